@@ -1,0 +1,1 @@
+"""Agents that choose questions, and `Interview`, which puts one in front of a person."""

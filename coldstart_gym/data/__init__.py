@@ -1,0 +1,1 @@
+"""Files: users' tables, stored models, downloads and the embedded models."""

@@ -1,0 +1,35 @@
+"""Errors that a user can put right, and the checks that raise them."""
+
+import importlib
+from collections.abc import Collection
+from numbers import Integral
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """A mistake in a file, an argument or a call. The message is one line: the cause, then the fix."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with one of the package's extras."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'{error.name} is not installed: run pip install ".[{extra}]" in the coldstart-gym folder'
+        ) from error
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Return `value` as an int, if it is a whole number from `low` to `high`."""
+    if isinstance(value, Integral) and low <= int(value) and (high is None or int(value) <= high):
+        return int(value)
+    span = f"of {low:,} or more" if high is None else f"from {low:,} to {high:,}"
+    raise InputError(f"{name} must be a whole number {span}, not {value!r}")
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value`, if it is among `choices`."""
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,0 +1,28 @@
+"""The one way that this package compiles a function.
+
+Kernels are serial and release the GIL: threads run them side by side, and they stay safe in a forked child, where
+numba's parallel kernels can hang. They check no bounds, so their callers check every index.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, cast, overload
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Function | None = None, /, **options: Any) -> Any:
+    """Compile `function` on first call and cache it on disk. `options` go to `numba.njit`."""
+    if function is None:
+        return partial(kernel, **options)
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # numba found no folder that it can write to
+        return cast(Function, numba.njit(**options)(function))

@@ -1,0 +1,1 @@
+"""The evaluator, and everything that is built on it."""

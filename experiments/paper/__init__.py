@@ -1,0 +1,1 @@
+"""The reproduction of Rajapakse and Leith (RecSys 2022)."""
