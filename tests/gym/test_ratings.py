@@ -1,0 +1,190 @@
+import random
+import tarfile
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import coo_array
+
+from coldstart_gym.data.items import find_items_file, read_item_list, read_titles
+from coldstart_gym.data.ratings import read_ratings
+from coldstart_gym.data.user_attributes import CONTEXT, read_user_attribute
+from coldstart_gym.errors import InputError
+
+NETFLIX = {"1": "30,3,2005-09-06\n4,5,2005-05-13\n", "12": "4,1,2004-01-01\r\n"}
+NETFLIX_ENTRIES = {("30", "1"): 3, ("4", "1"): 5, ("4", "12"): 1}
+COMBINED = "".join(f"{movie}:\n{rows}" for movie, rows in NETFLIX.items())
+
+
+def entries(ratings):
+    stored = ratings.matrix.tocoo()
+    pairs = zip(ratings.user_ids[stored.row], ratings.item_ids[stored.col], strict=True)
+    return dict(zip(pairs, stored.data, strict=True))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="ratings.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def test_blanks_and_repeats_are_settled_and_reported(saved):
+    ratings = read_ratings(saved("user,item,rating\n1,a,2\n1,a,0\n2,b,\n,a,3\n3,a,4\n"))
+    assert entries(ratings) == {("1", "a"): 0, ("3", "a"): 4}
+    assert (ratings.users, ratings.items) == (2, 1)
+    assert ratings.notes[1:4] == (
+        "skipped 1 row(s) with a blank user or item",
+        "skipped 1 row(s) with a blank rating",
+        "1 row(s) repeat a (user, item) pair: kept the last in the file",
+    )
+
+
+def test_the_latest_of_repeated_ratings_counts(saved):
+    path = saved("user,item,rating,date\n1,a,2,1970-01-03\n2,a,1,1970-01-05\n1,a,5,1970-01-02\n1,b,3,\n")
+    assert entries(read_ratings(path)) == {("1", "a"): 2, ("1", "b"): 3, ("2", "a"): 1}
+    assert list(read_ratings(path, times=True).first_seen) == [86400, 4 * 86400]
+
+
+def test_a_quantity_or_a_price_is_no_rating(saved):
+    ratings = read_ratings(saved("Customer,SKU,Quantity,Price\n1,a,2,4.5\n1,a,3,4.5\n2,b,5,3\n"))
+    assert ratings.chosen
+    assert entries(ratings) == {("1", "a"): 1, ("2", "b"): 1}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "".join(f"{user},7,{1 + (user % 5 == 0)}\n" for user in range(30)),
+        "1,7,4.99\n2,7,3.49\n",
+        "1,7,86400\n2,7,86401\n",
+        "user,item,my_rating\n1,7,4\n2,7,5\n",
+        "user,item,bewertung\n1,7,4\n2,7,5\n",
+    ],
+    ids=["quantity", "price", "time", "renamed", "unknown name"],
+)
+def test_a_doubtful_third_column_is_asked_about(saved, content):
+    with pytest.raises(InputError, match=r"--rating .*--chosen"):
+        read_ratings(saved(content))
+    assert read_ratings(saved(content), chosen=True).chosen
+    assert not read_ratings(saved(content), rating=3).chosen
+
+
+def test_stored_zeros_survive_sparse_input_and_every_subset():
+    ratings = read_ratings(coo_array(([0, 4, 0], ([0, 0, 2], [1, 2, 0])), shape=(3, 3)))
+    assert entries(ratings) == {(0, 1): 0, (0, 2): 4, (2, 0): 0}
+    assert entries(ratings.select_users([2, 1])) == {(2, 0): 0}
+    assert entries(ratings.select_items([True, True, False])) == {(0, 1): 0, (2, 0): 0}
+    assert entries(ratings.align_items(["2", "new", "1"])) == {(0, "1"): 0, (0, "2"): 4}
+
+
+def test_a_size_past_the_limit_is_refused():
+    with pytest.raises(InputError, match="items is past the limit"):
+        read_ratings(coo_array(([1.0], ([0], [0])), shape=(1, 10**12)))
+
+
+def test_every_form_of_the_netflix_layout(saved, tmp_path):
+    (tmp_path / "training_set").mkdir()
+    for movie, rows in NETFLIX.items():
+        saved(f"{movie}:\n{rows}", f"training_set/mv_{movie:0>7}.txt")
+    with tarfile.open(tmp_path / "training_set.tar", "w") as archive:
+        archive.add(tmp_path / "training_set", "training_set")
+    with tarfile.open(tmp_path / "prize.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "training_set.tar", "download/training_set.tar")
+    saved(COMBINED, "combined.txt")
+    for name in ".", "training_set", "training_set.tar", "prize.tar.gz", "combined.txt":
+        assert entries(read_ratings(tmp_path / name)) == NETFLIX_ENTRIES
+    assert read_ratings(tmp_path, times=True).first_seen[0] == pd.Timestamp("2004-01-01").timestamp()
+    with tarfile.open(tmp_path / "training_set.tar") as archive:
+        last = archive.getmembers()[-1].offset
+    with pytest.raises(InputError, match="damaged tar"):
+        read_ratings(saved((tmp_path / "training_set.tar").read_bytes()[:last], "cut.tar"))
+    with pytest.raises(InputError, match=r"row 7: .* not '9,6,2005-01-01'"):
+        read_ratings(saved(COMBINED + "\n9,6,2005-01-01\n"))
+
+
+def jester_zip(path, rows):
+    """A zipped workbook with the least that a reader needs."""
+    main = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    link = '<Relationships><Relationship Id="r1" Type="{}/{}" Target="{}"/></Relationships>'.format
+    cells = "".join("<row>" + "".join(f"<c><v>{value}</v></c>" for value in row) + "</row>" for row in rows)
+    with zipfile.ZipFile(path.with_suffix(".book"), "w") as book:
+        sheets = '<sheets><sheet name="a" sheetId="1" r:id="r1"/></sheets>'
+        book.writestr("xl/workbook.xml", f'<workbook xmlns="{main}" xmlns:r="{office}">{sheets}</workbook>')
+        book.writestr("_rels/.rels", link(office, "officeDocument", "xl/workbook.xml"))
+        book.writestr("xl/_rels/workbook.xml.rels", link(office, "worksheet", "worksheets/a.xml"))
+        book.writestr("xl/worksheets/a.xml", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(path.with_suffix(".book"), "jester-data-1.xlsx")
+    return path
+
+
+def test_the_jester_layout(tmp_path):
+    jester_zip(tmp_path / "a.zip", [[1, 99, -7.5], [2, 0, 3]])
+    jester_zip(tmp_path / "b.zip", [[1, 10, 99]])
+    with zipfile.ZipFile(tmp_path / "joke_texts.zip", "w") as archive:
+        archive.writestr("jokes/init2.html", "<b>x</b><!--begin of joke -->Salt &amp;<P>\npepper<!--end of joke -->")
+    ratings = read_ratings(tmp_path)
+    assert entries(ratings) == {("1", "2"): -7.5, ("2", "1"): 0, ("2", "2"): 3, ("3", "1"): 10}
+    assert read_titles(find_items_file(tmp_path), ratings.item_ids) == [None, "Salt & pepper"]
+    with pytest.raises(InputError, match="row 2, column 3"):
+        read_ratings(jester_zip(tmp_path / "b.zip", [[1, 10, 99], [2, 1, 11]]))
+
+
+@pytest.mark.parametrize("layout", ["jester", "netflix"])
+def test_damaged_layouts_are_read_or_refused(saved, tmp_path, layout):
+    sheet = jester_zip(tmp_path / "a.zip", [[1, 99, -7.5], [2, 0, 3]])
+    whole, kept = (sheet.read_bytes(), 4) if layout == "jester" else (COMBINED.encode(), 3)
+    rng = random.Random(0)
+    refused = 0
+    for _ in range(60):
+        data = bytearray(whole)
+        for _ in range(rng.randint(1, 3)):
+            data[rng.randrange(kept, len(data))] = rng.choice(b",:\n-9\0\xff")
+        try:
+            assert 0 < read_ratings(saved(bytes(data), "damaged")).matrix.nnz <= 3
+        except InputError:
+            refused += 1
+    assert refused > 20
+
+
+def test_titles_from_tables_and_from_netflix(saved):
+    movies = saved('movieId,title,genres\n2,"Heat, The",A|B\n01,Other,C|D\n', "movies.csv")
+    assert read_titles(movies, [1, 2]) == [None, "Heat, The"]
+    netflix = saved("1,2003,Café, Bar\n2,NULL,Other\n".encode("latin-1"), "movie_titles.txt")
+    assert read_titles(netflix, ["1", "2"]) == ["Café, Bar (2003)", "Other"]
+    with pytest.raises(InputError, match="none of the rated items"):
+        read_titles(movies, ["a"])
+
+
+def test_a_list_of_items_with_or_without_a_header(saved):
+    assert read_item_list(saved("007\nb 2\n")) == read_item_list(saved("item_id\n007\nb 2\n")) == ["007", "b 2"]
+
+
+def test_user_attributes(saved):
+    users = saved("user_id,country\n1,NA\n2,\n", "users.csv")
+    assert read_user_attribute(users, [2, 1, 3], CONTEXT) == [None, "NA", None]
+    movielens = saved("1|30|F|pilot|1\n2|40|M|cook|2\n", "u.user")
+    assert read_user_attribute(movielens, ["2"], CONTEXT, column="occupation") == ["cook"]
+    with pytest.raises(InputError, match="two values"):
+        read_user_attribute(saved("user_id,country\n1,DE\n1,FR\n"), [1], CONTEXT)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "count"),
+    [
+        ("ml-100k", (943, 1682), 100_000),
+        ("ml-latest-small", (610, 9724), 100_836),
+        ("goodbooks", None, 298_176),
+        ("jester", (73_421, 100), 4_136_360),
+    ],
+)
+def test_published_data_sets_are_read_whole_with_their_titles(shared_data, name, shape, count):
+    ratings = read_ratings(shared_data / name)
+    assert ratings.matrix.nnz == count
+    assert shape in (None, ratings.matrix.shape)
+    assert np.all(read_titles(find_items_file(shared_data / name), ratings.item_ids))
