@@ -1,0 +1,103 @@
+"""Batch recommendation: the pages further along the routes that contain the visitor's path."""
+
+import numpy as np
+
+from coldstart_gym.agents.browse.base import Paths, Shortlist
+from coldstart_gym.agents.browse.forward import current_paths
+from coldstart_gym.agents.browse.knowledge import Knowledge
+from coldstart_gym.agents.browse.pairs import Pairs, Ranking, pair_key
+from coldstart_gym.agents.browse.virtual import VirtualLinks
+from coldstart_gym.agents.browse.yardsticks import Popular
+from coldstart_gym.arrays import Floats, Ints
+from coldstart_gym.browse.visits import spans
+from coldstart_gym.jit import kernel
+
+HORIZON = 10  # pages ahead; a joined route says little beyond that
+
+
+class Batch:
+    """Matches the longest end of the current maximal path that some route goes on from.
+
+    If that leaves places empty, it matches the active page alone.
+    """
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._routes = routes = knowledge.routes
+        self._suffixes, self._end = routes.sorted_suffixes(), routes.end
+        self._links = VirtualLinks(knowledge.site, knowledge.traffic)
+        self._popular, self._known = Popular(knowledge.traffic), knowledge.traffic.pages
+        real = self._ahead(routes.page, np.arange(len(routes.page)))
+        self._from_page = (self._links.relative(real, real.rows) + self._links.from_each_page(real)).ranking()
+
+    def rank(self, paths: Paths, count: int) -> Ints:
+        """See `Agent.rank`."""
+        active = paths.active
+        found = _longest_matches(self._routes.page, self._end, self._suffixes, *current_paths(paths, self._known))
+        found[active < 0] = 0
+        lists = Shortlist(paths, count, self._known)
+        if found.any():
+            # Many visitors share a match, and its start and length identify it.
+            _, first, row = np.unique(pair_key(found[:, 0], found[:, 2]), return_index=True, return_inverse=True)
+            lists.extend(self._from_matches(found[first], active[first]), row)
+        lists.extend(self._from_page, active)
+        return self._popular.fill(lists)
+
+    def _from_matches(self, found: Ints, active: Ints) -> Ranking:
+        start, count, length = found.T
+        match = np.repeat(np.arange(len(found)), count)
+        real = self._ahead(match, self._suffixes[spans(start, count)] + length[match] - 1)
+        relative = self._links.relative(real, active[real.rows])
+        return (relative + self._links.virtual(relative)).ranking()
+
+    def _ahead(self, row: Ints, entry: Ints) -> Pairs:
+        """(row, page) -> weight, for the pages after each entry: that of the lightest step on the way there."""
+        count = np.minimum(self._end[entry] - entry - 1, HORIZON)
+        ahead = spans(entry + 1, count)
+        weight = _running_minima(self._routes.weight[ahead], count)
+        return Pairs.summed(pair_key(np.repeat(row, count), self._routes.page[ahead]), weight)
+
+
+@kernel
+def _running_minima(values: Floats, lengths: Ints) -> Floats:
+    start = 0
+    for length in lengths:
+        for at in range(start + 1, start + length):
+            values[at] = min(values[at], values[at - 1])
+        start += length
+    return values
+
+
+@kernel
+def _longest_matches(page: Ints, end: Ints, suffixes: Ints, bounds: Ints, paths: Ints) -> Ints:
+    """[paths, 3] the first matching suffix, how many match, and the length matched; zeros below two pages."""
+    found = np.zeros((len(bounds) - 1, 3), np.int64)
+    for path in range(len(found)):
+        for length in range(2, bounds[path + 1] - bounds[path] + 1):
+            run = paths[bounds[path + 1] - length : bounds[path + 1]]
+            start, stop = _bisect(page, end, suffixes, run, 0), _bisect(page, end, suffixes, run, 1)
+            if start == stop:
+                break
+            found[path] = start, stop - start, length
+    return found
+
+
+@kernel
+def _bisect(page: Ints, end: Ints, suffixes: Ints, run: Ints, side: int) -> int:
+    """The first suffix whose `_compare` is at least `side`."""
+    low, high = 0, len(suffixes)
+    while low < high:
+        middle = (low + high) // 2
+        if _compare(page[suffixes[middle] : end[suffixes[middle]]], run) < side:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def _compare(suffix: Ints, run: Ints) -> int:
+    """0 if the suffix begins with `run` and goes on; otherwise -1 or 1, as it sorts before or after those."""
+    for at in range(min(len(suffix), len(run))):
+        if suffix[at] != run[at]:
+            return -1 if suffix[at] < run[at] else 1
+    return 0 if len(suffix) > len(run) else -1

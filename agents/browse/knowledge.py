@@ -1,0 +1,58 @@
+"""Everything learned from the logs so far. Agents are built from it and never change it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from coldstart_gym.agents.browse import blend
+from coldstart_gym.agents.browse.ranker import Ranker
+from coldstart_gym.agents.browse.routes import Routes
+from coldstart_gym.agents.browse.traffic import Traffic
+from coldstart_gym.browse.site import Site
+from coldstart_gym.browse.visits import Measure, Visits
+from coldstart_gym.errors import InputError
+
+_VALUES = {"time": "dwell times", "rating": "ratings"}
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """What the agents know.
+
+    Attributes:
+        site: the known pages, which every position refers to, with their links and categories.
+        traffic: counts of pages and steps.
+        routes: the integrated route profile.
+        ranker: the weights of `blend`.
+        measure: what the thresholds are means of.
+        history: every batch of visits so far, which the paper's rivals refit on. Never saved.
+    """
+
+    site: Site = field(default_factory=Site)
+    traffic: Traffic = field(default_factory=Traffic)
+    routes: Routes = field(default_factory=Routes)
+    ranker: Ranker = field(default_factory=blend.untrained_ranker)
+    measure: Measure = "none"
+    history: tuple[Visits, ...] = ()
+
+    def updated(self, visits: Visits, site: Site | None = None, *, seed: int = 0) -> "Knowledge":
+        """This knowledge plus newer visits, and any further links and categories."""
+        if {self.measure, visits.measure} == set(_VALUES):
+            raise InputError(
+                f"the routes were fitted on {_VALUES[self.measure]}, but this log has "
+                f"{_VALUES[visits.measure]}; fit it into a file of its own"
+            )
+        visited = Site(tuple(visits.pages[page] for page in np.unique(visits.page)))
+        known = self.site.merged(visited)
+        if site is not None:
+            known = known.merged(site)
+        visits = replace(visits, pages=known.pages, page=known.positions(visits.pages)[visits.page])
+        traffic, ranker = blend.learn(self.traffic, self.ranker, visits, known, seed=seed)
+        return Knowledge(
+            site=known,
+            traffic=traffic,
+            routes=self.routes.updated(visits, traffic.thresholds()),
+            ranker=ranker,
+            measure=visits.measure if self.measure == "none" else self.measure,
+            history=(*self.history, visits),
+        )
