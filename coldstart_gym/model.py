@@ -32,7 +32,8 @@ class GroupModel:
         titles: [I] what to show for each item.
         askable: [Q] positions of the items that may be asked about. All by default.
         seen: [G, I] the chance that a member of the group knows the item.
-        levels, histogram: [L] the ratings that can be given, and [G, I, L] the chance of each.
+        levels, histogram: [L] the ratings that can be given, and [G, I, L] the chance of each. Without a
+            histogram, stars are Gaussian ratings rounded to the nearest level.
         contexts: a prior [G] for each named context.
         scale: the lowest and highest rating. By default, two standard deviations around the means.
         answers: the kind of answer that users give, one of `ANSWER_KINDS`.
@@ -72,9 +73,9 @@ class GroupModel:
         self.askable = _askable(np.arange(self.items) if askable is None else askable, self.items)
         self.seen = None if seen is None else _numbers("seen", seen, self.mean.shape, 0, 1)
         self.levels = None if levels is None else _levels(levels)
-        if (levels is None) != (histogram is None):
-            raise InputError("levels and histogram go together: give both or neither")
-        shape = (*self.mean.shape, np.size(self.levels))  # type: ignore[arg-type]
+        if levels is None and histogram is not None:
+            raise InputError("a histogram needs levels: the ratings that it counts")
+        shape = (*self.mean.shape, 0 if self.levels is None else len(self.levels))
         self.histogram = None if histogram is None else _shares("histogram", histogram, shape)
         self.contexts = {
             str(context): _shares(f"the prior of {context!r}", shares, (self.groups,))
@@ -132,6 +133,16 @@ class GroupModel:
         from coldstart_gym.feedback import Feedback
 
         return Feedback(self)
+
+    @cached_property
+    def appeal(self) -> Floats:
+        """[G, I] what recommendations are ranked by: the mean rating or, where users know only some of the items,
+        the chance of knowing and liking one. A few raves then do not put an obscure item first."""
+        from coldstart_gym.feedback import Feedback
+
+        if self.seen is None or not self.unseen:
+            return self.mean
+        return self.seen * Feedback(self, np.arange(self.items)[:, None]).liking().T
 
     @cached_property
     def positions(self) -> dict[str, int]:
