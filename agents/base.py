@@ -1,0 +1,63 @@
+"""What every agent is: a batched function of public state."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from coldstart_gym.arrays import Floats32, Ints, Keys
+from coldstart_gym.episodes import State, checked_budget
+from coldstart_gym.errors import InputError
+from coldstart_gym.jit import kernel
+from coldstart_gym.model import ANSWER_KINDS, GroupModel
+from coldstart_gym.randomness import Key, fold, mix, seed_key
+
+__all__ = ["Agent", "State"]
+
+
+class Agent(ABC):
+    """Chooses questions for interviews of up to `budget` turns.
+
+    An agent prepares itself once, in its constructor, and keeps nothing about any user. Threads can therefore share
+    it, and an interview resumes from its answers alone.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ANSWER_KINDS  # of answer that it can take
+    block: ClassVar[int] = 1024  # users in one of the evaluator's shards
+    stateless: ClassVar[bool] = True  # if not, the evaluator runs one shard at a time and saves none
+    preparation_seconds = 0.0  # `make_agent` measures both
+    compilation_seconds = 0.0
+
+    def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
+        if model.answers not in self.kinds:
+            raise InputError(
+                f"the {type(self).__name__} agent cannot take {model.answers} as answers, only "
+                f"{' or '.join(self.kinds)}: use greedy"
+            )
+        self.model, self.budget, self.seed = model, checked_budget(model, budget), seed_key(seed)
+
+    @abstractmethod
+    def act(self, state: State) -> Ints:
+        """[B] the next question for each user."""
+
+    def verdict(self, state: State) -> Ints:
+        """[B] the group that the agent itself would name now."""
+        return np.asarray(state.belief.argmax(1))
+
+    def preferences(self, state: State) -> Floats32:
+        """[B, Q] how much the agent favours each question, summing to one: what a student learns from."""
+        shares = np.zeros(state.mask.shape, np.float32)
+        shares[np.arange(len(shares)), self.act(state)] = 1
+        return shares
+
+    def keys(self, state: State) -> Keys:
+        """[B] the keys of this turn's random draws."""
+        return _turn_keys(self.seed, state.users, state.left)
+
+
+@kernel
+def _turn_keys(seed: Key, users: Ints, left: int) -> Keys:
+    keys = np.empty(len(users), np.uint64)
+    for row in range(len(users)):
+        keys[row] = fold(fold(mix(~seed), users[row]), left)  # ~ keeps these apart from the users' own keys
+    return keys

@@ -1,0 +1,65 @@
+"""`greedy`: the overlap rule, after an opening question that was searched for."""
+
+import numpy as np
+
+from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.overlap import PAIRS, Tables, choose, fill_costs, tables_for
+from coldstart_gym.agents.search import search
+from coldstart_gym.arrays import Floats, Floats32, Ints, Masks
+from coldstart_gym.jit import kernel
+from coldstart_gym.model import GroupModel
+
+OPENINGS = 32  # candidates for the first question
+OPENING_WORK = 4e9  # table cells that its search may read: about a second
+OPENING_INTERVIEWS = 200_000
+SOFTNESS = 0.03  # a question whose gain is this much under the best's gets 1/e of its share
+
+
+class Greedy(Agent):
+    """The default agent. It draws nothing at random, so its seed makes no difference."""
+
+    def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
+        super().__init__(model, budget, seed)
+        self.tables = tables_for(model)
+        questions, pairs = model.feedback.questions, len(self.tables.overlap)
+        turn = (min(pairs, PAIRS) + 20) * (questions + 100) + 20 * pairs
+        interviews = min(int(OPENING_WORK / (turn * budget)), OPENING_INTERVIEWS)
+        everything = np.ones(questions, np.int8)
+        self.opening = search(self.tables, model.prior.copy(), everything, budget, OPENINGS, interviews, np.uint64(0))
+
+    def act(self, state: State) -> Ints:
+        if self.opens(state):
+            return np.full(len(state.belief), self.opening)
+        return self.choose(state)
+
+    def opens(self, state: State) -> bool:
+        """Whether every user stands where the opening was searched from."""
+        if state.left != self.budget:
+            return False
+        return bool(state.mask[:, self.opening].all() and np.abs(state.belief - self.model.prior).max() < 1e-9)
+
+    def choose(self, state: State) -> Ints:
+        """[B] any question but the opening."""
+        return _choose_each(self.tables, state.belief, state.mask, state.left)
+
+    def preferences(self, state: State) -> Floats32:
+        """[B, Q] half on the question asked, and half spread over those whose gain is nearly the greatest."""
+        gains = (1 - _costs_each(self.tables, state.belief, state.mask, state.left)).clip(0)
+        near = np.exp((gains / gains.max(1, keepdims=True).clip(1e-9) - 1) / SOFTNESS) * state.mask
+        return np.asarray((super().preferences(state) + near / near.sum(1, keepdims=True)) / 2, np.float32)
+
+
+@kernel
+def _choose_each(tables: Tables, belief: Floats, mask: Masks, left: int) -> Ints:
+    questions, costs = np.empty(len(mask), np.int64), np.empty(mask.shape[1], np.float32)
+    for row in range(len(mask)):
+        questions[row] = choose(costs, tables, belief[row], mask[row], left)
+    return questions
+
+
+@kernel
+def _costs_each(tables: Tables, belief: Floats, mask: Masks, left: int) -> Floats32:
+    costs = np.empty(mask.shape, np.float32)
+    for row in range(len(mask)):
+        fill_costs(costs[row], tables, belief[row], mask[row], left)
+    return costs

@@ -1,0 +1,32 @@
+"""`lookahead`: the search behind `greedy`'s opening, before every question."""
+
+import numpy as np
+
+from coldstart_gym.agents.base import State
+from coldstart_gym.agents.greedy import Greedy
+from coldstart_gym.agents.search import search
+from coldstart_gym.arrays import Ints
+from coldstart_gym.errors import whole_number
+from coldstart_gym.model import GroupModel
+
+CANDIDATES = 8
+
+
+class Lookahead(Greedy):
+    """Simulates how the interview would end after each of a few promising questions.
+
+    Args:
+        effort: simulated interviews for each question. The time grows in step with it.
+    """
+
+    block = 16
+
+    def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, effort: int = 2000) -> None:
+        self.effort = whole_number("effort", effort, 1, 10**9)
+        super().__init__(model, budget, seed)
+
+    def choose(self, state: State) -> Ints:
+        users = zip(state.belief, state.mask, self.keys(state), strict=True)
+        return np.array(
+            [search(self.tables, belief, mask, state.left, CANDIDATES, self.effort, key) for belief, mask, key in users]
+        )

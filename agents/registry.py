@@ -1,0 +1,62 @@
+"""Agents by name."""
+
+import inspect
+import json
+import time
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, cast
+
+from numba.core.event import install_timer
+
+from coldstart_gym.agents.base import Agent
+from coldstart_gym.data.archive import PathLike
+from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym.errors import InputError
+
+AGENTS = {
+    "random": "coldstart_gym.agents.uniform:Random",
+    "tree": "coldstart_gym.agents.tree:Tree",
+    "cbb": "coldstart_gym.agents.cbb:Bandit",
+    "uct": "coldstart_gym.agents.uct:UCT",
+    "fixed": "coldstart_gym.agents.fixed:Fixed",
+    "greedy": "coldstart_gym.agents.greedy:Greedy",
+    "lookahead": "coldstart_gym.agents.lookahead:Lookahead",
+}
+
+
+def agent_class(name: str) -> type[Agent]:
+    """The class behind a name in `AGENTS`. Its module is imported only now."""
+    return cast(type[Agent], resolve_name(AGENTS[name]))
+
+
+def parse_agent(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and options in `uct:turns=5000:rollouts=true`. Any other text is a name without options."""
+    name, *settings = text.split(":")
+    if name not in AGENTS or not all("=" in setting for setting in settings):
+        return text, {}
+    try:
+        return name, {key: json.loads(value.lower()) for key, value in (part.split("=", 1) for part in settings)}
+    except ValueError:
+        raise InputError(f"the options in {text} must be numbers, true or false") from None
+
+
+def make_agent(name: PathLike, model: ModelLike, budget: int = 5, seed: int = 0, **options: Any) -> Agent:
+    """Prepare the agent of that name, or load a trained policy from its file. `options` are the agent's own."""
+    model = load_model(model)
+    if name in AGENTS:
+        build = agent_class(str(name))
+    elif Path(name).is_file():
+        build, options = resolve_name("coldstart_gym.agents.policy:Policy"), {**options, "path": name}
+    else:
+        raise InputError(f"{name} is neither a policy file nor an agent: choose from {', '.join(AGENTS)}")
+    known = list(inspect.signature(build).parameters)[3:]
+    if unknown := set(options) - set(known):
+        raise InputError(f"{name} has no option {unknown.pop()}; its options are: {', '.join(known) or 'none'}")
+    compiling: list[float] = []
+    start = time.perf_counter()
+    with install_timer("numba:compiler_lock", compiling.append):
+        agent = build(model, budget, seed, **options)
+    agent.compilation_seconds = sum(compiling)
+    agent.preparation_seconds = time.perf_counter() - start - agent.compilation_seconds
+    return agent
