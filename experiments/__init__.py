@@ -1,1 +1,11 @@
 """The evaluator, and everything that is built on it."""
+
+from typing import TYPE_CHECKING
+
+from coldstart_gym.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from coldstart_gym.experiments.evaluator import evaluate
+
+__all__ = ["evaluate"]
+__getattr__ = lazy_exports(__name__, evaluate="coldstart_gym.experiments.evaluator")

@@ -1,0 +1,78 @@
+"""`coldstart compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from coldstart_gym.data.models import load_model
+from coldstart_gym.errors import InputError
+from coldstart_gym.experiments.cli.options import Answers, Json, Scheduler, Seed, Unseen, Workers
+
+if TYPE_CHECKING:
+    from coldstart_gym.model import GroupModel
+
+DEFAULT_AGENTS = ("random", "tree", "cbb", "uct", "greedy")
+
+
+def compare(
+    model: Annotated[str | None, Argument(help="A model's name or file.", show_default="netflix-8")] = None,
+    agents: Annotated[
+        str | None,
+        Option(
+            help="Names, policy files or module:function, with commas between. A name takes options: uct:turns=5000.",
+            show_default=",".join(DEFAULT_AGENTS),
+        ),
+    ] = None,
+    budget: Annotated[int | None, Option(help="Questions for each user.", show_default="5")] = None,
+    users: Annotated[int | None, Option(help="Users to meet.", show_default="2000")] = None,
+    seed: Seed = 0,
+    answers: Answers = None,
+    unseen: Unseen = None,
+    observation: Annotated[str, Option(help="What your own function sees: full, belief or answers.")] = "full",
+    replay: Annotated[Path | None, Option(metavar="RATINGS", help="Meet the real users of this file.")] = None,
+    missing: Annotated[str, Option(help="A replayed user's unrated item: unseen, or fill from the group.")] = "unseen",
+    suite: Annotated[bool, Option("--suite", help="Run the benchmark suite, and give one score.")] = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write JSON and plots here. An interrupted run resumes from it.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare agents on the same users."""
+    from coldstart_gym.experiments.evaluator import evaluate
+    from coldstart_gym.experiments.report import print_json
+
+    names = None if agents is None else [name.strip() for name in agents.split(",") if name.strip()]
+    if names == []:
+        raise InputError("--agents names no agent: try --agents random,greedy")
+    running: dict[str, Any] = {"observation": observation, "workers": workers, "scheduler": scheduler}
+    running |= {"store": out and out / "shards", "progress": True}
+    if suite:
+        from coldstart_gym.experiments.suite import run_suite
+
+        if seed or any(given is not None for given in (model, budget, answers, unseen, replay)):
+            raise InputError("--suite fixes its own models, budgets and seeds: leave those options out")
+        results: Any = run_suite(names or ["random", "fixed", "greedy"], users, **running)
+    else:
+        loaded, population = load_model(model or "netflix-8", answers=answers, unseen=unseen), None
+        if replay is not None:
+            from coldstart_gym.fitting.held_out import held_out_replay
+
+            loaded, population = held_out_replay(loaded, replay, missing=missing, seed=seed)
+        count, budget = 2000 if users is None else users, 5 if budget is None else budget
+        results = evaluate(loaded, names or _able(loaded), budget, population or count, seed, sample=count, **running)
+    if as_json:
+        print_json(results.rows())
+    else:
+        results.print()
+    if out is not None:
+        results.save(out)
+
+
+def _able(model: "GroupModel") -> list[str]:
+    """The default agents that can take the model's kind of answer."""
+    from coldstart_gym.agents.registry import agent_class
+
+    return [name for name in DEFAULT_AGENTS if model.answers in agent_class(name).kinds]

@@ -1,0 +1,17 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Seed = Annotated[int, Option(help="The same seed gives the same figures.")]
+Workers = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")]
+OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Write JSON and plots here.")]
+Answers = Annotated[str | None, Option(help="ratings, stars, likes or pairs.", show_default="the model's own")]
+Unseen = Annotated[
+    bool | None,
+    Option("--unseen/--no-unseen", help='Whether "haven\'t seen it" is an answer.', show_default="the model's own"),
+]
