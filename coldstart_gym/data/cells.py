@@ -26,14 +26,14 @@ def number_style(cell: str) -> str:
     return rf"""CASE WHEN contains({cell}, '.') THEN 'point'
         WHEN NOT contains({cell}, ',') THEN NULL
         WHEN regexp_matches({cell}, '^-?[1-9]\d?\d?,\d\d\d$') THEN 'either'
-        WHEN regexp_matches({cell}, '^[-−+]?\d*,\d+([eE][-+]?\d+)?$') THEN 'comma' END"""
+        WHEN regexp_matches({cell}, '^[-\x{{2212}}+]?\d*,\d+([eE][-+]?\d+)?$') THEN 'comma' END"""
 
 
 def parse_number(cell: str, styles: Collection[str]) -> str:
     """Parse numbers, with a decimal comma if some cell proves it and none contradicts it."""
     decimal_comma = "comma" in styles and not ("either" in styles and "point" in styles)
     text = f"replace({cell}, ',', '.')" if decimal_comma else cell
-    signed = f"TRY_CAST(replace({text}, '−', '-') AS DOUBLE)"
+    signed = f"TRY_CAST(replace({text}, chr(8722), '-') AS DOUBLE)"
     return _or_flagged(cell, f"TRY_CAST({text} AS DOUBLE), {signed}")
 
 

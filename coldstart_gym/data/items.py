@@ -1,17 +1,13 @@
 """Files about items: their titles, and lists of their ids."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-from numpy.typing import NDArray
 
 from coldstart_gym.data import names
 from coldstart_gym.data.jester import holds_jokes, read_jokes
 from coldstart_gym.data.netflix_prize import read_netflix_titles
 from coldstart_gym.data.tables import Column, read_table
-from coldstart_gym.errors import InputError
 
 _NETFLIX_TITLES = ("movie_titles.txt", "movie_titles.csv")
 _IN_FOLDERS = ("u.item", "movies.csv", "movies.dat", "books.csv", *_NETFLIX_TITLES, "*joke*.zip")
@@ -26,41 +22,22 @@ def find_items_file(ratings: Any) -> Path | None:
 
 def read_titles(
     source: Any,
-    item_ids: Sequence[Any] | NDArray[Any],
     *,
     item: str | int | None = None,
     title: str | int | None = None,
     encoding: str = "utf-8",
-) -> list[str | None]:
-    """Return the title of each of `item_ids`, or None where the source has none.
+) -> dict[str, str]:
+    """Map item ids, as text, to titles.
 
     Args:
         source: A table or frame of ids and titles, a mapping from id to title, Netflix's
             `movie_titles.txt`, or Jester's zip of jokes.
-        item_ids: The items of the ratings. Ids are compared as text.
         item: The ids' column, by header or number from 1, if it has none of the usual names.
         title: Likewise, the titles' column.
         encoding: A text file's encoding.
     """
-    known = _titles_by_id(source, item, title, encoding)
-    titles = [known.get(str(item_id)) or None for item_id in item_ids]
-    if not any(titles):
-        raise InputError(
-            f"the items file has a title for none of the rated items, such as {item_ids[0]!r}; "
-            "check that both files use the same ids, or name its column with --item-id"
-        )
-    return titles
-
-
-def read_item_list(source: Any, *, encoding: str = "utf-8") -> list[Any]:
-    """Read item ids, one a row, with or without a header."""
-    column = Column("item", (*names.ITEM, "id", "askable"), position=0)
-    return list(read_table(source, [column], encoding=encoding).ids["item"].values)
-
-
-def _titles_by_id(source: Any, item: str | int | None, title: str | int | None, encoding: str) -> dict[str, str]:
-    if isinstance(source, dict):
-        return {str(key): str(value) for key, value in source.items()}
+    if hasattr(source, "items") and not hasattr(source, "columns"):
+        return {str(key): str(value) for key, value in source.items() if value is not None}
     if isinstance(source, str | os.PathLike) and (path := Path(source)).is_file():
         if holds_jokes(path):
             return read_jokes(path)
@@ -76,3 +53,9 @@ def _titles_by_id(source: Any, item: str | int | None, title: str | int | None, 
     table = read_table(source, columns, encoding=encoding)
     pairs = zip(table.ids["item-id"].tolist(), table.ids["title"].tolist(), strict=True)
     return {str(key): str(text) for key, text in pairs if key is not None and text is not None}
+
+
+def read_item_list(source: Any, *, encoding: str = "utf-8") -> list[Any]:
+    """Read item ids, one a row, with or without a header."""
+    column = Column("item", (*names.ITEM, "id", "askable"), position=0)
+    return list(read_table(source, [column], encoding=encoding).ids["item"].values)

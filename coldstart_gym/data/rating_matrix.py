@@ -38,6 +38,12 @@ class Ratings:
     first_seen: NDArray[np.float64] | None = None
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        # Kernels index by this matrix and check no bounds.
+        if self.matrix.format != "csr" or self.matrix.shape != (self.users, self.items):
+            raise InputError("Ratings needs a CSR matrix with a row for each user id and a column for each item id")
+        self.matrix.check_format(full_check=True)
+
     @property
     def users(self) -> int:
         """The number of users."""

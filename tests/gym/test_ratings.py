@@ -2,7 +2,6 @@ import random
 import tarfile
 import zipfile
 
-import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import coo_array
@@ -130,7 +129,7 @@ def test_the_jester_layout(tmp_path):
         archive.writestr("jokes/init2.html", "<b>x</b><!--begin of joke -->Salt &amp;<P>\npepper<!--end of joke -->")
     ratings = read_ratings(tmp_path)
     assert entries(ratings) == {("1", "2"): -7.5, ("2", "1"): 0, ("2", "2"): 3, ("3", "1"): 10}
-    assert read_titles(find_items_file(tmp_path), ratings.item_ids) == [None, "Salt & pepper"]
+    assert read_titles(find_items_file(tmp_path)) == {"2": "Salt & pepper"}
     with pytest.raises(InputError, match="row 2, column 3"):
         read_ratings(jester_zip(tmp_path / "b.zip", [[1, 10, 99], [2, 1, 11]]))
 
@@ -154,11 +153,9 @@ def test_damaged_layouts_are_read_or_refused(saved, tmp_path, layout):
 
 def test_titles_from_tables_and_from_netflix(saved):
     movies = saved('movieId,title,genres\n2,"Heat, The",A|B\n01,Other,C|D\n', "movies.csv")
-    assert read_titles(movies, [1, 2]) == [None, "Heat, The"]
+    assert read_titles(movies) == {"2": "Heat, The", "01": "Other"}
     netflix = saved("1,2003,Café, Bar\n2,NULL,Other\n".encode("latin-1"), "movie_titles.txt")
-    assert read_titles(netflix, ["1", "2"]) == ["Café, Bar (2003)", "Other"]
-    with pytest.raises(InputError, match="none of the rated items"):
-        read_titles(movies, ["a"])
+    assert read_titles(netflix) == {"1": "Café, Bar (2003)", "2": "Other"}
 
 
 def test_a_list_of_items_with_or_without_a_header(saved):
@@ -167,11 +164,11 @@ def test_a_list_of_items_with_or_without_a_header(saved):
 
 def test_user_attributes(saved):
     users = saved("user_id,country\n1,NA\n2,\n", "users.csv")
-    assert read_user_attribute(users, [2, 1, 3], CONTEXT) == [None, "NA", None]
+    assert read_user_attribute(users, CONTEXT) == {"1": "NA"}
     movielens = saved("1|30|F|pilot|1\n2|40|M|cook|2\n", "u.user")
-    assert read_user_attribute(movielens, ["2"], CONTEXT, column="occupation") == ["cook"]
+    assert read_user_attribute(movielens, CONTEXT, column="occupation") == {"1": "pilot", "2": "cook"}
     with pytest.raises(InputError, match="two values"):
-        read_user_attribute(saved("user_id,country\n1,DE\n1,FR\n"), [1], CONTEXT)
+        read_user_attribute(saved("user_id,country\n1,DE\n1,FR\n"), CONTEXT)
 
 
 @pytest.mark.parametrize(
@@ -187,4 +184,4 @@ def test_published_data_sets_are_read_whole_with_their_titles(shared_data, name,
     ratings = read_ratings(shared_data / name)
     assert ratings.matrix.nnz == count
     assert shape in (None, ratings.matrix.shape)
-    assert np.all(read_titles(find_items_file(shared_data / name), ratings.item_ids))
+    assert all(map(read_titles(find_items_file(shared_data / name)).get, ratings.item_ids))

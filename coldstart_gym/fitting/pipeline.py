@@ -1,0 +1,171 @@
+"""From ratings to a `GroupModel`, step by step."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from coldstart_gym.arrays import Ints
+from coldstart_gym.data.items import find_items_file
+from coldstart_gym.data.ratings import Ratings, read_ratings
+from coldstart_gym.errors import InputError, one_of, whole_number
+from coldstart_gym.fitting.blc import USERS_PER_GROUP, Clusterer
+from coldstart_gym.fitting.contexts import context_priors
+from coldstart_gym.fitting.distinguishers import distinguishers
+from coldstart_gym.fitting.estimates import estimate
+from coldstart_gym.fitting.side_inputs import SideInputs
+from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
+from coldstart_gym.model import ANSWER_KINDS, GroupModel
+
+MAX_GROUPS = 256
+MAX_CELLS = 10_000_000  # groups x items
+
+_log = logging.getLogger("coldstart_gym")
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model, and what its fitting found.
+
+    Attributes:
+        labels: [users] each user's group, or -1 for a user without ratings.
+        error: of the groups on a tenth of the ratings, before they saw it: the RMSE, or for choices the perplexity.
+        one_group_error: the same with all users in one group.
+    """
+
+    model: GroupModel
+    labels: Ints
+    error: float
+    one_group_error: float
+
+
+def fit(ratings: Any, groups: int | None = None, seed: int = 0, **options: Any) -> GroupModel:
+    """Fit a model to a ratings file, a data frame or a sparse matrix. `fit_in_detail` lists the options."""
+    return fit_in_detail(ratings, groups, seed, **options).model
+
+
+def fit_in_detail(
+    ratings: Any,
+    groups: int | None = None,
+    seed: int = 0,
+    *,
+    items: Any = None,
+    labels: Any = None,
+    contexts: Any = None,
+    askable: Iterable[Any] | None = None,
+    max_budget: int = 25,
+    answers: str | None = None,
+    independent: bool = False,
+    name: str | None = None,
+    tell: Callable[[str], None] = _log.info,
+    **reading: Any,
+) -> Fit:
+    """Fit a model, and report on it.
+
+    Args:
+        ratings: anything that `read_ratings` takes. `reading` holds its options.
+        groups: how many. By default, 2 to 32 as validation users decide.
+        seed: the same ratings and seed give the same model.
+        items: titles, as anything that `read_titles` takes. A data set's folder brings its own.
+        labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
+            sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
+        contexts: each user's context, likewise. The model gets a prior for each.
+        askable: the ids of the items that may be asked about. By default, the distinguishers.
+        max_budget: the longest interview that the distinguishers must serve.
+        answers: the kind of answer to ask for. By default, the kind in the ratings.
+        independent: fit the paper's model, without tastes within groups.
+        name: what results call the model. By default, the file's name.
+        tell: gets a line on what was read and on each step. By default they are logged.
+    """
+    rng = np.random.default_rng(whole_number("seed", seed, 0))
+    max_budget = whole_number("max_budget", max_budget, 1, 1000)
+    groups = None if groups is None else whole_number("groups", groups, 1, MAX_GROUPS)
+    answers = None if answers is None else one_of("answers", answers, ANSWER_KINDS)
+    if answers == "chosen":
+        reading["chosen"] = True
+    in_rows = isinstance(ratings, Ratings) or issparse(ratings)
+    side = SideInputs.read(
+        find_items_file(ratings) if items is None else items,
+        labels,
+        contexts,
+        askable,
+        in_rows,
+        reading.get("encoding", "utf-8"),
+    )
+    data = read_ratings(ratings, **reading)
+    for note in data.notes:
+        tell(note)
+    if data.chosen and answers not in (None, "chosen"):
+        raise InputError(f"these rows have no ratings, so users cannot answer with {answers}; leave answers unset")
+
+    # Whatever can be refused is refused before the slow steps.
+    active = np.diff(data.matrix.indptr) > 0
+    matrix = data.matrix if active.all() else data.matrix[active]
+    titles, listed = side.titles_of(data, tell), side.askable_of(data, tell)
+    context_names, context_of = side.contexts_of(data, tell)
+    given, groups = side.labels_of(data, active, groups, tell)
+    _check_size(matrix, groups, clustering=given is None)
+
+    if groups is None:
+        groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
+        tell(f"chose {groups} groups on validation users")
+    tell(f"fitting {groups} groups")
+    members = np.full(data.users, -1)
+    members[active], error, one_group_error = _label(matrix, data.chosen, groups, given, rng)
+    fields = estimate(data.matrix, members, groups, data.chosen)
+    model = GroupModel(
+        **fields | {"answers": answers or fields["answers"]},
+        item_ids=data.item_ids,
+        titles=titles,
+        askable=distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
+        if listed is None
+        else listed,
+        contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
+        name=name or _name(ratings),
+        origin=f"fitted to {matrix.nnz:,} {'choices' if data.chosen else 'ratings'} by {matrix.shape[0]:,} users",
+    )
+    return Fit(model, members, error, one_group_error)
+
+
+def _label(
+    matrix: Matrix, chosen: bool, groups: int, given: Ints | None, rng: np.random.Generator
+) -> tuple[Ints, float, float]:
+    """Label the users on nine tenths of the ratings, measure the errors on the rest, then let the rest count too."""
+    kept, held = hold_out(matrix, HELD_OUT, rng)
+    clusterer = Clusterer(kept, chosen, rng)
+    labels = clusterer.cluster(groups) if given is None else given
+    error = held_out_error(clusterer, labels, groups, held)
+    one_group_error = held_out_error(clusterer, np.zeros_like(labels), 1, held)
+    clusterer = Clusterer(matrix, chosen, rng)
+    if given is None:
+        labels = clusterer.settle(labels, groups, passes=3)[0]
+    else:
+        labels = np.where(given >= 0, given, clusterer.profiles(given, groups).move(matrix, given, rng)[0])
+    return labels, error, one_group_error
+
+
+def _check_size(matrix: Matrix, groups: int | None, *, clustering: bool) -> None:
+    users, items = matrix.shape
+    least = groups or 2
+    if users < (USERS_PER_GROUP * least if clustering else 1):
+        raise InputError(
+            f"{users:,} users with ratings are too few for {least} groups, which need {USERS_PER_GROUP} each; "
+            "ask for fewer groups or bring more users"
+        )
+    if least > MAX_GROUPS:
+        raise InputError(f"{least:,} groups is past the limit of {MAX_GROUPS}; check the labels' column")
+    if least * items > MAX_CELLS:
+        raise InputError(
+            f"{least} groups x {items:,} items is past the limit of {MAX_CELLS:,}; "
+            "ask for fewer groups or leave out the rarest items"
+        )
+
+
+def _name(source: Any) -> str:
+    return (isinstance(source, str | os.PathLike) and Path(source).resolve().name.partition(".")[0]) or "fitted"

@@ -1,0 +1,127 @@
+"""`coldstart fit`: from a ratings file to a model file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from coldstart_gym.errors import InputError
+from coldstart_gym.experiments.cli.options import Json, Seed
+from coldstart_gym.text import printable
+
+if TYPE_CHECKING:
+    from coldstart_gym.fitting import Fit
+
+
+def _column(what: str) -> Any:
+    return typer.Option(help=f"{what}: a header, or a number from 1.", metavar="COLUMN", rich_help_panel="Reading")
+
+
+def _reading(text: str, *flags: str) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel="Reading")
+
+
+def fit(
+    ratings: Annotated[Path, typer.Argument(help="A table of user, item and perhaps rating, or a data set's folder.")],
+    out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.npz"),
+    items: Annotated[Path | None, typer.Option(help="A file of item ids and titles.")] = None,
+    groups: Annotated[int | None, typer.Option(help="How many. By default, validation users decide.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="A file of users and their groups, in place of BLC's.")] = None,
+    users: Annotated[
+        Path | None, typer.Option(help="A file of users and their contexts, to fit a prior for each.")
+    ] = None,
+    askable: Annotated[Path | None, typer.Option(help="A file of the item ids that may be asked about.")] = None,
+    max_budget: Annotated[int, typer.Option(help="The longest interview to keep askable items for.")] = 25,
+    answers: Annotated[
+        str | None, typer.Option(help="ratings, stars, likes or pairs. By default, as in the file.")
+    ] = None,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="The paper's model: no tastes within groups.")
+    ] = False,
+    seed: Seed = 0,
+    json: Json = False,
+    user: Annotated[str | None, _column("The users")] = None,
+    item: Annotated[str | None, _column("The items")] = None,
+    rating: Annotated[str | None, _column("The ratings")] = None,
+    time: Annotated[str | None, _column("The times, by which the latest of repeated ratings counts")] = None,
+    item_id: Annotated[str | None, _column("The ids in --items")] = None,
+    title: Annotated[str | None, _column("The titles in --items")] = None,
+    user_id: Annotated[str | None, _column("The ids in --users and --labels")] = None,
+    context: Annotated[str | None, _column("The contexts in --users")] = None,
+    label: Annotated[str | None, _column("The groups in --labels")] = None,
+    chosen: Annotated[bool, _reading("Read only who chose what, and no rating.", "--chosen")] = False,
+    encoding: Annotated[str, _reading("Of the text files.")] = "utf-8",
+    date_format: Annotated[str | None, _reading("For ambiguous dates, such as %d/%m/%Y.")] = None,
+) -> None:
+    """Fit a model of user groups to ratings, purchases or clicks."""
+    from coldstart_gym.data.items import find_items_file, read_item_list, read_titles
+    from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
+    from coldstart_gym.fitting import fit_in_detail
+
+    items = items or find_items_file(ratings)
+    _check_out(out, ratings, items, labels, users, askable)
+    if context is not None and users is None:
+        raise InputError("--context names a column of the users file; give that file with --users")
+    result = fit_in_detail(
+        ratings,
+        groups,
+        seed,
+        items=items and read_titles(items, item=item_id, title=title, encoding=encoding),
+        labels=labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding),
+        contexts=users and read_user_attribute(users, CONTEXT, column=context, user=user_id, encoding=encoding),
+        askable=askable and read_item_list(askable, encoding=encoding),
+        max_budget=max_budget,
+        answers=answers,
+        independent=independent,
+        name=out.stem,
+        tell=lambda line: typer.echo(printable(line), err=True),
+        user=user,
+        item=item,
+        rating=rating,
+        time=time,
+        chosen=chosen,
+        encoding=encoding,
+        date_format=date_format,
+    )
+    result.model.save(out)
+    _report(result, out, json)
+
+
+def _check_out(out: Path, *inputs: Path | None) -> None:
+    """Refuse now, not after the fit, a place where the model cannot go or would replace an input."""
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(f"cannot write {out}: give --out a file in a folder that exists")
+    if out.exists() and any(path is not None and path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is one of the input files; give --out another name")
+
+
+def _report(result: "Fit", out: Path, json: bool) -> None:
+    import numpy as np
+
+    from coldstart_gym.experiments.report import print_json, print_table
+
+    model = result.model
+    sizes = np.bincount(result.labels[result.labels >= 0], minlength=model.groups)
+    measure = "perplexity" if model.answers == "chosen" else "RMSE"
+    if json:
+        figures = {"out": str(out), "origin": model.origin, "answers": model.answers, "groups": model.groups}
+        figures |= {"items": model.items, "askable": len(model.askable), "contexts": len(model.contexts)}
+        errors = {f"held_out_{measure.lower()}": result.error, f"one_group_{measure.lower()}": result.one_group_error}
+        print_json({**figures, "group_sizes": sizes, **errors})
+        return
+    # What a group likes more than the others do, among what it knows.
+    lift = model.mean - model.prior @ model.mean
+    typical = (lift if model.seen is None or model.answers == "chosen" else lift * model.seen).argmax(1)
+    rows = [
+        (group, f"{size:,}", f"{size / sizes.sum():.1%}", model.title(typical[group])[:60])
+        for group, size in enumerate(sizes)
+    ]
+    contexts = f", priors for {len(model.contexts):,} contexts" if model.contexts else ""
+    print_table(
+        ["group", "users", "share", "likes more than the others do"],
+        rows,
+        title=f"{model.name}: {model.origin}",
+        note=f"held-out {measure} {result.error:.3f} ({result.one_group_error:.3f} with one group)\n"
+        f"{len(model.askable):,} of {model.items:,} items askable, answers: {model.answers}{contexts}\n"
+        f"wrote {out}",
+    )
