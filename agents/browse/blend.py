@@ -13,7 +13,7 @@ from coldstart_gym.browse.visits import Visits
 REHEARSALS = 4  # slices at the end of a log that are predicted before they are counted
 SLICE_SHARE = 0.1  # of all clicks so far
 REHEARSED_STEPS = 8000  # at most, from one slice
-HIDDEN_SHARE = 0.05  # of a linked site's pages, treated as unvisited in a rehearsal
+HIDDEN_SHARE = 0.1  # of a linked site's pages, treated as unvisited in a rehearsal
 
 
 class Blend:
@@ -56,7 +56,9 @@ def learn(traffic: Traffic, ranker: Ranker, visits: Visits, site: Site, *, seed:
             rehearsed.append(_rehearse(traffic, site, latest, rng))
         traffic = traffic.updated(latest)
     if rehearsed:
-        ranker = ranker.trained(Examples(*map(np.concatenate, zip(*rehearsed, strict=True))), rng)
+        # A small update must not undo what a long history has taught.
+        pace = min(1, clicks / slice_clicks)
+        ranker = ranker.trained(Examples(*map(np.concatenate, zip(*rehearsed, strict=True))), rng, pace)
     return traffic, ranker
 
 

@@ -46,13 +46,13 @@ class Evidence:
         self._links_out = _padded(np.bincount(source, minlength=pages))
         # A link is judged by how often it is followed when shown, which is fair to a new page.
         shown = np.bincount(target, self._left[source, ALWAYS] / self._links_out[source], pages)
-        appeal = (traffic.arrivals[:, ALWAYS] + 1) / (shown + 1)
+        appeal = np.where(traffic.is_new, 1, (traffic.arrivals[:, ALWAYS] + 1) / (shown + 1))
         links_in = np.bincount(target, minlength=pages)
         self._page = _padded(_page_features(traffic, links_in, appeal)).T.copy()
         real = Pairs(steps.keys, steps.values[:, [ALWAYS]])
         self._virtual = VirtualLinks(site, traffic).from_each_page(real)
 
-        page, category = site.labels.T
+        page, category = (site.labels if len(site.labels) else _folders(site)).T
         self._topics = Pairs.summed(pair_key(page, category)).ranking()
         self._members = Pairs.summed(pair_key(category, page), np.bincount(page)[page] ** -0.5)
 
@@ -115,6 +115,13 @@ class Evidence:
     def _shared_topics(self, path: Ints, pages: Ints) -> Floats32:
         topics = self._topics.head(path, TOPICS_A_PAGE).reshape(len(path), path.shape[1] * TOPICS_A_PAGE)
         return 3 * np.log1p(self._members.lookup(topics, pages)[0])
+
+
+def _folders(site: Site) -> Ints:
+    """[labels, 2] without categories, a page's folder is its topic."""
+    folder = [name.rpartition("/")[0] for name in site.pages]
+    labels = np.column_stack([np.arange(len(folder)), np.unique(np.array(folder, object), return_inverse=True)[1]])
+    return labels[np.fromiter(map(bool, folder), bool)]
 
 
 def _page_features(traffic: Traffic, links_in: Ints, appeal: Floats) -> Floats:

@@ -45,6 +45,7 @@ class Knowledge:
         visited = Site(tuple(visits.pages[page] for page in np.unique(visits.page)))
         known = self.site.merged(visited)
         if site is not None:
+            _check_overlap(site, known)
             known = known.merged(site)
         visits = replace(visits, pages=known.pages, page=known.positions(visits.pages)[visits.page])
         traffic, ranker = blend.learn(self.traffic, self.ranker, visits, known, seed=seed)
@@ -56,3 +57,16 @@ class Knowledge:
             measure=visits.measure if self.measure == "none" else self.measure,
             history=(*self.history, visits),
         )
+
+
+def _check_overlap(site: Site, known: Site) -> None:
+    """Links or categories that touch no known page would be ignored in silence."""
+    # Categories may well be given for new pages only, once the site has some.
+    labelled = site.labels[: 0 if len(known.labels) else None, 0]
+    for what, pages in ("links", site.links.ravel()), ("categories", labelled):
+        names = [site.pages[page] for page in np.unique(pages)]
+        if names and known.pages and (known.positions(names) < 0).all():
+            raise InputError(
+                f"the {what} name pages such as {names[0]!r}, and the log only others such as {known.pages[0]!r}; "
+                "spell them alike in both"
+            )

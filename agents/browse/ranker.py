@@ -9,11 +9,11 @@ from scipy.special import softmax
 from coldstart_gym.arrays import Flags, Floats32, Ints
 
 HIDDEN = 24
-BATCH = 128  # lists in one step
+BATCH = 64  # lists in one step
 EPOCHS = 4
 RATE = 0.01
-DECAY = 1e-4
-FULL_RATE_LISTS = 1000  # fewer than this move the weights more gently
+DECAY = 3e-4
+FULL_RATE_LISTS = 100  # fewer than this move the weights more gently
 
 
 class Examples(NamedTuple):
@@ -68,8 +68,8 @@ class Ranker:
             (activation @ error[..., None]).sum(axis=0)[:, 0],
         ]
 
-    def trained(self, examples: Examples, rng: np.random.Generator) -> "Ranker":
-        """Carry on from these weights with Adam, at a rate that falls to zero."""
+    def trained(self, examples: Examples, rng: np.random.Generator, pace: float = 1) -> "Ranker":
+        """Carry on from these weights with Adam, at a rate that falls from `pace` times the full one to zero."""
         lists = len(examples.opened)
         if not lists:
             return self
@@ -79,7 +79,7 @@ class Ranker:
         order = np.concatenate([rng.permutation(lists) for _ in range(EPOCHS)])
         batches = np.array_split(order, -(-len(order) // BATCH))
         for step, batch in enumerate(batches, 1):
-            rate = RATE * min(1, lists / FULL_RATE_LISTS) * (1 - (step - 1) / len(batches))
+            rate = RATE * min(pace, lists / FULL_RATE_LISTS) * (1 - (step - 1) / len(batches))
             gradients = learner.gradients(Examples(*(array[batch] for array in examples)))
             for weight, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
                 gradient += DECAY * weight

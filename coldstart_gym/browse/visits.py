@@ -13,6 +13,7 @@ from coldstart_gym.errors import InputError
 Measure: TypeAlias = Literal["time", "rating", "none"]
 
 MAX_VISIT_CLICKS = 1000
+MAX_VALUE = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +76,8 @@ class Visits:
             or not 0 <= self.page.min() <= self.page.max() < len(self.pages)
         ):
             raise InputError("the arrays of these visits do not fit together; see `Visits`")
-        if (self.value < 0).any() or np.isinf(self.value).any():
-            raise InputError("dwell times and ratings must be finite and not negative")
+        if ((self.value < 0) | (self.value > MAX_VALUE)).any():
+            raise InputError(f"dwell times and ratings must lie from 0 to {MAX_VALUE:.0e}; check their column")
 
     def __len__(self) -> int:
         return len(self.bounds) - 1

@@ -27,7 +27,7 @@ def compare(
     agents: Sequence[str] | Mapping[str, Builder] | None = None,
     *,
     count: int = 5,
-    periods: int = 5,
+    periods: int = 10,
     warmup: float = 0.5,
     hide: float = 0.0,
     seed: int = 0,

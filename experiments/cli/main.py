@@ -5,7 +5,7 @@ import sys
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli import compare, fit
+from coldstart_gym.experiments.cli import browse, compare, fit, interview
 from coldstart_gym.text import printable
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 )
 app.command()(compare.compare)
 app.command()(fit.fit)
+app.command()(interview.interview)
+app.add_typer(browse.app, name="browse")
 
 
 def main() -> None:
