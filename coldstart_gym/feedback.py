@@ -7,6 +7,7 @@ An answer is a float: a rating, or 1 and 0 for like and dislike, first and secon
 import math
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,16 @@ class Feedback:
         self.liked_from = low + LIKED_FROM * (high - low)
 
     @cached_property
+    def subjects(self) -> list[Any]:
+        """[Q] each question in the user's own ids: one id, or a tuple of two."""
+        return [tuple(ids) if len(ids) == 2 else ids[0] for ids in self.model.item_ids[self.items].tolist()]
+
+    @cached_property
+    def numbers(self) -> dict[tuple[int, ...], int]:
+        """Each question's number, by its row of `items`."""
+        return {tuple(items): question for question, items in enumerate(self.items.tolist())}
+
+    @cached_property
     def terms(self) -> Floats:
         """[Q, K, G] what the Bayes update needs. The last of the K rows is the log-chance of "haven't seen it".
 
@@ -55,10 +66,10 @@ class Feedback:
 
     @cached_property
     def draws(self) -> Floats:
-        """[Q, G, K] what simulating needs: the chance of having seen it, then the running sums of the A answers'
-        chances or, for continuous ratings, the mean and the standard deviation."""
+        """[Q, G, K] what simulating needs: the chance of having seen it, then the chances of the A answers
+        or, for continuous ratings, the mean and the standard deviation."""
         if self.values.size:
-            rows = self._chances().cumsum(1)
+            rows = self._chances()
         else:
             mean, variance = self._gaussians()
             rows = np.hstack([mean, np.sqrt(variance)])

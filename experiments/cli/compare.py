@@ -56,11 +56,13 @@ def compare(
             raise InputError("--suite fixes its own models, budgets and seeds: leave those options out")
         results: Any = run_suite(names or ["random", "fixed", "greedy"], users, **running)
     else:
+        if replay and not model and (answers or unseen is not None):
+            raise InputError("--answers and --unseen change a model: name one, fitted with `coldstart fit`")
         loaded, population = load_model(model or "netflix-8", answers=answers, unseen=unseen), None
         if replay is not None:
             from coldstart_gym.fitting.held_out import held_out_replay
 
-            loaded, population = held_out_replay(loaded, replay, missing=missing, seed=seed)
+            loaded, population = held_out_replay(loaded if model else None, replay, missing=missing, seed=seed)
         count, budget = 2000 if users is None else users, 5 if budget is None else budget
         results = evaluate(loaded, names or _able(loaded), budget, population or count, seed, sample=count, **running)
     if as_json:

@@ -1,0 +1,98 @@
+"""`coldstart interview`: be the new user, in a terminal."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from coldstart_gym.data.models import load_model
+from coldstart_gym.errors import InputError, whole_number
+from coldstart_gym.experiments.cli.options import Answers, Seed, Unseen
+from coldstart_gym.text import printable
+
+if TYPE_CHECKING:
+    from coldstart_gym.agents import Interview
+    from coldstart_gym.model import GroupModel
+
+YES_NO = {"y": 1, "yes": 1, "1": 1, "n": 0, "no": 0, "0": 0}
+KEYS = "Enter: haven't seen it   s: skip   u: undo   q: finish"
+
+
+def interview(
+    model: Annotated[str, Argument(help="A model's name or file.")] = "netflix-8",
+    agent: Annotated[
+        str | None, Option(help="A name or a policy file.", show_default="taste if the model has tastes, else greedy")
+    ] = None,
+    budget: Annotated[int | None, Option(help="Questions to ask.", show_default="10")] = None,
+    recommend: Annotated[int, Option(help="Items to recommend at the end.")] = 10,
+    context: Annotated[str | None, Option(help="One of the model's contexts.")] = None,
+    answers: Answers = None,
+    unseen: Unseen = None,
+    seed: Seed = 0,
+) -> None:
+    """Answer a model's questions yourself, and get recommendations."""
+    from coldstart_gym.agents.interview import Interview
+    from coldstart_gym.agents.registry import make_agent, parse_agent
+    from coldstart_gym.experiments.report import print_table
+
+    loaded = load_model(model, answers=answers, unseen=unseen)
+    whole_number("--recommend", recommend, 0)
+    name, options = parse_agent(agent or ("taste" if loaded.tastes else "greedy"))
+    budget = min(10, loaded.feedback.questions) if budget is None else budget
+    session = Interview(make_agent(name, loaded, budget, seed, **options), context=context)
+    print(printable(f"{loaded.name}: {loaded.origin}"), KEYS, sep="\n")
+    while not session.done and _turn(session):
+        pass
+    print()
+    rows = [(_title(loaded, item)[:100], item) for item in session.recommend(recommend)]
+    print_table(["title", "id"], rows, title="Recommended for you")
+
+
+def _turn(session: "Interview") -> bool:
+    """Ask once. Returns false if the user wants to stop."""
+    from coldstart_gym.render import belief_bars
+
+    subject, budget = session.ask(), session.agent.budget
+    try:
+        reply = input(f"\n[{budget - session.left + 1}/{budget}] {_prompt(session.model, subject)} ").strip().lower()
+    except EOFError:
+        return False
+    try:
+        if reply in ("q", "quit"):
+            return False
+        if reply in ("u", "undo"):
+            session.undo()
+        elif reply in ("s", "skip"):
+            session.skip()
+        else:
+            session.answer(subject, _parse(session.model, subject, reply) if reply else None)
+        print(*belief_bars(session.belief), sep="\n")
+    except InputError as error:
+        print(printable(error), KEYS, sep="\n")
+    return True
+
+
+def _prompt(model: "GroupModel", subject: Any) -> str:
+    if model.answers == "pairs":
+        return f"1: {_title(model, subject[0])}\n      2: {_title(model, subject[1])}\nWhich do you prefer, 1 or 2?"
+    low, high = model.scale
+    asking = {"likes": "Do you like it, y or n?", "chosen": "Would you choose it, y or n?"}
+    return f"{_title(model, subject)}\n{asking.get(model.answers, f'Your rating, {low:g} to {high:g}?')}"
+
+
+def _parse(model: "GroupModel", subject: Any, reply: str) -> Any:
+    if model.answers in ("ratings", "stars"):
+        low, high = model.scale
+        try:
+            if low <= (rating := float(reply.replace(",", "."))) <= high:
+                return rating
+        except ValueError:
+            pass
+        raise InputError(f"type a rating from {low:g} to {high:g}")
+    choices = dict(zip("12", subject, strict=True)) if model.answers == "pairs" else YES_NO
+    if reply not in choices:
+        raise InputError("type 1 or 2" if model.answers == "pairs" else "type y or n")
+    return choices[reply]
+
+
+def _title(model: "GroupModel", item: Any) -> str:
+    return printable("item " * (model.titles is None) + model.title(model.positions[str(item)]))
