@@ -6,7 +6,7 @@ from coldstart_gym.agents.overlap import Tables, cheapest, choose, fill_costs, f
 from coldstart_gym.agents.tables import draw_answer
 from coldstart_gym.arrays import Floats, Floats32, Masks
 from coldstart_gym.jit import kernel
-from coldstart_gym.randomness import Key, fold, uniform
+from coldstart_gym.randomness import Key, fold, pick, uniform
 
 # Steps of the R2 sequence (Roberts, 2018), which spreads users evenly over groups and first answers.
 GROUP_STEP, ANSWER_STEP = 0.7548776662466927, 0.5698402909980532
@@ -39,7 +39,7 @@ def _interview(
     costs: Floats32, tables: Tables, belief: Floats, mask: Masks, left: int, question: int, key: Key, user: int
 ) -> float:
     """The expected error of one simulated interview that starts with `question`."""
-    group = min(np.searchsorted(belief.cumsum(), (uniform(key) + user * GROUP_STEP) % 1), len(belief) - 1)
+    group = pick((uniform(key) + user * GROUP_STEP) % 1, belief)
     quantile = (uniform(fold(key, -2)) + user * ANSWER_STEP) % 1
     belief, mask = belief.copy(), mask.copy()
     for remaining in range(left - 1, 0, -1):

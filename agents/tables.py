@@ -11,7 +11,7 @@ def running_sums(table: Floats32) -> Floats32:
     return np.ascontiguousarray(table.cumsum(1).transpose(0, 2, 1))
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def draw_answer(cumulative: Floats32, question: int, group: int, quantile: float) -> int:
     """The answer at `quantile` of a group's answers to a question."""
     threshold, count = np.float32(quantile), np.int32(0)

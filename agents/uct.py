@@ -1,5 +1,7 @@
 """`uct`: the Monte Carlo tree search of Rajapakse and Leith (RecSys 2022), Algorithms 1 to 3."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from coldstart_gym.agents.base import Agent, State
@@ -19,13 +21,31 @@ from coldstart_gym.agents.uct_tree import (
     rank_all,
     rank_one,
 )
-from coldstart_gym.arrays import Flags, Floats, Floats32, Ints, Keys, Masks
+from coldstart_gym.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym.errors import InputError, whole_number
 from coldstart_gym.jit import kernel
 from coldstart_gym.model import GroupModel
 from coldstart_gym.randomness import Key, below, categorical, fold, fold_each, uniform
 
 MAX_TURNS = 100_000_000
+
+
+class Answers(NamedTuple):
+    """The answer table, laid out for drawing an answer and for weighing it."""
+
+    cumulative: Floats32  # [Q, G, A]
+    log_chances: Floats32  # [Q, A, G]
+
+
+class Scratch(NamedTuple):
+    """One search's working arrays, for n open questions."""
+
+    path: Ints  # [left + 1] this turn's nodes, from the root
+    picks: Ints  # [left] this turn's questions, as places among the n
+    on_path: Flags  # [n]
+    visits: Floats  # [n] of the root's children
+    log_belief: Floats32  # [G]
+    log_odds: Floats32  # [G]
 
 
 class UCT(Agent):
@@ -46,7 +66,7 @@ class UCT(Agent):
         if self.turns_for(budget) > MAX_TURNS:
             raise InputError(f"uct would need {self.turns_for(budget):,} turns a question here: give it fewer `turns`")
         self.rollouts = bool(rollouts)
-        self.cumulative, self.log_table = running_sums(model.feedback.table), np.log(model.feedback.table)
+        self.tables = Answers(running_sums(model.feedback.table), np.log(model.feedback.table))
 
     def turns_for(self, left: int) -> int:
         """The simulated users behind a question, with `left` to go."""
@@ -57,68 +77,44 @@ class UCT(Agent):
 
     def preferences(self, state: State) -> Floats32:
         """[B, Q] the shares of the root's visits."""
-        effort = state.left, self.turns_for(state.left), self.rollouts
-        return _search_each(self.cumulative, self.log_table, state.belief, state.mask, self.keys(state), *effort)
-
-
-@kernel
-def _search_each(
-    cumulative: Floats32,
-    log_table: Floats32,
-    belief: Floats,
-    mask: Masks,
-    keys: Keys,
-    left: int,
-    turns: int,
-    rollouts: bool,
-) -> Floats32:
-    shares = np.zeros(mask.shape, np.float32)
-    for row in range(len(keys)):
-        unasked = np.flatnonzero(mask[row])
-        shuffled = unasked[fold_each(keys[row], unasked).argsort()]
-        if len(shuffled):
-            depth = min(left, len(shuffled))
-            visits = _search(cumulative, log_table, belief[row], shuffled, keys[row], depth, turns, rollouts)
+        shares = np.zeros(state.mask.shape, np.float32)
+        for row, key in enumerate(self.keys(state)):
+            unasked = np.flatnonzero(state.mask[row])
+            shuffled = unasked[fold_each(key, unasked).argsort()]
+            visits = self._search(state.belief[row], shuffled, state.left, key)
             visits[visits.argmax()] += 0.5  # the shuffle, not the items' order, breaks ties
-            shares[row][shuffled] = visits / visits.sum()
-    return shares
+            shares[row, shuffled] = visits / visits.sum()
+        return shares
+
+    def _search(self, belief: Floats, questions: Ints, left: int, key: Key) -> Floats:
+        """The visits of each of `questions` as the next question."""
+        width, depth, turns = len(questions), min(left, len(questions)), self.turns_for(left)
+        with np.errstate(divide="ignore"):
+            log_belief = np.log(belief).astype(np.float32)
+        path, picks = np.zeros(depth + 1, np.int64), np.zeros(depth, np.int64)
+        scratch = Scratch(path, picks, np.zeros(width, np.bool_), np.zeros(width), log_belief, log_belief.copy())
+        _grow(allocate(width, turns), scratch, self.tables, belief, questions, key, turns, self.rollouts)
+        return scratch.visits
 
 
-@kernel
-def _search(
-    cumulative: Floats32,
-    log_table: Floats32,
-    belief: Floats,
-    questions: Ints,
-    key: Key,
-    left: int,
-    turns: int,
-    rollouts: bool,
-) -> Floats:
-    """Algorithm 1. Returns the visits of each of `questions` as a first question."""
-    width = len(questions)
-    tree, visits, on_path = allocate(width, turns), np.zeros(width), np.zeros(width, np.bool_)
-    path, picks = np.zeros(left + 1, np.int64), np.zeros(left, np.int64)
-    groups, log_belief, log_odds = belief.cumsum(), np.log(belief).astype(np.float32), np.empty(len(belief), np.float32)
+@kernel(lean=True)
+def _grow(
+    tree: Tree, scratch: Scratch, tables: Answers, belief: Floats, questions: Ints, key: Key, turns: int, rollouts: bool
+) -> None:
+    """Algorithm 1, for one question."""
+    path, picks, on_path = scratch.path, scratch.picks, scratch.on_path
     for turn in range(turns):
         user = fold(key, turn)
-        depth, fresh = _select(tree, path, picks, on_path, left)
+        depth, fresh = _select(tree, path, picks, on_path, len(picks))
         length = _roll_out(picks, on_path, depth + fresh, user) if rollouts else depth + fresh
-        group = categorical(user, groups)
-        for other in range(len(log_odds)):
-            log_odds[other] = log_belief[other]
+        won = _reward(scratch, tables, belief, questions, length, user)
+        _back_up(tree, path, depth, fresh, won, len(questions))
+        scratch.visits[picks[0]] += 1
         for step in range(length):
             on_path[picks[step]] = False
-            question = questions[picks[step]]
-            answer = draw_answer(cumulative, question, group, uniform(fold(user, step)))
-            for other in range(len(log_odds)):
-                log_odds[other] += log_table[question, answer, other]
-        _back_up(tree, path, depth, fresh, _is_likeliest(log_odds, group), width)
-        visits[picks[0]] += 1
-    return visits
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def _select(tree: Tree, path: Ints, picks: Ints, on_path: Flags, left: int) -> tuple[int, int]:
     """Algorithm 2, from the root down. Fills the nodes' `path` and the questions' `picks`.
 
@@ -145,7 +141,7 @@ def _select(tree: Tree, path: Ints, picks: Ints, on_path: Flags, left: int) -> t
     return left, 0
 
 
-@kernel
+@kernel(lean=True)
 def _roll_out(picks: Ints, on_path: Flags, length: int, key: Key) -> int:
     while length < len(picks):
         key = fold(key, -2)
@@ -155,16 +151,23 @@ def _roll_out(picks: Ints, on_path: Flags, length: int, key: Key) -> int:
     return length
 
 
-@kernel(inline="always")
-def _is_likeliest(log_odds: Floats32, group: int) -> int:
-    """Algorithm 3's reward."""
-    beaten = False
-    for other in range(len(log_odds)):
+@kernel(lean=True, forceinline=True)
+def _reward(scratch: Scratch, tables: Answers, belief: Floats, questions: Ints, length: int, user: Key) -> int:
+    """Algorithm 3: 1 if the picked questions would identify a user drawn from the belief."""
+    group, log_odds, beaten = categorical(user, belief), scratch.log_odds, False
+    for other in range(len(belief)):
+        log_odds[other] = scratch.log_belief[other]
+    for step in range(length):
+        question = questions[scratch.picks[step]]
+        answer = draw_answer(tables.cumulative, question, group, uniform(fold(user, step)))
+        for other in range(len(belief)):
+            log_odds[other] += tables.log_chances[question, answer, other]
+    for other in range(len(belief)):
         beaten |= log_odds[other] > log_odds[group]
     return 1 - beaten
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def _back_up(tree: Tree, path: Ints, depth: int, fresh: int, won: int, width: int) -> None:
     nodes = tree.nodes
     if fresh:

@@ -17,7 +17,7 @@ from coldstart_gym.randomness import below, mix
 
 # A node's columns. Once it is opened, BITS holds the visit count of its next ranking and LINK its block.
 VISITS, WINS, TRIED, BITS, LINK = range(5)
-WORD = 30  # bits that a node holds itself; full words go to the tree's log
+WORD = 16  # bits that a node holds itself; full words go to the tree's log
 CHILD = (1 << 22) - 1  # the bits of a rank that name the child; the bound stands above them
 
 
@@ -31,7 +31,6 @@ class Tree(NamedTuple):
     used: Ints  # [2] blocks and words
 
 
-@kernel
 def allocate(width: int, turns: int) -> Tree:
     """Room for a search of `turns` turns among `width` questions."""
     blocks = 2 * turns // width + 3
@@ -40,14 +39,14 @@ def allocate(width: int, turns: int) -> Tree:
     return Tree(nodes, np.empty((blocks, 2 * width), np.int64), np.empty(blocks), log, np.array([1, 0]))
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def child_question(node: int, child: int, width: int) -> int:
     """Which of the shuffled questions a child stands for. Each node starts at its own place among them."""
     position = child + below(mix(np.uint64(node)), width)
     return position - width * (position >= width)
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def note_first_visit(tree: Tree, node: int, won: int) -> None:
     """Record the reward of the next untried child."""
     nodes, tried = tree.nodes, tree.nodes[node, TRIED]
@@ -59,22 +58,23 @@ def note_first_visit(tree: Tree, node: int, won: int) -> None:
         nodes[node, BITS], nodes[node, LINK], tree.used[1] = 0, word, word + 1
 
 
-@kernel
+@kernel(lean=True)
 def open_node(tree: Tree, node: int, on_path: Flags) -> None:
     """Turn a node's bits into children. Those whose question is on the path already get no visit, and no rank."""
     nodes, width, block = tree.nodes, len(on_path), tree.used[0]
     bits, link = nodes[node, BITS], nodes[node, LINK]
-    nodes[block * width : (block + 1) * width] = 0
     for child in range(width - 1, -1, -1):
         if child % WORD == WORD - 1:
             bits, link = tree.log[link, 0], tree.log[link, 1]
-        nodes[block * width + child, VISITS] = not on_path[child_question(node, child, width)]
-        nodes[block * width + child, WINS] = bits >> child % WORD & 1
+        new = block * width + child
+        nodes[new, VISITS] = not on_path[child_question(node, child, width)]
+        nodes[new, WINS] = bits >> child % WORD & 1
+        nodes[new, TRIED] = nodes[new, BITS] = nodes[new, LINK] = 0
     nodes[node, TRIED], nodes[node, LINK], tree.used[0] = width + 1, block, block + 1
     rank_all(tree, node, width)
 
 
-@kernel
+@kernel(lean=True)
 def rank_all(tree: Tree, node: int, width: int) -> None:
     """Rank a node's children under its present visit count.
 
@@ -88,7 +88,7 @@ def rank_all(tree: Tree, node: int, width: int) -> None:
         ranks[block, match] = max(ranks[block, 2 * match], ranks[block, 2 * match + 1])
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def rank_one(tree: Tree, block: int, child: int, width: int) -> None:
     """Replay the matches of a child whose counts have changed."""
     ranks, match, best = tree.ranks, np.uint64(width + child), _rank(tree, block, child, width)
@@ -99,7 +99,7 @@ def rank_one(tree: Tree, block: int, child: int, width: int) -> None:
     ranks[block, 1] = best
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def _rank(tree: Tree, block: int, child: int, width: int) -> int:
     """The upper confidence bound of Algorithm 2, with the child in the low bits, where it also breaks ties."""
     node = block * width + child

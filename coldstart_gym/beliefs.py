@@ -54,16 +54,25 @@ def beliefs_for(model: GroupModel, size: int) -> Beliefs:
     return Beliefs(model, size)
 
 
-@kernel
+@kernel(lean=True, forceinline=True)
+def likeliest(belief: Floats) -> int:
+    """The most probable group of a belief [G]; the first, if several tie."""
+    best, top = 0, belief[0]
+    for group in range(1, len(belief)):
+        best, top = group if belief[group] > top else best, max(top, belief[group])
+    return best
+
+
+@kernel(lean=True)
 def _restart(log_odds: Floats, probabilities: Floats, rows: Ints, prior: Floats) -> None:
-    top = prior.max()
+    top = prior[likeliest(prior)]
     for group in range(len(prior)):
         odds = math.log(prior[group] / top) if prior[group] else -math.inf
         for row in rows:
             log_odds[row, group], probabilities[row, group] = odds, prior[group]
 
 
-@kernel
+@kernel(lean=True)
 def _update(
     log_odds: Floats, probabilities: Floats, terms: Floats, values: Floats, questions: Ints, answers: Floats
 ) -> None:
@@ -76,7 +85,7 @@ def _update(
         normalise(log_odds, probabilities)
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def _add_evidence(log_odds: Floats, row: int, terms: Floats, values: Floats, question: int, answer: float) -> None:
     """Add an answer's log-likelihoods, then put the likeliest group back at zero."""
     top, groups = -math.inf, log_odds.shape[1]
@@ -96,11 +105,11 @@ def _add_evidence(log_odds: Floats, row: int, terms: Floats, values: Floats, que
         log_odds[row, group] -= top
 
 
-@kernel
+@kernel(lean=True)
 def normalise(log_odds: Floats, probabilities: Floats) -> None:
     """Fill `probabilities` [B, G] from log-odds [B, G] whose greatest in each row is zero."""
-    source, target = log_odds.reshape(-1), probabilities.reshape(-1)
-    for cell in range(len(source)):
+    source, target = log_odds.flat, probabilities.flat
+    for cell in range(log_odds.size):
         target[cell] = _exp(source[cell])
     for row in range(len(probabilities)):
         total = 0.0
@@ -111,7 +120,7 @@ def normalise(log_odds: Floats, probabilities: Floats) -> None:
             probabilities[row, group] *= scale
 
 
-@kernel(inline="always")
+@kernel(lean=True, forceinline=True)
 def _exp(x: float) -> float:
     """exp(x) for x <= 0, as exp(x / 1024) ** 1024, to 12 digits. Unlike a call to libm, it vectorises."""
     small, value = max(x, _NEGLIGIBLE) / 1024, 0.0

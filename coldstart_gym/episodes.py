@@ -104,7 +104,7 @@ def checked_budget(model: GroupModel, budget: int) -> int:
     return int(budget)
 
 
-@kernel
+@kernel(lean=True)
 def _forget(mask: Masks, turns: Ints, asked: Ints, repeated: Flags, rows: Ints) -> None:
     for row in rows:
         for turn in range(turns[row]):
@@ -112,7 +112,7 @@ def _forget(mask: Masks, turns: Ints, asked: Ints, repeated: Flags, rows: Ints) 
         turns[row], repeated[row] = 0, False
 
 
-@kernel
+@kernel(lean=True)
 def _spend_turn(
     mask: Masks, turns: Ints, asked: Ints, heard: Floats, repeated: Flags, questions: Ints, answers: Floats
 ) -> None:

@@ -17,11 +17,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
-def kernel(function: Function | None = None, /, **options: Any) -> Any:
-    """Compile `function` on first call and cache it on disk. `options` go to `numba.njit`."""
+def kernel(function: Function | None = None, /, *, lean: bool = False, **options: Any) -> Any:
+    """Compile `function` on first call and cache it on disk. `options` go to `numba.njit`.
+
+    A `lean` kernel makes no array and returns none. It is compiled without reference counts, whose atomic updates
+    can cost more than the work itself in a short function.
+    """
     if function is None:
-        return partial(kernel, **options)
-    options = {"nogil": True, "error_model": "numpy", **options}
+        return partial(kernel, lean=lean, **options)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not lean, **options}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba found no folder that it can write to

@@ -61,7 +61,7 @@ def _answer_range(model: GroupModel) -> tuple[float, float]:
     return min(answers.min(), 0.0), max(answers.max(), 0.0)
 
 
-@kernel
+@kernel(lean=True)
 def _write_progress(
     out: Floats32, head: int, budget: int, belief: Floats, show_belief: bool, turns: Ints, questions: Ints
 ) -> None:
@@ -73,7 +73,7 @@ def _write_progress(
             out[row, head + 1 + questions[row, turn]] = 1
 
 
-@kernel
+@kernel(lean=True)
 def _write_answers(
     out: Floats32, head: int, low: float, high: float, turns: Ints, questions: Ints, answers: Floats
 ) -> None:

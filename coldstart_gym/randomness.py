@@ -67,10 +67,17 @@ def normal(key: Key) -> float:
         key = fold(key, 0)
 
 
-@kernel
-def categorical(key: Key, cumulative: Floats) -> int:
-    """An index, drawn by the weights whose running sums are `cumulative`."""
-    threshold, index = uniform(key) * cumulative[-1], 0
-    for position in range(len(cumulative) - 1):
-        index += cumulative[position] <= threshold
+@kernel(lean=True, forceinline=True)
+def categorical(key: Key, shares: Floats) -> int:
+    """An index, drawn by `shares` that sum to one. One whose share is zero is never drawn."""
+    return pick(uniform(key), shares)
+
+
+@kernel(lean=True, forceinline=True)
+def pick(quantile: float, shares: Floats) -> int:
+    """The index at `quantile` of `shares`, found without a branch to mispredict."""
+    index = 0
+    for position in range(len(shares)):
+        index = position if (quantile >= 0) & (shares[position] > 0) else index
+        quantile -= shares[position]
     return index

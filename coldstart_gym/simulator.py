@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from coldstart_gym.arrays import Flags, Floats, Floats32, Ints, Keys
+from coldstart_gym.beliefs import likeliest
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.errors import InputError, one_of, whole_number
@@ -91,7 +92,7 @@ class Simulator:
             shares = 1.0 * (np.arange(len(prior)) == whole_number("group", options["group"], 0, len(prior) - 1))
         if self.users.shares is not self.model.prior and not (shares := shares * (self.users.shares > 0)).any():
             raise InputError("none of the replayed users is in the group asked for")
-        return prior, shares
+        return prior, shares / shares.sum()
 
     def reset(self, rows: Ints, start: tuple[Floats, Floats] | None = None) -> None:
         """Bring a new user to each of `rows`."""
@@ -122,18 +123,18 @@ class Simulator:
         return self.observer(self.episodes)
 
 
-@kernel
+@kernel(lean=True)
 def _next_users(
     who: Keys, groups: Ints, top: Floats, begun: Ints, seeds: Keys, rows: Ints, prior: Floats, shares: Floats
 ) -> None:
-    cumulative, greatest = shares.cumsum(), prior.max()
+    greatest = prior[likeliest(prior)]
     for row in rows:
         who[row] = fold(mix(seeds[row]), begun[row])
-        groups[row], top[row] = categorical(mix(who[row]), cumulative), greatest
+        groups[row], top[row] = categorical(mix(who[row]), shares), greatest
         begun[row] += 1
 
 
-@kernel
+@kernel(lean=True)
 def _score(
     rewards: Floats,
     ended: Flags,
@@ -148,7 +149,7 @@ def _score(
     for row in range(len(rewards)):
         ended[row], identified[row], rewards[row] = turns[row] == budget, False, 0.0
         if dense or ended[row]:
-            best = belief[row].argmax()
+            best = likeliest(belief[row])
             identified[row] = ended[row] and best == groups[row]
             rewards[row] = belief[row, best] - top[row] if dense else identified[row]
             top[row] = belief[row, best]

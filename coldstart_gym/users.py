@@ -73,7 +73,7 @@ def simulated_users(model: GroupModel) -> SimulatedUsers:
     return SimulatedUsers(model)
 
 
-@kernel
+@kernel(lean=True)
 def _draw_answers(answers: Floats, draws: Floats, values: Floats, who: Keys, groups: Ints, questions: Ints) -> None:
     for row in range(len(who)):
         question, group = questions[row], groups[row]
