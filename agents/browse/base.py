@@ -20,6 +20,8 @@ class MissingInputError(InputError):
 class Paths:
     """Visits in progress. Path `q` is `page[start[q]:stop[q]]`, so that prefixes share memory.
 
+    In a replay, what lies beyond `stop[q]` is the future of path `q`, which an agent must not read.
+
     Attributes:
         page: [clicks] positions among the pages that the agent knows; -1 for any other page.
         start, stop: [paths].

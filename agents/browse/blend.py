@@ -3,7 +3,7 @@
 import numpy as np
 
 from coldstart_gym.agents.browse.base import Paths
-from coldstart_gym.agents.browse.evidence import FEATURES, SCALE, Evidence
+from coldstart_gym.agents.browse.evidence import FEATURES, PATH_WEIGHTS, SCALE, Evidence
 from coldstart_gym.agents.browse.ranker import Examples, Ranker
 from coldstart_gym.agents.browse.traffic import ALWAYS, LATELY, Traffic
 from coldstart_gym.arrays import Ints
@@ -26,6 +26,8 @@ class Blend:
         """See `Agent.rank`."""
         pages = self._evidence.shortlist(paths, count)
         score = np.where(pages >= 0, self._ranker.score(self._evidence.features(paths, pages)), -np.inf)
+        # With no known page to go by, the shortlist's own order stands: the pages most popular of late.
+        score[(paths.latest(len(PATH_WEIGHTS)) < 0).all(axis=1)] = 0
         return np.take_along_axis(pages, np.argsort(-score, stable=True)[:, :count], axis=1)
 
 
@@ -33,8 +35,9 @@ def untrained_ranker() -> Ranker:
     """A smoothed Markov model that leans to recent steps, the earlier path and links: enough for a tiny log."""
     direct = {name: np.zeros(width, np.float32) for name, width in FEATURES.items()}
     direct["step chance"][[ALWAYS, LATELY]] = 0.5, 0.3
+    direct["turn"][0] = 0.3
     direct["near the path"][0] = 0.1
-    direct["links"][[0, -1]] = 0.3, 0.05
+    direct["links"][[0, -1]] = 0.6, 0.15
     return Ranker.linear(np.concatenate([*direct.values(), np.zeros(1, np.float32)]) / SCALE)
 
 

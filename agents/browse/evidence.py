@@ -1,6 +1,9 @@
 """What `blend` weighs: a shortlist of pages for each path, and the evidence for each of them."""
 
+from collections.abc import Iterable
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from coldstart_gym.agents.browse.base import Paths, Shortlist
 from coldstart_gym.agents.browse.pairs import Pairs, Ranking, pair_key
@@ -10,7 +13,7 @@ from coldstart_gym.arrays import Floats, Floats32, Ints
 from coldstart_gym.browse.site import Site
 
 CANDIDATES = 64
-PATH_WEIGHTS = 0.85 ** np.arange(16, dtype=np.float32)  # of the active page and those before it
+PATH_WEIGHTS = (0.85 ** np.arange(16)).astype(np.float32)  # of the active page and those before it
 TOPIC_PAGES, TOPICS_A_PAGE = 4, 4
 PSEUDO_STEPS = 5  # how many steps' worth of popularity smooth each page's counts
 SCALE = 0.25  # brings logarithms of counts near to unit size
@@ -91,7 +94,7 @@ class Evidence:
         linked_from_path = self._links.lookup(latest[:, 1:], pages, PATH_WEIGHTS[1:] * (latest[:, 1:] >= 0))
         context = left[ALWAYS], left[LATELY], left[JUST_NOW], self._links_out[active]
         length = np.maximum(np.count_nonzero(latest >= 0, axis=1, keepdims=True), 1)
-        rows = {
+        rows: dict[str, Iterable[ArrayLike]] = {
             "step chance": np.log((steps + PSEUDO_STEPS * share) / (left + PSEUDO_STEPS)) + 5,
             "step count": np.log1p(steps),
             "turn": [np.log1p(turns[0]), 4 * turns[0] / (turns[0].sum(axis=1, keepdims=True) + 1)],
@@ -114,14 +117,14 @@ class Evidence:
 
     def _shared_topics(self, path: Ints, pages: Ints) -> Floats32:
         topics = self._topics.head(path, TOPICS_A_PAGE).reshape(len(path), path.shape[1] * TOPICS_A_PAGE)
-        return 3 * np.log1p(self._members.lookup(topics, pages)[0])
+        return np.asarray(3 * np.log1p(self._members.lookup(topics, pages)[0]))
 
 
 def _folders(site: Site) -> Ints:
     """[labels, 2] without categories, a page's folder is its topic."""
     folder = [name.rpartition("/")[0] for name in site.pages]
     labels = np.column_stack([np.arange(len(folder)), np.unique(np.array(folder, object), return_inverse=True)[1]])
-    return labels[np.fromiter(map(bool, folder), bool)]
+    return labels.compress([bool(name) for name in folder], axis=0)
 
 
 def _page_features(traffic: Traffic, links_in: Ints, appeal: Floats) -> Floats:

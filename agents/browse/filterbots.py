@@ -11,7 +11,6 @@ from coldstart_gym.arrays import Floats, Ints
 
 MAX_PAGES = 20_000
 NEIGHBOURS = 100
-TRUSTED_RATERS = 50  # a similarity from fewer common raters is scaled down
 CATEGORY_BOTS = 30  # for the largest categories
 BLOCK = 256  # pages whose similarities are in memory at once
 
@@ -82,7 +81,8 @@ class Pearson:
 
 
 def _nearest(similarity: Floats, raters: Floats, pages: Ints) -> sparse.csr_array:
-    trusted = similarity * np.minimum(raters / TRUSTED_RATERS, 1)
+    """Each page's best neighbours. Unweighted, the best would be the pages that agree only through the bots."""
+    trusted = similarity * raters
     trusted[np.arange(len(pages)), pages] = 0
     kept = min(NEIGHBOURS, trusted.shape[1])
     np.put_along_axis(trusted, np.argpartition(trusted, -kept, axis=1)[:, :-kept], 0, axis=1)

@@ -60,7 +60,8 @@ def significance(paths: ForwardPaths, thresholds: Floats) -> Floats:
     total = np.add.reduceat(np.where(np.isnan(paths.value), threshold, paths.value), starts)
     least = np.minimum.reduceat(threshold, starts)
     greatest = np.maximum.reduceat(threshold, starts)
-    return (total - least) / np.where(np.isclose(greatest, least), greatest, greatest - least)
+    spread = np.where(np.isclose(greatest, least), greatest, greatest - least)
+    return np.asarray((total - least) / spread)
 
 
 def without_extremes(values: Floats, histogram: Ints) -> tuple[Flags, Ints]:

@@ -123,8 +123,8 @@ def _add_rows(keys: Ints, values: Floats32, rows: Ints, weights: Floats32, colum
         row = rows[query, slot]
         if row < 0:
             continue
-        start = np.searchsorted(keys, row << PAGE_BITS)
-        stop = np.searchsorted(keys, (row + 1) << PAGE_BITS)
+        start = int(np.searchsorted(keys, row << PAGE_BITS))
+        stop = int(np.searchsorted(keys, (row + 1) << PAGE_BITS))
         if start == stop:
             continue
         for place, column in enumerate(columns[query]):

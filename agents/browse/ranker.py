@@ -75,14 +75,16 @@ class Ranker:
             return self
         weights = [self.direct.copy(), self.hidden.copy(), self.output.copy()]
         learner = Ranker(*weights)
+        # Evidence that this log lacks, such as links, keeps its direct weight for the day when it comes.
+        anchors = self.direct, np.zeros_like(self.hidden), np.zeros_like(self.output)
         means, squares = ([np.zeros_like(weight) for weight in weights] for _ in range(2))
         order = np.concatenate([rng.permutation(lists) for _ in range(EPOCHS)])
         batches = np.array_split(order, -(-len(order) // BATCH))
         for step, batch in enumerate(batches, 1):
             rate = RATE * min(pace, lists / FULL_RATE_LISTS) * (1 - (step - 1) / len(batches))
             gradients = learner.gradients(Examples(*(array[batch] for array in examples)))
-            for weight, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
-                gradient += DECAY * weight
+            for weight, anchor, gradient, mean, square in zip(weights, anchors, gradients, means, squares, strict=True):
+                gradient += DECAY * (weight - anchor)
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient**2 - square)
                 weight -= rate * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)

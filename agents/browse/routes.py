@@ -113,7 +113,9 @@ class Routes:
         entries = spans(start, lengths)
         page = np.empty(bounds[-1], np.int64)
         page[entries] = self.page
-        return replace(self, bounds=bounds, page=page, weight=np.bincount(entries, self.weight))
+        weight = np.zeros(len(page))
+        np.add.at(weight, entries, self.weight)
+        return replace(self, bounds=bounds, page=page, weight=weight)
 
 
 @kernel

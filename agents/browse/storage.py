@@ -1,6 +1,5 @@
-"""The routes file: counts, routes and weights, with no visitor, address, query string or visit's time."""
+"""The routes file: counts, routes and weights, with no visitor id, address or query string."""
 
-from dataclasses import fields
 from typing import Any, get_args
 
 import numpy as np
@@ -29,12 +28,9 @@ def save(path: PathLike, knowledge: Knowledge, ledger: tuple[Entry, ...], origin
     site, traffic = knowledge.site, knowledge.traffic
     meta = {"origin": origin, "measure": knowledge.measure, "clicks": traffic.clicks, "logs": ledger}
     arrays = {"links": site.links, "labels": site.labels} | {name: getattr(traffic, name) for name in _PER_PAGE}
-    parts = {name: getattr(traffic, name) for name in _TABLES} | {
-        "routes": knowledge.routes,
-        "ranker": knowledge.ranker,
-    }
-    for name, part in parts.items():
-        arrays |= {f"{name}_{field.name}": getattr(part, field.name) for field in fields(part)}
+    parts = {name: getattr(traffic, name) for name in _TABLES}
+    for name, part in (parts | {"routes": knowledge.routes, "ranker": knowledge.ranker}).items():
+        arrays |= {f"{name}_{field}": array for field, array in vars(part).items()}
     write_archive(path, KIND, VERSION, meta | {"pages": site.pages, "categories": site.categories}, arrays)
 
 

@@ -66,7 +66,7 @@ class Traffic:
             return np.ones(self.pages)
         usual = self.spent.sum() / self.measured.sum()
         mean = np.where(self.measured > 0, self.spent / np.maximum(self.measured, 1), usual)
-        return np.maximum(mean, usual / 1000)  # equation 13 divides by it
+        return np.asarray(np.maximum(mean, usual / 1000))  # equation 13 divides by it
 
     def updated(self, visits: Visits) -> "Traffic":
         """These counts plus `visits`, whose pages are the known ones and possibly more."""

@@ -51,7 +51,7 @@ class Aspects:
     def posterior(self, triples: Ints) -> Floats:
         """[triples, types] equation 4, the E step."""
         joint = self.joint(triples)
-        return np.divide(joint, joint.sum(axis=1, keepdims=True))
+        return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
     def improved(self, triples: Ints, counts: Ints) -> "Aspects":
         """One round of EM; equations 5 to 7 are its M step."""

@@ -51,7 +51,7 @@ def _parse(line: str, parsers: Sequence[apachelogs.LogParser]) -> tuple[float, t
     # Apache escapes other characters byte by byte, and the parser expects as much.
     line = line if line.isascii() else line.encode().decode("ascii", "backslashreplace")
     for parser in parsers:
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             entry = parser.parse(line)
             method, address, *_ = (entry.request_line or "").split()
             headers = getattr(entry, "headers_in", {})

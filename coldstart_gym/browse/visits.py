@@ -147,4 +147,5 @@ def visit_bounds(breaks: Flags) -> Ints:
 
 def spans(start: Ints, length: Ints) -> Ints:
     """The ranges `start[i] : start[i] + length[i]`, end to end."""
-    return np.arange(length.sum()) + np.repeat(start - (np.cumsum(length) - length), length)
+    shift: Ints = np.repeat(start - (np.cumsum(length) - length), length)
+    return shift + np.arange(len(shift))

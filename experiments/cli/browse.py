@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli.fit import _check_out as check_out
 from coldstart_gym.experiments.cli.options import Json, OutFolder, Seed
+from coldstart_gym.experiments.cli.out_file import check_out
 from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
