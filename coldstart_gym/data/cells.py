@@ -21,6 +21,12 @@ def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def trimmed(cell: str) -> str:
+    """Strip spaces and tabs, and give NULL for nothing. Naming the characters to `trim` is slow, so only tabs do."""
+    with_tabs = f"nullif(trim({cell}, ' \t\xa0'), '')"
+    return f"CASE WHEN contains({cell}, '\t') THEN {with_tabs} ELSE nullif(trim({cell}), '') END"
+
+
 def number_style(cell: str) -> str:
     """Classify a number by its decimal mark; `1,234` may have none."""
     return rf"""CASE WHEN contains({cell}, '.') THEN 'point'

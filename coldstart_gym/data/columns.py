@@ -20,6 +20,7 @@ class Column:
         position: Where it stands in a file with no header, from 0.
         given: The user's choice, which overrides ``names`` and ``position``: a header, or a
             column number from 1.
+        refuse_strays: Whether to refuse a number far outside the rest, such as 55 or 99 among stars.
     """
 
     role: str
@@ -28,6 +29,7 @@ class Column:
     required: bool = True
     position: int | None = None
     given: str | int | None = None
+    refuse_strays: bool = False
 
     @property
     def needed(self) -> bool:

@@ -62,11 +62,13 @@ def read_ratings(
         columns = [
             Column("user", names.USER, position=0, given=user),
             Column("item", names.ITEM + names.TITLE[:-2], position=1, given=item),
-            Column("rating", names.RATING, "number", required=False, position=2, given=rating),
+            Column(
+                "rating", names.RATING, "number", required=False, position=2, given=rating, refuse_strays=rating is None
+            ),
             Column("time", names.TIME, "time", times, position=2 if chosen else 3, given=time),
         ]
         ratings = _read_long(_table_in(source), columns, chosen, encoding, date_format)
-    if times and ratings.first_seen is None:
+    if times and (ratings.first_seen is None or np.isnan(ratings.first_seen).all()):
         raise InputError("these ratings have no times; use a file with a time column")
     if chosen and not ratings.chosen:
         matrix = ratings.matrix.copy()

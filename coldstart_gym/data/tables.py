@@ -15,7 +15,6 @@ from coldstart_gym.errors import InputError
 __all__ = ["Column", "Ids", "Table", "read_table"]
 
 MAX_ROWS = 1_000_000_000
-_TRIMMED = " \t\xa0"
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,8 @@ def read_table(
     """
     with open_source(source, columns, encoding) as opened:
         places = locate_columns(opened.name, opened.header, len(opened.types), columns)
-        kinds = {places[column.role]: column.kind for column in columns if column.role in places}
+        wanted = {column.role: column for column in columns}
+        kinds = {at: wanted[role].kind for role, at in places.items()}
         _select_cells(opened, kinds)
         rows = _survey(opened, kinds)
         parsers = [_parser(opened, at, kind, date_format) for at, kind in kinds.items()]
@@ -93,7 +93,7 @@ def read_table(
             if kinds[at] == "id":
                 ids[role] = Ids(array, _distinct_ids(opened, at))
             else:
-                numbers[role] = _checked(opened, at, kinds[at], array)
+                numbers[role] = _checked(opened, at, wanted[role], array)
         found = {role: _label(opened, at) for role, at in places.items()}
         return Table(opened.name, rows, ids, numbers, found, opened.header, _notes(opened, found))
 
@@ -104,12 +104,14 @@ def _label(source: Source, at: int) -> str:
 
 def _select_cells(source: Source, kinds: dict[int, Any]) -> None:
     """Define the view `cells`: trimmed text, NULL where blank, without blank rows."""
-    texts = [f"nullif(trim(c{at}::VARCHAR, '{_TRIMMED}'), '') AS c{at}" for at in kinds]
+    texts = [f"{cells.trimmed(f'c{at}::VARCHAR')} AS c{at}" for at in kinds]
     kept = f"coalesce({', '.join(f'c{at}' for at in kinds)}) IS NOT NULL"
     if source.dialect is not None and source.header is not None:
         # Files joined end to end repeat their header.
         differs = (f"c{at} IS DISTINCT FROM {cells.quote(source.header[at])}" for at in kinds)
         kept += f" AND ({' OR '.join(differs)})"
+    # Pushing the filter down would trim every cell again for each mention.
+    source.database.execute("SET disabled_optimizers = 'filter_pushdown'")
     source.database.execute(f"CREATE TEMP VIEW cells AS FROM (SELECT {', '.join(texts)} FROM source) WHERE {kept}")
 
 
@@ -159,22 +161,35 @@ def _distinct_ids(source: Source, at: int) -> NDArray[np.object_]:
     return np.array(values, dtype=object)
 
 
-def _checked(source: Source, at: int, kind: str, values: NDArray[Any]) -> NDArray[np.float64]:
+def _checked(source: Source, at: int, column: Column, values: NDArray[Any]) -> NDArray[np.float64]:
     bad = np.isinf(values)
+    if not bad.any() and column.refuse_strays:
+        bad = _strays(values)
     if not bad.any():
         return values
     index = int(bad.argmax())
     [(text,)] = source.database.execute(f"SELECT c{at} FROM cells LIMIT 1 OFFSET {index}").fetchall()
-    if kind == "time":
-        fix = "write it as 2024-01-31 12:00:00, or give --date-format"
+    if np.isfinite(values[index]):
+        fault = f"is far outside the other values; correct it, or keep it by naming the column with --{column.role}"
+    elif column.kind == "time":
+        fault = "is not a time; write it as 2024-01-31 12:00:00, or give --date-format"
     elif "," in text:
-        fix = "its comma is ambiguous, so write it with a decimal point and no thousands mark"
+        fault = "has an ambiguous comma; write it with a decimal point and no thousands mark"
     else:
-        fix = "correct it or leave it blank"
-    raise InputError(
-        f"{source.name}, row {source.locate(at, text, index)}: {text[:40]!r} "
-        f"in {_label(source, at)} is not a {kind}; {fix}"
-    )
+        fault = "is not a number; correct it or leave it blank"
+    row = source.locate(at, text, index)
+    raise InputError(f"{source.name}, row {row}: {text[:40]!r} in {_label(source, at)} {fault}")
+
+
+def _strays(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Mark what lies beyond the middle 90% by more than twice its width, or its distance from zero."""
+    sample = values[:: len(values) // 100_000 + 1]
+    sample = sample[~np.isnan(sample)]
+    if len(sample) < 20:
+        return np.zeros(len(values), bool)
+    low, high = np.quantile(sample, [0.05, 0.95], method="nearest")
+    reach = 2 * max(high - low, abs(high), abs(low), 5)
+    return np.asarray((values < low - reach) | (values > high + reach))
 
 
 def _notes(source: Source, found: dict[str, str]) -> tuple[str, ...]:

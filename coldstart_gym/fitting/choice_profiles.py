@@ -51,7 +51,7 @@ def likeliest_groups(matrix: Matrix, chances: Floats, prior: Floats) -> Ints:
     return _likeliest(matrix.indptr, matrix.indices, np.log(prior + tiny), log_share)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, lean=True)
 def _log_joint(out: Floats, items: Index, log_prior: Floats, log_share: Floats) -> None:
     for group in range(len(out)):
         out[group] = log_prior[group]

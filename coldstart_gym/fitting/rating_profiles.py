@@ -50,7 +50,7 @@ def nearest_groups(matrix: Matrix, mean: Floats | Floats32) -> Ints:
     return _move(matrix.indptr, matrix.indices, matrix.data, nobody, np.array(mean, np.float32, order="C"), nothing)[0]
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, lean=True)
 def _squared_errors(
     loss: Floats32, items: Index, values: Floats32, member: int, mean: Floats32, left_out: Floats32
 ) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from coldstart_gym.errors import InputError
 from coldstart_gym.experiments.cli.options import Json, Seed
+from coldstart_gym.experiments.cli.out_file import check_out
 from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def fit(
     from coldstart_gym.fitting import fit_in_detail
 
     items = items or find_items_file(ratings)
-    _check_out(out, ratings, items, labels, users, askable)
+    check_out(out, ratings, items, labels, users, askable)
     if context is not None and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     result = fit_in_detail(
@@ -85,14 +86,6 @@ def fit(
     )
     result.model.save(out)
     _report(result, out, json)
-
-
-def _check_out(out: Path, *inputs: Path | None) -> None:
-    """Refuse now, not after the fit, a place where the model cannot go or would replace an input."""
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"cannot write {out}: give --out a file in a folder that exists")
-    if out.exists() and any(path is not None and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is one of the input files; give --out another name")
 
 
 def _report(result: "Fit", out: Path, json: bool) -> None:

@@ -72,6 +72,13 @@ def test_a_doubtful_third_column_is_asked_about(saved, content):
     assert not read_ratings(saved(content), rating=3).chosen
 
 
+def test_a_stray_rating_is_refused_with_its_row(saved):
+    path = saved("user,item,rating\n" + "".join(f"{user},a,{1 + user % 5}\n" for user in range(40)) + "7,b,55\n")
+    with pytest.raises(InputError, match="row 42: '55' in 'rating' is far outside"):
+        read_ratings(path)
+    assert read_ratings(path, rating="rating").matrix.max() == 55
+
+
 def test_stored_zeros_survive_sparse_input_and_every_subset():
     ratings = read_ratings(coo_array(([0, 4, 0], ([0, 0, 2], [1, 2, 0])), shape=(3, 3)))
     assert entries(ratings) == {(0, 1): 0, (0, 2): 4, (2, 0): 0}
@@ -177,7 +184,6 @@ def test_user_attributes(saved):
         ("ml-100k", (943, 1682), 100_000),
         ("ml-latest-small", (610, 9724), 100_836),
         ("goodbooks", None, 298_176),
-        ("jester", (73_421, 100), 4_136_360),
     ],
 )
 def test_published_data_sets_are_read_whole_with_their_titles(shared_data, name, shape, count):

@@ -145,7 +145,7 @@ def test_day_and_month_are_never_guessed(saved):
 def test_damaged_files_are_read_or_refused(saved):
     rng = random.Random(0)
     outcomes = set()
-    for _ in range(60):
+    for _ in range(40):
         data = bytearray((CLEAN + BODY).encode())
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(data))

@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from coldstart_gym import InputError, load_model
+from coldstart_gym.experiments.cli.main import app
+
+
+@pytest.fixture(autouse=True)
+def shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    rows = [f"u{u},00{i},{2 + 2 * ((u + i) % 2) + rng.integers(-1, 2)}\n" for u in range(60) for i in range(8)]
+    (tmp_path / "ratings.csv").write_text("user,item,rating\n" + "".join(rows))
+    (tmp_path / "items.csv").write_text("key,text\n" + "".join(f"00{i},[red]$x$\x1b[2J{i}\n" for i in range(8)))
+    (tmp_path / "users.csv").write_text("user,side\n" + "".join(f"u{u},{'LR'[u % 2]}\n" for u in range(60)))
+    (tmp_path / "ask.txt").write_text("003\n004\n")
+
+
+def run(arguments):
+    return CliRunner().invoke(app, ["fit", *arguments.split()], catch_exceptions=False)
+
+
+def test_it_reports_and_writes_a_model_whose_titles_stay_text():
+    result = run("ratings.csv --groups 2 --items items.csv --item-id key --title text --out shop.npz")
+    assert "read 480 ratings from 1 to 5: 60 users, 8 items" in result.stderr
+    assert "held-out RMSE" in result.stdout and "8 of 8 items askable" in result.stdout
+    assert "[red]$x$" in result.stdout and "\x1b[2J" not in result.stdout
+    assert load_model("shop.npz").item_ids[7] == "007"
+
+
+def test_json_with_labels_contexts_and_askable_items():
+    result = run("ratings.csv --labels users.csv --label side --users users.csv --context 2 --askable ask.txt --json")
+    figures = json.loads(result.stdout)
+    assert (figures["group_sizes"], figures["askable"], figures["contexts"]) == ([30, 30], 2, 2)
+    assert figures["held_out_rmse"] < figures["one_group_rmse"]
+    assert load_model("model.npz").contexts["R"][1] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("ratings.csv --groups 16", "too few"),
+        ("missing.csv", "cannot read missing.csv"),
+        ("ratings.csv --out ratings.csv", "one of the input files"),
+        (". --out ratings.csv", "not a model file"),
+        ("ratings.csv --out nowhere/model.npz", "folder that exists"),
+        ("ratings.csv --context side", "--users"),
+    ],
+)
+def test_a_failed_fit_changes_no_file(tmp_path, arguments, message):
+    (tmp_path / "model.npz").write_bytes(b"the old model")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=message):
+        run(arguments)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
