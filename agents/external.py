@@ -14,7 +14,7 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.arrays import Flags, Floats32, Ints
 from coldstart_gym.errors import InputError
 from coldstart_gym.model import GroupModel
-from coldstart_gym.observations import Observer
+from coldstart_gym.observations import OBSERVATIONS, Observer
 
 PolicyFunction = Callable[[Floats32, Flags], ArrayLike]
 
@@ -24,12 +24,15 @@ class External(Agent):
 
     A policy with memory also has `reset(batch_size)`, which is called before each batch's first question. Within a
     batch, a row stays with its user. A policy's `observation` attribute overrides the layout given here.
+    A Stable-Baselines3 model is taken as it is.
     """
 
     stateless = False
 
     def __init__(self, model: GroupModel, budget: int, policy: PolicyFunction, observation: str = "full") -> None:
         super().__init__(model, budget)
+        if hasattr(policy, "predict") and hasattr(policy, "observation_space"):
+            policy = SB3Policy(policy, model, budget, observation)
         if not callable(policy):
             raise InputError(f"{policy!r} is not an agent: give a function from observations and masks to actions")
         self.policy, self.observer = policy, Observer(model, budget, getattr(policy, "observation", observation))
@@ -38,6 +41,43 @@ class External(Agent):
         if not state.questions.size and hasattr(self.policy, "reset"):
             self.policy.reset(len(state.mask))
         return np.asarray(self.policy(self.observer.of_state(state), state.mask == 1))
+
+
+class SB3Policy:
+    """A Stable-Baselines3 or sb3-contrib model as a policy function. It acts deterministically.
+
+    The model's observation space tells its layout. It gets masks if it takes them, its memory if it is recurrent, and
+    observations scaled by its environment's `VecNormalize`, whose statistics stay as they are.
+    """
+
+    def __init__(self, learned: Any, model: GroupModel, budget: int, observation: str) -> None:
+        layouts = (observation, *OBSERVATIONS)  # where two have the same space, the caller's wins
+        fitting = [name for name in layouts if Observer(model, budget, name).space == learned.observation_space]
+        if not fitting or getattr(learned.action_space, "n", None) != model.feedback.questions:
+            raise InputError(
+                f"the {type(learned).__name__} model's spaces are not those of {model.name} in any layout: give the "
+                "model that it was trained on or, if a wrapper changed its observations, a function that does the same"
+            )
+        self.learned, self.observation, self.memory = learned, fitting[0], None
+        self.masked = "action_masks" in inspect.signature(learned.predict).parameters
+        self.normaliser = learned.get_vec_normalize_env() if hasattr(learned, "get_vec_normalize_env") else None
+        # A saved model leaves its VecNormalize behind, but keeps its last observations.
+        last = getattr(learned, "_last_obs", None)
+        if self.normaliser is None and last is not None and not all(row in learned.observation_space for row in last):
+            raise InputError(
+                f"the {type(learned).__name__} model was trained on normalised observations: load it with "
+                "env=VecNormalize.load(FILE, ColdStartVecEnv(...))"
+            )
+
+    def reset(self, users: int) -> None:
+        self.memory = None
+
+    def __call__(self, observations: Floats32, masks: Flags) -> ArrayLike:
+        if self.normaliser is not None:
+            observations = self.normaliser.normalize_obs(observations)
+        masking = {"action_masks": masks} if self.masked else {}
+        actions, self.memory = self.learned.predict(observations, self.memory, deterministic=True, **masking)
+        return np.asarray(actions)
 
 
 def import_policy(name: str) -> Any:

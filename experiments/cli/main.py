@@ -5,7 +5,7 @@ import sys
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli import browse, compare, fit, interview
+from coldstart_gym.experiments.cli import browse, compare, fit, interview, reproduce, train
 from coldstart_gym.text import printable
 
 app = typer.Typer(
@@ -16,8 +16,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(compare.compare)
+app.command()(reproduce.reproduce)
 app.command()(fit.fit)
 app.command()(interview.interview)
+app.add_typer(train.app, name="train")
 app.add_typer(browse.app, name="browse")
 
 

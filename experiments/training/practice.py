@@ -1,0 +1,106 @@
+"""Practice interviews: the student asks, and a teacher may say what it would have asked. No torch is needed here."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.network import Network, features
+from coldstart_gym.arrays import Floats, Floats32, Ints, Masks
+from coldstart_gym.episodes import Episodes
+from coldstart_gym.experiments.shards import Arrays
+from coldstart_gym.jit import kernel
+from coldstart_gym.model import GroupModel
+from coldstart_gym.users import simulated_users
+
+SHARD_USERS = 128
+FAVOURITES = 32  # of the teacher's scores for a state, the greatest so many are kept
+LONGEST_SHARE = 1 / 3  # of all steps, set aside for the longest budget
+
+
+class Shard(NamedTuple):
+    """Some new users, who all get the same budget."""
+
+    users: int
+    budget: int
+    seed: int
+
+
+def draw_shards(rng: np.random.Generator, count: int, users: int, longest: int) -> list[Shard]:
+    """Shards with budgets up to `longest`. Beside the longest's own share, every budget gets as many steps."""
+    budgets = np.arange(1, longest + 1)
+    odds = ((1 - LONGEST_SHARE) / longest + LONGEST_SHARE * (budgets == longest)) / budgets
+    chosen = np.searchsorted(odds.cumsum() / odds.sum(), (rng.permutation(count) + rng.random()) / count)
+    return [Shard(users, int(budget), int(rng.integers(2**63))) for budget in budgets[chosen.clip(max=longest - 1)]]
+
+
+@dataclass(frozen=True)
+class Practice:
+    """The job behind a round's shards. The student draws each question from its own softmax.
+
+    It returns, for T turns and B users:
+        inputs [T, B, F], open [T, B, Q / 8] (the mask as bits), asked [T, B]: each turn as the student met it.
+        confidence [T + 1, B]: the top probability before each turn, and at the end.
+        favourites, shares [T, B, K]: the teacher's best questions and their scores, if there is a teacher.
+    """
+
+    model: GroupModel
+    student: Network
+    teacher: Agent | None = None
+
+    def __call__(self, shard: Shard) -> Arrays:
+        users, rng = simulated_users(self.model), np.random.default_rng(shard.seed)
+        who, groups = (
+            users.panel(shard.users, shard.seed).who,
+            rng.choice(len(users.shares), shard.users, p=users.shares),
+        )
+        names = rng.integers(2**62, size=shard.users)
+        episodes, turns = self._begin(shard.users, shard.budget), []
+        for _ in range(shard.budget):
+            state = episodes.state(names)
+            inputs = features(state.belief, state.left)
+            asked = sample(self.student.logits(inputs), state.mask, rng.random(shard.users))
+            turn = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
+            turns.append(turn | {"confidence": state.belief.max(1)} | self._labels(state))
+            episodes.record(asked, users.answer(who, groups, asked))
+        arrays = {name: np.stack([turn[name] for turn in turns]) for name in turns[0]}
+        return arrays | {"confidence": np.vstack([arrays["confidence"], episodes.beliefs.probabilities.max(1)])}
+
+    def _begin(self, size: int, budget: int) -> Episodes:
+        episodes = Episodes(self.model, budget, size)
+        episodes.reset(np.arange(size), self.model.prior)
+        return episodes
+
+    def _labels(self, state: State) -> Arrays:
+        if self.teacher is None:
+            return {}
+        users = len(state.users)
+        if not state.questions.size:  # all users are alike, and the opening is a search's dearest question
+            state = self._begin(1, state.left).state(state.users[:1])
+        scores = self.teacher.preferences(state)
+        favourites = np.argpartition(scores, -min(FAVOURITES, scores.shape[1]), axis=1)[:, -FAVOURITES:]
+        shares = np.take_along_axis(scores * state.mask, favourites, axis=1)
+        labels = {"favourites": favourites.astype(np.int32), "shares": shares / shares.sum(1, keepdims=True).clip(1e-9)}
+        return {name: np.broadcast_to(array, (users, array.shape[1])) for name, array in labels.items()}
+
+
+def sample(logits: Floats32, mask: Masks, quantiles: Floats) -> Ints:
+    """[B] an open question for each user, drawn from the softmax of `logits` [B, Q], which are overwritten."""
+    np.putmask(logits, mask == 0, -np.inf)
+    logits -= logits.max(1, keepdims=True)
+    odds = np.exp(logits, out=logits)
+    return _draw_each(odds, quantiles * odds.sum(1))
+
+
+@kernel
+def _draw_each(odds: Floats32, thresholds: Floats) -> Ints:
+    questions = np.zeros(len(odds), np.int64)
+    for row in range(len(odds)):
+        total = 0.0
+        for question in range(odds.shape[1]):
+            if odds[row, question] > 0:
+                questions[row], total = question, total + odds[row, question]
+                if total > thresholds[row]:
+                    break
+    return questions
