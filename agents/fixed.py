@@ -3,9 +3,9 @@
 import numpy as np
 
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.overlap import Tables, cheapest, fill_costs, final_errors, tables_for
-from coldstart_gym.arrays import Floats, Ints
-from coldstart_gym.beliefs import Beliefs
+from coldstart_gym.agents.overlap import Scratch, Tables, fill_costs, final_error, new_scratch, shortlist, tables_for
+from coldstart_gym.arrays import Floats, Ints, Masks
+from coldstart_gym.beliefs import Beliefs, likeliest
 from coldstart_gym.jit import kernel
 from coldstart_gym.model import GroupModel
 from coldstart_gym.users import SimulatedUsers
@@ -13,6 +13,7 @@ from coldstart_gym.users import SimulatedUsers
 TRAINING_SEED = 0xF1 << 40  # far from any seed that an evaluation would use
 WORK = 2_500_000  # users times groups times budget, in each pass
 CANDIDATES = 24
+SHORTLISTING_USERS = 1000
 SWAP_PASSES = 2
 
 
@@ -21,11 +22,11 @@ class Fixed(Agent):
 
     def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        self.questions = _best_list(model, budget, TRAINING_SEED + seed)
-        costs, everything = np.empty(model.feedback.questions, np.float32), np.ones(model.feedback.questions, np.int8)
-        fill_costs(costs, tables_for(model), model.prior.copy(), everything, budget)
-        costs[self.questions] = np.arange(-budget, 0)
-        self.order = costs.argsort(kind="stable")  # the list, then stand-ins for excluded items
+        self.questions, tables = _best_list(model, budget, TRAINING_SEED + seed), tables_for(model)
+        scratch = new_scratch(tables)
+        fill_costs(scratch, tables, model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget)
+        scratch.costs[self.questions] = np.arange(-budget, 0)
+        self.order = scratch.costs.argsort(kind="stable")  # the list, then stand-ins for excluded items
 
     def act(self, state: State) -> Ints:
         return np.asarray(self.order[state.mask[:, self.order].argmax(1)])
@@ -35,13 +36,17 @@ def _best_list(model: GroupModel, budget: int, seed: int) -> list[int]:
     users, tables = SimulatedUsers(model), tables_for(model)
     count = int(np.clip(WORK // (model.groups * budget), 2 * model.groups, 20_000))
     who, groups, weights = users.panel(count, seed)
-    beliefs = Beliefs(model, count)
+    beliefs, scratch = Beliefs(model, count), new_scratch(tables)
 
     def best_beside(others: list[int], incumbent: list[int]) -> int:
         beliefs.reset(np.arange(count), model.prior)
         for question in others:
             beliefs.update(np.full(count, question), users.answer(who, groups, np.full(count, question)))
-        return _best_addition(tables, beliefs.probabilities, weights, *map(_ints, (others, incumbent)))
+        mask = np.ones(model.feedback.questions, np.int8)
+        mask[others] = 0
+        scratch.costs[:] = _mean_costs(scratch, tables, beliefs.probabilities[:SHORTLISTING_USERS], weights, mask)
+        candidates = np.array([*incumbent, *scratch.shortlist[: shortlist(scratch, CANDIDATES)]])
+        return int(candidates[_errors(scratch, tables, beliefs.probabilities, weights, candidates).argmin()])
 
     chosen: list[int] = []
     for _ in range(budget):
@@ -51,28 +56,24 @@ def _best_list(model: GroupModel, budget: int, seed: int) -> list[int]:
     return chosen
 
 
-def _ints(values: list[int]) -> Ints:
-    return np.array(values, np.int64)
+@kernel
+def _mean_costs(scratch: Scratch, tables: Tables, beliefs: Floats, weights: Floats, mask: Masks) -> Floats:
+    """[Q] the overlap rule's costs, averaged over the beliefs [B, G] by how much doubt each holds."""
+    total, mass = np.zeros(len(mask)), 0.0
+    for row in range(len(beliefs)):
+        fill_costs(scratch, tables, beliefs[row], mask, 1)
+        doubt = weights[row] * (1 - beliefs[row, likeliest(beliefs[row])]) + 1e-12
+        mass += doubt
+        for question in range(len(mask)):
+            total[question] += doubt * scratch.costs[question]
+    return total / mass
 
 
 @kernel
-def _best_addition(tables: Tables, beliefs: Floats, weights: Floats, taken: Ints, incumbent: Ints) -> int:
-    """The one question that leaves the least error over all the beliefs [B, G]. Overlap makes the shortlist."""
-    mask = np.ones(len(tables.chances), np.int8)
-    for question in taken:
-        mask[question] = 0
-    costs, total, mass = np.empty(len(mask), np.float32), np.zeros(len(mask)), 0.0
-    for row in range(min(len(beliefs), 1000)):
-        fill_costs(costs, tables, beliefs[row], mask, 1)
-        doubt = weights[row] * (1 - beliefs[row].max()) + 1e-12
-        mass += doubt
-        for question in range(len(mask)):
-            total[question] += doubt * costs[question]
-    for question in range(len(mask)):
-        costs[question] = total[question] / mass if mask[question] else 2
-    candidates = np.concatenate((incumbent, cheapest(costs, CANDIDATES)))
+def _errors(scratch: Scratch, tables: Tables, beliefs: Floats, weights: Floats, candidates: Ints) -> Floats:
+    """The error that each candidate would leave as the last question, summed over the beliefs [B, G]."""
     errors = np.zeros(len(candidates))
     for row in range(len(beliefs)):
-        for index, error in enumerate(final_errors(tables.chances, beliefs[row], candidates)):
-            errors[index] += weights[row] * error
-    return int(candidates[errors.argmin()])
+        for index, question in enumerate(candidates):
+            errors[index] += weights[row] * final_error(scratch, tables, beliefs[row], question)
+    return errors

@@ -3,14 +3,13 @@
 import numpy as np
 
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.overlap import PAIRS, Tables, choose, fill_costs, tables_for
+from coldstart_gym.agents.overlap import PAIRS, SHORTLIST, Tables, choose, fill_costs, new_scratch, tables_for
 from coldstart_gym.agents.search import search
 from coldstart_gym.arrays import Floats, Floats32, Ints, Masks
 from coldstart_gym.jit import kernel
 from coldstart_gym.model import GroupModel
 
-OPENINGS = 32  # candidates for the first question
-OPENING_WORK = 4e9  # table cells that its search may read: about a second
+OPENING_WORK = 1e10  # table cells that the search for the opening may read: about a second
 OPENING_INTERVIEWS = 200_000
 SOFTNESS = 0.03  # a question whose gain is this much under the best's gets 1/e of its share
 
@@ -25,7 +24,15 @@ class Greedy(Agent):
         turn = (min(pairs, PAIRS) + 20) * (questions + 100) + 20 * pairs
         interviews = min(int(OPENING_WORK / (turn * budget)), OPENING_INTERVIEWS)
         everything = np.ones(questions, np.int8)
-        self.opening = search(self.tables, model.prior.copy(), everything, budget, OPENINGS, interviews, np.uint64(0))
+        self.opening = search(
+            self.tables,
+            model.prior.copy(),
+            everything,
+            budget,
+            width=SHORTLIST,
+            interviews=interviews,
+            key=np.uint64(0),
+        )
 
     def act(self, state: State) -> Ints:
         if self.opens(state):
@@ -51,15 +58,17 @@ class Greedy(Agent):
 
 @kernel
 def _choose_each(tables: Tables, belief: Floats, mask: Masks, left: int) -> Ints:
-    questions, costs = np.empty(len(mask), np.int64), np.empty(mask.shape[1], np.float32)
+    questions, scratch = np.empty(len(mask), np.int64), new_scratch(tables)
     for row in range(len(mask)):
-        questions[row] = choose(costs, tables, belief[row], mask[row], left)
+        questions[row] = choose(scratch, tables, belief[row], mask[row], left)
     return questions
 
 
 @kernel
 def _costs_each(tables: Tables, belief: Floats, mask: Masks, left: int) -> Floats32:
-    costs = np.empty(mask.shape, np.float32)
+    costs, scratch = np.empty(mask.shape, np.float32), new_scratch(tables)
     for row in range(len(mask)):
-        fill_costs(costs[row], tables, belief[row], mask[row], left)
+        fill_costs(scratch, tables, belief[row], mask[row], left)
+        for question in range(mask.shape[1]):
+            costs[row, question] = scratch.costs[question]
     return costs

@@ -10,6 +10,7 @@ from coldstart_gym.errors import whole_number
 from coldstart_gym.model import GroupModel
 
 CANDIDATES = 8
+EFFORT = 2000
 
 
 class Lookahead(Greedy):
@@ -21,12 +22,13 @@ class Lookahead(Greedy):
 
     block = 16
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, effort: int = 2000) -> None:
+    def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, effort: int = EFFORT) -> None:
         self.effort = whole_number("effort", effort, 1, 10**9)
         super().__init__(model, budget, seed)
 
     def choose(self, state: State) -> Ints:
-        users = zip(state.belief, state.mask, self.keys(state), strict=True)
-        return np.array(
-            [search(self.tables, belief, mask, state.left, CANDIDATES, self.effort, key) for belief, mask, key in users]
-        )
+        questions = np.empty(len(state.mask), np.int64)
+        for row, key in enumerate(self.keys(state)):
+            view = self.tables, state.belief[row], state.mask[row], state.left
+            questions[row] = search(*view, width=CANDIDATES, interviews=self.effort, key=key)
+        return questions

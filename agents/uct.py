@@ -48,6 +48,11 @@ class Scratch(NamedTuple):
     log_odds: Floats32  # [G]
 
 
+def paper_turns(model: GroupModel, left: int) -> int:
+    """The effort of the paper's section 3.3.3."""
+    return int((1.25 + left**2) * model.groups * model.feedback.questions)
+
+
 class UCT(Agent):
     """Searches sequences of questions, one simulated user a turn, and asks the most visited first question.
 
@@ -70,7 +75,7 @@ class UCT(Agent):
 
     def turns_for(self, left: int) -> int:
         """The simulated users behind a question, with `left` to go."""
-        return self.turns or int((1.25 + left**2) * self.model.groups * self.model.feedback.questions)
+        return self.turns or paper_turns(self.model, left)
 
     def act(self, state: State) -> Ints:
         return self.preferences(state).argmax(1)
