@@ -13,12 +13,17 @@ ITEM = (
     *_with_ids(_ITEMS),
     *("sku", "lineitemsku", "asin", "isbn", "stockcode", "productcode", "itemcode", "iid"),
 )
-TITLE = ("title", "name", "itemname", "productname", "itemtitle", "producttitle", "movietitle")
-TITLE += ("booktitle", "moviename", "lineitemname", "description", "label")
-RATING = ("rating", "ratings", "userrating", "bookrating", "ratingvalue", "starrating", "stars")
-RATING += ("reviewscore", "score", "overall", "liked", "like")
-TIME = ("timestamp", "time", "datetime", "date", "ratedat", "createdat", "clicktimestamp")
-TIME += ("eventtime", "orderdate", "invoicedate", "purchasedate", "reviewdate", "unixreviewtime")
+# Headers that can stand for an item where a table has no ids.
+ITEM_NAME = ("title", "itemname", "productname", "itemtitle", "producttitle", "movietitle", "booktitle", "lineitemname")
+TITLE = (*ITEM_NAME, "name", "description", "label")
+RATING = (
+    *("rating", "ratings", "userrating", "bookrating", "ratingvalue", "starrating", "stars"),
+    *("reviewscore", "score", "overall", "liked", "like"),
+)
+TIME = (
+    *("timestamp", "time", "datetime", "date", "ratedat", "createdat", "clicktimestamp", "eventtime"),
+    *("orderdate", "invoicedate", "purchasedate", "reviewdate", "unixreviewtime"),
+)
 
 # A header with one of these in it may be a rating under another name.
 RATING_WORDS = ("rating", "stars", "score")

@@ -49,7 +49,7 @@ def read_netflix(files: list[Path], *, times: bool) -> Ratings:
     user_codes, user_ids = _number(_join(users))
 
     def read_times() -> NDArray[np.float64]:
-        return np.concatenate(days) * 86400.0
+        return np.concatenate(days, dtype=np.float64) * 86400
 
     return assemble(
         user_codes,
@@ -114,8 +114,8 @@ def _tar_blocks(file: IO[bytes], name: str, *, nested: bool = False) -> Iterator
             elif member.name.endswith("training_set.tar") and not nested:
                 yield from _tar_blocks(content, name, nested=True)
         # tarfile takes a damaged or missing header for the end of the archive.
-        archive.fileobj.seek(archive.offset)  # type: ignore[union-attr]
-        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):  # type: ignore[union-attr]
+        archive.fileobj.seek(archive.offset)
+        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise tarfile.ReadError("it ends early")
 
 

@@ -81,7 +81,7 @@ class Ratings:
             )
         known = self.select_items(target >= 0).matrix
         parts = known.data, target[target >= 0][known.indices], known.indptr
-        matrix = csr_array(parts, shape=(self.users, len(item_ids)))
+        matrix = csr_array(parts, shape=(self.users, len(item_ids)), dtype=np.float32)
         matrix.sort_indices()
         return replace(self, matrix=matrix, item_ids=np.array(list(item_ids), dtype=object))
 

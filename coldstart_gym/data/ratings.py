@@ -61,7 +61,7 @@ def read_ratings(
     else:
         columns = [
             Column("user", names.USER, position=0, given=user),
-            Column("item", names.ITEM + names.TITLE[:-2], position=1, given=item),
+            Column("item", names.ITEM + names.ITEM_NAME, position=1, given=item),
             Column(
                 "rating", names.RATING, "number", required=False, position=2, given=rating, refuse_strays=rating is None
             ),

@@ -1,6 +1,6 @@
 """The one reader of users' tables: text files, Parquet and data frames, parsed strictly."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,7 +117,7 @@ def _select_cells(source: Source, kinds: dict[int, Any]) -> None:
 
 def _survey(source: Source, kinds: dict[int, Any]) -> int:
     """Collect each column's distinct ids or styles in the table `survey`, and count the rows."""
-    styles = {"id": str, "number": cells.number_style, "time": cells.time_style}
+    styles: dict[str, Callable[[str], str]] = {"id": str, "number": cells.number_style, "time": cells.time_style}
     surveyed = ", ".join(f"{styles[kind](f'c{at}')} AS s{at}" for at, kind in kinds.items())
     names = ", ".join(f"s{at}" for at in kinds)
     source.database.execute(

@@ -77,7 +77,7 @@ def _first_guess(target: Floats, weight: Floats, spread: float) -> tuple[Floats,
 def _item_factors(target: Floats, weight: Floats, loadings: Floats) -> tuple[Floats, Floats]:
     """V [I, d] by ridge least squares, and its covariance [I, d, d]."""
     rank = loadings.shape[1]
-    doubt = np.linalg.inv((weight @ _outer(loadings)).reshape(-1, rank, rank) + np.eye(rank))
+    doubt: Floats = np.asarray(np.linalg.inv((weight @ _outer(loadings)).reshape(-1, rank, rank) + np.eye(rank)))
     return np.einsum("ijk,ik->ij", doubt, (weight * target) @ loadings), doubt
 
 
@@ -96,4 +96,4 @@ def _group_factors(
 
 def _outer(rows: Floats) -> Floats:
     """[n, d * d] each row's outer product with itself."""
-    return np.einsum("ij,ik->ijk", rows, rows).reshape(len(rows), -1)
+    return np.asarray(np.einsum("ij,ik->ijk", rows, rows)).reshape(len(rows), -1)

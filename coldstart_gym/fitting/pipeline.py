@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,7 +58,7 @@ def fit_in_detail(
     items: Any = None,
     labels: Any = None,
     contexts: Any = None,
-    askable: Iterable[Any] | None = None,
+    askable: Any = None,
     max_budget: int = 25,
     answers: str | None = None,
     independent: bool = False,
@@ -76,7 +76,7 @@ def fit_in_detail(
         labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
             sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
         contexts: each user's context, likewise. The model gets a prior for each.
-        askable: the ids of the items that may be asked about. By default, the distinguishers.
+        askable: the ids of the items that may be asked about, or a file of them. By default, the distinguishers.
         max_budget: the longest interview that the distinguishers must serve.
         answers: the kind of answer to ask for. By default, the kind in the ratings.
         independent: fit the paper's model, without tastes within groups.
@@ -119,8 +119,9 @@ def fit_in_detail(
     members = np.full(data.users, -1)
     members[active], error, one_group_error = _label(matrix, data.chosen, groups, given, rng)
     fields = estimate(data.matrix, members, groups, data.chosen)
+    fields["answers"] = answers or fields["answers"]
     model = GroupModel(
-        **fields | {"answers": answers or fields["answers"]},
+        **fields,
         item_ids=data.item_ids,
         titles=titles,
         askable=distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)

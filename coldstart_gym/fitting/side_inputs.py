@@ -1,7 +1,7 @@
 """What a fit takes beside the ratings, and its match to their users and items. Ids are compared as text."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -31,9 +31,7 @@ class SideInputs:
     askable: set[str] | None
 
     @classmethod
-    def read(
-        cls, items: Any, labels: Any, contexts: Any, askable: Iterable[Any] | None, in_rows: bool, encoding: str
-    ) -> Self:
+    def read(cls, items: Any, labels: Any, contexts: Any, askable: Any, in_rows: bool, encoding: str) -> Self:
         """`in_rows` says that the caller knows the order of the users, as with a matrix but not a long table."""
         if isinstance(askable, str | os.PathLike):
             askable = read_item_list(askable, encoding=encoding)

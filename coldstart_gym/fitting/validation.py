@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from coldstart_gym.arrays import Flags, Floats, Ints
 from coldstart_gym.fitting.blc import Clusterer, search_sample
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.tallies import Index, Matrix
 
 HELD_OUT = 0.1
 VALIDATION_USERS = 0.25
@@ -53,5 +53,5 @@ def choose_groups(matrix: Matrix, chosen: bool, most: int, rng: np.random.Genera
     return min(groups for groups, gap in gaps.items() if gap.mean() <= gap.std() / np.sqrt(len(gap)))
 
 
-def _part(matrix: Matrix, mask: Flags, starts: Ints) -> Matrix:
+def _part(matrix: Matrix, mask: Flags, starts: Index) -> Matrix:
     return csr_array((matrix.data[mask], matrix.indices[mask], starts), shape=matrix.shape)

@@ -55,7 +55,7 @@ def fit(
     date_format: Annotated[str | None, _reading("For ambiguous dates, such as %d/%m/%Y.")] = None,
 ) -> None:
     """Fit a model of user groups to ratings, purchases or clicks."""
-    from coldstart_gym.data.items import find_items_file, read_item_list, read_titles
+    from coldstart_gym.data.items import find_items_file, read_titles
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.fitting import fit_in_detail
 
@@ -70,7 +70,7 @@ def fit(
         items=items and read_titles(items, item=item_id, title=title, encoding=encoding),
         labels=labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding),
         contexts=users and read_user_attribute(users, CONTEXT, column=context, user=user_id, encoding=encoding),
-        askable=askable and read_item_list(askable, encoding=encoding),
+        askable=askable,
         max_budget=max_budget,
         answers=answers,
         independent=independent,
