@@ -9,12 +9,13 @@ from coldstart_gym.agents.network import feature_count
 from coldstart_gym.arrays import Floats
 from coldstart_gym.experiments.shards import Arrays
 from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors, perceptron, torch
+from coldstart_gym.experiments.training.practice import SHARPNESS
 from coldstart_gym.model import GroupModel
 
 BATCH = 1024
-RATE, CRITIC_RATE = 1e-3, 3e-3
+RATE, CRITIC_RATE = 2e-4, 3e-3
 WARM_UP = 0.1  # of the fine-tuning: the student's rate rises from zero while the critic learns
-TRACE = 0.5  # the lambda of generalised advantage estimation (Schulman et al., 2016)
+TRACE = 0.25  # the lambda of generalised advantage estimation (Schulman et al., 2016)
 CRITIC_WIDTH = 64
 
 
@@ -35,7 +36,7 @@ class PolicyGradient:
         rate, losses = RATE * min(progress / WARM_UP, 1 - progress), []
         for rows in np.array_split(rng.permutation(len(steps["asked"])), -(-len(steps["asked"]) // BATCH)):
             batch = {name: torch.as_tensor(array[rows], device=self.device) for name, array in steps.items()}
-            chances = log_chances(self.student(batch["inputs"]), steps["open"][rows])
+            chances = log_chances(SHARPNESS * self.student(batch["inputs"]), steps["open"][rows])
             loss = -(chances.gather(1, batch["asked"][:, None])[:, 0] * batch["advantage"]).mean()
             error = (self._value(batch["inputs"], batch["turn"], batch["confidence"]) - batch["target"]).square().mean()
             critic_rate = CRITIC_RATE * (1 - progress)

@@ -16,6 +16,9 @@ from coldstart_gym.users import simulated_users
 
 SHARD_USERS = 128
 FAVOURITES = 32  # of the teacher's scores for a state, the greatest so many are kept
+# Logits are multiplied by this in practice. A trained policy takes its best question, and a gradient for a policy that
+# strays far from it would learn to repair mistakes that it will never make.
+SHARPNESS = 2
 LONGEST_SHARE = 1 / 3  # of all steps, set aside for the longest budget
 
 
@@ -60,7 +63,7 @@ class Practice:
         for _ in range(shard.budget):
             state = episodes.state(names)
             inputs = features(state.belief, state.left)
-            asked = sample(self.student.logits(inputs), state.mask, rng.random(shard.users))
+            asked = sample(SHARPNESS * self.student.logits(inputs), state.mask, rng.random(shard.users))
             turn = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
             turns.append(turn | {"confidence": state.belief.max(1)} | self._labels(state))
             episodes.record(asked, users.answer(who, groups, asked))
