@@ -14,8 +14,9 @@ from coldstart_gym.fitting.tallies import Matrix, group_sizes, tally
 
 MAX_PASSES = 10
 SETTLED = 0.01  # the share of users that may still move
-MAX_RETRIES = 4
-WORTH_RETRYING = 0.0005  # the share of the loss that the last retry must have saved
+MAX_RETRIES = 6
+WORTH_RETRYING = 0.0005  # the share of the loss that one of the last two retries must have saved
+MOST_ADDED_LOSS = 0.01
 SEARCH_RATINGS = 4_000_000
 SEARCH_ITEMS = 20_000
 SEARCH_USERS_PER_GROUP = 500
@@ -50,13 +51,11 @@ class Clusterer:
         """Alternate BLC's two steps until few users move. Return the labels and their loss."""
         for _ in range(passes):
             before = labels
-            profiles = self.profiles(before, groups)
-            best, loss = profiles.move(self.matrix, before, self.rng)
+            best, loss = self.profiles(before, groups).move(self.matrix, before, self.rng)
             labels = self._refill(np.where(best >= 0, best, np.maximum(before, 0)), groups)
             if np.mean(labels != before) < SETTLED:
                 break
-        entropy = entr(group_sizes(labels, groups) / len(labels)).sum()
-        return labels, loss + profiles.split_gain * len(labels) * entropy
+        return labels, loss
 
     def profiles(self, labels: Ints, groups: int) -> RatingProfiles | ChoiceProfiles:
         """Describe the groups that `labels` [users] make."""
@@ -71,23 +70,35 @@ class Clusterer:
         if groups == 1:
             return np.zeros(self.matrix.shape[0], np.int64)
         *_, (grown, labels) = self.doublings(groups)
-        labels, loss = self._merge_back(labels, grown, groups)
+        labels, loss = self.settle(merge(labels, self.profiles(labels, grown).centroids(), groups, 0), groups)
+        idle = 0
         for _ in range(MAX_RETRIES):
-            retried, new_loss = self._merge_back(self._double(labels, groups), 2 * groups, groups)
-            saved = loss - new_loss
+            retried, new_loss, saved = self._retry(labels, loss, groups)
             if saved > 0:
                 labels, loss = retried, new_loss
-            if saved <= WORTH_RETRYING * loss:
+            idle = 0 if saved > WORTH_RETRYING * loss else idle + 1
+            if idle == 2:
                 break
         return labels
+
+    def _retry(self, labels: Ints, loss: float, groups: int) -> tuple[Ints, float, float]:
+        """Clone every group and merge back. Return the new labels, their loss, and what they save.
+
+        The labels' entropy counts as loss, which spares small true groups. Where the ratings say little it would merge
+        nearly everybody, so a merge that raises the error markedly is done again without it.
+        """
+        doubled = self._double(labels, groups)
+        profiles = self.profiles(doubled, 2 * groups)
+        for split_gain in (profiles.split_gain, 0):
+            retried, new_loss = self.settle(merge(doubled, profiles.centroids(), groups, split_gain), groups)
+            if new_loss <= (1 + MOST_ADDED_LOSS) * loss:
+                break
+        entropy, new_entropy = (entr(group_sizes(each, groups) / len(each)).sum() for each in (labels, retried))
+        return retried, new_loss, loss - new_loss + split_gain * len(labels) * (entropy - new_entropy)
 
     def _double(self, labels: Ints, groups: int) -> Ints:
         leaning = leanings(self.matrix, labels, groups, self.chosen, self.rng)
         return self.settle(labels + groups * (leaning > 0), 2 * groups)[0]
-
-    def _merge_back(self, labels: Ints, grown: int, groups: int) -> tuple[Ints, float]:
-        profiles = self.profiles(labels, grown)
-        return self.settle(merge(labels, profiles.centroids(), groups, profiles.split_gain), groups)
 
     def _refill(self, labels: Ints, groups: int) -> Ints:
         """Give each group that has all but emptied one half of the largest group."""

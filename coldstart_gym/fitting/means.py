@@ -25,13 +25,16 @@ class Means:
     Attributes:
         mean: [I, G]
         own: [I, G] how far one rating in the cell moves its mean, as a share of the rating's residual.
-        cross: [I, G] how far it moves the other groups' means of the item, on average.
+        pull, yielding, loadings: [I, G, d], [I, G] and [G, d]. One rating by group g moves the item's mean in another
+            group h by `yielding[item, h] * pull[item, g] @ loadings[h]`, as a share of its residual.
         noise: the variance of a rating about its cell's mean.
     """
 
     mean: Floats
     own: Floats
-    cross: Floats
+    pull: Floats
+    yielding: Floats
+    loadings: Floats
     noise: float
 
 
@@ -61,9 +64,8 @@ def fit_means(cells: Tally) -> Means:
 
     rest = 1 - trust
     own = (rest**2 * low_rank_variance + rest * departure) / noise
-    shared = np.einsum("ijk,ik->ij", doubt, rest @ loadings) @ loadings.T
-    cross = rest * (shared - rest * low_rank_variance) / (noise * max(len(loadings) - 1, 1))
-    return Means(centre + target - rest * residual, own, cross, noise)
+    pull = (loadings @ doubt) * (rest / noise)[..., None]
+    return Means(centre + target - rest * residual, own, pull, rest, loadings, noise)
 
 
 def _first_guess(target: Floats, weight: Floats, spread: float) -> tuple[Floats, Floats]:

@@ -1,11 +1,34 @@
 """Groups of raters, and BLC's step that moves each user to the group with the least squared error."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from coldstart_gym.arrays import Floats, Floats32, Ints
-from coldstart_gym.fitting.means import fit_means
+from coldstart_gym.fitting.means import RANK, Means, fit_means
 from coldstart_gym.fitting.tallies import Index, Matrix, Tally
 from coldstart_gym.jit import kernel
+
+
+class _LeftOut(NamedTuple):
+    """How an item's means change when a member's rating is taken out, per unit of that rating's residual.
+
+    Attributes:
+        member: [I, G, 1 + RANK] the factor on the member's own residual, then `Means.pull` times that factor.
+        yielding, loadings: [I, G] and [RANK, G], as in `Means`.
+    """
+
+    member: Floats32
+    yielding: Floats32
+    loadings: Floats32
+
+
+def _left_out(means: Means) -> _LeftOut:
+    groups, rank = means.loadings.shape
+    member, loadings = np.zeros((*means.own.shape, 1 + RANK), np.float32), np.zeros((RANK, groups), np.float32)
+    member[..., 0] = 1 / np.maximum(1 - means.own, 0.05)
+    member[..., 1 : 1 + rank], loadings[:rank] = means.pull * member[..., :1], means.loadings.T
+    return _LeftOut(member, np.ascontiguousarray(means.yielding, np.float32), loadings)
 
 
 class RatingProfiles:
@@ -17,10 +40,9 @@ class RatingProfiles:
 
     def __init__(self, cells: Tally) -> None:
         means = fit_means(cells)
-        inflation = 1 / np.maximum(1 - means.own, 0.05)
         self._cells = cells
         self._mean = np.ascontiguousarray(means.mean, np.float32)
-        self._left_out = np.stack([inflation, means.cross * inflation], -1, dtype=np.float32)
+        self._left_out = _left_out(means)
         self.split_gain = 2 * means.noise
 
     def move(self, matrix: Matrix, members: Ints, rng: np.random.Generator) -> tuple[Ints, float]:
@@ -46,32 +68,40 @@ class RatingProfiles:
 
 def nearest_groups(matrix: Matrix, mean: Floats | Floats32) -> Ints:
     """[users] the group whose `mean` [I, G] has the least squared error, or -1 for a user without ratings."""
-    nobody, nothing = np.full(matrix.shape[0], -1), np.zeros((0, 0, 2), np.float32)
+    nobody = np.full(matrix.shape[0], -1)
+    nothing = _LeftOut(*(np.zeros((0,) * axes, np.float32) for axes in (3, 2, 2)))
     return _move(matrix.indptr, matrix.indices, matrix.data, nobody, np.array(mean, np.float32, order="C"), nothing)[0]
 
 
 @kernel(fastmath=True, lean=True)
-def _squared_errors(
-    loss: Floats32, items: Index, values: Floats32, member: int, mean: Floats32, left_out: Floats32
+def _squared_errors(loss: Floats32, items: Index, values: Floats32, mean: Floats32) -> None:
+    for at in range(len(items)):
+        item, value = items[at], values[at]
+        for group in range(len(loss)):
+            loss[group] += (value - mean[item, group]) ** 2
+
+
+@kernel(fastmath=True, lean=True)
+def _left_out_errors(
+    loss: Floats32, items: Index, values: Floats32, mean: Floats32, own: int, left_out: _LeftOut
 ) -> None:
-    """`left_out` [I, G, 2] turns a member's residual into their residual without them, and into the others' shift."""
-    loss[:] = 0
+    member, yielding, loadings = left_out
     own_loss = np.float32(0)
     for at in range(len(items)):
         item, value = items[at], values[at]
-        if member >= 0:
-            residual = value - mean[item, member]
-            own_loss += (residual * left_out[item, member, 0]) ** 2
-            value += residual * left_out[item, member, 1]
+        residual = value - mean[item, own]
+        own_loss += (residual * member[item, own, 0]) ** 2
+        # RANK is 4. Spelled out, the pulls stay in registers and the loop over groups is vectorised.
+        a, b, c, d = member[item, own, 1], member[item, own, 2], member[item, own, 3], member[item, own, 4]
         for group in range(len(loss)):
-            loss[group] += (value - mean[item, group]) ** 2
-    if member >= 0:
-        loss[member] = own_loss
+            shift = a * loadings[0, group] + b * loadings[1, group] + c * loadings[2, group] + d * loadings[3, group]
+            loss[group] += (value - mean[item, group] + residual * yielding[item, group] * shift) ** 2
+    loss[own] = own_loss
 
 
 @kernel
 def _move(
-    starts: Index, items: Index, values: Floats32, members: Ints, mean: Floats32, left_out: Floats32
+    starts: Index, items: Index, values: Floats32, members: Ints, mean: Floats32, left_out: _LeftOut
 ) -> tuple[Ints, float]:
     labels = np.full(len(members), -1)
     loss = np.empty(mean.shape[1], np.float32)
@@ -79,7 +109,11 @@ def _move(
     for user, member in enumerate(members):
         start, stop = starts[user], starts[user + 1]
         if start < stop:
-            _squared_errors(loss, items[start:stop], values[start:stop], member, mean, left_out)
+            loss[:] = 0
+            if member < 0:
+                _squared_errors(loss, items[start:stop], values[start:stop], mean)
+            else:
+                _left_out_errors(loss, items[start:stop], values[start:stop], mean, member, left_out)
             labels[user] = loss.argmin()
             total += loss[labels[user]]
     return labels, total

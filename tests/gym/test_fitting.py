@@ -31,7 +31,12 @@ def planted(users=600, items=60, groups=4, each=20, gap=1.2, *, uneven=False, st
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("users", "items", "groups", "each", "gap", "uneven"),
-    [(2000, 400, 4, 25, 1.15, False), (3000, 300, 7, 100, 0.52, True), (4000, 500, 16, 35, 1.0, True)],
+    [
+        (2000, 400, 4, 25, 1.15, False),
+        (3000, 300, 7, 100, 0.52, True),
+        (4000, 500, 16, 35, 1.0, True),
+        (2000, 1000, 16, 30, 1.2, False),
+    ],
 )
 def test_planted_groups_are_recovered(users, items, groups, each, gap, uneven, seed):
     matrix, labels, mean = planted(users, items, groups, each, gap, uneven=uneven, seed=seed)
@@ -131,10 +136,10 @@ def test_leverage_is_how_far_one_rating_moves_the_means():
     before = fit_means(tally(matrix, labels, 4))
     matrix.data[0] += 0.5
     moved = (fit_means(tally(matrix, labels, 4)).mean - before.mean)[matrix.indices[0]] / 0.5
-    cell = matrix.indices[0], labels[0]
-    np.testing.assert_allclose(
-        [before.own[cell], before.cross[cell]], [moved[labels[0]], np.delete(moved, labels[0]).mean()], atol=0.01
-    )
+    item, group = matrix.indices[0], labels[0]
+    expected = before.yielding[item] * (before.loadings @ before.pull[item, group])
+    expected[group] = before.own[item, group]
+    np.testing.assert_allclose(moved, expected, atol=0.005)
 
 
 def test_merging_spares_a_small_group_at_the_cost_of_a_chance_cut():
