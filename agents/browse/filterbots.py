@@ -4,12 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from coldstart_gym.agents.browse.base import MissingInputError, Paths, Shortlist
-from coldstart_gym.agents.browse.history import category_matrix, path_matrix, value_matrix
+from coldstart_gym.agents.browse.history import category_matrix, check_size, path_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.yardsticks import Popular
 from coldstart_gym.arrays import Floats, Ints
 
-MAX_PAGES = 20_000
 NEIGHBOURS = 100
 CATEGORY_BOTS = 30  # for the largest categories
 BLOCK = 256  # pages whose similarities are in memory at once
@@ -22,8 +21,7 @@ class Filterbots:
         self._popular, self._known = Popular(knowledge.traffic), knowledge.traffic.pages
         if not knowledge.traffic.spent.any():
             raise MissingInputError("needs dwell times or ratings")
-        if self._known > MAX_PAGES:
-            raise MissingInputError(f"compares every pair of pages, so it takes at most {MAX_PAGES:,}")
+        check_size(knowledge)
         ratings = value_matrix(knowledge)
         bots = bot_ratings(ratings, category_matrix(knowledge.site))
         similarity = Pearson(ratings, bots)

@@ -3,11 +3,19 @@
 import numpy as np
 from scipy import sparse
 
-from coldstart_gym.agents.browse.base import Paths
+from coldstart_gym.agents.browse.base import MissingInputError, Paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.pairs import Pairs, pair_key
 from coldstart_gym.agents.browse.traffic import page_values
 from coldstart_gym.browse.site import Site
+
+MAX_PAGES = 20_000
+
+
+def check_size(knowledge: Knowledge) -> None:
+    """A rival scores every page for every path, or every pair of pages, so a large site would take days."""
+    if knowledge.traffic.pages > MAX_PAGES:
+        raise MissingInputError(f"needs a site of at most {MAX_PAGES:,} pages")
 
 
 def value_matrix(knowledge: Knowledge) -> sparse.csr_array:

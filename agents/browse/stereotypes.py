@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from coldstart_gym.agents.browse.base import MissingInputError, Paths, Shortlist
-from coldstart_gym.agents.browse.history import category_matrix, path_matrix, value_matrix
+from coldstart_gym.agents.browse.history import category_matrix, check_size, path_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.yardsticks import Popular
 from coldstart_gym.arrays import Floats, Ints
@@ -25,6 +25,7 @@ class Stereotypes:
     def __init__(self, knowledge: Knowledge) -> None:
         if not len(knowledge.site.labels):
             raise MissingInputError("needs the pages' categories (--categories)")
+        check_size(knowledge)
         self._popular, self._known = Popular(knowledge.traffic), knowledge.traffic.pages
         self._content = normalize(category_matrix(knowledge.site))
         values = value_matrix(knowledge)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coldstart_gym.agents.browse.base import MissingInputError, Paths, Shortlist
-from coldstart_gym.agents.browse.history import path_matrix, value_matrix
+from coldstart_gym.agents.browse.history import check_size, path_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.yardsticks import Popular
 from coldstart_gym.arrays import Floats, Ints
@@ -69,6 +69,7 @@ class Triadic:
         profiles = [visits.profile for visits in knowledge.history if visits.profile is not None]
         if len(profiles) < max(len(knowledge.history), 1):
             raise MissingInputError("needs the visitors' age, gender and job (--demographics)")
+        check_size(knowledge)
         self._popular, self._known = Popular(knowledge.traffic), knowledge.traffic.pages
         self.aspects = Aspects.fit(np.vstack(profiles))
         member, values = self.aspects.posterior(np.vstack(profiles)), value_matrix(knowledge)

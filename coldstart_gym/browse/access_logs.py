@@ -16,7 +16,7 @@ from coldstart_gym.data.archive import PathLike
 from coldstart_gym.data.tables import Ids
 
 MAX_ENTRY = 20_000  # characters; servers refuse requests well before this
-_ENTRY = re.compile(r'\S+ \S+ \S+ \[\d\d/\w{3}/\d{4}:[^]]+] "')
+_ENTRY = re.compile(r'(\S+) \S+ \S+ (\[\d\d/\w{3}/\d{4}:[^]]+] ".*)')
 # The last is nginx's packaged default.
 _FORMATS = apachelogs.COMBINED, apachelogs.COMMON, apachelogs.COMBINED + ' "%{X-Forwarded-For}i"'
 _ROLES = "visit", "page", "method", "status", "agent"
@@ -29,7 +29,9 @@ def looks_like_access_log(head: Sequence[str]) -> bool:
 
 def read_access_log(path: PathLike, encoding: str) -> Clicks:
     """The page views of a log. A visitor is an address with a user agent. Broken lines are counted."""
-    parsers = [apachelogs.LogParser(layout, encoding="utf-8", errors="replace") for layout in _FORMATS]
+    # The library's pattern for the first three fields takes seconds to fail on a long line with many spaces.
+    tails = (layout.removeprefix("%h %l %u ") for layout in _FORMATS)
+    parsers = [apachelogs.LogParser(tail, encoding="utf-8", errors="replace") for tail in tails]
     codes: list[dict[str, int]] = [{} for _ in _ROLES]
     rows, seconds, broken = array("i"), array("d"), array("q")
     for number, line in enumerate(read_lines(path, encoding, "replace"), 1):
@@ -46,8 +48,9 @@ def read_access_log(path: PathLike, encoding: str) -> Clicks:
 
 
 def _parse(line: str, parsers: Sequence[apachelogs.LogParser]) -> tuple[float, tuple[str, ...]] | None:
-    if len(line) > MAX_ENTRY:
+    if len(line) > MAX_ENTRY or not (match := _ENTRY.match(line)):
         return None
+    host, line = match.groups()
     # Apache escapes other characters byte by byte, and the parser expects as much.
     line = line if line.isascii() else line.encode().decode("ascii", "backslashreplace")
     for parser in parsers:
@@ -56,7 +59,7 @@ def _parse(line: str, parsers: Sequence[apachelogs.LogParser]) -> tuple[float, t
             method, address, *_ = (entry.request_line or "").split()
             headers = getattr(entry, "headers_in", {})
             agent = headers.get("User-Agent") or "-"
-            visitor = f"{headers.get('X-Forwarded-For') or entry.remote_host} {agent}"
+            visitor = f"{headers.get('X-Forwarded-For') or host} {agent}"
             return entry.request_time.timestamp(), (visitor, address, method, str(entry.final_status), agent)
     return None
 

@@ -50,7 +50,12 @@ def read_visits(
     def read(source: Any) -> Clicks:
         found = _detect_layout(source, encoding) if layout == "auto" else layout
         if found == "table":
-            return read_click_table(source, columns, encoding, date_format, by_visitor=demographics is not None)
+            try:
+                return read_click_table(source, columns, encoding, date_format, by_visitor=demographics is not None)
+            except InputError as error:
+                if layout == "auto" and _is_path(source) and _is_ragged(read_head(source, encoding)):
+                    raise InputError(f"{error}; if each row is a visit, give --layout paths") from error
+                raise
         if found == "paths":
             return read_path_file(source, columns, encoding, date_format)
         if not _is_path(source) or any(given is not None for given in columns.values()):
@@ -72,3 +77,7 @@ def _is_path(source: Any) -> bool:
 def _detect_layout(source: Any, encoding: str) -> str:
     head = read_head(source, encoding) if _is_path(source) else []
     return "access" if looks_like_access_log(head) else "paths" if looks_like_paths(head) else "table"
+
+
+def _is_ragged(head: list[str]) -> bool:
+    return len({line.count(";") for line in head}) > 1

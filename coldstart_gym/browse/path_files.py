@@ -22,8 +22,15 @@ _SNAP_HEADER = "# FORMAT:"
 
 
 def looks_like_paths(head: Sequence[str]) -> bool:
-    """Whether a file's first lines declare a path column as SNAP does, or hold a back click."""
-    return "path" in _snap_columns(head) or any(re.search(r';<(;|"|,|\s|$)', line) for line in head)
+    """Whether a file's first lines hold a back click, or a `path` column that is SNAP's or has several pages a cell."""
+    if "path" in _snap_columns(head) or any(re.search(r';<(;|"|,|\s|$)', line) for line in head):
+        return True
+    several = sum(re.search(r'\S;[^\s;=]+(;|"|,|\t|$)', line) is not None for line in head)
+    return _names_path(head, r"[,\t|]") and several > len(head) / 4
+
+
+def _names_path(head: Sequence[str], separators: str) -> bool:
+    return any("path" in map(header_key, re.split(separators, line)) for line in head[:5])
 
 
 def read_path_file(
@@ -36,13 +43,11 @@ def read_path_file(
     if isinstance(source, str | os.PathLike):
         head = read_head(source, encoding)
         if snap := _snap_columns(head):
-            page, time = (
-                _number(page or "path", snap),
-                _number(time or "timestamp", snap) if "timestamp" in snap else time,
-            )
-        elif page is None and not any("path" in map(header_key, re.split(r"[,;\t|]", line)) for line in head[:5]):
-            if any("\t" in line for line in head):
-                raise InputError(f"{source} has several columns and no header; give the paths' number with --page")
+            page = _number(page or "path", snap)
+            time = _number(time or "timestamp", snap) if "timestamp" in snap else time
+        elif page is None and not _names_path(head, r"[,;\t|]"):
+            if any("\t" in line for line in head) or (len(head) > 1 and all("," in line for line in head)):
+                raise InputError(f"{source} has several columns, and none named path; choose it with --page")
             lines = [line for line in read_lines(source, encoding) if line and not line.startswith("# ")]
             return _clicks(lines, np.arange(len(lines)), str(source), ())
     columns = [Column("page", ("path",), given=page), Column("time", TIME, "time", required=False, given=time)]

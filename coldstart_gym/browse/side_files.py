@@ -49,7 +49,7 @@ def read_profiles(source: Any, visitors: Sequence[str], encoding: str) -> Ints:
     codes = []
     for role in "age", "gender", "job":
         bands = [_band(str(value), role) for value in ids[role].values]
-        code = np.append(np.unique(bands, return_inverse=True)[1] + 1, 0)
+        code = np.append(np.unique(np.array(bands, object), return_inverse=True)[1] + 1, 0)
         codes.append(np.append(code[ids[role].codes], 0)[rows])
     return np.column_stack(codes)
 
@@ -75,7 +75,10 @@ def _pairs(
 ) -> list[tuple[str, str]]:
     ids = _read(source, [Column(*first, position=0), Column(*second, position=1)], encoding)
     rows = zip(ids[first[0]].tolist(), ids[second[0]].tolist(), strict=True)
-    return [(str(one), str(other)) for one, other in rows if one is not None and other is not None]
+    pairs = [(str(one), str(other)) for one, other in rows if one is not None and other is not None]
+    if not pairs:
+        raise InputError(f"no row of the {first[0]} and {second[0]} table has both; fill in the empty column")
+    return pairs
 
 
 def _labels(source: Any, encoding: str) -> Iterator[tuple[str, str]]:

@@ -43,7 +43,7 @@ class Site:
         ends = [name for source, target in links for name in (source, target)]
         labelled = list(categories)
         pages, page = number_pages(ends + [name for name, _ in labelled])
-        names, category = np.unique([str(name) for _, name in labelled], return_inverse=True)
+        names, category = np.unique(np.array([str(name) for _, name in labelled], object), return_inverse=True)
         labels = np.column_stack([page[len(ends) :], category])
         pairs = page[: len(ends)].reshape(-1, 2)
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]

@@ -179,6 +179,7 @@ def _read(
     from coldstart_gym import browse
 
     if logs:
+        _say("reading")
         site = browse.read_site(links, categories, encoding=encoding)
         visits = browse.read_visits(logs, encoding=encoding, **reading)
     elif links or categories or any(reading.get(name) for name in ("visit", "page", "time", "demographics")):

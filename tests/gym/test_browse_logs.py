@@ -120,6 +120,11 @@ def test_a_back_click_returns_to_the_page_before(write, lines):
     assert (visits.paths(), visits.measure) == ([list("abcbad"), list("bc")], "none")
 
 
+def test_a_path_column_holds_whole_visits_or_single_addresses(write):
+    assert read_visits(write(["user,time,path", f"u,{T0},a;b"])).paths() == [["a", "b"]]
+    assert read_visits(write(["user,time,path", f"u,{T0},/a;sid=1", f"u,{T0 + 1},/b"])).paths() == [["/a", "/b"]]
+
+
 @pytest.mark.parametrize(
     ("address", "page"),
     [
@@ -142,6 +147,8 @@ def test_links_categories_and_demographics(write):
         write(["page,genres", "/c,news|sport"], "categories.csv"),
     )
     assert (site.pages, site.links.tolist(), site.labels.tolist()) == (("/a", "/b", "/c"), [[0, 1]], [[2, 0], [2, 1]])
+    with pytest.raises(InputError, match="empty column"):
+        read_site(write(["source,target", "/a,"], "links.csv"))
     people = write(["user,age,gender,job", "ann,34,F,vet", "cy,31,f,cook"], "people.csv")
     visits = read_visits(write(table([*CLICKS, ("cy", "/a", 9000)])), demographics=people)
     assert visits.profile.tolist() == [[1, 1, 2], [0, 0, 0], [1, 1, 2], [1, 1, 1]]
@@ -155,6 +162,8 @@ def test_links_categories_and_demographics(write):
         (["1,2,3,881250949", "1,3,5,881250950"], {}, "holds no dates"),
         (table([("ann", "/a.css", 0)]), {}, "no page views"),
         (["user,page,time,rating", f"u,a,{T0},-2"], {}, "negative"),
+        (["a;b", "c;d;e", "a"], {}, "--layout paths"),
+        (["u1,a;b;<", "u2,c;d"], {}, "several columns"),
         (table(CLICKS), {"idle_minutes": 0}, "idle"),
         (table(CLICKS), {"layout": "access"}, "7 broken lines"),
     ],
