@@ -45,7 +45,7 @@ def distill(
     as_json: Json = False,
 ) -> None:
     """Imitate a planner, then fine-tune on the reward."""
-    from coldstart_gym.experiments.training.distillation import distill
+    from coldstart_gym.experiments.training import distill
 
     run: dict[str, Any] = {"teacher": teacher, "budget": budget, "steps": steps, "minutes": minutes, "width": width}
     run |= {"seed": seed, "device": device, "workers": workers, "scheduler": scheduler, "progress": True}
@@ -71,7 +71,7 @@ def ppo(
     as_json: Json = False,
 ) -> None:
     """Train MaskablePPO from scratch."""
-    from coldstart_gym.experiments.training.ppo import train_ppo
+    from coldstart_gym.experiments.training import train_ppo
 
     run: dict[str, Any] = {"teacher": teacher, "budget": budget, "steps": steps, "minutes": minutes, "width": width}
     run |= {"seed": seed, "device": device, "workers": workers, "scheduler": scheduler, "progress": True}
@@ -92,7 +92,7 @@ def export(
     seed: Seed = 0,
 ) -> None:
     """Save an agent's episodes as a Minari data set."""
-    from coldstart_gym.experiments.training.offline import export_minari
+    from coldstart_gym.experiments.training import export_minari
 
     loaded = load_model(model, answers=answers, unseen=unseen)
     layout: dict[str, Any] = {"budget": budget, "observation": observation, "reward": reward}

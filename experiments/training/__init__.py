@@ -1,7 +1,8 @@
 """Training policies, and exporting episodes for offline learning."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from coldstart_gym.errors import require
 from coldstart_gym.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -10,9 +11,22 @@ if TYPE_CHECKING:
     from coldstart_gym.experiments.training.ppo import train_ppo
 
 __all__ = ["distill", "export_minari", "train_ppo"]
-__getattr__ = lazy_exports(
+_find = lazy_exports(
     __name__,
     distill="coldstart_gym.experiments.training.distillation",
     export_minari="coldstart_gym.experiments.training.offline",
     train_ppo="coldstart_gym.experiments.training.ppo",
 )
+_NEEDS = {
+    "distill": ("train", ["torch", "tensorboard"]),
+    "export_minari": ("offline", ["minari", "h5py"]),
+    "train_ppo": ("train", ["torch", "tensorboard", "sb3_contrib"]),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Load a public function, or name the extra that it needs."""
+    extra, libraries = _NEEDS.get(name, ("", []))
+    for library in libraries:
+        require(library, extra)
+    return _find(name)

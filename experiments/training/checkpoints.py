@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from coldstart_gym.data.archive import read_archive, write_archive
 from coldstart_gym.errors import InputError, whole_number
-from coldstart_gym.experiments.training.learner import torch
 
 FORMAT_VERSION = 1
 

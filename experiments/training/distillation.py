@@ -1,6 +1,7 @@
 """`coldstart train distill`: imitate a planner, then improve on it by policy gradient."""
 
 import numpy as np
+import torch
 
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.network import Network, feature_count
@@ -9,7 +10,7 @@ from coldstart_gym.data.models import ModelLike
 from coldstart_gym.errors import InputError, whole_number
 from coldstart_gym.experiments.shards import Runner
 from coldstart_gym.experiments.training.imitation import Imitation
-from coldstart_gym.experiments.training.learner import Learner, Round, exported, hidden_widths, perceptron, torch
+from coldstart_gym.experiments.training.learner import Learner, Round, exported, hidden_widths, perceptron
 from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.policy_gradient import PolicyGradient
 from coldstart_gym.experiments.training.practice import SHARD_USERS, Practice, draw_shards

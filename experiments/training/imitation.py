@@ -1,10 +1,11 @@
 """Imitation: the student learns the teacher's scores on the states that the student reaches (DAgger)."""
 
 import numpy as np
+import torch
 
 from coldstart_gym.agents.network import feature_count
 from coldstart_gym.experiments.shards import Arrays
-from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors, torch
+from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors
 from coldstart_gym.experiments.training.practice import FAVOURITES
 from coldstart_gym.model import GroupModel
 

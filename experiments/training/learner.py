@@ -3,19 +3,15 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from coldstart_gym.agents.network import Network
-from coldstart_gym.errors import InputError, require, whole_number
+from coldstart_gym.errors import InputError, whole_number
 from coldstart_gym.model import GroupModel
-
-if TYPE_CHECKING:
-    import torch
-else:
-    torch = require("torch", "train")
 
 CLOSED = -1e9  # the logit of a question that has been asked
 

@@ -4,24 +4,24 @@ import dataclasses
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
+import minari
 import numpy as np
+from minari.data_collector import EpisodeBuffer
+from minari.dataset.minari_dataset import parse_dataset_id
+from minari.dataset.minari_storage import MinariStorage
+from minari.storage import get_dataset_path
 
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.data import paper
 from coldstart_gym.data.models import EMBEDDED, ModelLike, load_model
-from coldstart_gym.errors import InputError, require, whole_number
+from coldstart_gym.errors import InputError, whole_number
 from coldstart_gym.experiments import report
 from coldstart_gym.experiments.evaluator import as_agent
 from coldstart_gym.model import GroupModel
 from coldstart_gym.simulator import Simulator
-
-if TYPE_CHECKING:
-    import minari
-else:
-    minari, _ = require("minari", "offline"), require("h5py", "offline")
 
 MAX_SEED = 2**62  # episode seeds must fit HDF5's integers
 BATCH = 128  # episodes held in memory
@@ -56,9 +56,7 @@ def export_minari(
         draft = Path(scratch, folder.name)
         draft.mkdir()
         spec = dataclasses.replace(gym.spec("ColdStart-v0"), kwargs=options | _model_options(model, draft, folder))
-        storage = minari.dataset.minari_storage.MinariStorage.new(
-            draft / "data", spaces.observer.space, spaces.action_space, spec
-        )
+        storage = MinariStorage.new(draft / "data", spaces.observer.space, spaces.action_space, spec)
         description = f"{name} asks {budget} questions of simulated users of {model.name}: {model.origin}"
         identity = {"dataset_id": dataset_id, "minari_version": minari.__version__}
         storage.update_metadata(identity | {"algorithm_name": name, "description": description})
@@ -73,10 +71,10 @@ def export_minari(
 
 def _new_folder(dataset_id: str) -> Path:
     try:
-        minari.dataset.minari_dataset.parse_dataset_id(dataset_id)
+        parse_dataset_id(dataset_id)
     except (ValueError, TypeError):
         raise InputError(f"{dataset_id!r} is not a Minari id: write it like coldstart/greedy-v0") from None
-    folder = minari.storage.get_dataset_path(dataset_id).resolve()
+    folder = Path(get_dataset_path(dataset_id)).resolve()
     if folder.exists():
         raise InputError(f"the Minari data set {dataset_id} exists already, in {folder}: give another name or version")
     return folder
@@ -93,7 +91,7 @@ def _model_options(model: GroupModel, draft: Path, folder: Path) -> dict[str, An
     return {"model": str(folder / "model.npz")}
 
 
-def _play(simulator: Simulator, agent: Agent, first: int, seed: int) -> Iterator[Any]:
+def _play(simulator: Simulator, agent: Agent, first: int, seed: int) -> Iterator[EpisodeBuffer]:
     """One episode in each of the simulator's environments, numbered from `first`."""
     episodes = simulator.episodes
     simulator.seed(seed + first)
@@ -106,7 +104,7 @@ def _play(simulator: Simulator, agent: Agent, first: int, seed: int) -> Iterator
     observations, masks, repeated = (np.stack(turns, 1) for turns in zip(*views, strict=True))
     rewards, ended = (np.stack(turns, 1) for turns in zip(*steps, strict=True))
     for row in range(len(rewards)):
-        yield minari.data_collector.EpisodeBuffer(
+        yield EpisodeBuffer(
             id=first + row,
             seed=seed + first + row,
             observations=observations[row],

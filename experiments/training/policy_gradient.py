@@ -4,11 +4,12 @@ That is the expectation of the environment's 0/1 reward given the answers, so it
 """
 
 import numpy as np
+import torch
 
 from coldstart_gym.agents.network import feature_count
 from coldstart_gym.arrays import Floats
 from coldstart_gym.experiments.shards import Arrays
-from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors, perceptron, torch
+from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors, perceptron
 from coldstart_gym.experiments.training.practice import SHARPNESS
 from coldstart_gym.model import GroupModel
 

@@ -1,25 +1,22 @@
 """`coldstart train ppo`: sb3-contrib's MaskablePPO, from scratch."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import torch
 from gymnasium.spaces import Box
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
 
 from coldstart_gym.agents.network import Network, feature_count, features
 from coldstart_gym.arrays import Floats32
 from coldstart_gym.data.archive import PathLike
 from coldstart_gym.data.models import ModelLike
-from coldstart_gym.errors import require
-from coldstart_gym.experiments.training.learner import Learner, Round, exported, hidden_widths, optimised_tensors, torch
+from coldstart_gym.experiments.training.learner import Learner, Round, exported, hidden_widths, optimised_tensors
 from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.runs import Run
 from coldstart_gym.model import GroupModel
 from coldstart_gym.sb3 import ColdStartVecEnv
-
-if TYPE_CHECKING:
-    import sb3_contrib
-else:
-    sb3_contrib = require("sb3_contrib", "train")
 
 ENVIRONMENTS = 256
 ROLLOUT = 20  # steps of each environment in a round, rounded up to whole episodes
@@ -76,7 +73,7 @@ class PPO(Learner):
 
     def __init__(self, model: GroupModel, budget: int, widths: list[int], device: torch.device) -> None:
         self.env = FeatureEnv(model, budget)
-        self.algorithm = sb3_contrib.MaskablePPO(
+        self.algorithm = MaskablePPO(
             "MlpPolicy",
             self.env,
             n_steps=ROLLOUT + -ROLLOUT % budget,
@@ -84,7 +81,7 @@ class PPO(Learner):
             device=device,
             **SETTINGS,
         )
-        self.algorithm.set_logger(require("stable_baselines3.common.logger", "train").Logger(None, []))
+        self.algorithm.set_logger(Logger(None, []))
 
     def learn(self, rng: np.random.Generator, progress: float) -> Round:
         algorithm, steps = self.algorithm, ENVIRONMENTS * self.algorithm.n_steps

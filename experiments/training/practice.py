@@ -64,7 +64,7 @@ class Practice:
             state = episodes.state(names)
             inputs = features(state.belief, state.left)
             asked = sample(SHARPNESS * self.student.logits(inputs), state.mask, rng.random(shard.users))
-            turn = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
+            turn: Arrays = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
             turns.append(turn | {"confidence": state.belief.max(1)} | self._labels(state))
             episodes.record(asked, users.answer(who, groups, asked))
         arrays = {name: np.stack([turn[name] for turn in turns]) for name in turns[0]}

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from threadpoolctl import threadpool_limits
+from torch.utils.tensorboard import SummaryWriter
 
 from coldstart_gym.agents import network
 from coldstart_gym.agents.base import Agent
@@ -16,12 +18,12 @@ from coldstart_gym.agents.policy import NetworkAgent
 from coldstart_gym.data.archive import PathLike, read_archive
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import checked_budget
-from coldstart_gym.errors import InputError, require, whole_number
+from coldstart_gym.errors import InputError, whole_number
 from coldstart_gym.experiments import report
 from coldstart_gym.experiments.evaluator import as_agent, evaluate
 from coldstart_gym.experiments.results import Result
 from coldstart_gym.experiments.training.checkpoints import Position, restore_checkpoint, save_checkpoint
-from coldstart_gym.experiments.training.learner import Learner, checked_device, torch
+from coldstart_gym.experiments.training.learner import Learner, checked_device
 from coldstart_gym.experiments.training.outcome import Outcome
 
 DEFAULT_MINUTES = 2.0
@@ -56,7 +58,7 @@ class Run:
         workers: int | None,
         scheduler: str | None,
     ) -> None:
-        self._start, self._summary_writer = time.monotonic(), require("torch.utils.tensorboard", "train").SummaryWriter
+        self._start = time.monotonic()
         self.model, self.out = load_model(model), _checked_out(out)
         self.budget, self.seed = checked_budget(self.model, budget), whole_number("seed", seed, 0)
         self.steps, self.minutes = _checked_length(steps, minutes)
@@ -132,7 +134,7 @@ class Run:
     def _log(self, steps: int) -> Iterator[Callable[[int, dict[str, float], Result, Result], None]]:
         """Two TensorBoard runs with the same tags, so that the teacher is a line in the policy's charts."""
         # What an earlier run logged past this step is hidden.
-        ours, theirs = (self._summary_writer(self.logs / name, purge_step=steps + 1) for name in ("policy", "teacher"))
+        ours, theirs = (SummaryWriter(self.logs / name, purge_step=steps + 1) for name in ("policy", "teacher"))
 
         def log(step: int, figures: dict[str, float], policy: Result, teacher: Result) -> None:
             for writer, result, own in ((ours, policy, figures), (theirs, teacher, {})):
