@@ -168,7 +168,8 @@ def _reward(scratch: Scratch, tables: Answers, belief: Floats, questions: Ints, 
         for other in range(len(belief)):
             log_odds[other] += tables.log_chances[question, answer, other]
     for other in range(len(belief)):
-        beaten |= log_odds[other] > log_odds[group]
+        # A tie goes to the first group, as in the environment: else an item that tells nothing would always win.
+        beaten |= (log_odds[other] > log_odds[group]) | ((log_odds[other] == log_odds[group]) & (other < group))
     return 1 - beaten
 
 

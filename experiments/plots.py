@@ -1,5 +1,6 @@
 """Plots in one style. They use no pyplot, so they need no screen and leave the caller's figures alone."""
 
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -32,7 +33,7 @@ def figure(
             panel.spines[["top", "right"]].set_visible(False)
             panel.grid(alpha=0.25)
             panel.set_axisbelow(True)
-        canvas.suptitle(printable(title), wrap=True, fontsize="medium")
+        canvas.suptitle(textwrap.fill(printable(title), int(12 * size[0] * columns)), fontsize="medium")
         yield panels
         with atomic_write(path) as file:
             canvas.savefig(file, format=Path(path).suffix[1:], dpi=110)

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import cache
 from pathlib import Path
@@ -43,7 +43,7 @@ class Runner:
             self._client.close()
 
     def map(
-        self, job: Job, parts: Sequence[Any], *, settings: object = None, done: Callable[[Any], None] | None = None
+        self, job: Job, parts: Sequence[Any], *, settings: object = None, done: Callable[[Any], None] = lambda _: None
     ) -> list[Arrays]:
         """`job(part)` for every part, in order. `done(part)` is called as each comes in.
 
@@ -55,20 +55,19 @@ class Runner:
             folder = self.store / joblib.hash((_code_hash(), settings))
             paths = [folder / f"{joblib.hash(part)}.npz" for part in parts]
         results = {index: saved for index, path in enumerate(paths) if (saved := _load(path)) is not None}
-        for index in results if done else ():
-            done(parts[index])  # type: ignore[misc]
+        for index in results:
+            done(parts[index])
         pending = {index: part for index, part in enumerate(parts) if index not in results}
         run = self._on_threads if self._client is None else self._on_cluster
-        with contextlib.closing(run(job, pending)) as finished:  # type: ignore[type-var]
+        with contextlib.closing(run(job, pending)) as finished:
             for index, arrays in finished:
                 results[index] = arrays
                 if paths:
                     write_archive(paths[index], "shard", 1, {}, arrays)
-                if done:
-                    done(parts[index])
+                done(parts[index])
         return [results[index] for index in range(len(parts))]
 
-    def _on_threads(self, job: Job, parts: dict[int, Any]) -> Iterator[tuple[int, Arrays]]:
+    def _on_threads(self, job: Job, parts: dict[int, Any]) -> Generator[tuple[int, Arrays]]:
         # One BLAS thread a shard: matrix products then round the same way for any number of workers.
         with ThreadpoolController().limit(limits=1, user_api="blas"):
             if self.workers == 1 or len(parts) == 1:
@@ -81,11 +80,12 @@ class Runner:
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _on_cluster(self, job: Job, parts: dict[int, Any]) -> Iterator[tuple[int, Arrays]]:
+    def _on_cluster(self, job: Job, parts: dict[int, Any]) -> Generator[tuple[int, Arrays]]:
         # The job travels once, as a task: unlike scattered data, that is made again when its worker dies.
-        shared = self._client.submit(pickle.loads, pickle.dumps(job), pure=False)
-        futures = {self._client.submit(_call, shared, pickle.dumps(part), pure=False): i for i, part in parts.items()}
-        for future, arrays in require("distributed", "cluster").as_completed(futures, with_results=True):
+        client, distributed = self._client, require("distributed", "cluster")
+        shared = client.submit(pickle.loads, pickle.dumps(job), pure=False)
+        futures = {client.submit(_call, shared, pickle.dumps(part), pure=False): i for i, part in parts.items()}
+        for future, arrays in distributed.as_completed(futures, loop=client.loop, with_results=True):
             yield futures[future], arrays
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from coldstart_gym.browse import Site, Visits
     from coldstart_gym.experiments.browse import Comparison
 
-app = typer.Typer(help="Recommend pages from an anonymous visitor's path.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Recommend pages from an anonymous visitor's path.", rich_markup_mode=None)
 
 
 def _column(what: str) -> Any:

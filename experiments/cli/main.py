@@ -5,12 +5,11 @@ import sys
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli import browse, compare, fit, interview, reproduce, train
+from coldstart_gym.experiments.cli import bench, browse, compare, fit, interview, reproduce, train
 from coldstart_gym.text import printable
 
 app = typer.Typer(
     help="Which few items should a recommender ask a new user to rate?",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -21,13 +20,21 @@ app.command()(fit.fit)
 app.command()(interview.interview)
 app.add_typer(train.app, name="train")
 app.add_typer(browse.app, name="browse")
+app.command()(bench.bench)
 
 
 def main() -> None:
     """Run a command. A user's mistake gets one line on stderr and a non-zero status."""
     try:
-        app(prog_name="coldstart")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="coldstart", standalone_mode=False))
+    except typer.Abort:
+        sys.exit(130)
+    except typer.TyperException as error:
+        message = f"{error.format_message()} (--help lists what is possible)"
     except InputError as error:
-        sys.exit(f"error: {printable(error)}")
+        message = str(error)
     except OSError as error:
-        sys.exit(f"error: {printable(f'{error.filename}: {error.strerror}' if error.filename else error)}")
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        message = "there is not enough memory for this: ask for fewer users, environments, groups or items"
+    sys.exit(f"error: {printable(message)}")
