@@ -22,6 +22,7 @@ AGENTS = {
     "fixed": "coldstart_gym.agents.fixed:Fixed",
     "greedy": "coldstart_gym.agents.greedy:Greedy",
     "lookahead": "coldstart_gym.agents.lookahead:Lookahead",
+    "taste": "coldstart_gym.agents.taste:Taste",
     "distilled": "coldstart_gym.agents.policy:Distilled",
 }
 

@@ -51,6 +51,10 @@ class Beliefs:
 
 def beliefs_for(model: GroupModel, size: int) -> Beliefs:
     """Beliefs about `size` users, of the kind that `model` needs. Reset them before use."""
+    if model.tastes:
+        from coldstart_gym.taste_beliefs import TasteBeliefs
+
+        return TasteBeliefs(model, size)
     return Beliefs(model, size)
 
 

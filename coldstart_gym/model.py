@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from coldstart_gym.arrays import Floats, Ints
 from coldstart_gym.data.archive import PathLike
 from coldstart_gym.errors import InputError, one_of
+from coldstart_gym.tastes import Tastes
 
 if TYPE_CHECKING:
     from coldstart_gym.feedback import Feedback
+    from coldstart_gym.taste_tables import TasteTables
 
 ItemId = int | str
 ANSWER_KINDS = ("ratings", "stars", "likes", "pairs", "chosen")
@@ -58,7 +60,7 @@ class GroupModel:
         scale: tuple[float, float] | None = None,
         answers: str = "ratings",
         unseen: bool = False,
-        tastes: Any = None,
+        tastes: Tastes | None = None,
         name: str = "custom",
         origin: str = "built from arrays",
     ) -> None:
@@ -87,6 +89,8 @@ class GroupModel:
         if self.unseen and (self.seen is None or answers == "chosen"):
             raise InputError(f"unseen=True needs a model of ratings with seen-rates, which {name} is not")
         self.tastes = tastes
+        if tastes is not None and (len(tastes.members), tastes.items) != self.mean.shape:
+            raise InputError(f"the tastes are for {len(tastes.members)} groups and {tastes.items:,} items, unlike mean")
         self.name, self.origin = str(name), str(origin)
 
     def _checked_scale(self, scale: tuple[float, float] | None) -> tuple[float, float]:
@@ -133,6 +137,13 @@ class GroupModel:
         from coldstart_gym.feedback import Feedback
 
         return Feedback(self)
+
+    @cached_property
+    def taste_tables(self) -> "TasteTables":
+        """The same for a model with tastes, in terms of those."""
+        from coldstart_gym.taste_tables import TasteTables
+
+        return TasteTables(self)
 
     @cached_property
     def appeal(self) -> Floats:

@@ -70,6 +70,10 @@ class SimulatedUsers(Users):
 
 def simulated_users(model: GroupModel) -> SimulatedUsers:
     """Users who behave as `model` says."""
+    if model.tastes:
+        from coldstart_gym.taste_users import UsersWithTastes
+
+        return UsersWithTastes(model)
     return SimulatedUsers(model)
 
 

@@ -10,6 +10,7 @@ from coldstart_gym.data import paper
 from coldstart_gym.data.archive import PathLike, read_archive, write_archive
 from coldstart_gym.errors import InputError
 from coldstart_gym.model import GroupModel
+from coldstart_gym.tastes import Tastes
 
 FORMAT_VERSION = 1
 EMBEDDED_FOLDER = Path(__file__).with_name("embedded")
@@ -65,6 +66,7 @@ def _read(path: PathLike) -> GroupModel:
         fields: dict[str, Any] = {name: meta[name] for name in _VALUES} | {name: meta.get(name) for name in _LISTS}
         fields |= {name: arrays.get(name) for name in _ARRAYS}
         fields["contexts"] = dict(zip(meta["contexts"], arrays["context_priors"], strict=True))
-        return GroupModel(**fields)
+        tastes = {name.removeprefix("tastes."): array for name, array in arrays.items() if name.startswith("tastes.")}
+        return GroupModel(**fields, tastes=Tastes.from_arrays(tastes) if tastes else None)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is a damaged model file ({error})") from error

@@ -93,11 +93,11 @@ def _histograms(counts: Floats, levels: Floats, mean: Floats) -> Floats:
     for start in range(0, len(counts), 4096):  # in slices, to keep the scratch small
         part, aim = counts[start : start + 4096], target[start : start + 4096]
         of_item = _shares(part.sum(1, keepdims=True) + PSEUDO_RATINGS * overall)
-        part[:] = _tilted(_shares(part + PSEUDO_RATINGS * _tilted(of_item, grid, aim)), grid, aim)
+        part[:] = tilted(_shares(part + PSEUDO_RATINGS * tilted(of_item, grid, aim)), grid, aim)
     return counts
 
 
-def _tilted(shares: Floats, grid: Floats, mean: Floats) -> Floats:
+def tilted(shares: Floats, grid: Floats, mean: Floats) -> Floats:
     """The histograms nearest to `shares` [..., L] with the given means: an exponential tilt, by Newton's method."""
     for _ in range(6):
         now = shares @ grid

@@ -131,6 +131,11 @@ def fit_in_detail(
         name=name or _name(ratings),
         origin=f"fitted to {matrix.nnz:,} {'choices' if data.chosen else 'ratings'} by {matrix.shape[0]:,} users",
     )
+    if not independent:
+        from coldstart_gym.fitting.tastes import add_tastes
+
+        tell("fitting tastes within groups")
+        model = add_tastes(model, data, members, seed=seed, keep_askable=listed is not None)
     return Fit(model, members, error, one_group_error)
 
 
