@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from coldstart_gym.fitting import Fit
 
 
-def _column(what: str) -> Any:
+def column_option(what: str) -> Any:
     return typer.Option(help=f"{what}: a header, or a number from 1.", metavar="COLUMN", rich_help_panel="Reading")
 
 
-def _reading(text: str, *flags: str) -> Any:
+def reading_option(text: str, *flags: str) -> Any:
     return typer.Option(*flags, help=text, rich_help_panel="Reading")
 
 
@@ -41,18 +41,18 @@ def fit(
     ] = False,
     seed: Seed = 0,
     json: Json = False,
-    user: Annotated[str | None, _column("The users")] = None,
-    item: Annotated[str | None, _column("The items")] = None,
-    rating: Annotated[str | None, _column("The ratings")] = None,
-    time: Annotated[str | None, _column("The times, by which the latest of repeated ratings counts")] = None,
-    item_id: Annotated[str | None, _column("The ids in --items")] = None,
-    title: Annotated[str | None, _column("The titles in --items")] = None,
-    user_id: Annotated[str | None, _column("The ids in --users and --labels")] = None,
-    context: Annotated[str | None, _column("The contexts in --users")] = None,
-    label: Annotated[str | None, _column("The groups in --labels")] = None,
-    chosen: Annotated[bool, _reading("Read only who chose what, and no rating.", "--chosen")] = False,
-    encoding: Annotated[str, _reading("Of the text files.")] = "utf-8",
-    date_format: Annotated[str | None, _reading("For ambiguous dates, such as %d/%m/%Y.")] = None,
+    user: Annotated[str | None, column_option("The users")] = None,
+    item: Annotated[str | None, column_option("The items")] = None,
+    rating: Annotated[str | None, column_option("The ratings")] = None,
+    time: Annotated[str | None, column_option("The times, by which the latest of repeated ratings counts")] = None,
+    item_id: Annotated[str | None, column_option("The ids in --items")] = None,
+    title: Annotated[str | None, column_option("The titles in --items")] = None,
+    user_id: Annotated[str | None, column_option("The ids in --users and --labels")] = None,
+    context: Annotated[str | None, column_option("The contexts in --users")] = None,
+    label: Annotated[str | None, column_option("The groups in --labels")] = None,
+    chosen: Annotated[bool, reading_option("Read only who chose what, and no rating.", "--chosen")] = False,
+    encoding: Annotated[str, reading_option("Of the text files.")] = "utf-8",
+    date_format: Annotated[str | None, reading_option("For ambiguous dates, such as %d/%m/%Y.")] = None,
 ) -> None:
     """Fit a model of user groups to ratings, purchases or clicks."""
     from coldstart_gym.data.items import find_items_file, read_titles

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli import bench, browse, compare, fit, interview, reproduce, train
+from coldstart_gym.experiments.cli import backtest, bench, browse, compare, fit, interview, reproduce, train
 from coldstart_gym.text import printable
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(compare.compare)
 app.command()(reproduce.reproduce)
 app.command()(fit.fit)
+app.command()(backtest.backtest)
 app.command()(interview.interview)
 app.add_typer(train.app, name="train")
 app.add_typer(browse.app, name="browse")

@@ -1,0 +1,127 @@
+"""The methods that a backtest compares: each a way to ask, and a way to recommend from the answers."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.registry import make_agent
+from coldstart_gym.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym.episodes import Episodes
+from coldstart_gym.experiments.backtest import linear
+from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
+from coldstart_gym.experiments.backtest.training import Predictor, Training
+from coldstart_gym.fitting.distinguishers import distinguishers
+from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.model import GroupModel
+from coldstart_gym.taste_beliefs import TasteBeliefs
+
+Recommender = Callable[[Episodes], tuple[Floats32, Floats32]]  # [B, M] scores and ratings of the scoring items
+
+
+class Method(NamedTuple):
+    """An agent, and what recommends after it. `believes` if it also claims to know the user's group."""
+
+    agent: Agent
+    recommend: Recommender
+    believes: bool = False
+
+
+class Workshop:
+    """Builds each method for one draw of the scoring items, from the training users alone."""
+
+    def __init__(
+        self, independent: GroupModel, fitted: GroupModel, matrix: Matrix, scoring: Flags, budget: int, seed: int
+    ) -> None:
+        self.independent, self.fitted, self.budget, self.seed = independent, fitted, budget, seed
+        self.open, self.scoring = np.flatnonzero(~scoring), np.flatnonzero(scoring)
+        self.data = Training.of(matrix, self.open, self.scoring, independent.feedback.liked_from)
+
+    def listed(self, choose: Callable[[Training, int], Ints]) -> Method:
+        """A fixed list with the linear predictor."""
+        items = choose(self.data, self.budget)
+        model = self.independent.replace(askable=items)
+        return Method(_InOrder(model, self.budget), partial(_predict, linear.LinearPredictor.tuned(self.data, items)))
+
+    def tree(self) -> Method:
+        """Golbandi's tree."""
+        tree, model = GolbandiTree.tuned(self.data, self.budget), self.independent.replace(askable=self.data.askable)
+        return Method(_DownTheTree(model, self.budget, tree), partial(_predict, tree))
+
+    def paper(self) -> Method:
+        """Independent groups, `greedy` on the distinguishers, and the groups' means."""
+        model = self.independent.replace(askable=self._distinguishers)
+        ranking = model.mean if self.data.dense else model.appeal
+        tables = [table[:, self.scoring].astype(np.float32) for table in (ranking, model.mean)]
+
+        def recommend(episodes: Episodes) -> tuple[Floats32, Floats32]:
+            belief = episodes.beliefs.probabilities.astype(np.float32)
+            return belief @ tables[0], belief @ tables[1]
+
+        return Method(make_agent("greedy", model, self.budget, self.seed), recommend, believes=True)
+
+    def greedy(self) -> Method:
+        """The same agent and questions to choose from, under the model with tastes."""
+        return self._with_tastes("greedy", self._distinguishers)
+
+    def taste(self) -> Method:
+        """What `coldstart interview` does with a fitted model."""
+        askable = np.union1d(np.setdiff1d(self.fitted.askable, self.scoring), self.data.askable[: self.budget])
+        return self._with_tastes("taste", askable, among=self.fitted.item_ids[self.scoring])
+
+    def _with_tastes(self, agent: str, askable: Ints, **options: object) -> Method:
+        model = self.fitted.replace(askable=askable)
+        catalogue = model.taste_tables.catalogue(self.scoring)
+        return Method(
+            make_agent(agent, model, self.budget, self.seed, **options),
+            lambda episodes: cast(TasteBeliefs, episodes.beliefs).forecast(catalogue),
+            believes=True,
+        )
+
+    @cached_property
+    def _distinguishers(self) -> Ints:
+        model = self.independent
+        tables = (cast(Floats, table)[:, self.open] for table in (model.mean, model.variance, model.seen))
+        return self.open[distinguishers(next(tables), next(tables), next(tables), self.budget)]
+
+
+METHODS: dict[str, Callable[[Workshop], Method]] = {
+    "most-rated": lambda shop: shop.listed(linear.most_rated),
+    "entropy0": lambda shop: shop.listed(linear.entropy0),
+    "helf": lambda shop: shop.listed(linear.helf),
+    "best-list": lambda shop: shop.listed(linear.best_list),
+    "golbandi": Workshop.tree,
+    "paper": Workshop.paper,
+    "greedy": Workshop.greedy,
+    "taste": Workshop.taste,
+}
+OURS = ("greedy", "taste")  # the rest are baselines
+
+
+class _InOrder(Agent):
+    def act(self, state: State) -> Ints:
+        return np.full(len(state.mask), state.questions.shape[1])
+
+
+class _DownTheTree(Agent):
+    def __init__(self, model: GroupModel, budget: int, tree: GolbandiTree) -> None:
+        super().__init__(model, budget)
+        self.tree, self._questions = tree, np.zeros(model.items, np.int64)
+        self._questions[model.askable] = np.arange(len(model.askable))
+
+    def act(self, state: State) -> Ints:
+        items = self.tree.items[self.tree.reach(given_ratings(self.model, state.answers))]
+        return np.where(items >= 0, self._questions[items], state.mask.argmax(1))  # past a leaf, answers go unread
+
+
+def given_ratings(model: GroupModel, answers: Floats) -> Floats:
+    """`answers`, with NaN for an item that was not seen or not chosen."""
+    return np.where(answers == model.feedback.checked(None), np.nan, answers)
+
+
+def _predict(predictor: Predictor, episodes: Episodes) -> tuple[Floats32, Floats32]:
+    model, turns = episodes.model, episodes.turns[0]
+    scores, ratings = predictor(given_ratings(model, episodes.answers[:, :turns]))
+    return scores, ratings.clip(*model.scale, out=ratings)
