@@ -9,7 +9,7 @@ from coldstart_gym.arrays import Floats, Floats32, Ints, Masks
 from coldstart_gym.jit import kernel
 from coldstart_gym.model import GroupModel
 
-OPENING_WORK = 1e10  # table cells that the search for the opening may read: about a second
+OPENING_WORK = 1.3e9  # nanoseconds, by `_interview_cost`: a count, not a clock, so that every machine opens alike
 OPENING_INTERVIEWS = 200_000
 SOFTNESS = 0.03  # a question whose gain is this much under the best's gets 1/e of its share
 
@@ -20,19 +20,9 @@ class Greedy(Agent):
     def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
         self.tables = tables_for(model)
-        questions, pairs = model.feedback.questions, len(self.tables.overlap)
-        turn = (min(pairs, PAIRS) + 20) * (questions + 100) + 20 * pairs
-        interviews = min(int(OPENING_WORK / (turn * budget)), OPENING_INTERVIEWS)
-        everything = np.ones(questions, np.int8)
-        self.opening = search(
-            self.tables,
-            model.prior.copy(),
-            everything,
-            budget,
-            width=SHORTLIST,
-            interviews=interviews,
-            key=np.uint64(0),
-        )
+        interviews = min(int(OPENING_WORK / _interview_cost(self.tables, budget)), OPENING_INTERVIEWS)
+        start = model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget
+        self.opening = search(self.tables, *start, width=SHORTLIST, interviews=interviews, key=np.uint64(0))
 
     def act(self, state: State) -> Ints:
         if self.opens(state):
@@ -54,6 +44,13 @@ class Greedy(Agent):
         gains = (1 - _costs_each(self.tables, state.belief, state.mask, state.left)).clip(0)
         near = np.exp((gains / gains.max(1, keepdims=True).clip(1e-9) - 1) / SOFTNESS) * state.mask
         return np.asarray((super().preferences(state) + near / near.sum(1, keepdims=True)) / 2, np.float32)
+
+
+def _interview_cost(tables: Tables, budget: int) -> float:
+    """Roughly the nanoseconds of one simulated interview."""
+    (questions, groups, _), pairs = tables.chances.shape, len(tables.reach)
+    turn = 150 + 15 * groups + 4 * pairs + questions * (0.6 + 0.04 * min(pairs, PAIRS))
+    return float((budget - 1) * turn + SHORTLIST * (40 + 5 * groups))
 
 
 @kernel

@@ -1,9 +1,13 @@
 """The greedy rule: ask what best separates the pairs of groups that are still in doubt.
 
-Two groups overlap on a question by `sum over answers of sqrt(P[a | g] P[a | h])`: 1 if the answer cannot tell them
-apart, 0 if it always does. A question's cost is its overlap, summed over the pairs by their weight in the belief.
+Two groups overlap on a question by `sum over answers of P[a | g]^s P[a | h]^(1 - s)`: 1 if the answer cannot tell
+them apart, 0 if it always does. A question's cost is its overlap, summed over the pairs by their weight in the belief.
+
+Between two equally likely groups the tilt s is a half. Once one leads, an error needs answers that look like the
+leader's from a member of the other group, and s moves as it does in Chernoff's bound.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -17,7 +21,9 @@ from coldstart_gym.jit import kernel
 from coldstart_gym.model import GroupModel
 
 MAX_OVERLAPS = 1_000_000_000  # pairs of groups times questions, at four bytes each
-PAIRS = 128  # at most this many are read for one question
+TILTS = (0.8, 0.65, 0.5, 0.35, 0.2)  # from h far ahead to g far ahead
+MAX_TILTED = 20_000_000  # a model with more overlaps than this keeps the middle tilt alone
+PAIRS = 512  # at most this many are read for one question
 SHORTLIST = 32  # of the cheapest questions, for the exact last one
 DEAD = 1e-4  # of the runner-up's doubt: a group below it is dropped
 CLOSED = np.float32(2)  # the cost of a question that may not be asked; the others cost from 0 to about 1
@@ -28,7 +34,7 @@ class Tables(NamedTuple):
 
     chances: Floats32  # [Q, G, A]
     cumulative: Floats32  # [Q, G, A]
-    overlap: Floats32  # [pairs, Q] squared, which favours the questions that settle a pair
+    overlap: Floats32  # [pairs, tilts, Q]
     reach: Floats32  # [pairs] the Bhattacharyya distance that one of the pair's best questions gives
 
 
@@ -38,7 +44,9 @@ class Scratch(NamedTuple):
     costs: Floats32  # [Q]
     shortlist: Ints  # [SHORTLIST]
     doubt: Floats  # [G]
+    log_belief: Floats  # [G]
     rows: Ints  # [pairs]
+    tilts: Ints  # [pairs]
     weights: Floats  # [pairs]
     top: Floats32  # [A]
 
@@ -59,22 +67,32 @@ def _build(table: Floats32) -> Tables:
     questions, _, groups = table.shape
     chances = np.ascontiguousarray(table.transpose(0, 2, 1))
     one, other = np.tril_indices(groups, -1)
-    overlap = np.empty((len(one), questions), np.float32)
-    for start in range(0, questions, 64):
-        roots = np.sqrt(chances[start : start + 64])
-        overlap[:, start : start + 64] = (roots @ roots.transpose(0, 2, 1))[:, one, other].T
-    best = min(10, questions)
-    reach = np.array([-np.log(np.partition(row, best - 1)[:best]).mean() for row in overlap], np.float32).clip(0)
-    return Tables(chances, running_sums(table), np.square(overlap, out=overlap), reach)
+    tilts = TILTS if len(one) * questions <= MAX_TILTED else (0.5,)
+    overlap = np.empty((len(one), len(tilts), questions), np.float32)
+    for start, (index, tilt) in itertools.product(range(0, questions, 64), enumerate(tilts)):
+        part = chances[start : start + 64]
+        sums = (part**tilt @ part.transpose(0, 2, 1) ** (1 - tilt))[:, one, other].T
+        # The power puts all tilts on one scale, that of the squared overlap, which favours settling a pair.
+        overlap[:, index, start : start + 64] = sums ** (0.5 / tilt / (1 - tilt))
+    best, even = min(10, questions), overlap[:, len(tilts) // 2]
+    reach = [-np.log(np.partition(row, best - 1)[:best].clip(1e-30, 1)).mean() / 2 for row in even]
+    return Tables(chances, running_sums(table), overlap, np.array(reach, np.float32))
 
 
 @kernel
 def new_scratch(tables: Tables) -> Scratch:
     """Working arrays to fit `tables`."""
     questions, groups, answers = tables.chances.shape
-    costs, top, pairs = np.empty(questions, np.float32), np.empty(answers, np.float32), len(tables.reach)
+    pairs = len(tables.reach)
     return Scratch(
-        costs, np.empty(SHORTLIST, np.int64), np.empty(groups), np.empty(pairs, np.int64), np.empty(pairs), top
+        costs=np.empty(questions, np.float32),
+        shortlist=np.empty(SHORTLIST, np.int64),
+        doubt=np.empty(groups),
+        log_belief=np.empty(groups),
+        rows=np.empty(pairs, np.int64),
+        tilts=np.empty(pairs, np.int64),
+        weights=np.empty(pairs),
+        top=np.empty(answers, np.float32),
     )
 
 
@@ -97,14 +115,14 @@ def fill_costs(scratch: Scratch, tables: Tables, belief: Floats, mask: Masks, le
     costs = scratch.costs
     for question in range(len(costs)):
         costs[question] = 0 if mask[question] else CLOSED
-    for pair in range(_thin(scratch, _weigh_pairs(scratch, tables.reach, belief, left))):
-        row, weight = scratch.rows[pair], np.float32(scratch.weights[pair])
+    for pair in range(_thin(scratch, _weigh_pairs(scratch, tables, belief, left))):
+        row, tilt, weight = scratch.rows[pair], scratch.tilts[pair], np.float32(scratch.weights[pair])
         for question in range(len(costs)):
-            costs[question] += weight * tables.overlap[row, question]
+            costs[question] += weight * tables.overlap[row, tilt, question]
 
 
 @kernel(lean=True)
-def _weigh_pairs(scratch: Scratch, reach: Floats32, belief: Floats, left: int) -> int:
+def _weigh_pairs(scratch: Scratch, tables: Tables, belief: Floats, left: int) -> int:
     """List the pairs of live groups with their weights, and return how many there are.
 
     The questions left count twice. With many, an outsider can still come back, so the belief is flattened. And a
@@ -112,15 +130,23 @@ def _weigh_pairs(scratch: Scratch, reach: Floats32, belief: Floats, left: int) -
     """
     doubt, power, first, second, count = scratch.doubt, 0.6 + 0.4 / math.sqrt(left), 0.0, 0.0, 0
     for group in range(len(belief)):
-        doubt[group] = belief[group] ** power
+        scratch.log_belief[group] = math.log(belief[group] + 1e-100)
+        doubt[group] = math.exp(power * scratch.log_belief[group])
         first, second = max(first, doubt[group]), max(second, min(first, doubt[group]))
     for g in range(len(belief)):
         for h in range(g if doubt[g] > DEAD * second else 0):
             row = g * (g - 1) // 2 + h
-            scratch.rows[count] = row
-            scratch.weights[count] = doubt[g] * doubt[h] / (1 + 0.5 * (left - 1) * reach[row])
+            lead = (scratch.log_belief[g] - scratch.log_belief[h]) / (0.5 + 0.4 * left * tables.reach[row])
+            scratch.rows[count], scratch.tilts[count] = row, _tilt(lead, tables.overlap.shape[1])
+            scratch.weights[count] = doubt[g] * doubt[h] / (1 + 0.5 * (left - 1) * tables.reach[row])
             count += doubt[h] > DEAD * second
     return count
+
+
+@kernel(lean=True, forceinline=True)
+def _tilt(lead: float, tilts: int) -> int:
+    """The place among the tilts for a lead in log-odds, measured against what the questions left can overturn."""
+    return (lead > -3) + (lead > -1) + (lead >= 1) + (lead >= 3) if tilts > 1 else 0
 
 
 @kernel(lean=True)
@@ -136,7 +162,7 @@ def _thin(scratch: Scratch, count: int) -> int:
             pooled += share
             share = 1 / PAIRS if pooled >= 1 / PAIRS else 0.0
             pooled -= share
-        scratch.rows[kept], scratch.weights[kept] = scratch.rows[pair], share
+        scratch.rows[kept], scratch.tilts[kept], scratch.weights[kept] = scratch.rows[pair], scratch.tilts[pair], share
         kept += share > 0
     return kept
 

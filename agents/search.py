@@ -15,15 +15,17 @@ GROUP_STEP, ANSWER_STEP = 0.7548776662466927, 0.5698402909980532
 
 
 def search(tables: Tables, belief: Floats, mask: Masks, left: int, *, width: int, interviews: int, key: Key) -> int:
-    """The best of the rule's `width` favourite questions, by sequential halving over about `interviews` in all.
+    """The best of the rule's `width` favourite questions, for the work of about `interviews` simulated interviews.
 
-    Every candidate meets the same simulated users, and the rule asks the rest of each interview.
+    If that covers every way for the interview to go, all are followed. Otherwise sequential halving decides: every
+    candidate meets the same simulated users, and the rule asks the rest of each interview.
     """
     scratch = new_scratch(tables)
     if left == 1:
         return choose(scratch, tables, belief, mask, left)
-    fill_costs(scratch, tables, belief, mask, left)
-    candidates = scratch.shortlist[: shortlist(scratch, width)].copy()
+    candidates = _candidates(scratch, tables, belief, mask, left, width)
+    if (len(candidates) * tables.chances.shape[2]) ** (left - 1) <= interviews:
+        return int(candidates[_exact_errors(scratch, tables, belief, mask, left, candidates).argmin()])
     errors, rounds, met = np.zeros(len(candidates)), math.ceil(math.log2(len(candidates))), 0
     for _ in range(rounds):
         users = np.arange(met, met + max(1, interviews // rounds // len(candidates)))
@@ -31,6 +33,35 @@ def search(tables: Tables, belief: Floats, mask: Masks, left: int, *, width: int
         better = errors.argsort(kind="stable")[: (len(candidates) + 1) // 2]
         candidates, errors, met = candidates[better], errors[better], met + len(users)
     return int(candidates[0])
+
+
+def _candidates(scratch: Scratch, tables: Tables, belief: Floats, mask: Masks, left: int, width: int) -> Ints:
+    fill_costs(scratch, tables, belief, mask, left)
+    return scratch.shortlist[: shortlist(scratch, width)].copy()
+
+
+def _exact_errors(scratch: Scratch, tables: Tables, belief: Floats, mask: Masks, left: int, firsts: Ints) -> Floats:
+    """The expected error after each of `firsts`, if every later question is the best of as many candidates."""
+    errors = np.zeros(len(firsts))
+    for index, first in enumerate(firsts):
+        rest, joint = mask.copy(), tables.chances[first].T * belief
+        rest[first], chances = 0, joint.sum(1)
+        beliefs = np.ascontiguousarray(joint / chances[:, None])
+        if left == 2:
+            errors[index] = chances @ _last_errors(scratch, tables, beliefs, rest)
+            continue
+        for chance, after in zip(chances, beliefs, strict=True):
+            seconds = _candidates(scratch, tables, after, rest, left - 1, len(firsts))
+            errors[index] += chance * _exact_errors(scratch, tables, after, rest, left - 1, seconds).min(initial=1)
+    return errors
+
+
+@kernel
+def _last_errors(scratch: Scratch, tables: Tables, beliefs: Floats, mask: Masks) -> Floats:
+    errors = np.empty(len(beliefs))
+    for row, belief in enumerate(beliefs):
+        errors[row] = final_error(scratch, tables, belief, choose(scratch, tables, belief, mask, 1))
+    return errors
 
 
 @kernel
