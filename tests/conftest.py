@@ -1,7 +1,18 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from coldstart_gym import GroupModel
+
+KINDS = [
+    {"answers": answers, "unseen": unseen}
+    for answers in ("ratings", "stars", "likes", "pairs")
+    for unseen in (False, True)
+]
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +22,65 @@ def shared_data():
     if not folder or not Path(folder, "paper").is_dir():
         pytest.skip("needs real data: set COLDSTART_DATA")
     return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def short_openings():
+    """A hundredth of the search for `greedy`'s opening and `fixed`'s list, which tests make by the hundred."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 2000)
+        patch.setattr("coldstart_gym.agents.fixed.WORK", 25_000)
+        yield
+
+
+@pytest.fixture(scope="session")
+def small():
+    """Four unequal groups and 30 items with text ids, of which 24 may be asked."""
+    rng = np.random.default_rng(0)
+    return GroupModel(
+        rng.normal(3.2, 0.5, (4, 30)) + rng.normal(0, 0.5, (4, 30)) * rng.random(30),
+        rng.uniform(0.6, 1.4, (4, 30)),
+        prior=[4, 3, 2, 1],
+        item_ids=[f"{item:03}" for item in range(30)],
+        titles=[f"Title {item}" for item in range(30)],
+        askable=rng.permutation(30)[:24],
+        seen=rng.uniform(0.4, 0.95, (4, 30)),
+        contexts={"north": [90, 4, 3, 3], "south": [3, 3, 4, 90]},
+        scale=(1, 5),
+        name="small",
+    )
+
+
+@pytest.fixture(scope="session", params=KINDS, ids=lambda kind: kind["answers"] + "+unseen" * kind["unseen"])
+def any_kind(request, small):
+    """The small model, under each kind of answer."""
+    return small.replace(**request.param)
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `coldstart` in this process. Gives its output, or raises SystemExit with the error's line."""
+    from coldstart_gym.experiments.cli.main import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["coldstart", *map(str, arguments)])
+        try:
+            main()
+        except SystemExit as exit:
+            if exit.code:
+                raise
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def fresh_python():
+    """Runs code in a new interpreter, and gives what it printed."""
+
+    def run(code, *arguments):
+        done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,163 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from coldstart_gym import GroupModel, InputError
+from coldstart_gym.agents import Interview, make_agent
+
+
+@pytest.fixture(scope="module")
+def agent(small):
+    return make_agent("greedy", small, 4)
+
+
+def posterior(model, answers):
+    items = [int(item) for item in answers]
+    joint = model.prior * stats.norm(model.mean[:, items], model.variance[:, items] ** 0.5).pdf(
+        [*answers.values()]
+    ).prod(1)
+    return joint / joint.sum()
+
+
+def test_it_takes_answers_to_any_item(small, agent):
+    unaskable = next(item for item in small.item_ids if int(item) not in small.askable)
+    interview = Interview(agent, exclude=[small.item_ids[small.askable[0]]])
+    answers = {interview.ask(): 4, unaskable: 1.5, small.item_ids[small.askable[0]]: 5}
+    for item, answer in answers.items():
+        interview.answer(item, answer)
+    np.testing.assert_allclose(interview.belief, posterior(small, answers))
+    assert interview.left == 1
+
+
+def test_telling_costs_no_turn_and_works_after_the_end(small, agent):
+    interview = Interview(agent)
+    interview.tell("001", 5)
+    for _ in range(4):
+        interview.skip()
+    assert interview.done
+    late = interview.recommend(1)[0]
+    interview.tell(late, 2)
+    np.testing.assert_allclose(interview.belief, posterior(small, {"001": 5, late: 2}))
+    with pytest.raises(InputError, match="over"):
+        interview.ask()
+
+
+def test_not_seen_is_evidence_only_where_the_model_has_that_answer(small, agent):
+    other = make_agent("random", small.replace(unseen=True))
+    plain, counted, skipped = Interview(agent), Interview(other), Interview(other)
+    plain.answer("003", None), counted.answer("003", None), skipped.skip("003")
+    joint = small.prior * (1 - small.seen[:, 3])
+    np.testing.assert_allclose(
+        [plain.belief, skipped.belief, counted.belief], [small.prior] * 2 + [joint / joint.sum()]
+    )
+    assert (plain.left, counted.left, skipped.left) == (3, 4, 4)
+
+
+def test_a_mistake_names_its_cause_and_changes_nothing(agent):
+    interview = Interview(agent)
+    interview.answer("001", 3)
+    before = interview.to_json(), interview.ask(), interview.belief.tolist()
+    mistakes = [("002", np.nan, "NaN"), ("002", np.inf, "finite"), ("002", "4", "number"), ("002", 10**400, "finite")]
+    for item, answer, cause in [
+        *mistakes,
+        ("1", 3, "no item '1'"),
+        ("001", 3, "already"),
+        (("002", "003"), 3, "one id"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            interview.answer(item, answer)
+    assert (interview.to_json(), interview.ask(), interview.belief.tolist()) == before
+
+
+def test_stars_must_be_on_the_scale(small):
+    with pytest.raises(InputError, match="one of 1, 2, 3, 4, 5, not 3.5"):
+        Interview(make_agent("random", small.replace(answers="stars"))).answer("001", 3.5)
+
+
+def test_a_comparison_is_answered_with_the_preferred_id():
+    agent = make_agent("greedy", GroupModel([[5, 1], [1, 5]], np.ones((2, 2)), answers="pairs"), 1)
+    for pair in ((0, 1), [1, 0]):
+        for preferred in (0, 1):
+            interview = Interview(agent)
+            assert interview.ask() == (0, 1)
+            interview.answer(pair, preferred)
+            assert Interview.from_json(agent, interview.to_json()).belief[preferred] > 0.99
+
+
+def test_undo_takes_back_one_answer(agent):
+    interview = Interview(agent)
+    interview.answer(interview.ask(), 5)
+    before = interview.ask(), interview.belief.tolist(), interview.left
+    interview.answer(interview.ask(), 1)
+    interview.undo()
+    assert (interview.ask(), interview.belief.tolist(), interview.left) == before
+
+
+def test_recommendations_are_the_best_unanswered_items(small, agent):
+    interview = Interview(agent, exclude=["000", "unknown"])
+    interview.answer("001", 5)
+    ranked = [item for item in small.item_ids[np.argsort(-interview.belief @ small.mean)] if item > "001"]
+    assert interview.recommend(5) == ranked[:5] and interview.recommend(99) == ranked
+    assert interview.recommend(5, among=[ranked[9], "unknown", "001", ranked[3]]) == [ranked[3], ranked[9]]
+    assert interview.recommend(5, among=[]) == interview.recommend(0) == []
+    with pytest.raises(InputError, match="list of ids"):
+        interview.recommend(among="002")
+
+
+def test_a_screen_of_questions_changes_nothing_until_answered(any_kind):
+    interview = Interview(make_agent("greedy", any_kind, 4))
+    screen = interview.ask_many(3)
+    assert screen[0] == interview.ask() and len(set(screen)) == 3 and interview.left == 4
+    for subject in reversed(screen):
+        interview.answer(subject, subject[0] if any_kind.answers == "pairs" else 1)
+    assert len(interview.ask_many(3)) == 1
+
+
+def test_it_resumes_under_a_refitted_model(small, agent):
+    interview = Interview(agent, key=9, prior=[1, 1, 1, 5])
+    interview.answer("001", 5), interview.answer("002", np.float32(2))
+    assert (Interview.from_json(agent, interview.to_json()).belief == interview.belief).all()
+
+    refit = GroupModel(small.mean[:3, :1:-1], small.variance[:3, :1:-1], item_ids=small.item_ids[:1:-1])
+    resumed = Interview.from_json(make_agent("greedy", refit, 4), interview.to_json())
+    joint = stats.norm(small.mean[:3, 2], small.variance[:3, 2] ** 0.5).pdf(2)
+    np.testing.assert_allclose(resumed.belief, joint / joint.sum())
+    assert (resumed.missing, resumed.left) == (["001"], 2)
+    assert json.loads(resumed.to_json())["answers"] == json.loads(interview.to_json())["answers"]
+
+
+def test_the_first_format_still_opens(small, agent):
+    text = (Path(__file__).parents[1] / "formats" / "interview-1.json").read_text()
+    interview = Interview.from_json(agent, text)
+    expected = posterior(small.replace(prior=small.contexts["north"]), {"001": 4, "004": 2})
+    np.testing.assert_allclose(interview.belief, expected)
+    assert (interview.left, interview.key, interview.recommend(among=["009"])) == (1, "user-17", [])
+    with pytest.raises(InputError, match="newer"):
+        Interview.from_json(agent, json.dumps(json.loads(text) | {"version": 2}))
+
+
+ATOMS = st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["001", "002", "north", "", 10**400])
+VALUES = st.recursive(ATOMS, lambda inner: st.lists(inner, max_size=4))
+ENTRIES = st.lists(st.fixed_dictionaries({"item": VALUES, "answer": VALUES}, optional={"free": VALUES}), max_size=3)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+@given(st.sampled_from(["version", "key", "kind", "answers", "exclude", "context", "prior"]), VALUES | ENTRIES)
+def test_any_json_gives_an_interview_or_a_clear_error(agent, name, value):
+    saved = json.loads(Interview(agent, prior=[1, 1, 1, 1]).to_json()) | {name: value}
+    try:
+        interview = Interview.from_json(agent, json.dumps(saved))
+    except InputError:
+        return
+    assert interview.belief.sum() == pytest.approx(1) and interview.ask() and interview.to_json()
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{", "[" * 10**6, b"\xff\xfe\x00", None], ids=range(6))
+def test_what_is_not_an_interview_is_refused(agent, text):
+    with pytest.raises(InputError, match="cannot resume"):
+        Interview.from_json(agent, text)

@@ -1,0 +1,94 @@
+"""Our planners, against plain NumPy and exact dynamic programming."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from coldstart_gym import GroupModel
+from coldstart_gym.agents import Interview, make_agent, overlap
+from coldstart_gym.episodes import Episodes
+from coldstart_gym.experiments import evaluate
+
+
+def tiny(seed, groups=4, items=12):
+    rng = np.random.default_rng(seed)
+    mean, variance = rng.normal(3, 0.7, (groups, items)), rng.uniform(0.5, 1.5, (groups, items))
+    return GroupModel(mean, variance, scale=(1, 5), answers="stars")
+
+
+def optimum(table, joint, left, asked=()):
+    """The best possible chance of naming the group, from the joint probabilities [G] of the answers so far."""
+    rest = [question for question in range(len(table)) if question not in asked]
+    if left == 1:
+        return (table[rest] * joint).max(2).sum(1).max()
+    return max(sum(optimum(table, row * joint, left - 1, (*asked, q)) for row in table[q]) for q in rest)
+
+
+def exact_accuracy(agent):
+    """Over every sequence of answers."""
+    model, values = agent.model, agent.model.feedback.values
+    paths = np.array(list(itertools.product(range(len(values)), repeat=agent.budget)))
+    episodes, joint = Episodes(model, agent.budget, len(paths)), model.prior
+    episodes.reset(np.arange(len(paths)), model.prior)
+    for levels in paths.T:
+        questions = agent.act(episodes.state(np.zeros(len(paths), int)))
+        episodes.record(questions, values[levels])
+        joint = joint * model.feedback.table[questions, levels]
+    return joint.max(1).sum()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_lookahead_is_within_a_hair_of_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 50_000)
+    model = tiny(seed)
+    best = optimum(model.feedback.table, model.prior, 3)
+    assert best - 0.003 < exact_accuracy(make_agent("lookahead", model, 3)) < best + 1e-5
+
+
+def test_a_single_question_is_the_best_one():
+    model = tiny(0)
+    assert exact_accuracy(make_agent("greedy", model, 1)) == pytest.approx(
+        optimum(model.feedback.table, model.prior, 1)
+    )
+
+
+def test_the_fixed_list_is_nearly_the_best_list(monkeypatch):
+    monkeypatch.setattr("coldstart_gym.agents.fixed.WORK", 250_000)
+    model = tiny(1)
+    table, lists = model.feedback.table, itertools.combinations(range(12), 3)
+    best = max(np.einsum("ag,bg,cg,g->abcg", *table[[*three]], model.prior).max(3).sum() for three in lists)
+    assert best - 0.005 < exact_accuracy(make_agent("fixed", model, 3)) < best + 1e-5
+
+
+@pytest.mark.parametrize(("groups", "tolerance"), [(2, 1e-6), (5, 0.002), (40, 0.01)])
+def test_the_costs_are_the_weighted_overlaps(groups, tolerance):
+    model, belief, left = tiny(2, groups), np.random.default_rng(0).dirichlet(np.ones(groups)), 4
+    tables, table, (g, h) = overlap.tables_for(model), model.feedback.table, np.tril_indices(groups, -1)
+    reach = -np.log(np.sort(np.sqrt(table[..., g] * table[..., h]).sum(1).T)[:, :10]).mean(1)
+    lead = np.log(belief[g] / belief[h]) / (0.5 + 1.6 * reach)
+    tilt = 0.5 - 0.15 * np.sign(lead) * np.digitize(abs(lead), [1, 3])
+    overlaps = (table[..., g] ** tilt * table[..., h] ** (1 - tilt)).sum(1) ** (0.5 / tilt / (1 - tilt))
+    weights = (belief[g] * belief[h]) ** 0.8 / (1 + 1.5 * reach)
+    scratch, mask = overlap.new_scratch(tables), np.array([0] + [1] * 11, np.int8)
+    overlap.fill_costs(scratch, tables, belief, mask, left)
+    np.testing.assert_allclose(scratch.costs[1:], (overlaps @ weights / weights.sum())[1:], atol=tolerance)
+    assert scratch.shortlist[: overlap.shortlist(scratch, 32)].tolist() == scratch.costs.argsort()[:11].tolist()
+    exact = 1 - (model.feedback.table[3] * belief).max(1).sum()
+    assert overlap.final_error(scratch, tables, belief, 3) == pytest.approx(exact, abs=1e-6)
+
+
+def test_greedy_leaves_its_opening_under_another_prior():
+    # Item 0 parts the first two groups from the others; item 1 parts those two from each other.
+    model = GroupModel([[0, 0], [0, 4], [9, 2], [9, 2]], np.ones((4, 2)), prior=[3, 1, 3, 1])
+    agent = make_agent("greedy", model, 1)
+    assert (Interview(agent).ask(), Interview(agent, prior=[1, 1, 0, 0]).ask()) == (0, 1)
+
+
+def test_adapting_beats_the_best_list():
+    assert evaluate("netflix-16", ["greedy", "fixed"], 5, 3200).difference("greedy", "fixed", "confidence").low > 0.02
+
+
+@pytest.mark.parametrize(("table", "budget", "uct"), [("netflix-8", 5, 0.838), ("jester-32", 25, 0.761)])
+def test_greedy_beats_the_papers_uct(shared_data, table, budget, uct):
+    assert evaluate(f"paper/{table}", ["greedy"], budget, 3200)["greedy"].claimed_accuracy.low > uct + 0.05

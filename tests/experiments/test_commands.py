@@ -1,0 +1,132 @@
+import io
+import json
+import sys
+
+import numpy as np
+import pytest
+
+from coldstart_gym.experiments import benchmarks
+from coldstart_gym.experiments.paper import printed
+from coldstart_gym.experiments.paper.document import write_report
+from coldstart_gym.experiments.paper.protocol import Cell, Protocol
+from coldstart_gym.experiments.paper.run import run_protocol
+from coldstart_gym.text import printable, spreadsheet_safe
+
+
+@pytest.fixture
+def shop(small, tmp_path):
+    titles = [f"[red]$x^$ =1+1 \x1b[2J{item}" for item in range(30)]
+    small.replace(titles=titles, name="[bold]$\\nope$\x1b[31m").save(tmp_path / "shop.npz")
+    return tmp_path / "shop.npz"
+
+
+def test_compare_prints_a_row_an_agent_and_writes_plots(command, shop, tmp_path):
+    rows = json.loads(command("compare", shop, "--budget", 3, "--users", 64, "--json", "--out", tmp_path / "out"))
+    assert [row["agent"] for row in rows] == ["random", "tree", "cbb", "uct", "greedy"]
+    assert all((row["budget"], row["users"]) == (3, 64) and row["seconds_per_question"] > 0 for row in rows)
+    assert json.loads((tmp_path / "out" / "results.json").read_text()) == rows
+    assert {path.name for path in (tmp_path / "out").glob("*.png")} == {"accuracy.png", "groups.png"}
+
+
+def test_compare_takes_a_function_and_shows_the_origin(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    (tmp_path / "my_agents.py").write_text("def first(observations, masks):\n    return masks.argmax(1)\n")
+    output = command("compare", "--agents", "my_agents:first", "--users", 16)
+    assert "my_agents:first" in output and "synthetic" in output
+
+
+def test_replay_holds_out_users_of_the_file_that_was_fitted(command, tmp_path):
+    rng = np.random.default_rng(0)
+    mean, lines = rng.choice([1.5, 4.5], (3, 30)), ["user,item,rating"]
+    for user, item in np.argwhere(rng.random((300, 30)) < 0.6):
+        lines.append(f"u{user},i{item},{np.clip(round(mean[user % 3, item] + rng.normal(0, 0.7)), 1, 5)}")
+    everyone, some, model = tmp_path / "all.csv", tmp_path / "some.csv", tmp_path / "model.npz"
+    everyone.write_text("\n".join(lines))
+    some.write_text("\n".join(line.replace("u", "new") if line[1].isdigit() else line for line in lines[:700]))
+    command("fit", everyone, "--groups", 3, "--independent", "--out", model)
+    for file, missing in ((everyone, "unseen"), (everyone, "fill"), (some, "unseen")):
+        arguments = "compare", model, "--replay", file, "--missing", missing, "--agents", "greedy", "--json"
+        (row,) = json.loads(command(*arguments))
+        assert row["accuracy"] > 0.85 and row["population"].startswith("replayed")
+        assert ("held out" in row["origin"]) == (row["users"] == 60) == (file == everyone)
+
+
+def test_the_suite_scores_random_0_and_greedy_1(command):
+    rows = json.loads(
+        command("compare", "--suite", "--agents", "random,cbb,greedy,distilled", "--users", 320, "--json")
+    )
+    random, cbb, greedy, distilled = (row["score"] for row in rows)
+    assert (random, greedy, distilled) == (0, 1, None) and 0.2 < cbb < 1
+    assert [len(row["tasks"]) for row in rows] == [6, 6, 6, 3]
+
+
+def test_the_terminal_interview_skips_undoes_and_keeps_titles_as_text(command, shop, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("u\n9\n4,5\nu\ns\n\n2\n"))
+    output = command("interview", shop, "--budget", 3, "--recommend", 4)
+    assert [line[:5] for line in output.splitlines() if line[2:5] == "/3]"] == [f"[{n}/3]" for n in "1112123"]
+    assert "no answer to undo" in output and "from 1 to 5" in output and "█" in output and "\x1b" not in output
+    assert output.split("Recommended")[1].count("[red]$x^$ =1+1") == 4
+
+
+@pytest.mark.parametrize(("answers", "replies"), [("pairs", "3\n1\n2\n"), ("likes", "maybe\nY\nn\n")])
+def test_the_terminal_interview_takes_other_answers(command, shop, monkeypatch, answers, replies):
+    monkeypatch.setattr("sys.stdin", io.StringIO(replies))
+    output = command("interview", shop, "--budget", 2, "--answers", answers)
+    assert (output.count("type "), output.count("group   0")) == (1, 2)
+
+
+def test_text_stays_text():
+    assert printable("a\x1b[2J\nb") == "a [2J b"
+    assert [spreadsheet_safe(text) for text in ("=1+1", "\t@x", "1+1")] == ["'=1+1", "' @x", "1+1"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("compare netflix-9", "4, 8, 16 or 32"),
+        ("compare --agents gredy", "choose from"),
+        ("compare --budget 400", "378"),
+        ("compare --users 0", "users"),
+        ("compare --users many", "--users"),
+        ("compare --bugdet 3", "--budget"),
+        ("compare --seed -1", "seed"),
+        ("compare --agents cbb --answers pairs", "cannot take pairs"),
+        ("compare --suite --budget 3", "leave those options out"),
+        ("compare jester-8 --replay nowhere.csv", "nowhere.csv"),
+        ("interview --context mars", "no context"),
+        ("reproduce --tables netflix-9", "netflix-8"),
+        ("fit", "ratings"),
+        ("compere", "compare"),
+    ],
+)
+def test_a_mistake_gets_one_line(command, arguments, cause):
+    with pytest.raises(SystemExit, match=f"(?i)^error: .*{cause}") as stopped:
+        command(*arguments.split())
+    assert "\n" not in str(stopped.value)
+
+
+def test_bench_sets_each_rate_beside_its_yardstick(command, shop, monkeypatch):
+    monkeypatch.setattr(benchmarks, "ROUNDS", 1)
+    monkeypatch.setattr(benchmarks, "UCT_TURNS", 1000)
+    rows = json.loads(command("bench", shop, "--envs", 8, "--json"))
+    assert {row["yardstick"] for row in rows} == {"CartPole-v1", "vector CartPole", "DummyVecEnv", "uct", ""}
+    assert all(row["per_second"] > 0 for row in rows)
+
+
+def test_the_reproduction_reports_what_it_ran_and_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.experiments.paper.protocol.PLANNER_USERS", 800)
+    monkeypatch.setattr("coldstart_gym.experiments.paper.protocol.USERS_PER_GROUP", 40)
+    found = run_protocol(Protocol(allowance=2_000_000, tables=("jester-8",), budgets=(5, 10), source=""))
+    write_report(found, tmp_path)
+    text, saved = (tmp_path / "report.md").read_text(), json.loads((tmp_path / "report.json").read_text())
+    uct, greedy = (found.outcomes[Cell("jester-8", agent, 5)] for agent in ("uct", "greedy"))
+    assert f"*0.542* / {uct.accuracy:.3f} ({uct.users})" in text and greedy.users == 800
+    assert Cell("jester-8", "uct", 10) in found.left_out and "| jester-8 | uct | 10 |" in text
+    errors = [1 - found.outcomes[Cell("jester-8", "greedy", budget)].accuracy.mean for budget in (5, 10)]
+    assert saved["error_ratio"][0] == pytest.approx((0.458 * 0.299 / np.prod(errors)) ** 0.5)
+
+
+def test_the_printed_tables_have_53_hard_cells_of_60():
+    cells = np.array([rows["uct"] for rows in printed.ACCURACY.values()])
+    assert (cells.size, (cells <= 0.99).sum()) == (60, 53)
