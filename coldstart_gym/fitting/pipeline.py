@@ -120,13 +120,12 @@ def fit_in_detail(
     members[active], error, one_group_error = _label(matrix, data.chosen, groups, given, rng)
     fields = estimate(data.matrix, members, groups, data.chosen)
     fields["answers"] = answers or fields["answers"]
+    distinguishing = distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
     model = GroupModel(
         **fields,
         item_ids=data.item_ids,
         titles=titles,
-        askable=distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
-        if listed is None
-        else listed,
+        askable=distinguishing if listed is None else listed,
         contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
         name=name or _name(ratings),
         origin=f"fitted to {matrix.nnz:,} {'choices' if data.chosen else 'ratings'} by {matrix.shape[0]:,} users",

@@ -71,7 +71,7 @@ def test_planted_shoppers_are_recovered_with_their_chances():
 @pytest.mark.parametrize("kind", ["alike", "one item", "one choice"])
 def test_there_are_exactly_so_many_groups_even_without_structure(groups, kind):
     table = {"alike": np.tile([1, 5, 3], (60, 1)), "one item": 1 + np.arange(60)[:, None] % 2, "one choice": np.eye(60)}
-    result = fit_in_detail(csr_array(table[kind]), groups, independent=True)
+    result = fit_in_detail(csr_array(table[kind]), groups)
     assert result.model.groups == groups
     assert np.bincount(result.labels, minlength=groups).min() >= 2
 

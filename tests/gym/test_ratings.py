@@ -22,15 +22,6 @@ def entries(ratings):
     return dict(zip(pairs, stored.data, strict=True))
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="ratings.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
-
-
 def test_blanks_and_repeats_are_settled_and_reported(saved):
     ratings = read_ratings(saved("user,item,rating\n1,a,2\n1,a,0\n2,b,\n,a,3\n3,a,4\n"))
     assert entries(ratings) == {("1", "a"): 0, ("3", "a"): 4}

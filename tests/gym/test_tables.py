@@ -23,15 +23,6 @@ def rows_of(source, columns=(USER, ITEM, RATING), **options):
     return list(zip(table.ids["user"].tolist(), table.ids["item"].tolist(), table.numbers["rating"], strict=True))
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
-
-
 FORMS = {
     "clean": CLEAN,
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
