@@ -70,10 +70,11 @@ def likeliest(belief: Floats) -> int:
 @kernel(lean=True)
 def _restart(log_odds: Floats, probabilities: Floats, rows: Ints, prior: Floats) -> None:
     top = prior[likeliest(prior)]
-    for group in range(len(prior)):
-        odds = math.log(prior[group] / top) if prior[group] else -math.inf
-        for row in rows:
-            log_odds[row, group], probabilities[row, group] = odds, prior[group]
+    for group in range(len(prior) if len(rows) else 0):
+        log_odds[rows[0], group] = math.log(prior[group] / top) if prior[group] else -math.inf
+    for row in rows:
+        for group in range(len(prior)):
+            log_odds[row, group], probabilities[row, group] = log_odds[rows[0], group], prior[group]
 
 
 @kernel(lean=True)
@@ -124,7 +125,7 @@ def normalise(log_odds: Floats, probabilities: Floats) -> None:
             probabilities[row, group] *= scale
 
 
-@kernel(lean=True, forceinline=True)
+@kernel(lean=True, forceinline=True, fastmath={"contract"})
 def _exp(x: float) -> float:
     """exp(x) for x <= 0, as exp(x / 1024) ** 1024, to 12 digits. Unlike a call to libm, it vectorises."""
     small, value = max(x, _NEGLIGIBLE) / 1024, 0.0

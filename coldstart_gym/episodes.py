@@ -74,7 +74,7 @@ class Episodes:
             raise InputError(f"expected {size} actions, one for each user, but got an array of shape {array.shape}")
         if array.dtype.kind in "iu":
             questions = np.ascontiguousarray(array, dtype=np.int64)
-            if questions.view(np.uint64).max() < count:  # as unsigned, a negative number is huge
+            if _all_below(questions, count):
                 return questions
         wrong = next((a for a in array.tolist() if not isinstance(a, Integral) or not 0 <= int(a) < count), array[0])
         raise self.out_of_range(wrong)
@@ -102,6 +102,14 @@ def checked_budget(model: GroupModel, budget: int) -> int:
     if whole_number("budget", budget, 1) > count:
         raise InputError(f"a budget of {budget} is more than the {count} items or pairs that {model.name} can ask")
     return int(budget)
+
+
+@kernel(lean=True)
+def _all_below(questions: Ints, count: int) -> bool:
+    wrong = 0
+    for row in range(len(questions)):
+        wrong += (questions[row] < 0) | (questions[row] >= count)
+    return not wrong
 
 
 @kernel(lean=True)

@@ -33,7 +33,7 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
         self.single_observation_space, self.single_action_space = simulator.observer.space, simulator.action_space
         self.observation_space = batch_space(simulator.observer.space, num_envs)
         self.action_space = batch_space(simulator.action_space, num_envs)
-        self._begun = False
+        self._begun, self._everywhere = False, np.ones(num_envs, np.bool_)
         self._waiting = simulator.rows[:0]  # the environments whose episodes have ended
 
     def reset(
@@ -41,7 +41,7 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
     ) -> tuple[Floats32, dict[str, Any]]:
         """Meet new users, everywhere or where `options["reset_mask"]` is true. Other options are `ColdStartEnv`'s."""
         options = dict(options or {})
-        chosen = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, np.bool_)))
+        chosen = np.asarray(options.pop("reset_mask", self._everywhere))
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_ or not (self._begun or chosen.all()):
             raise InputError(f"reset_mask must be {self.num_envs} booleans, and all true at the first reset")
         rows, start = np.flatnonzero(chosen), self.simulator.start_from(options)
@@ -63,15 +63,15 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
             simulator.step(questions)
         rewards, ended = simulator.rewards.copy(), simulator.ended.copy()
         if len(waiting):
-            rewards[waiting], ended[waiting] = 0, False
+            rewards[waiting], ended[waiting] = 0.0, False
             simulator.reset(waiting)
         self._waiting = ended.nonzero()[0]
         if not len(self._waiting):
-            info = self._info(~ended)
+            info = self._info(self._everywhere)
         elif self.autoreset_mode is AutoresetMode.SAME_STEP:
             info = self._restart(ended)
         else:
-            info = self._info(np.ones_like(ended)) | self._outcome(ended)
+            info = self._info(self._everywhere) | self._outcome(ended)
         return simulator.observe(), rewards, ended, np.zeros(self.num_envs, np.bool_), info
 
     def action_masks(self) -> Flags:
@@ -96,7 +96,7 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
         final = _with_masks(ended, final_obs=last, final_info=self._info(ended) | self._outcome(ended))
         self.simulator.reset(self._waiting)
         self._waiting = self._waiting[:0]
-        return self._info(np.ones_like(ended)) | final
+        return self._info(self._everywhere) | final
 
 
 def _with_masks(where: Flags, **values: Any) -> dict[str, Any]:
