@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from coldstart_gym.data.ratings import read_ratings
+from coldstart_gym.data.models import EMBEDDED
+from coldstart_gym.data.ratings import Ratings, read_ratings
 from coldstart_gym.errors import InputError
 from coldstart_gym.fitting.assignment import assign_groups
 from coldstart_gym.model import GroupModel
@@ -15,11 +16,7 @@ HELD_OUT = 0.2
 
 def replay_users(model: GroupModel, ratings: Any, *, missing: str = "unseen") -> ReplayedUsers:
     """The users in `ratings` who rated any of the model's items. Their true group is the one all their ratings give."""
-    if model.name.startswith("paper/") or model.origin.startswith("synthetic"):
-        raise InputError(f"{model.name} names no real items, so nobody's ratings can be replayed on it: fit a model")
-    data = read_ratings(ratings, **({"chosen": True} if model.answers == "chosen" else {})).align_items(model.item_ids)
-    if data.chosen and model.answers != "chosen":
-        raise InputError(f"these rows hold no ratings, but {model.name} asks for {model.answers}")
+    data = _read_for(model, ratings).align_items(model.item_ids)
     groups = assign_groups(model, data)
     return ReplayedUsers(model, data.matrix[groups >= 0], groups[groups >= 0], missing=missing)
 
@@ -29,14 +26,14 @@ def held_out_replay(
 ) -> tuple[GroupModel, ReplayedUsers]:
     """A model, and users of `ratings` whom it has not been fitted on.
 
-    Without a model, or if `ratings` is the very data that its origin describes, a fifth of the users is set aside
-    and a model of the same kind is fitted to the rest.
+    A fifth of the users is set aside, and a model of the same kind fitted to the rest, if there is no model, if it
+    is an embedded one, or if `ratings` is the very data that its origin describes.
     """
     from coldstart_gym.fitting.pipeline import fit
 
-    data = read_ratings(ratings, **({"chosen": True} if model and model.answers == "chosen" else {}))
+    data = read_ratings(ratings) if model is None else _read_for(model, ratings)
     size = f" {data.matrix.nnz:,} ", f" {np.count_nonzero(np.diff(data.matrix.indptr)):,} users"
-    if model is not None and not all(part in model.origin for part in size):
+    if model is not None and model.name not in EMBEDDED and not all(part in model.origin for part in size):
         return model, replay_users(model, data, missing=missing)
     held = np.random.default_rng(seed).permutation(data.users) < HELD_OUT * data.users
     if model is None:
@@ -47,3 +44,12 @@ def held_out_replay(
         refit = refit.replace(answers=model.answers, unseen=model.unseen)
     refit = refit.replace(origin=f"{refit.origin}, with {held.sum():,} others held out for the replay")
     return refit, replay_users(refit, data.select_users(held), missing=missing)
+
+
+def _read_for(model: GroupModel, ratings: Any) -> Ratings:
+    if model.name.startswith("paper/") or model.origin.startswith("synthetic"):
+        raise InputError(f"{model.name} names no real items, so nobody's ratings can be replayed on it: fit a model")
+    data = read_ratings(ratings, chosen=model.answers == "chosen")
+    if data.chosen and model.answers != "chosen":
+        raise InputError(f"these rows hold no ratings, but {model.name} asks for {model.answers}")
+    return data

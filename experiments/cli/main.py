@@ -1,5 +1,6 @@
 """The `coldstart` command: its subcommands, and how a mistake is reported."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,8 @@ app.command()(bench.bench)
 
 def main() -> None:
     """Run a command. A user's mistake gets one line on stderr and a non-zero status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a title that the terminal cannot spell must not stop it
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="coldstart", standalone_mode=False))
     except typer.Abort:
