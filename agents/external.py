@@ -61,9 +61,7 @@ class SB3Policy:
         self.learned, self.observation, self.memory = learned, fitting[0], None
         self.masked = "action_masks" in inspect.signature(learned.predict).parameters
         self.normaliser = learned.get_vec_normalize_env() if hasattr(learned, "get_vec_normalize_env") else None
-        # A saved model leaves its VecNormalize behind, but keeps its last observations.
-        last = getattr(learned, "_last_obs", None)
-        if self.normaliser is None and last is not None and not all(row in learned.observation_space for row in last):
+        if self.normaliser is None and _was_normalised(learned):
             raise InputError(
                 f"the {type(learned).__name__} model was trained on normalised observations: load it with "
                 "env=VecNormalize.load(FILE, ColdStartVecEnv(...))"
@@ -78,6 +76,14 @@ class SB3Policy:
         masking = {"action_masks": masks} if self.masked else {}
         actions, self.memory = self.learned.predict(observations, self.memory, deterministic=True, **masking)
         return np.asarray(actions)
+
+
+def _was_normalised(learned: Any) -> bool:
+    """A saved model leaves its `VecNormalize` behind, but keeps traces of it in its last observations."""
+    if getattr(learned, "_last_obs", None) is not None:
+        return not all(row in learned.observation_space for row in learned._last_obs)
+    # Loading it with an environment clears those. An on-policy model holds the raw ones only if it normalised.
+    return hasattr(learned, "rollout_buffer") and learned._last_original_obs is not None
 
 
 def import_policy(name: str) -> Any:

@@ -14,7 +14,7 @@ from coldstart_gym.text import printable
 if TYPE_CHECKING:
     from coldstart_gym.experiments.training.outcome import Outcome
 
-app = Typer(help="Train a policy, or export episodes to train on.", no_args_is_help=True, rich_markup_mode=None)
+app = Typer(help="Train a policy, or export episodes to train on.", rich_markup_mode=None)
 
 Model = Annotated[str, Argument(help="A model's name or file.")]
 Out = Annotated[Path, Option(metavar="FILE", help="The policy file. The same command resumes an interrupted run.")]

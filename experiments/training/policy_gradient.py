@@ -14,7 +14,7 @@ from coldstart_gym.experiments.training.practice import SHARPNESS
 from coldstart_gym.model import GroupModel
 
 BATCH = 1024
-RATE, CRITIC_RATE = 2e-4, 3e-3
+RATE, CRITIC_RATE = 1e-4, 3e-3
 WARM_UP = 0.1  # of the fine-tuning: the student's rate rises from zero while the critic learns
 TRACE = 0.25  # the lambda of generalised advantage estimation (Schulman et al., 2016)
 CRITIC_WIDTH = 64

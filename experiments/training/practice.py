@@ -18,7 +18,7 @@ SHARD_USERS = 128
 FAVOURITES = 32  # of the teacher's scores for a state, the greatest so many are kept
 # Logits are multiplied by this in practice. A trained policy takes its best question, and a gradient for a policy that
 # strays far from it would learn to repair mistakes that it will never make.
-SHARPNESS = 2
+SHARPNESS = 3
 LONGEST_SHARE = 1 / 3  # of all steps, set aside for the longest budget
 
 

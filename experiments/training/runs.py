@@ -58,7 +58,6 @@ class Run:
         workers: int | None,
         scheduler: str | None,
     ) -> None:
-        self._start = time.monotonic()
         self.model, self.out = load_model(model), _checked_out(out)
         self.budget, self.seed = checked_budget(self.model, budget), whole_number("seed", seed, 0)
         self.steps, self.minutes = _checked_length(steps, minutes)
@@ -97,15 +96,15 @@ class Run:
 
     def _rounds(self, learner: Learner, position: Position) -> Iterator[tuple[dict[str, float], float, bool]]:
         """Advance `position` by rounds. Each gives its figures, its share of the run, and whether to log it."""
-        earlier, before = position.milliseconds, self._progress(position)
+        began, before = time.monotonic() - position.milliseconds / 1000, self._progress(position)
         if before >= 1:
             raise InputError(f"{self.checkpoint} is damaged (it is past the run's end): delete it to start again")
         while before < 1:
-            start = time.perf_counter()
+            start = time.monotonic()
             steps, figures = learner.learn(self._rng(2, position.rounds), before)
-            figures["steps_per_second"] = steps / (time.perf_counter() - start)
+            figures["steps_per_second"] = steps / max(time.monotonic() - start, 1e-6)
             position.rounds, position.steps = position.rounds + 1, position.steps + steps
-            position.milliseconds = earlier + int(1000 * (time.monotonic() - self._start))
+            position.milliseconds = int(1000 * (time.monotonic() - began))
             after = self._progress(position)
             yield figures, after - before, not before or int(after * LOG_POINTS) > int(before * LOG_POINTS)
             before = after

@@ -74,7 +74,8 @@ def test_a_mangled_file_gets_a_clear_error_or_still_plays_by_the_rules(tmp_path)
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_a_shipped_policy_is_small_and_keeps_up_with_greedy(name):
+def test_a_shipped_policy_is_small_and_keeps_up_with_greedy(name, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 50_000)
     assert (EMBEDDED_FOLDER / f"{name}.policy.npz").stat().st_size < 1_000_000
     results = evaluate(name, ["distilled", "greedy"], budget=5, users=8192, seed=5)
     assert results.difference("distilled", "greedy", "confidence").mean > -0.01

@@ -45,8 +45,9 @@ def test_evaluating_leaves_the_normalisation_alone_and_a_lost_one_is_noticed(tmp
     assert envs.obs_rms.count == count
     learned.save(tmp_path / "ppo.zip")
     envs.save(tmp_path / "statistics.pkl")
-    with pytest.raises(InputError, match="normalised observations"):
-        evaluate(MODEL, {"ppo": PPO.load(tmp_path / "ppo.zip")}, budget=4)
+    for plain in (None, environments()):
+        with pytest.raises(InputError, match="normalised observations"):
+            evaluate(MODEL, {"ppo": PPO.load(tmp_path / "ppo.zip", env=plain)}, budget=4)
     loaded = PPO.load(tmp_path / "ppo.zip", env=VecNormalize.load(tmp_path / "statistics.pkl", environments()))
     np.testing.assert_equal(evaluate(MODEL, {"ppo": loaded}, budget=4, users=60)["ppo"].questions, questions)
 

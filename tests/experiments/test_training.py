@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from distributed import LocalCluster
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from typer.testing import CliRunner
 
@@ -105,6 +106,23 @@ def test_a_resumed_run_on_other_workers_writes_the_same_policy(monkeypatch, trai
     assert whole.resumed_at == 0 < parts.resumed_at < parts.steps == whole.steps
     np.testing.assert_equal(*(read_archive(name, "policy", 1) for name in ("whole.npz", "parts.npz")))
     assert scalars(parts.logs / "policy")["accuracy"] == scalars(whole.logs / "policy")["accuracy"]
+
+
+def test_labels_from_a_cluster_give_the_same_policy():
+    options = {"steps": 1000, "finetune": 0, "shards": 4, **QUICK}
+    with LocalCluster(
+        n_workers=2, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        distill(MODEL, "there.npz", scheduler=cluster.scheduler_address, **options)
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 1000 / (8 * 3)
+    distill(MODEL, "here.npz", **options)
+    np.testing.assert_equal(*(read_archive(name, "policy", 1) for name in ("here.npz", "there.npz")))
+
+
+def test_every_kind_of_answer_can_be_learned(any_kind):
+    distill(any_kind, "policy.npz", budget=2, steps=8000, shards=8, finetune=0.2)
+    results = evaluate(any_kind, ["policy.npz", "random"], budget=2, users=2000)
+    assert results.difference("policy.npz", "random", "confidence").low > 0
 
 
 def test_ctrl_c_keeps_the_old_policy_and_says_how_to_go_on(monkeypatch):
