@@ -6,7 +6,7 @@ catalogue again, and takes the expected discounted gain (DCG) of the ten best.
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -95,12 +95,9 @@ def _menu(probes: Probes, questions: Ints, links: Floats32, own: Ints) -> _Menu:
     rows, weights = probes.rows[questions], probes.weights[questions]
     by_question = np.einsum("qvs,qvswm->qvwm", weights, links[rows], order="C")
     cuts = np.stack([probes.seen_from[questions, 0], probes.cuts[questions, 0, 1]]).clip(-2 * SURE, 2 * SURE)
-    directions, noise, rows, weights = (
-        np.ascontiguousarray(np.moveaxis(array, 0, -1))
-        for array in (probes.directions[questions], probes.noise[questions], rows, weights)
-    )
-    by_item = np.ascontiguousarray(by_question.transpose(3, 2, 1, 0))
-    graded = len(probes.values) != 2
+    parts: list[Any] = [probes.directions[questions], probes.noise[questions], rows, weights]
+    directions, noise, rows, weights = (np.ascontiguousarray(np.moveaxis(part, 0, -1)) for part in parts)
+    by_item, graded = np.ascontiguousarray(by_question.transpose(3, 2, 1, 0)), len(probes.values) != 2
     return _Menu(directions, noise, rows, weights, cuts.astype(np.float32), graded, by_question, by_item, own)
 
 

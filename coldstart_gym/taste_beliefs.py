@@ -53,6 +53,8 @@ class TasteBeliefs(Beliefs):
     def forecast(self, catalogue: Catalogue) -> tuple[Floats32, Floats32]:
         """`scores` and `ratings`, each [B, M], for a part of the catalogue."""
         scores, ratings = forecast(*self.taste(), catalogue)
+        if share := float(self.model.taste_tables.tastes.groups_share):
+            scores += share * (self.probabilities @ self.model.appeal[:, catalogue.items] - scores)
         return scores, scores if self.model.answers == "chosen" else ratings.clip(*self.model.scale, out=ratings)
 
     def taste(self) -> tuple[Floats32, Floats32, Floats32]:

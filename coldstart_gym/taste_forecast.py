@@ -11,7 +11,7 @@ from coldstart_gym.taste_tables import SURE, Catalogue
 from coldstart_gym.tastes import RATED, SEEN
 
 # Abramowitz and Stegun's 26.2.19, highest power first.
-_TAIL = tuple(np.float32([5.383e-6, 4.88906e-5, 3.80036e-5, 3.2776263e-3, 2.11410061e-2, 4.9867347e-2, 1]))
+_TAIL = tuple(map(np.float32, [5.383e-6, 4.88906e-5, 3.80036e-5, 3.2776263e-3, 2.11410061e-2, 4.9867347e-2, 1]))
 _ONE, _HALF, _SURE = np.float32(1), np.float32(0.5), np.float32(SURE)
 KNOWN, LIKED, DEVIATION, SCORE = range(4)  # the rows of an outlook
 

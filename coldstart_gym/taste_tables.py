@@ -46,6 +46,7 @@ class Catalogue(NamedTuple):
         mean, deviation: [M] of the ratings.
         liked_from, width: the chance of liking is `Phi((expected rating - liked_from) / width)`. With one width for
             all items, those that everybody knows are ranked by their expected rating.
+        items: [M] their positions in the model.
     """
 
     loadings: Floats32
@@ -56,6 +57,7 @@ class Catalogue(NamedTuple):
     deviation: Floats32
     liked_from: np.float32
     width: np.float32
+    items: Ints
 
 
 class TasteTables:
@@ -107,6 +109,7 @@ class TasteTables:
             deviation[items].astype(np.float32),
             np.float32(liked_from),
             np.float32(width),
+            items,
         )
 
     def _probes(self, feedback: Feedback, covariance: Floats32) -> Probes:

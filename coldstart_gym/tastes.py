@@ -20,7 +20,7 @@ MAX_CLUSTERS = 256
 MAX_LINKED = 2000
 MAX_EXPLAINED = 0.99  # of a variable's variance, by the taste
 
-_ARRAYS = ("loadings", "within", "centres", "spread", "members", "linked", "link_ends", "link_sizes")
+_ARRAYS = ("loadings", "within", "centres", "spread", "members", "linked", "link_ends", "link_sizes", "groups_share")
 
 
 class Tastes:
@@ -34,6 +34,8 @@ class Tastes:
         linked: [C] positions of the items that can have links. Their variables are numbered 0 to 2C - 1, seen first.
         link_ends, link_sizes: [2, L] and [L]: pairs of variables, and the correlation between them that the taste
             does not explain, such as that of a book with its sequel.
+        groups_share: how much of an item's score comes from the groups' own tables, which keep the small niches
+            that factors smooth away.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Tastes:
         linked: ArrayLike = (),
         link_ends: ArrayLike = ((), ()),
         link_sizes: ArrayLike = (),
+        groups_share: ArrayLike = 0,
     ) -> None:
         self.loadings = _numbers("loadings", loadings, (2, None, None), -1, 1)
         self.items, self.rank = map(int, self.loadings.shape[1:])
@@ -61,6 +64,7 @@ class Tastes:
             raise InputError(f"linked must list at most {MAX_LINKED:,} items, each once")
         self.link_sizes = _numbers("link_sizes", link_sizes, (None,), -1, 1)
         self.link_ends = _positions("link_ends", link_ends, (2, len(self.link_sizes)), 2 * len(self.linked))
+        self.groups_share = _numbers("groups_share", groups_share, (), 0, 1)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The constructor's arguments, as a model file keeps them."""

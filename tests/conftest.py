@@ -84,3 +84,35 @@ def fresh_python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def film_ratings():
+    """Stars by 900 users for 60 films, whose seeing and liking follow three factors of taste. Whoever has seen
+    film 0 has seen its sequel, film 1, and nobody else has."""
+    from scipy.sparse import csr_array
+
+    rng = np.random.default_rng(0)
+    affinity = rng.normal(size=(900, 3)) @ rng.normal(0, 0.6, (3, 60))
+    seen = affinity + rng.normal(size=affinity.shape) > np.linspace(0, 1.6, 60)
+    seen[:, 0] = seen[:, 1] = rng.random(900) < 0.3
+    stars = rng.normal(3.2 + 0.6 * affinity + rng.normal(0, 0.5, (900, 1)), 0.6).round().clip(1, 5)
+    return csr_array(stars * seen)
+
+
+@pytest.fixture(scope="session")
+def with_tastes(film_ratings):
+    """The default model of those ratings, with four groups."""
+    from coldstart_gym import fit
+
+    return fit(film_ratings, 4)
+
+
+@pytest.fixture(
+    scope="session", params=[*KINDS, None], ids=lambda kind: "+".join(map(str, (kind or {0: "chosen"}).values()))
+)
+def any_kind_with_tastes(request, film_ratings, with_tastes):
+    """The same under each kind of answer, choices too."""
+    from coldstart_gym import fit
+
+    return with_tastes.replace(**request.param) if request.param else fit(film_ratings, 4, chosen=True)

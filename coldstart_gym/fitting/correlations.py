@@ -69,10 +69,10 @@ def _tetrachoric(both: Floats32, users: int) -> Floats32:
         cells = [np.maximum(cell, 0) + 0.5 for cell in (together, neither, one_only, one_only.T)]
         return np.asarray(cells[0] * cells[1] / (cells[2] * cells[3]))
 
-    share = counts / users
+    share = counts / np.float32(users)
     rarer = np.minimum(share, 1 - share)
     power = (1 - np.abs(share[:, None] - share) / 5 - (0.5 - np.minimum.outer(rarer, rarer)) ** 2) / 2
-    return np.asarray(np.cos(np.pi / (1 + (odds(both) / odds(np.outer(counts, share))) ** power)))
+    return np.asarray(np.cos(np.pi / (1 + (odds(both) / odds(counts[:, None] * share)) ** power)))
 
 
 @kernel(lean=True, fastmath=True)

@@ -1,25 +1,22 @@
-"""How far a group's own spread of ratings, and its own seen-rates, count as evidence of that group.
+"""What, in a model with tastes, still counts as evidence of the group."""
 
-Groups are made by mean ratings. How widely somebody rates, and how much they have seen, are largely personal habits,
-and a belief that reads the group into every such answer grows too sure. Validation users decide how much stays.
-"""
-
-from functools import cache
 from typing import Any, cast
 
 import numpy as np
+from scipy.special import ndtri
 
-from coldstart_gym.arrays import Floats
+from coldstart_gym.arrays import Floats, Floats32
 from coldstart_gym.fitting.estimates import tilted
-from coldstart_gym.fitting.validators import Validators
 from coldstart_gym.model import GroupModel
 from coldstart_gym.taste_tables import pooled
 
-KEPT = (1.0, 0.6, 0.3, 0.15, 0.0)
-
 
 def softened(model: GroupModel, spread: float, seen: float) -> GroupModel:
-    """`model` with these shares left of the groups' differences in spread and in seen-rates. The means stay."""
+    """`model` with these shares left of the groups' differences in spread and in seen-rates. The means stay.
+
+    Groups are made by mean ratings. How widely somebody rates, and how much they have seen, are largely personal
+    habits, and a belief that reads the group into every such answer grows too sure.
+    """
     population, rates = pooled(model), cast(Floats, model.seen)
     common = np.average(model.variance, 0, model.prior[:, None] * rates)
     changes: dict[str, Any] = {
@@ -33,14 +30,13 @@ def softened(model: GroupModel, spread: float, seen: float) -> GroupModel:
     return model.replace(**changes)
 
 
-def choose_softening(model: GroupModel, validators: Validators) -> tuple[float, float]:
-    """The shares for `softened` under which `model`, fitted without the validators, best foresees their groups."""
-
-    @cache
-    def surprise(spread: float, seen: float) -> float:
-        turns = validators.interview(softened(model, spread, seen))
-        chances = [beliefs.probabilities[validators.rows, validators.labels] for beliefs in turns]
-        return -float(np.log(np.add(chances, 1e-9)).sum())
-
-    spread = min(KEPT, key=lambda spread: surprise(spread, 1.0))
-    return spread, min(KEPT, key=lambda seen: surprise(spread, seen))
+def within_groups(model: GroupModel, loadings: Floats32) -> Floats:
+    """[R, R] the taste's covariance, less that of the tastes which best explain the groups' own tables."""
+    population, probits = pooled(model), ndtri(cast(Floats, model.seen).clip(1e-9, 1 - 1e-9))
+    gaps = np.hstack([probits - model.prior @ probits, (model.mean - population.mean) / np.sqrt(population.variance)])
+    seen = cast(Floats, population.seen)[0]
+    flat, identity = loadings.reshape(2 * model.items, -1), np.eye(loadings.shape[2])
+    weighted = flat.T * np.r_[4 * seen * (1 - seen), seen]
+    centres = np.linalg.solve(weighted @ flat + 1e-3 * identity, weighted @ gaps.T)
+    sizes, axes = np.linalg.eigh(identity - centres * model.prior @ centres.T)
+    return np.asarray(axes * sizes.clip(0.01) @ axes.T)

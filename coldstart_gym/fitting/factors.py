@@ -43,6 +43,8 @@ def spectrum(values: Floats32, weights: Floats32, rank: int, rng: np.random.Gene
 
 def links(measured: Correlations, loadings: Floats32, threshold: float) -> tuple[Ints, Floats32]:
     """The ends [2, L] and sizes [L] of what `loadings` [V, R] miss by over `threshold` standard errors, shrunk."""
+    if threshold == np.inf:
+        return np.zeros((2, 0), np.int64), np.zeros(0, np.float32)
     missed = measured.values - loadings @ loadings.T
     evidence = missed * missed * measured.precision
     one, other = np.nonzero(evidence > threshold**2)

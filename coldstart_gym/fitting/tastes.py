@@ -1,20 +1,17 @@
 """Add tastes to a fitted model of independent groups. docs/tastes.md walks through the steps."""
 
-import math
-from functools import cache
 from typing import cast
 
 import numpy as np
-from scipy.special import ndtri
 
 from coldstart_gym.arrays import Floats, Floats32, Ints
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitting.correlations import Correlations, correlations, pair_sums
-from coldstart_gym.fitting.estimates import estimate
-from coldstart_gym.fitting.evidence import choose_softening, softened
+from coldstart_gym.fitting.evidence import softened, within_groups
 from coldstart_gym.fitting.factors import Spectrum, links, spectrum
 from coldstart_gym.fitting.tallies import Matrix
 from coldstart_gym.fitting.taste_clusters import clusters, locate, tail_loadings
+from coldstart_gym.fitting.taste_settings import RANKS, Settings, Trial
 from coldstart_gym.fitting.validators import Validators
 from coldstart_gym.model import GroupModel
 from coldstart_gym.taste_tables import pooled
@@ -23,9 +20,8 @@ from coldstart_gym.tastes import Tastes
 CORE = 1000  # best-known items: they define the factors, have links and become askable
 MOST_RATINGS = 10_000_000  # beyond which a sample of the users serves
 MOST_LOCATED = 5000  # users whose tastes are clustered
-VALIDATION_SHARE, MOST_VALIDATORS = 0.2, 1000
-RANKS = (2, 4, 8, 16, 32)
-THRESHOLDS = (1.0, 2.0, 3.0, math.inf)  # standard errors that a link must exceed
+VALIDATION_SHARE = 0.2
+VALIDATORS, VALIDATION_RATINGS = (1000, 5000), 50_000  # the fewer ratings users have, the more of them it takes
 RATING_WEIGHT = 0.5  # against "seen", in choosing the factors
 
 
@@ -43,30 +39,33 @@ def add_tastes(
     users = rng.permutation(np.flatnonzero(labels >= 0))
     users = users[: max(1, int(np.searchsorted(np.diff(ratings.matrix.indptr)[users].cumsum(), MOST_RATINGS)))]
     sample, labels = ratings.matrix[users], labels[users]
-    held, given = min(int(VALIDATION_SHARE * len(users)), MOST_VALIDATORS), sample[:, core]
+    enough = int(np.clip(np.searchsorted(sample.indptr, VALIDATION_RATINGS), *VALIDATORS))
+    held, given = min(int(VALIDATION_SHARE * len(users)), enough), sample[:, core]
     scores = _standardise(sample, population)
-    known, everybody = scores[:, core], _cut(population, core)
+    known = scores[:, core]
 
     # The first `held` users choose the settings, and then count like the others.
-    sums, validators = pair_sums(known[held:]), Validators(given[:held], labels[:held], seen[core], rng)
-    rank, threshold = _choose(everybody, *_factorise(sums, len(users) - held, seen[core], rng), validators)
+    sums, settings = pair_sums(known[held:]), Settings()
+    if held and given[held:].nnz:
+        validators = Validators(given[:held], labels[:held], seen[core], rng)
+        trial = Trial(*_factorise(sums, len(users) - held, seen[core], rng), validators)
+        settings = trial.choose(model, _cut(population, core), given[held:], labels[held:])
     measured, factors = _factorise(sums + pair_sums(known[:held]), len(users), seen[core], rng)
-    flat = factors.loadings(rank)
+    flat = factors.loadings(settings.rank)
     of_core = flat.reshape(2, len(core), -1)
-    if held and model.answers != "chosen" and given[held:].nnz and np.ptp(given[held:].data):
-        trial = GroupModel(**estimate(given[held:], labels[held:], model.groups, False) | {"prior": model.prior})
-        trial = trial.replace(tastes=_one_cluster(of_core, _within(trial, of_core), model.groups))
-        model = softened(model, *choose_softening(trial, validators))
+    if settings.kept != (1, 1):
+        model = softened(model, *settings.kept)
 
     located = locate(known[:MOST_LOCATED], of_core, seen[core])
     loadings = tail_loadings(scores, core, of_core, located, seen) if len(core) < model.items else of_core
     loadings[:, core] = of_core
     tastes = Tastes(
         loadings,
-        _within(_cut(model, core), of_core),
+        within_groups(_cut(model, core), of_core),
         *clusters(located, of_core, labels[:MOST_LOCATED], model.groups, int(rng.integers(2**31))),
         core,
-        *links(measured, flat, threshold),
+        *links(measured, flat, settings.threshold),
+        settings.groups_share,
     )
     return model.replace(tastes=tastes, askable=model.askable if keep_askable else np.union1d(model.askable, core))
 
@@ -92,36 +91,3 @@ def _factorise(sums: Floats32, users: int, seen: Floats, rng: np.random.Generato
     """Well-known items weigh more: their correlations are measured better, and they are recommended more."""
     measured, weights = correlations(sums, users), np.outer([1, RATING_WEIGHT], np.sqrt(seen)).ravel()
     return measured, spectrum(measured.values, weights.astype(np.float32), RANKS[-1], rng)
-
-
-def _choose(population: GroupModel, measured: Correlations, factors: Spectrum, users: Validators) -> tuple[int, float]:
-    """The rank that does best without links, and then the best threshold for links."""
-
-    @cache
-    def error(rank: int, threshold: float) -> float:
-        flat = factors.loadings(rank)
-        linked = (np.arange(population.items), *links(measured, flat, threshold)) if threshold < math.inf else ()
-        tastes = _one_cluster(flat.reshape(2, population.items, -1), np.eye(flat.shape[1]), 1, *linked)
-        return users.error(population.replace(tastes=tastes))
-
-    if not len(users.rows):
-        return RANKS[0], math.inf
-    rank = min(RANKS, key=lambda rank: error(rank, math.inf))
-    return rank, min(THRESHOLDS, key=lambda threshold: error(rank, threshold))
-
-
-def _one_cluster(loadings: Floats32, within: Floats, groups: int, *linked: np.typing.ArrayLike) -> Tastes:
-    rank = len(within)
-    return Tastes(loadings, within, np.zeros((1, rank)), np.eye(rank), np.ones((groups, 1)), *linked)
-
-
-def _within(model: GroupModel, loadings: Floats32) -> Floats:
-    """[R, R] the taste's covariance, less that of the tastes which best explain the groups' own tables."""
-    population, probits = pooled(model), ndtri(cast(Floats, model.seen).clip(1e-9, 1 - 1e-9))
-    gaps = np.hstack([probits - model.prior @ probits, (model.mean - population.mean) / np.sqrt(population.variance)])
-    seen = cast(Floats, population.seen)[0]
-    flat, identity = loadings.reshape(2 * model.items, -1), np.eye(loadings.shape[2])
-    weighted = flat.T * np.r_[4 * seen * (1 - seen), seen]
-    centres = np.linalg.solve(weighted @ flat + 1e-3 * identity, weighted @ gaps.T)
-    sizes, axes = np.linalg.eigh(identity - centres * model.prior @ centres.T)
-    return np.asarray(axes * sizes.clip(0.01) @ axes.T)

@@ -35,6 +35,11 @@ class Validators:
         errors[self.rows[:, None], self.questions] = 0
         return float(np.square(errors).sum())
 
+    def surprise(self, model: GroupModel) -> float:
+        """The log loss of the belief in each user's own group, summed over the turns."""
+        chances = [beliefs.probabilities[self.rows, self.labels] for beliefs in self.interview(model)]
+        return -float(np.log(np.add(chances, 1e-9)).sum())
+
 
 def filled(matrix: Matrix) -> Floats32:
     """As a dense array, with NaN where nothing is stored."""

@@ -53,7 +53,7 @@ class Curves:
     def at(self, name: str, questions: int) -> Floats:
         """[U] with NaN for users who have no such figure."""
         total, count = self._totals[name][..., questions] if name in self._totals else np.zeros((2, self.shape[0]))
-        return np.divide(total, count, out=np.full(len(total), np.nan), where=count > 0)
+        return np.asarray(np.divide(total, count, out=np.full(len(total), np.nan), where=count > 0))
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,12 +2,11 @@
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.sparse import hstack
+from scipy.sparse import csc_array, hstack
 from scipy.special import entr
 
 from coldstart_gym.arrays import Floats, Floats32, Ints
 from coldstart_gym.experiments.backtest.training import Training, tuned, with_values
-from coldstart_gym.fitting.tallies import Matrix
 from coldstart_gym.fitting.validators import filled
 
 RIDGES = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
@@ -97,7 +96,7 @@ def best_list(data: Training, budget: int) -> Ints:
     """
     ridge, count = choose_ridges(data, most_rated(data, budget))[0], len(data.askable)
     features = _feature_matrix(data)
-    centre, users = features.mean(0), features.shape[0]
+    centre, users = np.asarray(features.mean(0), np.float32), features.shape[0]
     cross = (features.T @ (data.targets - data.targets.mean(0))).reshape(FEATURES, count, -1).transpose(1, 0, 2).copy()
     own = np.nonzero(data.askable[:, None] == data.scoring)
     parts = [features[:, at * count : (at + 1) * count] for at in range(FEATURES)]
@@ -126,7 +125,7 @@ def _features(data: Training, ratings: Floats | Floats32, items: Ints) -> list[n
     return [~np.isnan(ratings), ratings >= data.liked_from, (ratings - data.means[items]) / (2 * data.deviation)]
 
 
-def _feature_matrix(data: Training) -> Matrix:
+def _feature_matrix(data: Training) -> "csc_array[np.float32]":
     """[U, 3Q] one feature of every question, then the next."""
     answers = data.matrix[:, data.askable]
     parts = _features(data, answers.data, data.askable[answers.indices])

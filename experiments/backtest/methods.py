@@ -82,9 +82,9 @@ class Workshop:
 
     @cached_property
     def _distinguishers(self) -> Ints:
-        model = self.independent
-        tables = (cast(Floats, table)[:, self.open] for table in (model.mean, model.variance, model.seen))
-        return self.open[distinguishers(next(tables), next(tables), next(tables), self.budget)]
+        tables = self.independent.mean, self.independent.variance, cast(Floats, self.independent.seen)
+        mean, variance, seen = (table[:, self.open] for table in tables)
+        return np.asarray(self.open[distinguishers(mean, variance, seen, self.budget)])
 
 
 METHODS: dict[str, Callable[[Workshop], Method]] = {
