@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 from coldstart_gym.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from coldstart_gym.agents.interview import Interview
-
     from coldstart_gym.agents.base import Agent
+    from coldstart_gym.agents.interview import Interview
     from coldstart_gym.agents.registry import AGENTS, make_agent
     from coldstart_gym.episodes import State
 

@@ -34,6 +34,8 @@ class Interview:
         missing: after `from_json`, the answered ids that the model no longer has. Their answers are kept, unused.
     """
 
+    _next: Subject | None  # the question that has been chosen and not yet answered
+
     def __init__(
         self,
         agent: Agent,
@@ -166,7 +168,7 @@ class Interview:
             self._open = int(self._episodes.mask.sum())
         self._entries: list[Entry] = []
         self._answered: set[tuple[int, ...]] = set()
-        self._next: Subject | None = None
+        self._next = None
         self._spent, self.missing = 0, []
         for entry in entries:
             if gone := [item for item in entry.ids() if str(item) not in self.model.positions]:

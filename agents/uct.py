@@ -78,7 +78,7 @@ class UCT(Agent):
         return self.turns or paper_turns(self.model, left)
 
     def act(self, state: State) -> Ints:
-        return self.preferences(state).argmax(1)
+        return np.asarray(self.preferences(state).argmax(1))
 
     def preferences(self, state: State) -> Floats32:
         """[B, Q] the shares of the root's visits."""

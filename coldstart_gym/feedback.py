@@ -5,6 +5,7 @@ An answer is a float: a rating, or 1 and 0 for like and dislike, first and secon
 """
 
 import math
+from decimal import Decimal
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -21,6 +22,8 @@ SKIPPED = math.nan
 BINS = 32  # of a continuous rating, in the planners' table
 LIKED_FROM = 0.625  # of the scale: 3.5 of 1 to 5 stars
 FLOOR = 1e-9  # of every chance: no single answer rules a group out for good
+
+_NUMBERS: Any = (float, int, Real, Decimal, np.bool_)  # the common ones first: the test for Real is slow
 
 
 class Feedback:
@@ -97,11 +100,11 @@ class Feedback:
             return np.asarray((self.model.histogram[:, self.items[:, 0]] @ (self.model.levels >= self.liked_from)).T)
         return self._binned(np.array([[[self.liked_from]]]))[:, 1]
 
-    def checked(self, answer: object) -> float:
+    def checked(self, answer: Any) -> float:
         """A person's answer as a float. `None` is "haven't seen it", which for a purchase is "not chosen"."""
         if answer is None:
             return 0.0 if self.model.answers == "chosen" else UNSEEN if self.model.unseen else SKIPPED
-        if not isinstance(answer, float | int | Real | np.bool_) or not abs(answer) <= MAX_MAGNITUDE:
+        if not isinstance(answer, _NUMBERS) or answer != answer or abs(answer) > MAX_MAGNITUDE:
             raise InputError(f"an answer must be a finite number (not NaN), or None for not seen, but is {answer!r}")
         value = float(answer)
         if self.values.size and not any(math.isclose(value, level, abs_tol=1e-5) for level in self.values.tolist()):
@@ -114,7 +117,7 @@ class Feedback:
         if kind == "stars":
             answers = self.values[np.searchsorted(_midpoints(self.values), first)]
         elif kind == "likes":
-            answers = 1.0 * (first >= self.liked_from)
+            answers = (first >= self.liked_from).astype(np.float64)
         elif kind == "pairs":
             answers = np.where(first == ratings[:, 1], SKIPPED, first > ratings[:, 1])
         else:
@@ -129,7 +132,7 @@ class Feedback:
         """[Q, 1, G] the chance of knowing all of a question's items."""
         if self.model.seen is None or not self.model.unseen:
             return np.ones((self.questions, 1, self.model.groups))
-        return np.clip(self.model.seen.T[self.items].prod(1, keepdims=True), FLOOR, 1 - FLOOR)
+        return np.asarray(self.model.seen.T[self.items].prod(1, keepdims=True).clip(FLOOR, 1 - FLOOR))
 
     def _chances(self) -> Floats:
         """[Q, A, G] the chance of each answer from somebody who knows the items."""

@@ -81,8 +81,8 @@ def _look_up(starts: Ints, rated: Ints, values: Floats32, who: Keys, items: Ints
 
 @kernel
 def _fill(ratings: Floats, starts: Ints, values: Floats32, who: Keys, cells: Ints) -> None:
-    for row, side in np.ndindex(cells.shape):
-        cell = cells[row, side]
-        donors = starts[cell + 1] - starts[cell]
-        if np.isnan(ratings[row, side]) and donors:
-            ratings[row, side] = values[starts[cell] + below(fold(fold(who[row], 0), cell), donors)]
+    for row in range(len(cells)):
+        for side, cell in enumerate(cells[row]):
+            donors = starts[cell + 1] - starts[cell]
+            if np.isnan(ratings[row, side]) and donors:
+                ratings[row, side] = values[starts[cell] + below(fold(fold(who[row], 0), cell), donors)]

@@ -34,8 +34,8 @@ def mean_interval(values: ArrayLike, weights: ArrayLike | None = None) -> Estima
     if not given.size:
         return Estimate(np.nan, np.nan, np.nan)
     shares = np.ones(len(given)) if weights is None else np.asarray(weights, dtype=np.float64)
-    shares = shares / shares.sum()
-    mean, users = float(np.average(given, weights=weights)), 1 / float(shares @ shares)
+    mean, shares = float(np.average(given, weights=shares)), shares / shares.sum()
+    users = 1 / float(shares @ shares)
     if given.dtype == np.bool_:
         pull = Z_95**2 / users
         centre = (mean + pull / 2) / (1 + pull)

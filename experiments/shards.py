@@ -33,7 +33,7 @@ class Runner:
     def __init__(self, workers: int | None = None, store: PathLike | None = None, scheduler: str | None = None) -> None:
         self.workers = joblib.cpu_count() if workers is None else whole_number("workers", workers, 1, 1024)
         self.store = None if store is None else Path(store)
-        self._client = None if scheduler is None else _connect(scheduler)
+        self._client: Any = None if scheduler is None else _connect(scheduler)
 
     def __enter__(self) -> Self:
         return self

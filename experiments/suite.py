@@ -64,7 +64,7 @@ class SuiteResults:
     def rows(self) -> list[dict[str, Any]]:
         """A row of JSON values for each agent, with its row of `compare` for each task."""
         every = [row for results in self.tasks.values() for row in results.rows()]
-        rows = []
+        rows: list[dict[str, Any]] = []
         for agent in self.agents:
             score, tasks = self.score(agent), [row for row in every if row["agent"] == agent]
             interval = score and [score.low, score.high]

@@ -75,7 +75,7 @@ def test_a_mistake_names_its_cause_and_changes_nothing(agent):
 
 
 def test_stars_must_be_on_the_scale(small):
-    with pytest.raises(InputError, match="one of 1, 2, 3, 4, 5, not 3.5"):
+    with pytest.raises(InputError, match=r"one of 1, 2, 3, 4, 5, not 3\.5"):
         Interview(make_agent("random", small.replace(answers="stars"))).answer("001", 3.5)
 
 

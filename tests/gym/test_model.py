@@ -122,7 +122,7 @@ def test_a_well_formed_file_with_wrong_contents_is_refused_or_sound(small, tmp_p
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "file").write_text("old")
-    with pytest.raises(OSError, match="No space.*file"), atomic_write(tmp_path / "file") as file:
+    with pytest.raises(OSError, match=r"No space.*file"), atomic_write(tmp_path / "file") as file:
         file.write(b"half")
         raise OSError(28, "No space left on device")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("file", "old")]
