@@ -97,7 +97,8 @@ class GolbandiTree:
             return None
         sides, targets = self._sides[users], self.data.targets[users]
         sums = (sides.T @ (targets - targets.mean(0))).reshape(2, -1, targets.shape[1])
-        sizes, products = np.asarray(sides.sum(0)).reshape(2, -1), np.einsum("aqm,bqm->abq", sums, sums)
+        sizes = np.bincount(sides.indices, minlength=sides.shape[1]).reshape(2, -1)
+        products = np.einsum("aqm,bqm->abq", sums, sums)
         gains = (products[0, 0] / (sizes[0] + shrinkage)) + products[1, 1] / (sizes[1] + shrinkage)
         gains += products.sum((0, 1)) / (len(users) - sizes.sum(0) + shrinkage)  # the unknowns' sum is minus the rest
         gains[asked] = 0

@@ -7,7 +7,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.registry import make_agent
+from coldstart_gym.agents.greedy import Greedy
+from coldstart_gym.agents.overlap import SHORTLIST, tables_for
+from coldstart_gym.agents.search import search
+from coldstart_gym.agents.taste import Taste
 from coldstart_gym.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.backtest import linear
@@ -17,6 +20,8 @@ from coldstart_gym.fitting.distinguishers import distinguishers
 from coldstart_gym.fitting.tallies import Matrix
 from coldstart_gym.model import GroupModel
 from coldstart_gym.taste_beliefs import TasteBeliefs
+
+OPENING_INTERVIEWS = 4000
 
 Recommender = Callable[[Episodes], tuple[Floats32, Floats32]]  # [B, M] scores and ratings of the scoring items
 
@@ -33,9 +38,9 @@ class Workshop:
     """Builds each method for one draw of the scoring items, from the training users alone."""
 
     def __init__(
-        self, independent: GroupModel, fitted: GroupModel, matrix: Matrix, scoring: Flags, budget: int, seed: int
+        self, independent: GroupModel, fitted: GroupModel, matrix: Matrix, scoring: Flags, budget: int
     ) -> None:
-        self.independent, self.fitted, self.budget, self.seed = independent, fitted, budget, seed
+        self.independent, self.fitted, self.budget = independent, fitted, budget
         self.open, self.scoring = np.flatnonzero(~scoring), np.flatnonzero(scoring)
         self.data = Training.of(matrix, self.open, self.scoring, independent.feedback.liked_from)
 
@@ -60,25 +65,21 @@ class Workshop:
             belief = episodes.beliefs.probabilities.astype(np.float32)
             return belief @ tables[0], belief @ tables[1]
 
-        return Method(make_agent("greedy", model, self.budget, self.seed), recommend, believes=True)
+        return Method(_QuickGreedy(model, self.budget), recommend, believes=True)
 
     def greedy(self) -> Method:
         """The same agent and questions to choose from, under the model with tastes."""
-        return self._with_tastes("greedy", self._distinguishers)
+        return self._with_tastes(_QuickGreedy(self.fitted.replace(askable=self._distinguishers), self.budget))
 
     def taste(self) -> Method:
         """What `coldstart interview` does with a fitted model."""
         askable = np.union1d(np.setdiff1d(self.fitted.askable, self.scoring), self.data.askable[: self.budget])
-        return self._with_tastes("taste", askable, among=self.fitted.item_ids[self.scoring])
+        among = self.fitted.item_ids[self.scoring]
+        return self._with_tastes(Taste(self.fitted.replace(askable=askable), self.budget, among=among))
 
-    def _with_tastes(self, agent: str, askable: Ints, **options: object) -> Method:
-        model = self.fitted.replace(askable=askable)
-        catalogue = model.taste_tables.catalogue(self.scoring)
-        return Method(
-            make_agent(agent, model, self.budget, self.seed, **options),
-            lambda episodes: cast(TasteBeliefs, episodes.beliefs).forecast(catalogue),
-            believes=True,
-        )
+    def _with_tastes(self, agent: Agent) -> Method:
+        catalogue = agent.model.taste_tables.catalogue(self.scoring)
+        return Method(agent, lambda episodes: cast(TasteBeliefs, episodes.beliefs).forecast(catalogue), believes=True)
 
     @cached_property
     def _distinguishers(self) -> Ints:
@@ -100,6 +101,16 @@ METHODS: dict[str, Callable[[Workshop], Method]] = {
 OURS = ("greedy", "taste")  # the rest are baselines
 
 
+class _QuickGreedy(Greedy):
+    """`greedy` with a short search for its first question: a backtest makes forty of them."""
+
+    def __init__(self, model: GroupModel, budget: int) -> None:
+        Agent.__init__(self, model, budget)
+        self.tables = tables_for(model)
+        start = model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget
+        self.opening = search(self.tables, *start, width=SHORTLIST, interviews=OPENING_INTERVIEWS, key=np.uint64(0))
+
+
 class _InOrder(Agent):
     def act(self, state: State) -> Ints:
         return np.full(len(state.mask), state.questions.shape[1])
@@ -113,7 +124,8 @@ class _DownTheTree(Agent):
 
     def act(self, state: State) -> Ints:
         items = self.tree.items[self.tree.reach(given_ratings(self.model, state.answers))]
-        return np.where(items >= 0, self._questions[items], state.mask.argmax(1))  # past a leaf, answers go unread
+        # Past a leaf, the answers go unread.
+        return np.asarray(np.where(items >= 0, self._questions[items], state.mask.argmax(1)))
 
 
 def given_ratings(model: GroupModel, answers: Floats) -> Floats:

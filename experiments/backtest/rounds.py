@@ -91,9 +91,7 @@ def rounds(
         raise InputError("no test user has rated any item that the training users rated, so there is nothing to score")
     matrix = fold.test.matrix[known]
     for split in range(protocol.item_splits):
-        shop = Workshop(
-            fit.model, fitted, fold.train.matrix, protocol.scoring_items(fold, split), budget, protocol.seed
-        )
+        shop = Workshop(fit.model, fitted, fold.train.matrix, protocol.scoring_items(fold, split), budget)
         truth = filled(matrix[:, shop.scoring])
         for name in methods:
             agent, recommend, believes = METHODS[name](shop)
