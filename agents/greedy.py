@@ -11,6 +11,7 @@ from coldstart_gym.model import GroupModel
 
 OPENING_WORK = 1.3e9  # nanoseconds, by `_interview_cost`: a count, not a clock, so that every machine opens alike
 OPENING_INTERVIEWS = 200_000
+INTERVIEWS_EACH = 500  # with fewer for each candidate, noise would choose worse than the rule
 SOFTNESS = 0.03  # a question whose gain is this much under the best's gets 1/e of its share
 
 
@@ -21,8 +22,9 @@ class Greedy(Agent):
         super().__init__(model, budget, seed)
         self.tables = tables_for(model)
         interviews = min(int(OPENING_WORK / _interview_cost(self.tables, budget)), OPENING_INTERVIEWS)
+        width = max(1, min(SHORTLIST, interviews // INTERVIEWS_EACH))
         start = model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget
-        self.opening = search(self.tables, *start, width=SHORTLIST, interviews=interviews, key=np.uint64(0))
+        self.opening = search(self.tables, *start, width=width, interviews=interviews, key=np.uint64(0))
 
     def act(self, state: State) -> Ints:
         if self.opens(state):

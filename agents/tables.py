@@ -8,7 +8,7 @@ from coldstart_gym.jit import kernel
 
 def running_sums(table: Floats32) -> Floats32:
     """[Q, G, A] the answer table [Q, A, G], summed along the answers for `draw_answer`."""
-    return np.ascontiguousarray(table.cumsum(1).transpose(0, 2, 1))
+    return np.ascontiguousarray(table.swapaxes(1, 2).cumsum(2))
 
 
 @kernel(lean=True, forceinline=True)

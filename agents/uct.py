@@ -71,7 +71,7 @@ class UCT(Agent):
         if self.turns_for(budget) > MAX_TURNS:
             raise InputError(f"uct would need {self.turns_for(budget):,} turns a question here: give it fewer `turns`")
         self.rollouts = bool(rollouts)
-        self.tables = Answers(running_sums(model.feedback.table), np.log(model.feedback.table))
+        self.tables = Answers(running_sums(model.feedback.table), np.log(model.feedback.table, order="C"))
 
     def turns_for(self, left: int) -> int:
         """The simulated users behind a question, with `left` to go."""

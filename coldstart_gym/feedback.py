@@ -82,7 +82,8 @@ class Feedback:
     def table(self) -> Floats32:
         """[Q, A, G] the chance of each answer in each group, with ratings in bins and "haven't seen it" last."""
         answers = len(self.values) or BINS
-        table = np.empty((self.questions, answers + self.model.unseen, self.model.groups), np.float32)
+        # Stored answer by answer within a group, which is how the planners read it.
+        table = np.empty((self.questions, self.model.groups, answers + self.model.unseen), np.float32).swapaxes(1, 2)
         for start in range(0, self.questions, 256):  # in slices, to keep the float64 scratch small
             part = Feedback(self.model, self.items[start : start + 256])
             rows, seen = table[start : start + 256], part._seen()

@@ -26,9 +26,9 @@ def shared_data():
 
 @pytest.fixture(scope="session", autouse=True)
 def short_openings():
-    """A hundredth of the search for `greedy`'s opening and `fixed`'s list, which tests make by the hundred."""
+    """A small part of the search for `greedy`'s opening and `fixed`'s list, which tests make by the hundred."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 2000)
+        patch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 4000)
         patch.setattr("coldstart_gym.agents.fixed.WORK", 25_000)
         yield
 
