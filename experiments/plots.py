@@ -62,6 +62,6 @@ def plot_bars(
         mean, low, high = np.transpose(estimates)
         x = np.arange(len(mean)) + (index + 0.5) * width - 0.4
         drawn.append(panel.bar(x, mean, width, yerr=[mean - low, high - mean], error_kw={"linewidth": 0.6}))
-    panel.xaxis.set_major_locator(MaxNLocator(16, integer=True))
-    panel.set(xlabel=xlabel, ylabel=ylabel, title=printable(title))
+    panel.xaxis.set_major_locator(MaxNLocator(17, integer=True))
+    panel.set(xlabel=xlabel, ylabel=ylabel, title=printable(title), xlim=(-0.6, len(mean) - 0.4))
     panel.legend(drawn, map(printable, bars), frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))

@@ -9,10 +9,14 @@ from coldstart_gym.experiments.paper import printed
 from coldstart_gym.model import GroupModel
 
 USERS_PER_GROUP = 1000  # the paper's
-PLANNER_USERS = 38_400  # our fast planners are cheap, and the error ratio needs their small errors measured well
+# `greedy` gets this many users over the number of groups. Tables with few groups leave errors near 0.001, and a
+# ratio over an error that is measured on few users comes out too high.
+GREEDY_USERS = 1_228_800
 FEWEST_USERS = 32  # a cell that cannot afford these is left out
 ALLOWANCE = 150_000_000  # of work for a slow cell in the default run, in turns of UCT: about 13 seconds
 STEP_COST = 15  # a simulated question of `lookahead`, in the same unit
+
+SLOW = ("uct", "lookahead")
 
 ROLLOUT_TABLES = ("netflix-8", "goodreads-8")  # Figure 4
 CURVE_GROUPS = (4, 16)  # Figure 5
@@ -61,11 +65,15 @@ class Protocol:
             cells += [Cell(table, "uct", budget, rollouts=True) for budget in self.budgets]
         return cells
 
+    def seed_for(self, cell: Cell) -> int:
+        """Agents meet the same users on one table and budget. Other cells are independent of those."""
+        return 10_000 * self.seed + 100 * list(printed.ACCURACY).index(cell.table) + cell.budget
+
     def users(self, cell: Cell, model: GroupModel) -> int:
         """How many users a cell gets: as many of each group, or none."""
-        if cell.agent in ("fixed", "greedy"):
-            return PLANNER_USERS
-        if cell.agent in ("tree", "cbb") or self.allowance is None:
+        if cell.agent == "greedy":
+            return GREEDY_USERS // model.groups**2 * model.groups
+        if cell.agent not in SLOW or self.allowance is None:
             return USERS_PER_GROUP * model.groups
         per_group = min(USERS_PER_GROUP, int(self.allowance * _priority(cell) / _work(cell, model) / model.groups))
         return per_group * model.groups if per_group >= 2 and per_group * model.groups >= FEWEST_USERS else 0

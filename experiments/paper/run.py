@@ -12,7 +12,7 @@ from coldstart_gym.env import ColdStartEnv
 from coldstart_gym.experiments.evaluator import evaluate
 from coldstart_gym.experiments.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.paper import printed
-from coldstart_gym.experiments.paper.protocol import BELIEF_BUDGET, BELIEF_GROUP, BELIEF_TABLE, Cell, Protocol
+from coldstart_gym.experiments.paper.protocol import BELIEF_BUDGET, BELIEF_GROUP, BELIEF_TABLE, SLOW, Cell, Protocol
 from coldstart_gym.experiments.report import progress
 from coldstart_gym.experiments.results import Result
 from coldstart_gym.model import GroupModel
@@ -51,7 +51,11 @@ def run_protocol(protocol: Protocol, *, show: bool = False, **running: Any) -> F
         for cell in cells:
             model = found.models[cell.table]
             if users := protocol.users(cell, model):
-                (result,) = evaluate(model, [cell.spec()], cell.budget, users, protocol.seed, **running).values()
+                # A fast agent's many users take longer to save than to interview again.
+                where = running if cell.agent in SLOW else running | {"store": None}
+                (result,) = evaluate(
+                    model, [cell.spec()], cell.budget, users, protocol.seed_for(cell), **where
+                ).values()
                 for budget in protocol.budgets if cell.agent in ("tree", "cbb") else [cell.budget]:
                     found.outcomes[cell._replace(budget=budget)] = _outcome(result, cell.agent, budget, model.groups)
             else:

@@ -42,8 +42,10 @@ def error_ratios(found: Findings) -> dict[Cell, Estimate]:
 
 
 def geometric_mean(ratios: list[Estimate]) -> Estimate:
-    """The cells share their users, so the interval allows for errors that all point the same way."""
-    return Estimate(*np.exp(np.log(ratios).mean(0)).tolist())
+    """Of independent ratios."""
+    logs = np.log(ratios)
+    centre, margin = logs[:, 0].mean(), np.linalg.norm(logs[:, 2] - logs[:, 1]) / 2 / len(logs)
+    return Estimate(*np.exp([centre, centre - margin, centre + margin]).tolist())
 
 
 def headline(found: Findings) -> Table:
@@ -57,7 +59,7 @@ def headline(found: Findings) -> Table:
     for name, cells in parts.items():
         means = [ratios[cell].mean for cell in cells]
         mean = geometric_mean([ratios[cell] for cell in cells])
-        rows.append([name, len(cells), f"{mean:.2f}", f"{min(means):.2f} to {max(means):.2f}"])
+        rows.append([name, len(cells), f"{mean:.3f}", f"{min(means):.2f} to {max(means):.2f}"])
     note = f"The paper's UCT error over `greedy`'s, in the cells where the paper prints {HARD:.3f} or less."
     return Table("Error ratio", note, ["cells", "count", "geometric mean", "range"], rows)
 

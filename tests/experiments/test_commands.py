@@ -115,7 +115,7 @@ def test_bench_sets_each_rate_beside_its_yardstick(command, shop, monkeypatch):
 
 
 def test_the_reproduction_reports_what_it_ran_and_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.experiments.paper.protocol.PLANNER_USERS", 800)
+    monkeypatch.setattr("coldstart_gym.experiments.paper.protocol.GREEDY_USERS", 6400)
     monkeypatch.setattr("coldstart_gym.experiments.paper.protocol.USERS_PER_GROUP", 40)
     found = run_protocol(Protocol(allowance=2_000_000, tables=("jester-8",), budgets=(5, 10), source=""))
     write_report(found, tmp_path)
