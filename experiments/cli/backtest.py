@@ -6,8 +6,19 @@ from typing import Annotated
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli.fit import column_option, reading_option
-from coldstart_gym.experiments.cli.options import Json, Seed, Workers
+from coldstart_gym.experiments.cli.options import (
+    Chosen,
+    DateFormat,
+    Encoding,
+    ItemColumn,
+    Json,
+    RatingColumn,
+    Seed,
+    TimeColumn,
+    UserColumn,
+    Workers,
+    column_option,
+)
 from coldstart_gym.text import printable
 
 
@@ -28,15 +39,15 @@ def backtest(
     seed: Seed = 0,
     workers: Workers = None,
     json: Json = False,
-    user: Annotated[str | None, column_option("The users")] = None,
-    item: Annotated[str | None, column_option("The items")] = None,
-    rating: Annotated[str | None, column_option("The ratings")] = None,
-    time: Annotated[str | None, column_option("The times")] = None,
+    user: UserColumn = None,
+    item: ItemColumn = None,
+    rating: RatingColumn = None,
+    time: TimeColumn = None,
     item_id: Annotated[str | None, column_option("The ids in --items")] = None,
     title: Annotated[str | None, column_option("The titles in --items")] = None,
-    chosen: Annotated[bool, reading_option("Read only who chose what, and no rating.", "--chosen")] = False,
-    encoding: Annotated[str, reading_option("Of the text files.")] = "utf-8",
-    date_format: Annotated[str | None, reading_option("For ambiguous dates, such as %d/%m/%Y.")] = None,
+    chosen: Chosen = False,
+    encoding: Encoding = "utf-8",
+    date_format: DateFormat = None,
 ) -> None:
     """Measure on your own ratings how many questions are worth asking, and by which method."""
     from coldstart_gym.data.items import find_items_file, read_titles

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli.options import Json, OutFolder, Seed
+from coldstart_gym.experiments.cli.options import (
+    DateFormat,
+    Encoding,
+    Json,
+    OutFolder,
+    RatingColumn,
+    Seed,
+    TimeColumn,
+    column_option,
+)
 from coldstart_gym.experiments.cli.out_file import check_out
 from coldstart_gym.text import printable
 
@@ -17,10 +26,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Recommend pages from an anonymous visitor's path.", rich_markup_mode=None)
 
 
-def _column(what: str) -> Any:
-    return typer.Option(help=f"{what}: a header, or a number from 1.", metavar="COLUMN")
-
-
 Logs = Annotated[
     list[Path] | None,
     typer.Argument(help="Tables of clicks, files of paths or access logs.", show_default="a synthetic news site"),
@@ -28,14 +33,10 @@ Logs = Annotated[
 Links = Annotated[Path | None, typer.Option(help="A table of source and target pages.")]
 Categories = Annotated[Path | None, typer.Option(help="A table of pages and their categories.")]
 Layout = Annotated[str, typer.Option(help="auto, table, paths or access.")]
-Visit = Annotated[str | None, _column("The visits or visitors")]
-Page = Annotated[str | None, _column("The pages")]
-Time = Annotated[str | None, _column("The times")]
-Dwell = Annotated[str | None, _column("The seconds on each page")]
-Rating = Annotated[str | None, _column("The ratings")]
+Visit = Annotated[str | None, column_option("The visits or visitors")]
+Page = Annotated[str | None, column_option("The pages")]
+Dwell = Annotated[str | None, column_option("The seconds on each page")]
 Idle = Annotated[float, typer.Option(help="Minutes without a click that end a visit.")]
-Encoding = Annotated[str, typer.Option(help="Of the text files.")]
-DateFormat = Annotated[str | None, typer.Option(help="For ambiguous dates, such as %d/%m/%Y %H:%M.")]
 Count = Annotated[int, typer.Option(help="Pages in a list.")]
 
 
@@ -49,9 +50,9 @@ def fit(
     layout: Layout = "auto",
     visit: Visit = None,
     page: Page = None,
-    time: Time = None,
+    time: TimeColumn = None,
     dwell: Dwell = None,
-    rating: Rating = None,
+    rating: RatingColumn = None,
     idle: Idle = 30,
     encoding: Encoding = "utf-8",
     date_format: DateFormat = None,
@@ -132,9 +133,9 @@ def compare(
     layout: Layout = "auto",
     visit: Visit = None,
     page: Page = None,
-    time: Time = None,
+    time: TimeColumn = None,
     dwell: Dwell = None,
-    rating: Rating = None,
+    rating: RatingColumn = None,
     idle: Idle = 30,
     encoding: Encoding = "utf-8",
     date_format: DateFormat = None,

@@ -3,11 +3,26 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 from coldstart_gym.data.models import load_model
-from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli.options import Answers, Json, Scheduler, Seed, Unseen, Workers
+from coldstart_gym.errors import InputError, whole_number
+from coldstart_gym.experiments.cli.options import (
+    Answers,
+    Chosen,
+    DateFormat,
+    Encoding,
+    ItemColumn,
+    Json,
+    RatingColumn,
+    Scheduler,
+    Seed,
+    TimeColumn,
+    Unseen,
+    UserColumn,
+    Workers,
+)
+from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
     from coldstart_gym.model import GroupModel
@@ -39,6 +54,13 @@ def compare(
         Path | None, Option(metavar="DIR", help="Write JSON and plots here. An interrupted run resumes from it.")
     ] = None,
     as_json: Json = False,
+    user: UserColumn = None,
+    item: ItemColumn = None,
+    rating: RatingColumn = None,
+    time: TimeColumn = None,
+    chosen: Chosen = False,
+    encoding: Encoding = "utf-8",
+    date_format: DateFormat = None,
 ) -> None:
     """Compare agents on the same users."""
     from coldstart_gym.experiments.evaluator import evaluate
@@ -47,6 +69,12 @@ def compare(
     names = None if agents is None else [name.strip() for name in agents.split(",") if name.strip()]
     if names == []:
         raise InputError("--agents names no agent: try --agents random,greedy")
+    if users is not None:
+        whole_number("--users", users, 1)
+    reading: dict[str, Any] = {"user": user, "item": item, "rating": rating, "time": time}
+    reading |= {"chosen": chosen, "date_format": date_format}
+    if replay is None and (any(reading.values()) or missing != "unseen"):
+        raise InputError("--missing and the options that read a file need --replay; --users is the number to meet")
     running: dict[str, Any] = {"observation": observation, "workers": workers, "scheduler": scheduler}
     running |= {"store": out and out / "shards", "progress": True}
     if suite:
@@ -62,7 +90,15 @@ def compare(
         if replay is not None:
             from coldstart_gym.fitting.held_out import held_out_replay
 
-            loaded, population = held_out_replay(loaded if model else None, replay, missing=missing, seed=seed)
+            loaded, population = held_out_replay(
+                loaded if model else None,
+                replay,
+                missing=missing,
+                seed=seed,
+                tell=lambda line: echo(printable(line), err=True),
+                encoding=encoding,
+                **reading,
+            )
         count, budget = 2000 if users is None else users, 5 if budget is None else budget
         results = evaluate(loaded, names or _able(loaded), budget, population or count, seed, sample=count, **running)
     if as_json:

@@ -1,25 +1,28 @@
 """`coldstart fit`: from a ratings file to a model file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.cli.options import Json, Seed
+from coldstart_gym.experiments.cli.options import (
+    Chosen,
+    DateFormat,
+    Encoding,
+    ItemColumn,
+    Json,
+    RatingColumn,
+    Seed,
+    TimeColumn,
+    UserColumn,
+    column_option,
+)
 from coldstart_gym.experiments.cli.out_file import check_out
 from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
     from coldstart_gym.fitting import Fit
-
-
-def column_option(what: str) -> Any:
-    return typer.Option(help=f"{what}: a header, or a number from 1.", metavar="COLUMN", rich_help_panel="Reading")
-
-
-def reading_option(text: str, *flags: str) -> Any:
-    return typer.Option(*flags, help=text, rich_help_panel="Reading")
 
 
 def fit(
@@ -41,18 +44,18 @@ def fit(
     ] = False,
     seed: Seed = 0,
     json: Json = False,
-    user: Annotated[str | None, column_option("The users")] = None,
-    item: Annotated[str | None, column_option("The items")] = None,
-    rating: Annotated[str | None, column_option("The ratings")] = None,
-    time: Annotated[str | None, column_option("The times, by which the latest of repeated ratings counts")] = None,
+    user: UserColumn = None,
+    item: ItemColumn = None,
+    rating: RatingColumn = None,
+    time: TimeColumn = None,
     item_id: Annotated[str | None, column_option("The ids in --items")] = None,
     title: Annotated[str | None, column_option("The titles in --items")] = None,
     user_id: Annotated[str | None, column_option("The ids in --users and --labels")] = None,
     context: Annotated[str | None, column_option("The contexts in --users")] = None,
     label: Annotated[str | None, column_option("The groups in --labels")] = None,
-    chosen: Annotated[bool, reading_option("Read only who chose what, and no rating.", "--chosen")] = False,
-    encoding: Annotated[str, reading_option("Of the text files.")] = "utf-8",
-    date_format: Annotated[str | None, reading_option("For ambiguous dates, such as %d/%m/%Y.")] = None,
+    chosen: Chosen = False,
+    encoding: Encoding = "utf-8",
+    date_format: DateFormat = None,
 ) -> None:
     """Fit a model of user groups to ratings, purchases or clicks."""
     from coldstart_gym.data.items import find_items_file, read_titles

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -15,3 +15,17 @@ Unseen = Annotated[
     bool | None,
     Option("--unseen/--no-unseen", help='Whether "haven\'t seen it" is an answer.', show_default="the model's own"),
 ]
+
+
+def column_option(what: str) -> Any:
+    """An option that picks a column of a user's table."""
+    return Option(help=f"{what}: a header, or a number from 1.", metavar="COLUMN")
+
+
+UserColumn = Annotated[str | None, column_option("The users")]
+ItemColumn = Annotated[str | None, column_option("The items")]
+RatingColumn = Annotated[str | None, column_option("The ratings")]
+TimeColumn = Annotated[str | None, column_option("The times")]
+Chosen = Annotated[bool, Option("--chosen", help="Read only who chose what, and no rating.")]
+Encoding = Annotated[str, Option(help="Of the text files.")]
+DateFormat = Annotated[str | None, Option(help="For ambiguous dates, such as %d/%m/%Y.")]

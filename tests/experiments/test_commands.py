@@ -52,6 +52,18 @@ def test_replay_holds_out_users_of_the_file_that_was_fitted(command, tmp_path):
         assert ("held out" in row["origin"]) == (row["users"] == 60) == (file == everyone)
 
 
+def test_replay_reads_a_file_as_fit_does_and_refuses_another_scale(command, shop, tmp_path):
+    def replay(factor):
+        rows = [f"Zoë {user};{item:03};{factor * (1 + (user + item) % 5)}\n" for user in range(9) for item in range(9)]
+        (tmp_path / "export.csv").write_text("Kunde;Artikel;Note\n" + "".join(rows), "cp1252")
+        reading = "--user", "Kunde", "--item", "Artikel", "--rating", "Note", "--encoding", "cp1252"
+        return command("compare", shop, "--replay", tmp_path / "export.csv", "--agents", "random", *reading)
+
+    assert "9 users (replayed)" in replay(1)
+    with pytest.raises(SystemExit, match="run from 2 to 10"):
+        replay(2)
+
+
 def test_the_suite_scores_random_0_and_greedy_1(command):
     rows = json.loads(
         command("compare", "--suite", "--agents", "random,cbb,greedy,distilled", "--users", 320, "--json")
@@ -90,6 +102,7 @@ def test_text_stays_text():
         ("compare --users 0", "users"),
         ("compare --users many", "--users"),
         ("compare --bugdet 3", "--budget"),
+        ("compare --user 500", "--users"),
         ("compare --seed -1", "seed"),
         ("compare --agents cbb --answers pairs", "cannot take pairs"),
         ("compare --suite --budget 3", "leave those options out"),
