@@ -37,7 +37,8 @@ def read_titles(
         encoding: A text file's encoding.
     """
     if hasattr(source, "items") and not hasattr(source, "columns"):
-        return {str(key): str(value) for key, value in source.items() if value is not None}
+        pairs = (source.dropna() if hasattr(source, "dropna") else source).items()
+        return {str(key): str(value) for key, value in pairs if value is not None}
     if isinstance(source, str | os.PathLike) and (path := Path(source)).is_file():
         if holds_jokes(path):
             return read_jokes(path)

@@ -25,6 +25,8 @@ TIME = (
     *("orderdate", "invoicedate", "purchasedate", "reviewdate", "unixreviewtime"),
 )
 
+# Beside one of these, a title may be a review's and not an item's.
+REVIEW_TEXT = ("body", "review", "reviewbody", "reviewtext", "text", "content", "comment")
 # A header with one of these in it may be a rating under another name.
 RATING_WORDS = ("rating", "stars", "score")
 # A header with one of these in it is never a rating.

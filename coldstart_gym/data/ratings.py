@@ -1,6 +1,7 @@
 """Read ratings from a long table, a published data set's layout, a frame or a sparse matrix."""
 
 import os
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,12 +16,15 @@ from coldstart_gym.data.columns import Column, header_key
 from coldstart_gym.data.jester import find_jester, read_jester
 from coldstart_gym.data.netflix_prize import find_netflix, read_netflix
 from coldstart_gym.data.rating_matrix import Ratings, assemble, check_size
-from coldstart_gym.data.tables import Table, read_table
+from coldstart_gym.data.tables import Table, read_table, small_number_columns
 from coldstart_gym.errors import InputError
 
 __all__ = ["Ratings", "read_ratings"]
 
 _TABLES_IN_FOLDERS = ("u.data", "ratings.dat", "ratings.csv", "ratings*.csv")
+_LARGEST_USUAL_RATING = 10
+_WIDEST_WITHOUT_HEADER = 12
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")  # how a spreadsheet saves a barcode
 
 
 def read_ratings(
@@ -131,9 +135,10 @@ def _read_long(source: Any, columns: list[Column], chosen: bool, encoding: str, 
     # Times are slow to parse and may be ambiguous, so they are read only when they matter.
     wanted = [user, item, *([] if chosen else [rating]), *([time] if time.needed else [])]
     table = read(wanted)
+    _refuse_doubtful_ids(table, user, item)
     values = table.numbers.pop("rating", None)
     if values is None and not chosen:
-        _refuse_renamed_rating(table, read, wanted)
+        _refuse_renamed_rating(table, source, wanted, encoding)
     elif values is not None and table.header is None and rating.given is None:
         _refuse_unless_rating_like(table, values)
     users, items = table.ids["user"], table.ids["item"]
@@ -158,9 +163,27 @@ def _looks_like_ratings(values: NDArray[np.float64]) -> bool:
     """Ratings are small whole or half numbers; counts of things are mostly 1, and tail off."""
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(levels) < 2:
-        return len(levels) == 1 and abs(levels[0]) <= 10
+        return len(levels) == 1 and abs(levels[0]) <= _LARGEST_USUAL_RATING
     is_count = levels[0] == 1 and counts.argmax() == 0 and counts[0] > 1.5 * counts[-1] + 3
-    return bool(np.abs(levels).max() <= 10 and (levels % 0.5 == 0).all() and not is_count)
+    return bool(np.abs(levels).max() <= _LARGEST_USUAL_RATING and (levels % 0.5 == 0).all() and not is_count)
+
+
+def _refuse_doubtful_ids(table: Table, user: Column, item: Column) -> None:
+    """Refuse columns that were found unasked and are probably no ids. Naming a column keeps it."""
+    if item.given is None and table.header is None and table.width > _WIDEST_WITHOUT_HEADER:
+        raise InputError(
+            f"{table.name} has {table.width:,} columns and no header; if there is a column for each item, save a row "
+            "for each rating instead, or else give the columns' numbers with --user, --item and --rating"
+        )
+    is_of_reviews = any(header_key(name) in names.REVIEW_TEXT for name in table.header or ())
+    if item.given is None and header_key(table.found["item"]) == "title" and is_of_reviews:
+        raise InputError(f"{table.name}: {table.found['item']} may be the review's; name the items' column with --item")
+    for role in (column.role for column in (user, item) if column.given is None):
+        if rounded := next(filter(_ROUNDED_ID.fullmatch, map(str, table.ids[role].values)), None):
+            raise InputError(
+                f"{table.name}: a spreadsheet has rounded ids in {table.found[role]}, such as {rounded!r}, so "
+                f"different ones look alike; export that column as text, or keep it by naming it with --{role}"
+            )
 
 
 def _refuse_unless_rating_like(table: Table, values: NDArray[np.float64]) -> None:
@@ -171,7 +194,7 @@ def _refuse_unless_rating_like(table: Table, values: NDArray[np.float64]) -> Non
         )
 
 
-def _refuse_renamed_rating(table: Table, read: Any, wanted: list[Column]) -> None:
+def _refuse_renamed_rating(table: Table, source: Any, wanted: list[Column], encoding: str) -> None:
     """Do not take a table for a purchase export if one of its other columns may be the rating."""
     others = [
         name
@@ -181,19 +204,26 @@ def _refuse_renamed_rating(table: Table, read: Any, wanted: list[Column]) -> Non
         and not any(word in header_key(name) for word in names.OTHER_WORDS)
     ]
     suspects = [n for n in others if any(word in header_key(n) for word in names.RATING_WORDS)]
-    if not suspects and len(others) == 1:
-        try:
-            other = read([*wanted[:2], Column("other", kind="number", given=others[0])])
-        except InputError:  # not numbers, so not ratings
-            return
-        values = other.numbers["other"]
-        if _looks_like_ratings(values) and np.nanmin(values) < np.nanmax(values):
-            suspects = others
+    if others and not suspects:
+        # Among several columns, one of two values is more likely a flag.
+        fewest = 2 if len(others) == 1 else 3
+        small = small_number_columns(source, wanted, _LARGEST_USUAL_RATING, encoding=encoding)
+        candidates = [name for name in others if name in small and not header_key(name).endswith("id")]
+        suspects = [name for name in candidates if _holds_ratings(source, wanted, name, fewest, encoding)]
     if suspects:
         raise InputError(
             f"{table.name}: is {suspects[0]!r} the rating? If so give --rating {suspects[0]!r}, "
             "and if the rows only say who chose what, give --chosen"
         )
+
+
+def _holds_ratings(source: Any, wanted: list[Column], header: str, fewest_levels: int, encoding: str) -> bool:
+    try:
+        table = read_table(source, [*wanted[:2], Column("other", kind="number", given=header)], encoding=encoding)
+    except InputError:  # not numbers, so not ratings
+        return False
+    values = table.numbers["other"]
+    return _looks_like_ratings(values) and len(np.unique(values[~np.isnan(values)])) >= fewest_levels
 
 
 def _without_empty(ratings: Ratings) -> Ratings:

@@ -89,7 +89,7 @@ def open_source(source: Any, columns: Sequence[Column], encoding: str) -> Iterat
 
 
 def _not_text(name: str, encoding: str) -> str:
-    return f"{name} is not {encoding} text; save it as UTF-8, or give --encoding, such as cp1252"
+    return f"{name} is not {encoding} text; save it as UTF-8, or give --encoding, such as cp1252 or utf-16"
 
 
 class _ArrowStream:
@@ -134,6 +134,8 @@ def _open_file(
         return _open_typed(database, name, scan)
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{name} is a zip file or a workbook; unpack it, or save it as CSV")
+    if signature.startswith((b'{"', b"[{")):
+        raise InputError(f"{name} is JSON; save it as CSV or Parquet")
     if encoding != "utf-8" or _has_mixed_line_ends(path):
         path = _recode(path, encoding, scratch / "table")
     dialect = settle_dialect(path, name, columns)

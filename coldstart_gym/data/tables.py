@@ -12,9 +12,10 @@ from coldstart_gym.data.columns import Column, locate_columns
 from coldstart_gym.data.sources import Source, open_source
 from coldstart_gym.errors import InputError
 
-__all__ = ["Column", "Ids", "Table", "read_table"]
+__all__ = ["Column", "Ids", "Table", "read_table", "small_number_columns"]
 
 MAX_ROWS = 1_000_000_000
+_GLIMPSED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Table:
 
     Attributes:
         name: What messages call the table.
-        rows: How many rows there are.
+        rows, width: How many rows there are, and how many columns, wanted or not.
         ids: The columns of kind ``id``.
         numbers: The columns of kind ``number``, and of kind ``time`` in seconds since 1970 UTC.
             [rows] each, NaN where blank.
@@ -52,6 +53,7 @@ class Table:
 
     name: str
     rows: int
+    width: int
     ids: dict[str, Ids]
     numbers: dict[str, NDArray[np.float64]]
     found: dict[str, str]
@@ -95,7 +97,15 @@ def read_table(
             else:
                 numbers[role] = _checked(opened, at, wanted[role], array)
         found = {role: _label(opened, at) for role, at in places.items()}
-        return Table(opened.name, rows, ids, numbers, found, opened.header, _notes(opened, found))
+        return Table(opened.name, rows, len(opened.types), ids, numbers, found, opened.header, _notes(opened, found))
+
+
+def small_number_columns(source: Any, columns: Sequence[Column], limit: float, *, encoding: str) -> list[str]:
+    """Return the headers under which the first rows hold numbers, none of a size past `limit`."""
+    with open_source(source, columns, encoding) as opened:
+        size = "max(abs(TRY_CAST(replace(COLUMNS(*)::VARCHAR, ',', '.') AS DOUBLE)))"
+        [sizes] = opened.database.execute(f"SELECT {size} FROM (FROM source LIMIT {_GLIMPSED_ROWS})").fetchall()
+    return [name for name, size in zip(opened.header or (), sizes, strict=False) if size is not None and size <= limit]
 
 
 def _label(source: Source, at: int) -> str:

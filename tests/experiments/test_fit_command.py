@@ -16,6 +16,7 @@ def shop(tmp_path, monkeypatch):
     (tmp_path / "ratings.csv").write_text("user,item,rating\n" + "".join(rows))
     (tmp_path / "items.csv").write_text("key,text\n" + "".join(f"00{i},[red]$x$\x1b[2J{i}\n" for i in range(8)))
     (tmp_path / "users.csv").write_text("user,side\n" + "".join(f"u{u},{'LR'[u % 2]}\n" for u in range(60)))
+    (tmp_path / "orders.csv").write_text("user,item\n" + "".join(f"{u},{u % 8}\n" for u in range(60)))
     (tmp_path / "ask.txt").write_text("003\n004\n")
 
 
@@ -43,6 +44,7 @@ def test_json_with_labels_contexts_and_askable_items():
     ("arguments", "message"),
     [
         ("ratings.csv --groups 16", "too few"),
+        ("orders.csv", "no user has more than one item"),
         ("missing.csv", "cannot read missing.csv"),
         ("ratings.csv --out ratings.csv", "one of the input files"),
         (". --out ratings.csv", "not a model file"),

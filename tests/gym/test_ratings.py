@@ -63,6 +63,33 @@ def test_a_doubtful_third_column_is_asked_about(saved, content):
     assert not read_ratings(saved(content), rating=3).chosen
 
 
+def test_a_rating_under_an_unknown_name_is_found_among_other_columns(saved):
+    rows = "".join(f"{user},a,{900 + user},x,{1 + user % 4},{user % 2},{1 + user % 5},0\n" for user in range(20))
+    with pytest.raises(InputError, match="is 'Note' the rating"):
+        read_ratings(saved("user,item,Auftrag,Text,shop_id,neu,Note,Rabatt\n" + rows))
+    assert read_ratings(saved("user,item,Auftrag,Text,shop_id,neu,Quantity,Rabatt\n" + rows)).chosen
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("user,isbn,rating\n1,9.78014E+12,4\n2,9.78014E+12,5\n", "a spreadsheet has rounded"),
+        ("email,title,rating,body,handle\na,Nice,4,Good mug,mug\nb,Nice,5,Good cup,cup\n", "may be the review's"),
+        ("5,0,3" + ",0" * 20 + "\n4,1,5" + ",2" * 20 + "\n", "a column for each item"),
+    ],
+    ids=["barcodes", "headlines", "matrix"],
+)
+def test_a_column_that_is_probably_no_item_id_must_be_named(saved, content, cause):
+    with pytest.raises(InputError, match=f"{cause}.*--item"):
+        read_ratings(saved(content))
+    assert read_ratings(saved(content), item=2).users == 2
+
+
+def test_json_is_named_as_such(saved):
+    with pytest.raises(InputError, match="is JSON"):
+        read_ratings(saved('{"user": 1, "item": 2, "rating": 3}\n'))
+
+
 def test_a_stray_rating_is_refused_with_its_row(saved):
     path = saved("user,item,rating\n" + "".join(f"{user},a,{1 + user % 5}\n" for user in range(40)) + "7,b,55\n")
     with pytest.raises(InputError, match="row 42: '55' in 'rating' is far outside"):
@@ -153,6 +180,7 @@ def test_titles_from_tables_and_from_netflix(saved):
     movies = saved('movieId,title,genres\n2,"Heat, The",A|B\n01,Other,C|D\n', "movies.csv")
     assert read_titles(movies) == {"2": "Heat, The", "01": "Other"}
     netflix = saved("1,2003,Café, Bar\n2,NULL,Other\n".encode("latin-1"), "movie_titles.txt")
+    assert read_titles(pd.Series({1: "Heat", 2: float("nan")})) == {"1": "Heat"}
     assert read_titles(netflix) == {"1": "Café, Bar (2003)", "2": "Other"}
 
 
