@@ -73,10 +73,19 @@ def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any
     return meta, arrays
 
 
-def _read_entries(file: BinaryIO) -> dict[str, NDArray[Any]]:
+def kind_of(path: PathLike) -> str | None:
+    """The kind of an archive, or None for any other file."""
+    try:
+        with Path(path).open("rb") as file:
+            return str(json.loads(_read_entries(file, "meta.npy")["meta"].tobytes())["kind"])
+    except Exception:
+        return None
+
+
+def _read_entries(file: BinaryIO, only: str | None = None) -> dict[str, NDArray[Any]]:
     """Like `np.load`, but no size that the file merely claims is ever allocated."""
     with zipfile.ZipFile(file) as archive:
-        entries = archive.infolist()
+        entries = archive.infolist() if only is None else [archive.getinfo(only)]
         if sum(max(entry.file_size, entry.compress_size) for entry in entries) > os.fstat(file.fileno()).st_size:
             raise ValueError("its entries claim more bytes than it holds")
         return {entry.filename.removesuffix(".npy"): _parse_array(archive.read(entry)) for entry in entries}

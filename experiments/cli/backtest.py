@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from coldstart_gym.errors import InputError
 from coldstart_gym.experiments.cli.options import (
     Chosen,
     DateFormat,
@@ -19,6 +18,7 @@ from coldstart_gym.experiments.cli.options import (
     Workers,
     column_option,
 )
+from coldstart_gym.experiments.cli.out_file import check_out_folder
 from coldstart_gym.text import printable
 
 
@@ -56,10 +56,7 @@ def backtest(
     from coldstart_gym.experiments.report import print_json
 
     protocol = Protocol(split, folds, item_splits, catalogue, min_ratings, seed)
-    if out is not None:
-        if out.exists() and not out.is_dir():
-            raise InputError(f"{out} is a file; give --out a folder")
-        out.mkdir(parents=True, exist_ok=True)
+    check_out_folder(out)
     items = items or find_items_file(ratings)
     titles = read_titles(items, item=item_id, title=title, encoding=encoding) if items and out else None
     data = read_ratings(

@@ -16,7 +16,7 @@ from coldstart_gym.experiments.cli.options import (
     TimeColumn,
     column_option,
 )
-from coldstart_gym.experiments.cli.out_file import check_out
+from coldstart_gym.experiments.cli.out_file import check_out, check_out_folder
 from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def fit(
     from coldstart_gym.browse import read_site
     from coldstart_gym.experiments.report import print_json, print_table
 
-    check_out(out, *logs or (), links, categories)
+    check_out(out, "routes", *logs or (), links, categories)
     if update and not (logs or links or categories):
         raise InputError("--update needs a log, --links or --categories to add")
     if not update:
@@ -147,8 +147,7 @@ def compare(
     from coldstart_gym.experiments import browse
     from coldstart_gym.experiments.report import print_json, write_json
 
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)
+    check_out_folder(out)
     columns = {"visit": visit, "page": page, "time": time, "dwell": dwell, "rating": rating}
     reading = {"layout": layout, "idle_minutes": idle, "date_format": date_format, "demographics": demographics}
     visits, site = _read(logs, links, categories, encoding, seed, reading | columns)

@@ -22,6 +22,7 @@ from coldstart_gym.experiments.cli.options import (
     UserColumn,
     Workers,
 )
+from coldstart_gym.experiments.cli.out_file import check_out_folder
 from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ def compare(
     from coldstart_gym.experiments.evaluator import evaluate
     from coldstart_gym.experiments.report import print_json
 
+    check_out_folder(out)
     names = None if agents is None else [name.strip() for name in agents.split(",") if name.strip()]
     if names == []:
         raise InputError("--agents names no agent: try --agents random,greedy")

@@ -63,7 +63,7 @@ def fit(
     from coldstart_gym.fitting import fit_in_detail
 
     items = items or find_items_file(ratings)
-    check_out(out, ratings, items, labels, users, askable)
+    check_out(out, "model", ratings, items, labels, users, askable)
     if context is not None and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     result = fit_in_detail(

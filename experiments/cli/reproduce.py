@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from coldstart_gym.experiments.cli.options import Json, Scheduler, Seed, Workers
+from coldstart_gym.experiments.cli.out_file import check_out_folder
 
 
 def reproduce(
@@ -27,6 +28,7 @@ def reproduce(
     from coldstart_gym.experiments.paper.tables import headline
     from coldstart_gym.experiments.report import print_json, print_table
 
+    check_out_folder(out)
     names = [one_of("a table", name.strip(), printed.ACCURACY) for name in tables.split(",")] if tables else None
     protocol = Protocol(None if full else ALLOWANCE, seed, tuple(names or printed.ACCURACY))
     found = run_protocol(protocol, show=True, workers=workers, store=out / "shards", scheduler=scheduler)

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from coldstart_gym import InputError, load_model
+from coldstart_gym.data.archive import write_archive
 from coldstart_gym.experiments.cli.main import app
 
 
@@ -48,13 +49,29 @@ def test_json_with_labels_contexts_and_askable_items():
         ("missing.csv", "cannot read missing.csv"),
         ("ratings.csv --out ratings.csv", "one of the input files"),
         (". --out ratings.csv", "not a model file"),
+        ("ratings.csv --out routes.npz", "not a model file"),
+        ("ratings.csv --out mine.npz", "not a model file"),
         ("ratings.csv --out nowhere/model.npz", "folder that exists"),
         ("ratings.csv --context side", "--users"),
     ],
 )
 def test_a_failed_fit_changes_no_file(tmp_path, arguments, message):
     (tmp_path / "model.npz").write_bytes(b"the old model")
+    write_archive(tmp_path / "routes.npz", "routes", 1, {}, {})
+    np.savez(tmp_path / "mine.npz", matrix=np.eye(2))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(InputError, match=message):
         run(arguments)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_new_model_replaces_an_old_one(small):
+    small.save("shop.npz")
+    run("ratings.csv --groups 2 --independent --out shop.npz")
+    assert load_model("shop.npz").groups == 2
+
+
+@pytest.mark.parametrize("name", ["compare", "reproduce", "backtest ratings.csv", "browse compare"])
+def test_a_folder_that_cannot_be_made_is_refused_before_the_work(command, name):
+    with pytest.raises(SystemExit, match=r"ask\.txt is a file; give --out a folder"):
+        command(*name.split(), "--out", "ask.txt/results")
