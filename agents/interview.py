@@ -3,7 +3,6 @@
 import hashlib
 import math
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -123,7 +122,7 @@ class Interview:
         allowed[self._known(self._exclude)] = allowed[[item for items in self._answered for item in items]] = False
         candidates = np.flatnonzero(allowed)
         scores = self._episodes.beliefs.scores()[0, candidates]
-        if 0 < whole_number("count", count, 0) < len(scores):
+        if 0 < (count := whole_number("count", count, 0)) < len(scores):
             leading = scores >= np.partition(scores, -count)[-count]
             candidates, scores = candidates[leading], scores[leading]
         return list(self.model.item_ids[candidates[np.argsort(-scores, kind="stable")[:count]]])
@@ -218,8 +217,10 @@ class Interview:
         return items
 
     def _known(self, ids: Iterable[ItemId]) -> Ints:
+        """The positions of those ids that the model has. pandas turns 7 into 7.0 as soon as a column has a gap."""
         positions = self.model.positions
-        return np.array([positions[name] for name in map(str, ids) if name in positions], np.int64)
+        names = (name if name in positions else name.removesuffix(".0") for name in map(str, ids))
+        return np.array([positions[name] for name in names if name in positions], np.int64)
 
     def _check_running(self) -> None:
         if self.done:
@@ -227,8 +228,10 @@ class Interview:
 
 
 def _id_list(name: str, ids: Iterable[ItemId]) -> list[ItemId]:
-    if isinstance(ids, str | bytes | Integral):
-        raise InputError(f"{name} must be a list of ids, such as [{ids!r}]")
+    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        raise InputError(f"{name} must be a list of ids, not {ids!r}")
+    if getattr(ids, "ndim", 1) != 1 or hasattr(ids, "columns"):
+        raise InputError(f"{name} must be a list of ids, not a table: give one column")
     return [plain_id(item) for item in ids]
 
 

@@ -12,7 +12,7 @@ from numba.core.event import install_timer
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.data.archive import PathLike
 from coldstart_gym.data.models import ModelLike, load_model
-from coldstart_gym.errors import InputError
+from coldstart_gym.errors import InputError, whole_number
 
 AGENTS = {
     "random": "coldstart_gym.agents.uniform:Random",
@@ -45,10 +45,10 @@ def parse_agent(text: str) -> tuple[str, dict[str, Any]]:
 
 def make_agent(name: PathLike, model: ModelLike, budget: int = 5, seed: int = 0, **options: Any) -> Agent:
     """Prepare the agent of that name, or load a trained policy from its file. `options` are the agent's own."""
-    model = load_model(model)
+    model, budget, seed = load_model(model), whole_number("budget", budget, 1), whole_number("seed", seed, 0)
     if name in AGENTS:
         build = agent_class(str(name))
-    elif Path(name).is_file():
+    elif Path(str(name)).is_file():
         build, options = resolve_name("coldstart_gym.agents.policy:Policy"), {**options, "path": name}
     else:
         raise InputError(f"{name} is neither a policy file nor an agent: choose from {', '.join(AGENTS)}")

@@ -71,7 +71,7 @@ class GroupModel:
         self.variance = _numbers("variance", variance, self.mean.shape, 1 / MAX_MAGNITUDE, MAX_MAGNITUDE)
         self.prior = _shares("prior", np.ones(self.groups) if prior is None else prior, (self.groups,))
         self.item_ids = _item_ids(range(self.items) if item_ids is None else item_ids, self.items)
-        self.titles = None if titles is None else _labels("titles", [str(title) for title in titles], self.items)
+        self.titles = None if titles is None else _titles(titles, self.items)
         self.askable = _askable(np.arange(self.items) if askable is None else askable, self.items)
         self.seen = None if seen is None else _numbers("seen", seen, self.mean.shape, 0, 1)
         self.levels = None if levels is None else _levels(levels)
@@ -195,6 +195,8 @@ def _frozen(array: NDArray[Any]) -> NDArray[Any]:
 
 def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...] | None, low: float, high: float) -> Floats:
     try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
         array = np.array(values, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of numbers ({error})") from error
@@ -227,6 +229,16 @@ def _labels(name: str, labels: list[Any], items: int) -> NDArray[np.object_]:
     if len(labels) != items:
         raise InputError(f"there are {len(labels):,} {name} for {items:,} items")
     return _frozen(np.array(labels, dtype=object))
+
+
+def _titles(values: Any, items: int) -> NDArray[np.object_]:
+    if isinstance(values, Mapping):
+        raise InputError("titles must be a list in the order of the items, not a mapping")
+    return _labels("titles", ["" if _is_missing(title) else str(title) for title in values], items)
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and np.isnan(value))
 
 
 def _item_ids(values: Any, items: int) -> NDArray[np.object_]:

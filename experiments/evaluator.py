@@ -63,7 +63,10 @@ def evaluate(
     else:
         population, count = simulated_users(model), whole_number("users", users, 1, MAX_USERS)  # type: ignore[assignment]
     if not isinstance(agents, Mapping):
-        agents = {str(name): name for name in ([agents] if isinstance(agents, str) else agents)}
+        agents = {
+            str(name): name
+            for name in (agents if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents])
+        }
     ready = {label: as_agent(agent, model, budget, seed, observation) for label, agent in agents.items()}
     panel, results = population.panel(count, seed), {}
     with Runner(workers, store, scheduler) as runner:

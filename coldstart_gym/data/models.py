@@ -1,15 +1,17 @@
 """Models by name, and the model file."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import numpy as np
 
 from coldstart_gym.data import paper
 from coldstart_gym.data.archive import PathLike, read_archive, write_archive
 from coldstart_gym.errors import InputError
-from coldstart_gym.model import GroupModel
+from coldstart_gym.model import ANSWER_KINDS, GroupModel
 from coldstart_gym.tastes import Tastes
 
 FORMAT_VERSION = 1
@@ -28,8 +30,15 @@ def load_model(model: ModelLike, *, answers: str | None = None, unseen: bool | N
 
     `answers` and `unseen` change the kind of answer that the model's users give.
     """
+    if not isinstance(model, GroupModel | str | os.PathLike):
+        raise InputError(
+            f"a model must be a GroupModel, a name such as netflix-8 or a path, not {type(model).__name__}"
+        )
     if not isinstance(model, GroupModel):
         model = _named(str(model)) if model in EMBEDDED or model in paper.NAMES else _read(model)
+    if answers in ANSWER_KINDS and (answers == "chosen") != (model.answers == "chosen"):
+        held = "choices" if model.answers == "chosen" else "ratings"
+        raise InputError(f"{model.name} is a model of {held}, which cannot take {answers} as answers: fit one that can")
     changes = {name: value for name, value in (("answers", answers), ("unseen", unseen)) if value is not None}
     return model.replace(**changes) if changes else model
 
@@ -61,6 +70,8 @@ def _read(path: PathLike) -> GroupModel:
             f"{path} is neither a model file nor a model's name: try netflix-G, jester-G or goodreads-G with "
             "G of 4, 8, 16 or 32, or the same after paper/"
         )
+    if not is_zipfile(path):
+        raise InputError(f"{path} is damaged, or is not a model file: `coldstart fit` makes one from ratings")
     meta, arrays = read_archive(path, "model", FORMAT_VERSION)
     try:
         fields: dict[str, Any] = {name: meta[name] for name in _VALUES} | {name: meta.get(name) for name in _LISTS}

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -107,6 +108,16 @@ def test_recommendations_are_the_best_unanswered_items(small, agent):
     assert interview.recommend(5, among=[]) == interview.recommend(0) == []
     with pytest.raises(InputError, match="list of ids"):
         interview.recommend(among="002")
+
+
+def test_ids_and_numbers_may_come_from_pandas_and_numpy(small):
+    agent = make_agent("fixed", GroupModel(small.mean, small.variance), np.uint8(3), seed=np.int32(1))
+    first = Interview(agent).ask()
+    interview = Interview(agent, exclude=pd.Series([first, None]))
+    assert Interview.from_json(agent, interview.to_json()).ask() == interview.ask() != first
+    assert len(interview.recommend(np.uint8(2), among=np.arange(9.0))) == 2
+    with pytest.raises(InputError, match="give one column"):
+        Interview(agent, exclude=pd.DataFrame({"item": [first]}))
 
 
 def test_a_screen_of_questions_changes_nothing_until_answered(any_kind):

@@ -165,3 +165,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_figures(command, tmp_path)
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert len(list(tmp_path.rglob("*.npz"))) < 100
         assert without_times(sweep.communicate(timeout=120)[0]) == plain
+
+
+def test_a_lone_agent_needs_no_list(small):
+    assert len(evaluate(small, make_agent("random", small), users=4)) == 1

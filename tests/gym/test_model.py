@@ -29,6 +29,8 @@ ONES = np.ones((2, 3))
         ({"prior": [0, 0]}, "all zero"),
         ({"item_ids": [7, "7", 8]}, "differ"),
         ({"titles": ["one"]}, "1 titles for 3 items"),
+        ({"titles": {0: "a", 1: "b", 2: "c"}}, "not a mapping"),
+        ({"mean": ONES * 1j}, "complex"),
         ({"askable": [0, 3]}, "askable"),
         ({"askable": [1, 1]}, "each once"),
         ({"unseen": True}, "seen-rates"),
@@ -39,6 +41,22 @@ ONES = np.ones((2, 3))
 def test_a_bad_model_names_the_cause(changes, cause):
     with pytest.raises(InputError, match=cause):
         GroupModel(**{"mean": ONES, "variance": ONES} | changes)
+
+
+def test_an_item_with_a_missing_title_goes_by_its_id():
+    model = GroupModel(ONES, ONES, titles=["Heat", None, np.nan])
+    assert [model.title(position) for position in range(3)] == ["Heat", "1", "2"]
+
+
+def test_load_model_names_an_ordinary_mistake(small, saved):
+    with pytest.raises(InputError, match="not ndarray"):
+        load_model(ONES)
+    with pytest.raises(InputError, match="`coldstart fit` makes one"):
+        load_model(saved("user,item,rating\n"))
+    with pytest.raises(InputError, match="of ratings, which cannot take chosen"):
+        load_model(small, answers="chosen")
+    with pytest.raises(InputError, match="of choices, which cannot take stars"):
+        load_model(small.replace(answers="chosen"), answers="stars")
 
 
 def test_a_model_owns_its_arrays():
