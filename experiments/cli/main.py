@@ -1,7 +1,11 @@
 """The `coldstart` command: its subcommands, and how a mistake is reported."""
 
 import io
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -30,7 +34,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a title that the terminal cannot spell must not stop it
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="coldstart", standalone_mode=False))
+        with _abort_on_ctrl_c():
+            sys.exit(app(sys.argv[1:] or ["--help"], prog_name="coldstart", standalone_mode=False))
     except typer.Abort:
         sys.exit(130)
     except typer.TyperException as error:
@@ -42,3 +47,25 @@ def main() -> None:
     except MemoryError:
         message = "there is not enough memory for this: ask for fewer users, environments, groups or items"
     sys.exit(f"error: {printable(message)}")
+
+
+@contextmanager
+def _abort_on_ctrl_c() -> Iterator[None]:
+    """DuckDB, numba and a half-done import each turn Ctrl-C into an error of their own. Turn it back."""
+    pressed = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    before = signal.getsignal(signal.SIGINT)
+    if before is signal.default_int_handler:  # a background job goes on ignoring the signal
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except (Exception, KeyboardInterrupt):
+        if pressed.is_set():
+            raise typer.Abort from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -1,7 +1,10 @@
 import io
 import json
+import signal
 import sys
+import threading
 
+import duckdb
 import numpy as np
 import pytest
 
@@ -117,6 +120,21 @@ def test_a_mistake_gets_one_line(command, arguments, cause):
     with pytest.raises(SystemExit, match=f"(?i)^error: .*{cause}") as stopped:
         command(*arguments.split())
     assert "\n" not in str(stopped.value)
+
+
+def test_ctrl_c_in_the_middle_of_a_query_gives_no_traceback(command, monkeypatch):
+    def endless_query(*_, **__):
+        with duckdb.connect() as database:
+            threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+            database.execute("SELECT sum(hash(range)) FROM range(100_000_000_000)").fetchall()
+
+    monkeypatch.setattr("coldstart_gym.experiments.cli.compare.load_model", endless_query)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
+    try:
+        with pytest.raises(SystemExit, match="130"):
+            command("compare")
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def test_bench_sets_each_rate_beside_its_yardstick(command, shop, monkeypatch):
