@@ -1,6 +1,7 @@
 """The Jester layout: zipped sheets with a row a user, and a zip of joke texts."""
 
 import html
+import io
 import re
 import zipfile
 import zlib
@@ -16,8 +17,11 @@ from coldstart_gym.data.rating_matrix import Ratings, assemble
 from coldstart_gym.errors import InputError
 
 MAX_UNPACKED_BYTES = 200_000_000
+MAX_SHEET_CELLS = 30_000_000
 _UNRATED = 99
 _SHEET = re.compile(r"(?:^|/)[^/.]*jester[^/]*\.xlsx?$", re.IGNORECASE)
+_XML = re.compile(r"\.xml$", re.IGNORECASE)
+_PLACE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{0,12})""")
 _JOKE = re.compile(r"(?:^|/)init(\d+)\.html$")
 
 
@@ -71,9 +75,12 @@ def _holds(path: Path, pattern: re.Pattern[str]) -> bool:
         return False
 
 
-def _members(path: Path, pattern: re.Pattern[str]) -> Iterator[tuple[re.Match[str], bytes]]:
+def _members(
+    path: Path, pattern: re.Pattern[str], content: bytes | None = None
+) -> Iterator[tuple[re.Match[str], bytes]]:
+    """The matching members of the zip file at `path`, or of the one in `content` that came from there."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path if content is None else io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes")
             for member in archive.infolist():
@@ -84,8 +91,21 @@ def _members(path: Path, pattern: re.Pattern[str]) -> Iterator[tuple[re.Match[st
         raise InputError(f"{path} is a damaged zip file ({error}); download it again") from error
 
 
+def _check_extent(workbook: bytes, name: str) -> None:
+    """fastexcel allocates every cell up to the furthest of an .xlsx, and aborts the process if it cannot."""
+    rows = columns = 1
+    for _, xml in _members(Path(name), _XML, workbook):
+        for place in _PLACE.finditer(xml):
+            column = sum(26**power * (letter - 64) for power, letter in enumerate(place[1].upper()[::-1]))
+            rows, columns = max(rows, int(place[2] or 0)), max(columns, column)
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(f"{name} reaches row {rows:,} and column {columns:,}; delete the cells beyond the ratings")
+
+
 def _read_sheet(data: bytes, name: str) -> NDArray[np.float32]:
     """Return [users, jokes], checked against the layout."""
+    if data.startswith(b"PK"):
+        _check_extent(data, name)
     try:
         sheet = fastexcel.read_excel(data).load_sheet(0, header_row=None, dtypes="float")
         with duckdb.connect() as database:

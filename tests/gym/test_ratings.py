@@ -130,7 +130,7 @@ def test_every_form_of_the_netflix_layout(saved, tmp_path):
         read_ratings(saved(COMBINED + "\n9,6,2005-01-01\n"))
 
 
-def jester_zip(path, rows):
+def jester_zip(path, rows, stray=""):
     """A zipped workbook with the least that a reader needs."""
     main = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
     office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -141,7 +141,7 @@ def jester_zip(path, rows):
         book.writestr("xl/workbook.xml", f'<workbook xmlns="{main}" xmlns:r="{office}">{sheets}</workbook>')
         book.writestr("_rels/.rels", link(office, "officeDocument", "xl/workbook.xml"))
         book.writestr("xl/_rels/workbook.xml.rels", link(office, "worksheet", "worksheets/a.xml"))
-        book.writestr("xl/worksheets/a.xml", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
+        book.writestr("xl/worksheets/a.xml", f"<worksheet><sheetData>{cells}{stray}</sheetData></worksheet>")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(path.with_suffix(".book"), "jester-data-1.xlsx")
     return path
@@ -157,6 +157,12 @@ def test_the_jester_layout(tmp_path):
     assert read_titles(find_items_file(tmp_path)) == {"2": "Salt & pepper"}
     with pytest.raises(InputError, match="row 2, column 3"):
         read_ratings(jester_zip(tmp_path / "b.zip", [[1, 10, 99], [2, 1, 11]]))
+
+
+def test_a_stray_cell_in_a_far_corner_allocates_nothing(tmp_path):
+    stray = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'
+    with pytest.raises(InputError, match="row 1,048,576 and column 16,384"):
+        read_ratings(jester_zip(tmp_path / "a.zip", [[1, 99, -7.5]], stray))
 
 
 @pytest.mark.parametrize("layout", ["jester", "netflix"])
