@@ -1,6 +1,7 @@
 """`coldstart train`."""
 
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -104,11 +105,16 @@ def export(
 def _report(train: Callable[[], "Outcome"], as_json: bool) -> None:
     from coldstart_gym.experiments.report import print_json
 
+    usual_hook = threading.excepthook
+    # On a full disk TensorBoard's thread prints a traceback, and then hands the same error to this one.
+    threading.excepthook = lambda failure: None if isinstance(failure.exc_value, OSError) else usual_hook(failure)
     try:
         outcome = train()
     except KeyboardInterrupt:
         print("interrupted: the same command goes on from the last checkpoint", file=sys.stderr)
         raise Exit(130) from None
+    finally:
+        threading.excepthook = usual_hook
     if as_json:
         print_json(outcome.row())
     else:

@@ -207,3 +207,15 @@ def test_the_adapter_benchmark_reports_both_cases():
     rows = sb3_rates(MODEL, num_envs=4, seconds=0)
     assert [row["masks"] for row in rows] == [False, True]
     assert all(row["adapter"] > 0 and row["ratio"] == row["adapter"] / row["dummy"] for row in rows)
+
+
+def test_a_full_disk_under_tensorboard_gets_one_line(command, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    failures = []
+    monkeypatch.setattr("threading.excepthook", failures.append)
+    monkeypatch.setattr("tensorboard.summary.writer.record_writer.RecordWriter.write", full)
+    with pytest.raises(SystemExit, match="No space left"):
+        command("train", "distill", "jester-4", "--steps", 100, "--out", tmp_path / "policy.npz")
+    assert not failures
