@@ -1,6 +1,7 @@
 """An agent's episodes as a Minari data set, for offline reinforcement learning."""
 
 import dataclasses
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +26,7 @@ from coldstart_gym.simulator import Simulator
 
 MAX_SEED = 2**62  # episode seeds must fit HDF5's integers
 BATCH = 128  # episodes held in memory
+EPISODE_OVERHEAD = 20_000  # bytes of HDF5's own
 
 
 def export_minari(
@@ -63,6 +65,7 @@ def export_minari(
         with report.progress(name, episodes, show=progress) as advance:
             for first in range(0, episodes, BATCH):
                 simulator = Simulator(min(BATCH, episodes - first), model=model, **options)
+                _check_room(draft, simulator)
                 storage.update_episodes(_play(simulator, ready, first, seed))
                 advance(len(simulator.rows))
         draft.rename(folder)
@@ -78,6 +81,14 @@ def _new_folder(dataset_id: str) -> Path:
     if folder.exists():
         raise InputError(f"the Minari data set {dataset_id} exists already, in {folder}: give another name or version")
     return folder
+
+
+def _check_room(folder: Path, simulator: Simulator) -> None:
+    """HDF5 crashes the process on a full disk, so stop while there is still twice the room for a batch."""
+    episodes = simulator.episodes
+    turn = 4 * simulator.observer.width + episodes.mask.shape[1]
+    if shutil.disk_usage(folder).free < 2 * len(simulator.rows) * ((episodes.budget + 1) * turn + EPISODE_OVERHEAD):
+        raise InputError("the disk is nearly full: free some space, export fewer episodes or set MINARI_DATASETS_PATH")
 
 
 def _model_options(model: GroupModel, draft: Path, folder: Path) -> dict[str, Any]:

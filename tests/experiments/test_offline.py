@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import minari
 import numpy as np
 import pytest
@@ -58,3 +60,11 @@ def test_nothing_is_overwritten_or_left_half_written(tmp_path):
     with pytest.raises(InputError, match="out of range"):
         export_minari(MODEL, "second-v0", lambda observations, masks: np.full(len(masks), 99))
     assert [path.name for path in tmp_path.iterdir()] == ["first-v0"]
+
+
+def test_a_full_disk_leaves_no_data_set(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=30_000))
+    with pytest.raises(InputError, match="disk is nearly full"):
+        export_minari("jester-4", "coldstart/full-v0", "random", episodes=4)
+    assert not list(tmp_path.glob("coldstart/*"))
