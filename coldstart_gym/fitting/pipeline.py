@@ -163,7 +163,7 @@ def _check_size(matrix: Matrix, groups: int | None, *, clustering: bool) -> None
             f"{users:,} users with ratings are too few for {least} groups, which need {USERS_PER_GROUP} each; "
             "ask for fewer groups or bring more users"
         )
-    if clustering and least > 1 and matrix.nnz == users:
+    if groups is None and matrix.nnz == users:
         raise InputError(
             "no user has more than one item, so there are no groups to find; check that the users' column holds "
             "people, and not orders or rows"
