@@ -1,6 +1,7 @@
 """From a ratings file to real users who can be replayed against a model."""
 
 import logging
+import re
 from typing import Any
 
 import numpy as np
@@ -38,17 +39,16 @@ def held_out_replay(
 ) -> tuple[GroupModel, ReplayedUsers]:
     """A model, and users of `ratings` whom it has not been fitted on.
 
-    A fifth of the users is set aside, and a model of the same kind fitted to the rest, if there is no model, if it
-    is an embedded one, or if `ratings` is the very data that its origin describes. `tell` gets a line on
-    what was read, and `reading` holds the options of `read_ratings`.
+    A fifth of the users is set aside, and a model of the same kind fitted to the rest, if there is no model or it
+    may have been fitted to these ratings. `tell` gets a line on what was read, and `reading` holds the options of
+    `read_ratings`.
     """
     from coldstart_gym.fitting.pipeline import fit
 
     data = read_ratings(ratings, **reading) if model is None else _read_for(model, ratings, **reading)
     for note in data.notes:
         tell(note)
-    size = f" {data.matrix.nnz:,} ", f" {np.count_nonzero(np.diff(data.matrix.indptr)):,} users"
-    if model is not None and model.name not in EMBEDDED and not all(part in model.origin for part in size):
+    if model is not None and not _may_have_fitted(model, data):
         tell(f"taking these users for new ones: any that {model.name} was fitted on will flatter it")
         return model, replay_users(model, data, missing=missing)
     held = np.random.default_rng(seed).permutation(data.users) < HELD_OUT * data.users
@@ -60,6 +60,13 @@ def held_out_replay(
         refit = refit.replace(answers=model.answers, unseen=model.unseen)
     refit = refit.replace(origin=f"{refit.origin}, with {held.sum():,} others held out for the replay")
     return refit, replay_users(refit, data.select_users(held), missing=missing)
+
+
+def _may_have_fitted(model: GroupModel, data: Ratings) -> bool:
+    """A model keeps no user ids, so size decides: the fit's own file, or a later export of it, is about as large
+    as the origin says or larger, and a test set is smaller. A false alarm costs only a refit."""
+    fitted = re.match(r"fitted to (\d[\d,]{0,20}) ", model.origin)
+    return data.matrix.nnz > 0.5 * int(fitted[1].replace(",", "")) if fitted else model.name in EMBEDDED
 
 
 def _read_for(model: GroupModel, ratings: Any, *, chosen: bool = False, **reading: Any) -> Ratings:

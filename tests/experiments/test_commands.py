@@ -48,6 +48,7 @@ def test_replay_holds_out_users_of_the_file_that_was_fitted(command, tmp_path):
     everyone.write_text("\n".join(lines))
     some.write_text("\n".join(line.replace("u", "new") if line[1].isdigit() else line for line in lines[:700]))
     command("fit", everyone, "--groups", 3, "--independent", "--out", model)
+    everyone.write_text("\n".join([*lines, "u0,new,3"]))  # the export has grown since
     for file, missing in ((everyone, "unseen"), (everyone, "fill"), (some, "unseen")):
         arguments = "compare", model, "--replay", file, "--missing", missing, "--agents", "greedy", "--json"
         (row,) = json.loads(command(*arguments))
