@@ -109,7 +109,7 @@ def choose(scratch: Scratch, tables: Tables, belief: Floats, mask: Masks, left: 
     return int(best)
 
 
-@kernel(lean=True, fastmath=True)
+@kernel(lean=True, fastmath=True, forceinline=True)
 def fill_costs(scratch: Scratch, tables: Tables, belief: Floats, mask: Masks, left: int) -> None:
     """Fill `scratch.costs` with each question's weighted overlap."""
     costs = scratch.costs
@@ -121,7 +121,7 @@ def fill_costs(scratch: Scratch, tables: Tables, belief: Floats, mask: Masks, le
             costs[question] += weight * tables.overlap[row, tilt, question]
 
 
-@kernel(lean=True)
+@kernel(lean=True, forceinline=True)
 def _weigh_pairs(scratch: Scratch, tables: Tables, belief: Floats, left: int) -> int:
     """List the pairs of live groups with their weights, and return how many there are.
 
@@ -149,7 +149,7 @@ def _tilt(lead: float, tilts: int) -> int:
     return (lead > -3) + (lead > -1) + (lead >= 1) + (lead >= 3) if tilts > 1 else 0
 
 
-@kernel(lean=True)
+@kernel(lean=True, forceinline=True)
 def _thin(scratch: Scratch, count: int) -> int:
     """Cut the list to at most `PAIRS`, with weights that sum to about one. Heavy pairs stay as they are; light ones
     pool their weight until it is worth a row, which keeps the sum unbiased."""
@@ -167,7 +167,7 @@ def _thin(scratch: Scratch, count: int) -> int:
     return kept
 
 
-@kernel(lean=True)
+@kernel(lean=True, forceinline=True)
 def shortlist(scratch: Scratch, count: int) -> int:
     """Put the `count` cheapest open questions first in `scratch.shortlist`. Returns how many there are."""
     costs, best, size, worst = scratch.costs, scratch.shortlist, 0, CLOSED
@@ -183,7 +183,7 @@ def shortlist(scratch: Scratch, count: int) -> int:
     return size
 
 
-@kernel(lean=True, fastmath=True)
+@kernel(lean=True, fastmath=True, forceinline=True)
 def final_error(scratch: Scratch, tables: Tables, belief: Floats, question: int) -> float:
     """The exact chance of naming the wrong group after one more answer."""
     top, lost = scratch.top, np.float32(0)  # summing the losers keeps the digits that 1 - sum(top) would drop
