@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from coldstart_gym.arrays import Floats, Ints
+from coldstart_gym.arrays import Floats, Ints, checked_numbers, frozen
 from coldstart_gym.data.archive import PathLike
 from coldstart_gym.errors import InputError, one_of
 from coldstart_gym.tastes import Tastes
@@ -64,16 +64,16 @@ class GroupModel:
         name: str = "custom",
         origin: str = "built from arrays",
     ) -> None:
-        self.mean = _numbers("mean", mean, None, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+        self.mean = checked_numbers("mean", mean, None, -MAX_MAGNITUDE, MAX_MAGNITUDE)
         if self.mean.ndim != 2 or not self.mean.size or len(self.mean) > MAX_GROUPS:
             raise InputError(f"mean must be [groups, items] with 1 to {MAX_GROUPS:,} groups, not {self.mean.shape}")
         self.groups, self.items = map(int, self.mean.shape)
-        self.variance = _numbers("variance", variance, self.mean.shape, 1 / MAX_MAGNITUDE, MAX_MAGNITUDE)
+        self.variance = checked_numbers("variance", variance, self.mean.shape, 1 / MAX_MAGNITUDE, MAX_MAGNITUDE)
         self.prior = _shares("prior", np.ones(self.groups) if prior is None else prior, (self.groups,))
         self.item_ids = _item_ids(range(self.items) if item_ids is None else item_ids, self.items)
         self.titles = None if titles is None else _titles(titles, self.items)
         self.askable = _askable(np.arange(self.items) if askable is None else askable, self.items)
-        self.seen = None if seen is None else _numbers("seen", seen, self.mean.shape, 0, 1)
+        self.seen = None if seen is None else checked_numbers("seen", seen, self.mean.shape, 0, 1)
         self.levels = None if levels is None else _levels(levels)
         if levels is None and histogram is not None:
             raise InputError("a histogram needs levels: the ratings that it counts")
@@ -99,7 +99,7 @@ class GroupModel:
         if scale is None:
             spread = 2 * np.sqrt(self.variance)
             scale = (self.mean - spread).min(), (self.mean + spread).max()
-        low, high = _numbers("scale", scale, (2,), -2 * MAX_MAGNITUDE, 2 * MAX_MAGNITUDE).tolist()
+        low, high = checked_numbers("scale", scale, (2,), -2 * MAX_MAGNITUDE, 2 * MAX_MAGNITUDE).tolist()
         if low >= high:
             raise InputError(f"scale must be (lowest, highest) rating, not {scale}")
         return low, high
@@ -188,38 +188,17 @@ def _rebuild(fields: dict[str, Any]) -> GroupModel:
     return GroupModel(**fields)
 
 
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array
-
-
-def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...] | None, low: float, high: float) -> Floats:
-    try:
-        if np.iscomplexobj(values):
-            raise TypeError("they are complex")
-        array = np.array(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} must be an array of numbers ({error})") from error
-    if shape is not None and array.shape != shape:
-        raise InputError(f"{name} must have the shape {shape}, not {array.shape}")
-    wrong = ~((array >= low) & (array <= high))
-    if wrong.any():
-        at = np.unravel_index(wrong.argmax(), array.shape)
-        raise InputError(f"{name}{list(map(int, at))} is {array[at]:g}, but must lie from {low:g} to {high:g}")
-    return _frozen(array)
-
-
 def _shares(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     """`values` scaled to sum to one along the last axis. Shares that already do keep every bit."""
-    array = _numbers(name, values, shape, 0, MAX_MAGNITUDE)
+    array = checked_numbers(name, values, shape, 0, MAX_MAGNITUDE)
     total = array.sum(-1, keepdims=True)
     if not total.all():
         raise InputError(f"{name} must not be all zero")
-    return array if np.abs(total - 1).max() < 1e-12 else _frozen(array / total)
+    return array if np.abs(total - 1).max() < 1e-12 else frozen(array / total)
 
 
 def _levels(values: ArrayLike) -> Floats:
-    levels = _numbers("levels", values, None, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+    levels = checked_numbers("levels", values, None, -MAX_MAGNITUDE, MAX_MAGNITUDE)
     if levels.ndim != 1 or not 2 <= len(levels) <= 101 or (np.diff(levels) <= 0).any():
         raise InputError("levels must be 2 to 101 ratings in rising order")
     return levels
@@ -228,7 +207,7 @@ def _levels(values: ArrayLike) -> Floats:
 def _labels(name: str, labels: list[Any], items: int) -> NDArray[np.object_]:
     if len(labels) != items:
         raise InputError(f"there are {len(labels):,} {name} for {items:,} items")
-    return _frozen(np.array(labels, dtype=object))
+    return frozen(np.array(labels, dtype=object))
 
 
 def _titles(values: Any, items: int) -> NDArray[np.object_]:
@@ -249,8 +228,8 @@ def _item_ids(values: Any, items: int) -> NDArray[np.object_]:
 
 
 def _askable(values: ArrayLike, items: int) -> Ints:
-    positions = _numbers("askable", values, None, 0, items - 1)
+    positions = checked_numbers("askable", values, None, 0, items - 1)
     whole = positions.astype(np.int64)
     if whole.ndim != 1 or not whole.size or (whole != positions).any() or len(np.unique(whole)) != len(whole):
         raise InputError("askable must list the positions of one item or more, each once")
-    return _frozen(whole)
+    return frozen(whole)

@@ -5,13 +5,13 @@ rate it. Both load on the user's taste, a vector of R factors. docs/tastes.md ha
 """
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from coldstart_gym.arrays import Floats32, Ints
+from coldstart_gym.arrays import Floats32, Ints, checked_numbers
 from coldstart_gym.errors import InputError
 
 SEEN, RATED = 0, 1  # an item's two variables
@@ -21,6 +21,7 @@ MAX_LINKED = 2000
 MAX_EXPLAINED = 0.99  # of a variable's variance, by the taste
 
 _ARRAYS = ("loadings", "within", "centres", "spread", "members", "linked", "link_ends", "link_sizes", "groups_share")
+_numbers = partial(checked_numbers, dtype=np.float32)
 
 
 class Tastes:
@@ -105,22 +106,8 @@ class Tastes:
         return f"Tastes(rank {self.rank}, {len(self.centres)} clusters, {len(self.link_sizes):,} links)"
 
 
-def _numbers(
-    name: str, values: ArrayLike, shape: tuple[int | None, ...], low: float, high: float, dtype: Any = np.float32
-) -> NDArray[Any]:
-    """A read-only copy of `values`. `None` in `shape` stands for any length."""
-    array = np.asarray(values)
-    if array.ndim != len(shape) or any(size not in (None, got) for size, got in zip(shape, array.shape, strict=True)):
-        raise InputError(f"{name} must have the shape {str(shape).replace('None', 'any')}, not {array.shape}")
-    if array.dtype.kind not in "iuf" or not ((array >= low) & (array <= high)).all():
-        raise InputError(f"{name} must hold numbers from {low:g} to {high:g}")
-    array = np.array(array, dtype, order="C")
-    array.flags.writeable = False
-    return array
-
-
 def _positions(name: str, values: ArrayLike, shape: tuple[int | None, ...], count: int) -> NDArray[np.int32]:
-    positions = _numbers(name, values, shape, 0, count - 1, np.int32)
+    positions = checked_numbers(name, values, shape, 0, count - 1, np.int32)
     if (positions != np.asarray(values)).any():
         raise InputError(f"{name} must hold whole numbers")
     return positions
