@@ -2,9 +2,7 @@ import io
 import json
 import signal
 import sys
-import threading
 
-import duckdb
 import numpy as np
 import pytest
 
@@ -123,13 +121,14 @@ def test_a_mistake_gets_one_line(command, arguments, cause):
     assert "\n" not in str(stopped.value)
 
 
-def test_ctrl_c_in_the_middle_of_a_query_gives_no_traceback(command, monkeypatch):
-    def endless_query(*_, **__):
-        with duckdb.connect() as database:
-            threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
-            database.execute("SELECT sum(hash(range)) FROM range(100_000_000_000)").fetchall()
+def test_ctrl_c_that_a_library_turns_into_its_own_error_gives_no_traceback(command, monkeypatch):
+    def interrupted_query(*_, **__):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise RuntimeError("Query interrupted") from None  # as DuckDB does
 
-    monkeypatch.setattr("coldstart_gym.experiments.cli.compare.load_model", endless_query)
+    monkeypatch.setattr("coldstart_gym.experiments.cli.compare.load_model", interrupted_query)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
     try:
         with pytest.raises(SystemExit, match="130"):
