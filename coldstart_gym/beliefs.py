@@ -42,7 +42,7 @@ class Beliefs:
 
     def ratings(self) -> Floats:
         """[B, I] the expected rating of every item."""
-        return self.probabilities @ self.model.mean
+        return np.asarray(self.probabilities @ self.model.mean)
 
     def scores(self) -> Floats:
         """[B, I] how good a recommendation every item is."""

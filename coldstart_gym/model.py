@@ -153,7 +153,7 @@ class GroupModel:
 
         if self.seen is None or not self.unseen:
             return self.mean
-        return self.seen * Feedback(self, np.arange(self.items)[:, None]).liking().T
+        return np.asarray(self.seen * Feedback(self, np.arange(self.items)[:, None]).liking().T)
 
     @cached_property
     def positions(self) -> dict[str, int]:
