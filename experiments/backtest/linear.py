@@ -95,14 +95,15 @@ def best_list(data: Training, budget: int) -> Ints:
     This is a Cholesky factorisation of the features' Gram matrix that picks its next pivots by that gain.
     """
     ridge, count = choose_ridges(data, most_rated(data, budget))[0], len(data.askable)
-    features = _feature_matrix(data)
-    centre, users = np.asarray(features.mean(0), np.float32), features.shape[0]
-    cross = (features.T @ (data.targets - data.targets.mean(0))).reshape(FEATURES, count, -1).transpose(1, 0, 2).copy()
+    # In single precision, centring a feature that every user has would leave an error larger than the ridge.
+    features, targets = _feature_matrix(data).astype(np.float64), data.targets.astype(np.float64)
+    centre, users = np.asarray(features.mean(0), np.float64), features.shape[0]
+    cross = (features.T @ (targets - targets.mean(0))).reshape(FEATURES, count, -1).transpose(1, 0, 2).copy()
     own = np.nonzero(data.askable[:, None] == data.scoring)
     parts = [features[:, at * count : (at + 1) * count] for at in range(FEATURES)]
     blocks = np.array([[(one * other).sum(0) for one in parts] for other in parts], float).T + ridge * np.eye(FEATURES)
     blocks -= users * np.einsum("aq,bq->qab", *[centre.reshape(FEATURES, count)] * 2)
-    factor, chosen = np.zeros((count, FEATURES, 0), np.float32), list[int]()
+    factor, chosen = np.zeros((count, FEATURES, 0)), list[int]()
     for _ in range(budget):
         cross[own[0], :, own[1]] = 0  # predicting an item from its own answer is no gain
         gains = np.einsum("qab,qab->q", np.linalg.inv(blocks), cross @ cross.transpose(0, 2, 1))
@@ -111,7 +112,7 @@ def best_list(data: Training, budget: int) -> Ints:
         columns = best + count * np.arange(FEATURES)
         gram = features.T @ (features[:, columns].toarray() - centre[columns])
         gram = gram.reshape(FEATURES, count, FEATURES).transpose(1, 0, 2) - factor @ factor[best].T
-        whiten = solve_triangular(np.linalg.cholesky(blocks[best]), np.eye(FEATURES), lower=True).astype(np.float32)
+        whiten = solve_triangular(np.linalg.cholesky(blocks[best]), np.eye(FEATURES), lower=True)
         step = gram @ whiten.T
         cross -= (step.reshape(-1, FEATURES) @ (whiten @ cross[best])).reshape(cross.shape)
         cross[:, :, data.scoring == data.askable[best]] = 0

@@ -98,6 +98,14 @@ def test_the_best_list_is_the_greedy_one(training):
     assert linear.best_list(training, 3).tolist() == chosen
 
 
+def test_the_best_list_stays_exact_when_many_users_rate_everything():
+    rng = np.random.default_rng(0)
+    for users in (14_116, 30_000, 50_000):
+        ratings = rng.normal(size=(users, 1)) * [1, 9, 3, 5] + rng.normal(size=(users, 4))
+        data = Training.of(csr_array(ratings.astype(np.float32)), np.arange(3), np.array([3]), 2.5)
+        assert linear.best_list(data, 3).tolist() == [1, 2, 0]
+
+
 def test_the_classic_lists():
     # Item 0 is known to all and loved by all, 1 is known to most and disputed, 2 is rare and disputed.
     columns = [[5] * 12, [1, 2, 3, 4, 5] * 2 + [0, 0], [1, 5] + [0] * 10, [3] * 12]
