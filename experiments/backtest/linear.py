@@ -110,7 +110,7 @@ def best_list(data: Training, budget: int) -> Ints:
         gains[chosen] = -np.inf
         chosen.append(best := int(gains.argmax()))
         columns = best + count * np.arange(FEATURES)
-        gram = features.T @ (features[:, columns].toarray() - centre[columns])
+        gram = np.asarray(features.T @ (features[:, columns].toarray() - centre[columns]))
         gram = gram.reshape(FEATURES, count, FEATURES).transpose(1, 0, 2) - factor @ factor[best].T
         whiten = solve_triangular(np.linalg.cholesky(blocks[best]), np.eye(FEATURES), lower=True)
         step = gram @ whiten.T
