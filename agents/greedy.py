@@ -21,10 +21,14 @@ class Greedy(Agent):
     def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
         self.tables = tables_for(model)
-        interviews = min(int(OPENING_WORK / _interview_cost(self.tables, budget)), OPENING_INTERVIEWS)
-        width = max(1, min(SHORTLIST, interviews // INTERVIEWS_EACH))
+        width, interviews = self.opening_effort()
         start = model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget
         self.opening = search(self.tables, *start, width=width, interviews=interviews, key=np.uint64(0))
+
+    def opening_effort(self) -> tuple[int, int]:
+        """The candidates for the first question, and the simulated interviews that decide among them."""
+        interviews = min(int(OPENING_WORK / _interview_cost(self.tables, self.budget)), OPENING_INTERVIEWS)
+        return max(1, min(SHORTLIST, interviews // INTERVIEWS_EACH)), interviews
 
     def act(self, state: State) -> Ints:
         if self.opens(state):

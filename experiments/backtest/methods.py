@@ -8,8 +8,7 @@ import numpy as np
 
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.greedy import Greedy
-from coldstart_gym.agents.overlap import SHORTLIST, tables_for
-from coldstart_gym.agents.search import search
+from coldstart_gym.agents.overlap import SHORTLIST
 from coldstart_gym.agents.taste import Taste
 from coldstart_gym.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym.episodes import Episodes
@@ -104,11 +103,8 @@ OURS = ("greedy", "taste")  # the rest are baselines
 class _QuickGreedy(Greedy):
     """`greedy` with a short search for its first question: a backtest makes forty of them."""
 
-    def __init__(self, model: GroupModel, budget: int) -> None:
-        Agent.__init__(self, model, budget)
-        self.tables = tables_for(model)
-        start = model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget
-        self.opening = search(self.tables, *start, width=SHORTLIST, interviews=OPENING_INTERVIEWS, key=np.uint64(0))
+    def opening_effort(self) -> tuple[int, int]:
+        return SHORTLIST, OPENING_INTERVIEWS
 
 
 class _InOrder(Agent):
