@@ -64,7 +64,7 @@ class ColdStartEnv(gym.Env[Floats32, Any]):
 
     def action_masks(self) -> Flags:
         """[Q] true for a question that has not been asked. sb3-contrib looks for this name."""
-        return np.asarray(self.simulator.episodes.mask[0] == 1)
+        return self.simulator.action_masks().ravel()
 
     def render(self) -> Any:
         """The belief and the answers so far, as text or as an image."""

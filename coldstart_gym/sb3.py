@@ -89,7 +89,7 @@ class ColdStartVecEnv(VecEnv):
 
     def action_masks(self) -> Flags:
         """[B, Q] true for a question that has not been asked."""
-        return self.simulator.episodes.mask.view(np.bool_).copy()
+        return self.simulator.action_masks()
 
     def get_images(self) -> Sequence[Any]:
         return self.env_method("render")

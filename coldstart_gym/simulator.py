@@ -118,6 +118,10 @@ class Simulator:
             self._dense,
         )
 
+    def action_masks(self) -> Flags:
+        """[B, Q] a new array, true for a question that has not been asked."""
+        return self.episodes.mask.view(np.bool_).copy()
+
     def observe(self) -> Floats32:
         """[B, width] a new array."""
         return self.observer(self.episodes)

@@ -76,7 +76,7 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
 
     def action_masks(self) -> Flags:
         """[B, Q] true for a question that has not been asked."""
-        return self.simulator.episodes.mask.view(np.bool_).copy()
+        return self.simulator.action_masks()
 
     def render(self) -> tuple[Any, ...]:
         """A frame for each environment."""

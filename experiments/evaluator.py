@@ -62,12 +62,7 @@ def evaluate(
         population, count = users, len(users) if sample is None else whole_number("sample", sample, 1)
     else:
         population, count = simulated_users(model), whole_number("users", users, 1, MAX_USERS)  # type: ignore[assignment]
-    if not isinstance(agents, Mapping):
-        agents = {
-            str(name): name
-            for name in (agents if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents])
-        }
-    ready = {label: as_agent(agent, model, budget, seed, observation) for label, agent in agents.items()}
+    ready = {label: as_agent(agent, model, budget, seed, observation) for label, agent in labelled(agents).items()}
     panel, results = population.panel(count, seed), {}
     with Runner(workers, store, scheduler) as runner:
         for label, agent in ready.items():
@@ -76,6 +71,14 @@ def evaluate(
                 arrays = _run(job, panel.who, panel.groups, runner if agent.stateless else Runner(1), advance)
             results[label] = Result.from_arrays(label, agent, panel, arrays)
     return Results(model, budget, seed, population.description, results)
+
+
+def labelled(agents: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
+    """`agents` by their labels. A name, or a list of names, labels itself."""
+    if isinstance(agents, Mapping):
+        return dict(agents)
+    names = agents if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents]
+    return {str(name): name for name in names}
 
 
 def as_agent(agent: Any, model: GroupModel, budget: int, seed: int = 0, observation: str = "full") -> Agent:

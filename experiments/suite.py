@@ -10,7 +10,7 @@ import numpy as np
 from coldstart_gym.data.archive import PathLike
 from coldstart_gym.data.models import load_model
 from coldstart_gym.errors import InputError
-from coldstart_gym.experiments.evaluator import as_agent, evaluate
+from coldstart_gym.experiments.evaluator import as_agent, evaluate, labelled
 from coldstart_gym.experiments.intervals import Estimate
 from coldstart_gym.experiments.report import print_table, write_json
 from coldstart_gym.experiments.results import Results
@@ -98,7 +98,7 @@ def run_suite(
     agents: Mapping[str, Any] | Iterable[str], users: int | None = None, *, observation: str = "full", **running: Any
 ) -> SuiteResults:
     """Run `agents`, given as to `evaluate`, and the scale's two anchors on every task."""
-    agents = dict(agents) if isinstance(agents, Mapping) else {name: name for name in agents}
+    agents = labelled(agents)
     tasks, refusals = {}, {}
     for task in TASKS:
         model, ready = load_model(task.model), {}
