@@ -6,7 +6,7 @@ from pathlib import Path
 
 import coldstart_gym
 from coldstart_gym.agents import make_agent
-from coldstart_gym.agents.policy import SHIPPED
+from coldstart_gym.agents.learned.policy import SHIPPED
 from coldstart_gym.data.models import EMBEDDED
 
 EXTRAS = ("torch", "stable_baselines3", "sb3_contrib", "minari", "distributed")

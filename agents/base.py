@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats32, Ints, Keys
+from coldstart_gym._util.arrays import Floats32, Ints, Keys
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.randomness import Key, fold, mix, seed_key
 from coldstart_gym.episodes import State, checked_budget
-from coldstart_gym.errors import InputError
-from coldstart_gym.jit import kernel
-from coldstart_gym.model import ANSWER_KINDS, GroupModel
-from coldstart_gym.randomness import Key, fold, mix, seed_key
+from coldstart_gym.models.groups.model import ANSWER_KINDS, GroupModel
 
 __all__ = ["Agent", "State"]
 

@@ -9,21 +9,21 @@ from typing import Any, cast
 
 from numba.core.event import install_timer
 
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.data.archive import PathLike
 from coldstart_gym.data.models import ModelLike, load_model
-from coldstart_gym.errors import InputError, whole_number
 
 AGENTS = {
     "random": "coldstart_gym.agents.uniform:Random",
-    "tree": "coldstart_gym.agents.tree:Tree",
-    "cbb": "coldstart_gym.agents.cbb:Bandit",
-    "uct": "coldstart_gym.agents.uct:UCT",
-    "fixed": "coldstart_gym.agents.fixed:Fixed",
-    "greedy": "coldstart_gym.agents.greedy:Greedy",
-    "lookahead": "coldstart_gym.agents.lookahead:Lookahead",
-    "taste": "coldstart_gym.agents.taste:Taste",
-    "distilled": "coldstart_gym.agents.policy:Distilled",
+    "tree": "coldstart_gym.agents.groups.tree:Tree",
+    "cbb": "coldstart_gym.agents.groups.cbb:Bandit",
+    "uct": "coldstart_gym.agents.groups.uct:UCT",
+    "fixed": "coldstart_gym.agents.groups.fixed:Fixed",
+    "greedy": "coldstart_gym.agents.groups.greedy:Greedy",
+    "lookahead": "coldstart_gym.agents.groups.lookahead:Lookahead",
+    "taste": "coldstart_gym.agents.recommend.taste:Taste",
+    "distilled": "coldstart_gym.agents.learned.policy:Distilled",
 }
 
 
@@ -49,7 +49,7 @@ def make_agent(name: PathLike, model: ModelLike, budget: int = 5, seed: int = 0,
     if name in AGENTS:
         build = agent_class(str(name))
     elif Path(str(name)).is_file():
-        build, options = resolve_name("coldstart_gym.agents.policy:Policy"), {**options, "path": name}
+        build, options = resolve_name("coldstart_gym.agents.learned.policy:Policy"), {**options, "path": name}
     else:
         raise InputError(f"{name} is neither a policy file nor an agent: choose from {', '.join(AGENTS)}")
     known = list(inspect.signature(build).parameters)[3:]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Ints, Keys, Masks
+from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.randomness import below, fold
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.arrays import Ints, Keys, Masks
-from coldstart_gym.jit import kernel
-from coldstart_gym.randomness import below, fold
 
 
 class Random(Agent):

@@ -5,11 +5,11 @@ Importing the package registers its Gymnasium environments.
 
 from typing import TYPE_CHECKING
 
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.lazy import lazy_exports
 from coldstart_gym.data.models import load_model
-from coldstart_gym.errors import InputError
-from coldstart_gym.lazy import lazy_exports
-from coldstart_gym.model import GroupModel
-from coldstart_gym.registration import register_environments
+from coldstart_gym.envs.registration import register_environments
+from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.version import __version__
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym.arrays import Flags, Floats, Ints, Masks
-from coldstart_gym.beliefs import Beliefs, beliefs_for
-from coldstart_gym.errors import InputError, whole_number
-from coldstart_gym.feedback import SKIPPED
-from coldstart_gym.jit import kernel
-from coldstart_gym.model import GroupModel
+from coldstart_gym._util.arrays import Flags, Floats, Ints, Masks
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.jit import kernel
+from coldstart_gym.models.groups.beliefs import Beliefs, beliefs_for
+from coldstart_gym.models.groups.feedback import SKIPPED
+from coldstart_gym.models.groups.model import GroupModel
 
 
 class State(NamedTuple):

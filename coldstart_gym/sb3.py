@@ -7,11 +7,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from coldstart_gym.arrays import Flags, Floats32
-from coldstart_gym.errors import InputError, one_of, require
-from coldstart_gym.registration import FAMILIES
-from coldstart_gym.render import checked_render_mode, render
-from coldstart_gym.simulator import Simulator
+from coldstart_gym._util.arrays import Flags, Floats32
+from coldstart_gym._util.errors import InputError, one_of, require
+from coldstart_gym.envs.registration import FAMILIES
+from coldstart_gym.envs.render import checked_render_mode, render
+from coldstart_gym.envs.simulator import Simulator
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from coldstart_gym.lazy import lazy_exports
+from coldstart_gym._util.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from coldstart_gym.experiments.evaluator import evaluate
+    from coldstart_gym.experiments.evaluation.evaluator import evaluate
 
 __all__ = ["evaluate"]
-__getattr__ = lazy_exports(__name__, evaluate="coldstart_gym.experiments.evaluator")
+__getattr__ = lazy_exports(__name__, evaluate="coldstart_gym.experiments.evaluation.evaluator")

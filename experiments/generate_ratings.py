@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from coldstart_gym.arrays import Floats, Ints
-from coldstart_gym.data.archive import atomic_write
-from coldstart_gym.errors import require
+from coldstart_gym._util.archive import atomic_write
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.errors import require
 
 ITEMS = 17_770
 GROUPS = 16

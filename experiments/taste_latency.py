@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from coldstart_gym.agents import Interview, make_agent
-from coldstart_gym.experiments.report import print_table
-from coldstart_gym.model import GroupModel
-from coldstart_gym.tastes import Tastes
+from coldstart_gym.experiments.reporting.report import print_table
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.parameters import Tastes
 
 GROUPS, ITEMS, ASKABLE, RANK, CLUSTERS, LINKED, LINKS = 32, 20_000, 3000, 32, 64, 1000, 100_000
 INTERVIEWS, BUDGET = 40, 25

@@ -28,8 +28,8 @@ def shared_data():
 def short_openings():
     """A small part of the search for `greedy`'s opening and `fixed`'s list, which tests make by the hundred."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 4000)
-        patch.setattr("coldstart_gym.agents.fixed.WORK", 25_000)
+        patch.setattr("coldstart_gym.agents.groups.greedy.OPENING_INTERVIEWS", 4000)
+        patch.setattr("coldstart_gym.agents.groups.fixed.WORK", 25_000)
         yield
 
 

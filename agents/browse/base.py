@@ -5,11 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.browse.pairs import Ranking
-from coldstart_gym.arrays import Flags, Floats, Ints
 from coldstart_gym.browse.visits import Visits, spans
-from coldstart_gym.errors import InputError
-from coldstart_gym.jit import kernel
 
 
 class MissingInputError(InputError):

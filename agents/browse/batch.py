@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.browse.base import Paths, Shortlist
 from coldstart_gym.agents.browse.forward import current_paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.pairs import Pairs, Ranking, pair_key
 from coldstart_gym.agents.browse.virtual import VirtualLinks
 from coldstart_gym.agents.browse.yardsticks import Popular
-from coldstart_gym.arrays import Floats, Ints
 from coldstart_gym.browse.visits import spans
-from coldstart_gym.jit import kernel
 
 HORIZON = 10  # pages ahead; a joined route says little beyond that
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.agents.browse.base import Paths
 from coldstart_gym.agents.browse.evidence import FEATURES, PATH_WEIGHTS, SCALE, Evidence
 from coldstart_gym.agents.browse.ranker import Examples, Ranker
 from coldstart_gym.agents.browse.traffic import ALWAYS, LATELY, Traffic
-from coldstart_gym.arrays import Ints
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import Visits
 

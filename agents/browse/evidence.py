@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.agents.browse.base import Paths, Shortlist
 from coldstart_gym.agents.browse.pairs import Pairs, Ranking, pair_key
 from coldstart_gym.agents.browse.traffic import ALWAYS, JUST_NOW, LATELY, SPANS, Traffic
 from coldstart_gym.agents.browse.virtual import VirtualLinks
-from coldstart_gym.arrays import Floats, Floats32, Ints
 from coldstart_gym.browse.site import Site
 
 CANDIDATES = 64

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.browse.base import Paths
-from coldstart_gym.arrays import Flags, Floats, Ints
 from coldstart_gym.browse.visits import Visits, spans
-from coldstart_gym.jit import kernel
 
 EXTREME_SHARE = 0.025  # of the paths, dropped at each end
 # Significance is unbounded both ways, so its histogram is even in arcsinh.

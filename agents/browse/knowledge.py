@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.browse import blend
 from coldstart_gym.agents.browse.ranker import Ranker
 from coldstart_gym.agents.browse.routes import Routes
 from coldstart_gym.agents.browse.traffic import Traffic
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import Measure, Visits
-from coldstart_gym.errors import InputError
 
 _VALUES = {"time": "dwell times", "rating": "ratings"}
 

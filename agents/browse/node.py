@@ -1,10 +1,10 @@
 """Node recommendation: the pages one step from the active page in the integrated routes."""
 
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.agents.browse.base import Paths, Shortlist
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.virtual import VirtualLinks
 from coldstart_gym.agents.browse.yardsticks import Popular
-from coldstart_gym.arrays import Ints
 
 
 class Node:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym.arrays import Flags, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats32, Ints
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.browse.site import PAGE_BITS
-from coldstart_gym.jit import kernel
 
 _COLUMN = (1 << PAGE_BITS) - 1
 

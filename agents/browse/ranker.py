@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from coldstart_gym.arrays import Flags, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats32, Ints
 
 HIDDEN = 24
 BATCH = 64  # lists in one step

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.agents.browse import storage
 from coldstart_gym.agents.browse.base import Agent, Paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
@@ -10,8 +12,6 @@ from coldstart_gym.agents.browse.ledger import Entry, entry_for, unlearned
 from coldstart_gym.agents.browse.registry import SERVED
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import Visits
-from coldstart_gym.data.archive import PathLike
-from coldstart_gym.errors import InputError, one_of, whole_number
 
 
 @dataclass(eq=False, repr=False)

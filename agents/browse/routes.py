@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.browse import forward
 from coldstart_gym.agents.browse.pairs import Pairs, pair_key
-from coldstart_gym.arrays import Flags, Floats, Ints
 from coldstart_gym.browse.visits import MAX_VISIT_CLICKS, Visits, spans
-from coldstart_gym.jit import kernel
 
 JOIN_TRIES = 8  # routes tried at each overlap; a bound keeps integration linear on hub pages
 

@@ -4,11 +4,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.agents.browse.base import MissingInputError, Paths, Shortlist
 from coldstart_gym.agents.browse.history import category_matrix, check_size, path_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.yardsticks import Popular
-from coldstart_gym.arrays import Floats, Ints
 
 MAX_STEREOTYPES = 32
 ROUNDS = 5

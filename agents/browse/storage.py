@@ -5,6 +5,8 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from coldstart_gym._util.archive import PathLike, read_archive, write_archive
+from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.ledger import Entry
 from coldstart_gym.agents.browse.pairs import Pairs
@@ -13,8 +15,6 @@ from coldstart_gym.agents.browse.routes import Routes
 from coldstart_gym.agents.browse.traffic import Traffic
 from coldstart_gym.browse.site import PAGE_BITS, Site
 from coldstart_gym.browse.visits import MAX_VISIT_CLICKS, Measure
-from coldstart_gym.data.archive import PathLike, read_archive, write_archive
-from coldstart_gym.errors import InputError, one_of, whole_number
 
 KIND, VERSION = "routes", 1
 MAX_COUNT = 1e24

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.agents.browse.base import Paths
 from coldstart_gym.agents.browse.pairs import Pairs, Ranking, pair_key
-from coldstart_gym.arrays import Flags, Floats, Ints
 from coldstart_gym.browse.visits import Visits
 
 # In clicks, not hours: evidence then fades as fast as it is replaced, on a site of any size.

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.agents.browse.base import MissingInputError, Paths, Shortlist
 from coldstart_gym.agents.browse.history import check_size, path_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.yardsticks import Popular
-from coldstart_gym.arrays import Floats, Ints
 
 TYPES = 12
 MAX_ROUNDS = 200

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.agents.browse.pairs import Pairs, pair_key
 from coldstart_gym.agents.browse.traffic import ALWAYS, Traffic
-from coldstart_gym.arrays import Ints
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import spans
 

@@ -1,8 +1,8 @@
 """The two agents that any other has to beat."""
 
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.agents.browse.base import Paths, Shortlist
 from coldstart_gym.agents.browse.traffic import ALWAYS, Traffic
-from coldstart_gym.arrays import Ints
 
 
 class Popular:

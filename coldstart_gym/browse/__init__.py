@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from coldstart_gym._util.lazy import lazy_exports
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.synthetic import news_site
 from coldstart_gym.browse.visits import Visits
-from coldstart_gym.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from coldstart_gym.browse.logs import read_visits

@@ -9,10 +9,10 @@ import apachelogs
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.archive import PathLike
 from coldstart_gym.browse.lines import read_lines
 from coldstart_gym.browse.page_views import page_views
 from coldstart_gym.browse.sessions import Clicks
-from coldstart_gym.data.archive import PathLike
 from coldstart_gym.data.tables import Ids
 
 MAX_ENTRY = 20_000  # characters; servers refuse requests well before this

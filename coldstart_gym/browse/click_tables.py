@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.page_views import page_views
 from coldstart_gym.browse.sessions import Clicks
 from coldstart_gym.data import names
 from coldstart_gym.data.tables import Column, read_table
-from coldstart_gym.errors import InputError
 
 VISITOR = (*names.USER, "host", "remotehost", "remoteaddr", "clientip", "ip", "ipaddress", "userpseudoid", "cookie")
 VISIT = ("sessionid", "visitid", "session", "visit", *VISITOR)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from coldstart_gym.data.archive import PathLike
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.dialects import open_text
-from coldstart_gym.errors import InputError
 
 MAX_LINE = 1 << 20  # characters; anything longer comes in pieces
 HEAD_LINES = 100

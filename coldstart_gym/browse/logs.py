@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.browse.access_logs import looks_like_access_log, read_access_log
 from coldstart_gym.browse.click_tables import read_click_table
 from coldstart_gym.browse.lines import read_head
@@ -11,7 +12,6 @@ from coldstart_gym.browse.path_files import looks_like_paths, read_path_file
 from coldstart_gym.browse.sessions import IDLE_MINUTES, Clicks, split_visits
 from coldstart_gym.browse.side_files import read_profiles
 from coldstart_gym.browse.visits import Visits
-from coldstart_gym.errors import InputError, one_of
 
 LAYOUTS = ("auto", "table", "paths", "access")
 

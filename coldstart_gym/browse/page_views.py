@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from crawlerdetect import CrawlerDetect
 
-from coldstart_gym.arrays import Flags, Floats
+from coldstart_gym._util.arrays import Flags, Floats
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.sessions import Clicks
 from coldstart_gym.browse.urls import is_asset, page_name
 from coldstart_gym.browse.visits import Measure, number_pages
 from coldstart_gym.data.tables import Ids
-from coldstart_gym.errors import InputError
 
 MAX_AGENT = 500  # characters of a user agent that are searched
 MAX_SECONDS = 253_402_300_800

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from coldstart_gym.arrays import Ints
+from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.click_tables import TIME
 from coldstart_gym.browse.lines import read_head, read_lines
 from coldstart_gym.browse.page_views import MAX_SECONDS
@@ -15,7 +16,6 @@ from coldstart_gym.browse.sessions import Clicks
 from coldstart_gym.browse.visits import number_pages
 from coldstart_gym.data.columns import header_key
 from coldstart_gym.data.tables import Column, read_table
-from coldstart_gym.errors import InputError
 
 BACK = "<"
 _SNAP_HEADER = "# FORMAT:"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.visits import Measure, Visits, spans, visit_bounds
-from coldstart_gym.errors import InputError
 
 IDLE_MINUTES = 30.0
 

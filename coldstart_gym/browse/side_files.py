@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from coldstart_gym.arrays import Ints
+from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.click_tables import PAGE, VISIT, VISITOR
 from coldstart_gym.browse.site import Site
 from coldstart_gym.data.tables import Column, Ids, read_table
-from coldstart_gym.errors import InputError
 
 AGE_BAND = 10  # years
 _SOURCE = ("source", "from", "linksource", "sourceurl", "frompage", "fromurl", "src", *PAGE)

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from coldstart_gym.arrays import Ints
+from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.urls import page_name
 from coldstart_gym.browse.visits import number_pages
-from coldstart_gym.errors import InputError
 
 PAGE_BITS = 21  # three pages fit in one 64-bit key
 MAX_PAGES = 2_000_000

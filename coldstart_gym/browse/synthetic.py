@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from coldstart_gym.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.errors import whole_number
 from coldstart_gym.browse.sessions import Clicks, split_visits
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import Visits
-from coldstart_gym.errors import whole_number
 
 SECTIONS = ("business", "culture", "health", "politics", "science", "sport", "tech", "travel")
 PROFILE_SIZES = (5, 2, 6)  # age bands, genders, jobs

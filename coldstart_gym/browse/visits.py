@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from coldstart_gym.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.urls import page_name
-from coldstart_gym.errors import InputError
 
 Measure: TypeAlias = Literal["time", "rating", "none"]
 

@@ -7,7 +7,7 @@ out as infinity, and a blank one as NaN.
 
 from collections.abc import Collection
 
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.errors import InputError
 
 _BLANKS = "('na', 'n/a', '#n/a', 'nan', 'nat', 'null', 'none', '\\n', '-')"
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.columns import Column, named_in
-from coldstart_gym.errors import InputError
 
 # A tie goes to the earlier one, so that `1;2;3,5` has a decimal comma.
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")

@@ -13,8 +13,8 @@ import fastexcel
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.rating_matrix import Ratings, assemble
-from coldstart_gym.errors import InputError
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_SHEET_CELLS = 30_000_000

@@ -8,11 +8,11 @@ from zipfile import is_zipfile
 
 import numpy as np
 
+from coldstart_gym._util.archive import PathLike, read_archive, write_archive
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import paper
-from coldstart_gym.data.archive import PathLike, read_archive, write_archive
-from coldstart_gym.errors import InputError
-from coldstart_gym.model import ANSWER_KINDS, GroupModel
-from coldstart_gym.tastes import Tastes
+from coldstart_gym.models.groups.model import ANSWER_KINDS, GroupModel
+from coldstart_gym.models.tastes.parameters import Tastes
 
 FORMAT_VERSION = 1
 EMBEDDED_FOLDER = Path(__file__).with_name("embedded")

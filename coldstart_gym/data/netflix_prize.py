@@ -11,8 +11,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.rating_matrix import Ratings, assemble
-from coldstart_gym.errors import InputError
 
 MAX_USER_ID = 100_000_000
 _CHUNK_BYTES = 1 << 22

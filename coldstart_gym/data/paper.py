@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats
-from coldstart_gym.errors import InputError
-from coldstart_gym.model import GroupModel
+from coldstart_gym._util.arrays import Floats
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.models.groups.model import GroupModel
 
 ADDRESS = "https://raw.githubusercontent.com/dilina-r/mcts-rec/e89fbc136f53e9cb868aaee15d486f7a92541858/data/"
 HASHES: dict[str, str] = json.loads(Path(__file__).with_name("paper_hashes.json").read_bytes())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array, csr_array
 
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.errors import InputError
 
 MAX_RATINGS = 1_000_000_000
 MAX_USERS = 100_000_000

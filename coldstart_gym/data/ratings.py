@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import names
 from coldstart_gym.data.columns import Column, header_key
 from coldstart_gym.data.jester import find_jester, read_jester
 from coldstart_gym.data.netflix_prize import find_netflix, read_netflix
 from coldstart_gym.data.rating_matrix import Ratings, assemble, check_size
 from coldstart_gym.data.tables import Table, read_table, small_number_columns
-from coldstart_gym.errors import InputError
 
 __all__ = ["Ratings", "read_ratings"]
 

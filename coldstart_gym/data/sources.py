@@ -15,10 +15,10 @@ from typing import Any
 
 import duckdb
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.cells import quote
 from coldstart_gym.data.columns import Column
 from coldstart_gym.data.dialects import HEAD_CHARACTERS, Dialect, is_gzip, open_text, settle_dialect, split_rows
-from coldstart_gym.errors import InputError
 
 MAX_COLUMNS = 10_000
 _MAX_REJECTS = 100_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtri
 
-from coldstart_gym.model import GroupModel
+from coldstart_gym.models.groups.model import GroupModel
 
 QUALITY = 0.6  # these two are standard deviations, on the logit scale of a rating
 QUIRK = 0.15

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import cells
 from coldstart_gym.data.columns import Column, locate_columns
 from coldstart_gym.data.sources import Source, open_source
-from coldstart_gym.errors import InputError
 
 __all__ = ["Column", "Ids", "Table", "read_table", "small_number_columns"]
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import names
 from coldstart_gym.data.tables import Column, read_table
-from coldstart_gym.errors import InputError
 
 CONTEXT = Column("context", ("context", "country", "segment", "ageband", "agegroup"), position=1)
 LABEL = Column("label", ("label", "group", "cluster", "segment"), position=1)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from coldstart_gym.lazy import lazy_exports
+from coldstart_gym._util.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from coldstart_gym.fitting.assignment import assign_groups

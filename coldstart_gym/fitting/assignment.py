@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from coldstart_gym.arrays import Ints
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.fitting.choice_profiles import likeliest_groups
 from coldstart_gym.fitting.rating_profiles import nearest_groups
-from coldstart_gym.model import GroupModel
+from coldstart_gym.models.groups.model import GroupModel
 
 
 def assign_groups(model: GroupModel, ratings: Any) -> Ints:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from coldstart_gym.arrays import Ints
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.fitting.choice_profiles import ChoiceProfiles
 from coldstart_gym.fitting.rating_profiles import RatingProfiles
 from coldstart_gym.fitting.splits import leanings, merge

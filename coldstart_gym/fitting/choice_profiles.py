@@ -5,9 +5,9 @@ A group is its members' shares of each item, so how much somebody buys does not 
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.fitting.tallies import Index, Matrix, Tally
-from coldstart_gym.jit import kernel
 
 PSEUDO_CHOICES = 1.0  # that shrink a group's share of an item to everybody's
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from coldstart_gym.arrays import Floats, Floats32
+from coldstart_gym._util.arrays import Floats, Floats32
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.fitting.tallies import Matrix
-from coldstart_gym.jit import kernel
 
 PSEUDO_USERS = 20.0  # that pull a correlation of ratings towards none
 

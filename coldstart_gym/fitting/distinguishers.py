@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Floats, Ints
 
 MAX_ASKABLE = 2000
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.means import fit_means
 from coldstart_gym.fitting.tallies import Matrix, Tally, tally, tally_levels
 

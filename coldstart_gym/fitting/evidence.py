@@ -5,10 +5,10 @@ from typing import Any, cast
 import numpy as np
 from scipy.special import ndtri
 
-from coldstart_gym.arrays import Floats, Floats32
+from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym.fitting.estimates import tilted
-from coldstart_gym.model import GroupModel
-from coldstart_gym.taste_tables import pooled
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.tables import pooled
 
 
 def softened(model: GroupModel, spread: float, seen: float) -> GroupModel:

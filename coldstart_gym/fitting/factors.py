@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym.fitting.correlations import Correlations
 
 MOST_EXPLAINED = 0.9  # of any variable's variance

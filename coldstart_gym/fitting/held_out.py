@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.models import EMBEDDED
 from coldstart_gym.data.ratings import Ratings, read_ratings
-from coldstart_gym.errors import InputError
 from coldstart_gym.fitting.assignment import assign_groups
 from coldstart_gym.fitting.side_inputs import Tell
-from coldstart_gym.model import GroupModel
-from coldstart_gym.replay import ReplayedUsers
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.users.replayed import ReplayedUsers
 
 HELD_OUT = 0.2
 MARGIN = 0.25  # of the scale, by which a replayed rating may lie beyond it: half stars under a model of whole ones

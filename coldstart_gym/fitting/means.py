@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats
+from coldstart_gym._util.arrays import Floats
 from coldstart_gym.fitting.tallies import Tally
 
 RANK = 4

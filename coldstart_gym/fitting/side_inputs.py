@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym.arrays import Flags, Ints
+from coldstart_gym._util.arrays import Flags, Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.columns import Column
 from coldstart_gym.data.items import read_item_list, read_titles
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
-from coldstart_gym.errors import InputError
 
 MAX_CONTEXTS = 10_000
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import entr
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.fitting.tallies import Index, Matrix, group_sizes, tally
-from coldstart_gym.jit import kernel
 
 POWER_STEPS = 8
 DAMPING = 3.0  # pseudo-ratings in each cell, so that rare items do not decide a split

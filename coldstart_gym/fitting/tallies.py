@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
-from coldstart_gym.jit import kernel
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.jit import kernel
 
 Matrix: TypeAlias = "csr_array[np.float32]"
 Index = NDArray[Any]

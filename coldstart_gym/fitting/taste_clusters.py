@@ -4,11 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import erfcx, ndtri
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.correlations import PSEUDO_USERS, density
 from coldstart_gym.fitting.factors import capped
 from coldstart_gym.fitting.tallies import Matrix
-from coldstart_gym.tastes import RATED, SEEN
+from coldstart_gym.models.tastes.parameters import RATED, SEEN
 
 MOST_CLUSTERS = 64
 USERS_PER_CLUSTER = 12

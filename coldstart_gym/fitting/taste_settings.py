@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym.arrays import Ints
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.fitting.correlations import Correlations
 from coldstart_gym.fitting.estimates import estimate
 from coldstart_gym.fitting.evidence import softened, within_groups
 from coldstart_gym.fitting.factors import Spectrum, links
 from coldstart_gym.fitting.tallies import Matrix
 from coldstart_gym.fitting.validators import Validators
-from coldstart_gym.model import GroupModel
-from coldstart_gym.tastes import Tastes
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.parameters import Tastes
 
 RANKS = (2, 4, 8, 16, 32)
 THRESHOLDS = (1.0, 2.0, 3.0, math.inf)

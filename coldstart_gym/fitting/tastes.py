@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitting.correlations import Correlations, correlations, pair_sums
 from coldstart_gym.fitting.evidence import softened, within_groups
@@ -13,9 +13,9 @@ from coldstart_gym.fitting.tallies import Matrix
 from coldstart_gym.fitting.taste_clusters import clusters, locate, tail_loadings
 from coldstart_gym.fitting.taste_settings import RANKS, Settings, Trial
 from coldstart_gym.fitting.validators import Validators
-from coldstart_gym.model import GroupModel
-from coldstart_gym.taste_tables import pooled
-from coldstart_gym.tastes import Tastes
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym.models.tastes.tables import pooled
 
 CORE = 1000  # best-known items: they define the factors, have links and become askable
 MOST_RATINGS = 10_000_000  # beyond which a sample of the users serves

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from coldstart_gym.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.fitting.blc import Clusterer, search_sample
 from coldstart_gym.fitting.tallies import Index, Matrix
 

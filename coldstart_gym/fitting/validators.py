@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.tallies import Matrix
-from coldstart_gym.model import GroupModel
-from coldstart_gym.taste_beliefs import TasteBeliefs
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 
 QUESTIONS = 25
 

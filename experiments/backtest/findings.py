@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
-from coldstart_gym.data.archive import PathLike
-from coldstart_gym.experiments import report
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.text import spreadsheet_safe
 from coldstart_gym.experiments.backtest.protocol import Protocol
-from coldstart_gym.experiments.intervals import Estimate, mean_interval
-from coldstart_gym.experiments.shards import Arrays
-from coldstart_gym.text import spreadsheet_safe
+from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
+from coldstart_gym.experiments.evaluation.shards import Arrays
+from coldstart_gym.experiments.reporting import report
 
 NOTHING = "no questions"
 LABELS = {
@@ -169,7 +169,7 @@ class Findings:
         self._plot(Path(folder, "backtest.png"), title)
 
     def _plot(self, path: Path, title: str) -> None:
-        from coldstart_gym.experiments.plots import figure, plot_curves
+        from coldstart_gym.experiments.reporting.plots import figure, plot_curves
 
         turns, methods = range(self.budget + 1), [name for name in reversed(self.curves) if name != NOTHING]
         believers = [name for name in methods if np.isfinite(self.mean(name, 0, "claimed").mean)]

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import hstack
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.experiments.backtest.training import Training, tuned, with_values
 from coldstart_gym.fitting.validators import filled
 

@@ -5,7 +5,7 @@ from scipy.linalg import solve_triangular
 from scipy.sparse import csc_array, hstack
 from scipy.special import entr
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.experiments.backtest.training import Training, tuned, with_values
 from coldstart_gym.fitting.validators import filled
 

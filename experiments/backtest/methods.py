@@ -6,19 +6,19 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.greedy import Greedy
-from coldstart_gym.agents.overlap import SHORTLIST
-from coldstart_gym.agents.taste import Taste
-from coldstart_gym.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym.agents.groups.greedy import Greedy
+from coldstart_gym.agents.groups.overlap import SHORTLIST
+from coldstart_gym.agents.recommend.taste import Taste
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.backtest import linear
 from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
 from coldstart_gym.experiments.backtest.training import Predictor, Training
 from coldstart_gym.fitting.distinguishers import distinguishers
 from coldstart_gym.fitting.tallies import Matrix
-from coldstart_gym.model import GroupModel
-from coldstart_gym.taste_beliefs import TasteBeliefs
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 
 OPENING_INTERVIEWS = 4000
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from coldstart_gym.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.data.ratings import Ratings
-from coldstart_gym.errors import InputError, one_of, whole_number
 
 SPLITS = ("users", "time")
 SCORING_SHARE = 0.3

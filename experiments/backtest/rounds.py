@@ -5,24 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldstart_gym.arrays import Ints
+from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.data.ratings import Ratings, read_ratings
-from coldstart_gym.errors import InputError, one_of, whole_number
-from coldstart_gym.experiments import report
 from coldstart_gym.experiments.backtest import linear
 from coldstart_gym.experiments.backtest.findings import NOTHING, Curves, Findings
 from coldstart_gym.experiments.backtest.methods import METHODS, OURS, Workshop
 from coldstart_gym.experiments.backtest.protocol import SCORING_SHARE, Fold, Protocol
 from coldstart_gym.experiments.backtest.scoring import Scorer
 from coldstart_gym.experiments.backtest.training import Training
-from coldstart_gym.experiments.evaluator import evaluate
-from coldstart_gym.experiments.results import Result
+from coldstart_gym.experiments.evaluation.evaluator import evaluate
+from coldstart_gym.experiments.evaluation.results import Result
+from coldstart_gym.experiments.reporting import report
 from coldstart_gym.fitting.assignment import assign_groups
 from coldstart_gym.fitting.pipeline import fit_in_detail
 from coldstart_gym.fitting.tastes import add_tastes
 from coldstart_gym.fitting.validators import filled
-from coldstart_gym.model import GroupModel
-from coldstart_gym.replay import ReplayedUsers
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.users.replayed import ReplayedUsers
 
 MAX_BUDGET = 100
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coldstart_gym.arrays import Floats32, Keys
+from coldstart_gym._util.arrays import Floats32, Keys
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.backtest.methods import Recommender, given_ratings
-from coldstart_gym.experiments.shards import Arrays
-from coldstart_gym.jit import kernel
-from coldstart_gym.taste_forecast import largest
+from coldstart_gym.experiments.evaluation.shards import Arrays
+from coldstart_gym.models.tastes.forecast import largest
 
 RANKED, TOP = 10, 5
 

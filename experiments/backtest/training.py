@@ -8,7 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from coldstart_gym.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.tallies import Matrix
 from coldstart_gym.fitting.validators import filled
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym.agents.browse.base import Paths
-from coldstart_gym.arrays import Flags, Ints
 from coldstart_gym.browse.visits import Visits
-from coldstart_gym.experiments.intervals import Estimate, mean_interval
+from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
 
 OVERALL = ("hit_rate", "precision", "coverage", "novelty")
 METRICS = (*OVERALL, *(f"new_{name}" for name in OVERALL))

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags, Ints
+from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.agents.browse.base import Agent, MissingInputError, Paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.registry import Builder, all_agents
-from coldstart_gym.arrays import Flags, Ints
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import Visits
-from coldstart_gym.errors import InputError, one_of, whole_number
 from coldstart_gym.experiments.browse.metrics import tally
 from coldstart_gym.experiments.browse.results import Comparison
-from coldstart_gym.experiments.report import progress
+from coldstart_gym.experiments.reporting.report import progress
 
 MAX_COUNT = 100
 MAX_PERIODS = 1000

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from coldstart_gym.arrays import Ints
-from coldstart_gym.data.archive import PathLike
-from coldstart_gym.errors import one_of
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.errors import one_of
 from coldstart_gym.experiments.browse.metrics import METRICS, ratio
-from coldstart_gym.experiments.intervals import Estimate
+from coldstart_gym.experiments.evaluation.intervals import Estimate
 
 _PANELS = {
     "novelty": "Novelty (the paper's Figure 2)",
@@ -65,7 +65,7 @@ class Comparison:
 
     def plot(self, path: PathLike) -> None:
         """Draw each overall metric against the period."""
-        from coldstart_gym.experiments.plots import figure, plot_curves
+        from coldstart_gym.experiments.reporting.plots import figure, plot_curves
 
         periods = np.unique(self.period)
         title = f"{self.origin}: lists of {self.count}, with 95% intervals"

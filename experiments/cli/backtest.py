@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli.options import (
     Chosen,
     DateFormat,
@@ -19,7 +20,6 @@ from coldstart_gym.experiments.cli.options import (
     column_option,
 )
 from coldstart_gym.experiments.cli.out_file import check_out_folder
-from coldstart_gym.text import printable
 
 
 def backtest(
@@ -53,7 +53,7 @@ def backtest(
     from coldstart_gym.data.items import find_items_file, read_titles
     from coldstart_gym.data.ratings import read_ratings
     from coldstart_gym.experiments.backtest import METHODS, Protocol, run_backtest
-    from coldstart_gym.experiments.report import print_json
+    from coldstart_gym.experiments.reporting.report import print_json
 
     protocol = Protocol(split, folds, item_splits, catalogue, min_ratings, seed)
     check_out_folder(out)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from coldstart_gym._util.errors import whole_number
 from coldstart_gym.data.models import load_model
-from coldstart_gym.errors import whole_number
 from coldstart_gym.experiments.cli.options import Answers, Json, Unseen
 
 
@@ -17,8 +17,8 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Time the environments and the agents on one core, each beside a yardstick."""
-    from coldstart_gym.experiments.benchmarks import measure_rates
-    from coldstart_gym.experiments.report import print_json, print_table, progress
+    from coldstart_gym.experiments.bench.steps import measure_rates
+    from coldstart_gym.experiments.reporting.report import print_json, print_table, progress
 
     loaded, rates = load_model(model, answers=answers, unseen=unseen), []
     with progress("timing", 8) as advance:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli.options import (
     DateFormat,
     Encoding,
@@ -17,7 +18,6 @@ from coldstart_gym.experiments.cli.options import (
     column_option,
 )
 from coldstart_gym.experiments.cli.out_file import check_out, check_out_folder
-from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
     from coldstart_gym.browse import Site, Visits
@@ -62,7 +62,7 @@ def fit(
     """Learn routes from logs, or add new logs to saved routes."""
     from coldstart_gym.agents.browse import Recommender
     from coldstart_gym.browse import read_site
-    from coldstart_gym.experiments.report import print_json, print_table
+    from coldstart_gym.experiments.reporting.report import print_json, print_table
 
     check_out(out, "routes", *logs or (), links, categories)
     if update and not (logs or links or categories):
@@ -104,7 +104,7 @@ def recommend(
 ) -> None:
     """Recommend pages for a visitor's path."""
     from coldstart_gym.agents.browse import Recommender
-    from coldstart_gym.experiments.report import print_json, print_table
+    from coldstart_gym.experiments.reporting.report import print_json, print_table
 
     recommender, path = Recommender.load(routes), path or []
     pages = recommender.recommend(path, count, agent=agent, exclude=exclude or ())
@@ -145,7 +145,7 @@ def compare(
 ) -> None:
     """Replay a log in successive periods and score every agent."""
     from coldstart_gym.experiments import browse
-    from coldstart_gym.experiments.report import print_json, write_json
+    from coldstart_gym.experiments.reporting.report import print_json, write_json
 
     check_out_folder(out)
     columns = {"visit": visit, "page": page, "time": time, "dwell": dwell, "rating": rating}
@@ -205,7 +205,7 @@ def _keep_accumulated(out: Path) -> None:
 
 def _print_comparison(results: "Comparison") -> None:
     from coldstart_gym.experiments.browse.metrics import OVERALL
-    from coldstart_gym.experiments.report import print_table
+    from coldstart_gym.experiments.reporting.report import print_table
 
     def print_metrics(prefix: str, title: str) -> None:
         estimates = {agent: [results.estimate(agent, prefix + name) for name in OVERALL] for agent in results.tallies}

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, echo
 
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.text import printable
 from coldstart_gym.data.models import load_model
-from coldstart_gym.errors import InputError, whole_number
 from coldstart_gym.experiments.cli.options import (
     Answers,
     Chosen,
@@ -23,10 +24,9 @@ from coldstart_gym.experiments.cli.options import (
     Workers,
 )
 from coldstart_gym.experiments.cli.out_file import check_out_folder
-from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
-    from coldstart_gym.model import GroupModel
+    from coldstart_gym.models.groups.model import GroupModel
 
 DEFAULT_AGENTS = ("random", "tree", "cbb", "uct", "greedy")
 
@@ -64,8 +64,8 @@ def compare(
     date_format: DateFormat = None,
 ) -> None:
     """Compare agents on the same users."""
-    from coldstart_gym.experiments.evaluator import evaluate
-    from coldstart_gym.experiments.report import print_json
+    from coldstart_gym.experiments.evaluation.evaluator import evaluate
+    from coldstart_gym.experiments.reporting.report import print_json
 
     check_out_folder(out)
     names = None if agents is None else [name.strip() for name in agents.split(",") if name.strip()]
@@ -80,7 +80,7 @@ def compare(
     running: dict[str, Any] = {"observation": observation, "workers": workers, "scheduler": scheduler}
     running |= {"store": out and out / "shards", "progress": True}
     if suite:
-        from coldstart_gym.experiments.suite import run_suite
+        from coldstart_gym.experiments.suite.groups import run_suite
 
         if seed or any(given is not None for given in (model, budget, answers, unseen, replay)):
             raise InputError("--suite fixes its own models, budgets and seeds: leave those options out")

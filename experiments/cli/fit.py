@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli.options import (
     Chosen,
     DateFormat,
@@ -19,7 +20,6 @@ from coldstart_gym.experiments.cli.options import (
     column_option,
 )
 from coldstart_gym.experiments.cli.out_file import check_out
-from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
     from coldstart_gym.fitting import Fit
@@ -94,7 +94,7 @@ def fit(
 def _report(result: "Fit", out: Path, json: bool) -> None:
     import numpy as np
 
-    from coldstart_gym.experiments.report import print_json, print_table
+    from coldstart_gym.experiments.reporting.report import print_json, print_table
 
     model = result.model
     sizes = np.bincount(result.labels[result.labels >= 0], minlength=model.groups)

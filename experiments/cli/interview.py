@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.text import printable
 from coldstart_gym.data.models import load_model
-from coldstart_gym.errors import InputError, whole_number
 from coldstart_gym.experiments.cli.options import Answers, Seed, Unseen
-from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
     from coldstart_gym.agents import Interview
-    from coldstart_gym.model import GroupModel
+    from coldstart_gym.models.groups.model import GroupModel
 
 YES_NO = {"y": 1, "yes": 1, "1": 1, "n": 0, "no": 0, "0": 0}
 KEYS = "Enter: haven't seen it   s: skip   u: undo   q: finish"
@@ -30,9 +30,9 @@ def interview(
     seed: Seed = 0,
 ) -> None:
     """Answer a model's questions yourself, and get recommendations."""
-    from coldstart_gym.agents.interview import Interview
     from coldstart_gym.agents.registry import make_agent, parse_agent
-    from coldstart_gym.experiments.report import print_table
+    from coldstart_gym.agents.serving.interview import Interview
+    from coldstart_gym.experiments.reporting.report import print_table
 
     loaded = load_model(model, answers=answers, unseen=unseen)
     whole_number("--recommend", recommend, 0)
@@ -49,7 +49,7 @@ def interview(
 
 def _turn(session: "Interview") -> bool:
     """Ask once. Returns false if the user wants to stop."""
-    from coldstart_gym.render import belief_bars
+    from coldstart_gym.envs.render import belief_bars
 
     subject, budget = session.ask(), session.agent.budget
     try:

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 import typer
 
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli import backtest, bench, browse, compare, fit, interview, reproduce, train
-from coldstart_gym.text import printable
 
 app = typer.Typer(
     help="Which few items should a recommender ask a new user to rate?",

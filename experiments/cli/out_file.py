@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from zipfile import is_zipfile
 
-from coldstart_gym.data.archive import kind_of
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.archive import kind_of
+from coldstart_gym._util.errors import InputError
 
 
 def check_out(out: Path, kind: str, *inputs: Path | None) -> None:

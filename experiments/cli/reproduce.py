@@ -21,12 +21,12 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Reproduce the MCTS paper's tables and figures, with our planners beside them."""
-    from coldstart_gym.errors import one_of
+    from coldstart_gym._util.errors import one_of
     from coldstart_gym.experiments.paper import document, printed
     from coldstart_gym.experiments.paper.protocol import ALLOWANCE, Protocol
     from coldstart_gym.experiments.paper.run import run_protocol
     from coldstart_gym.experiments.paper.tables import headline
-    from coldstart_gym.experiments.report import print_json, print_table
+    from coldstart_gym.experiments.reporting.report import print_json, print_table
 
     check_out_folder(out)
     names = [one_of("a table", name.strip(), printed.ACCURACY) for name in tables.split(",")] if tables else None

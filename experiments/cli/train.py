@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
+from coldstart_gym._util.text import printable
 from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.cli.options import Answers, Json, Scheduler, Seed, Unseen, Workers
-from coldstart_gym.text import printable
 
 if TYPE_CHECKING:
     from coldstart_gym.experiments.training.outcome import Outcome
@@ -103,7 +103,7 @@ def export(
 
 
 def _report(train: Callable[[], "Outcome"], as_json: bool) -> None:
-    from coldstart_gym.experiments.report import print_json
+    from coldstart_gym.experiments.reporting.report import print_json
 
     usual_hook = threading.excepthook
     # On a full disk TensorBoard's thread prints a traceback, and then hands the same error to this one.

@@ -6,7 +6,7 @@ from typing import Any
 from coldstart_gym.experiments.paper.figures import draw_figures
 from coldstart_gym.experiments.paper.run import Findings
 from coldstart_gym.experiments.paper.tables import error_ratios, geometric_mean, headline, paper_tables, paper_value
-from coldstart_gym.experiments.report import markdown_table, write_json, write_text
+from coldstart_gym.experiments.reporting.report import markdown_table, write_json, write_text
 from coldstart_gym.version import __version__
 
 INTRODUCTION = """\

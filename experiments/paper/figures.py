@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from coldstart_gym.experiments.intervals import Estimate
+from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.paper import printed, protocol
 from coldstart_gym.experiments.paper.protocol import Cell
 from coldstart_gym.experiments.paper.run import Findings
-from coldstart_gym.experiments.plots import figure, plot_bars, plot_curves
+from coldstart_gym.experiments.reporting.plots import figure, plot_bars, plot_curves
 
 NOTHING = Estimate(np.nan, np.nan, np.nan)
 COMPARED = ("tree", "cbb", "uct", "greedy")

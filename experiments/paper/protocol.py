@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from coldstart_gym.agents.lookahead import EFFORT
-from coldstart_gym.agents.uct import paper_turns
+from coldstart_gym.agents.groups.lookahead import EFFORT
+from coldstart_gym.agents.groups.uct import paper_turns
 from coldstart_gym.experiments.paper import printed
-from coldstart_gym.model import GroupModel
+from coldstart_gym.models.groups.model import GroupModel
 
 USERS_PER_GROUP = 1000  # the paper's
 # `greedy` gets this many users over the number of groups. Tables with few groups leave errors near 0.001, and a

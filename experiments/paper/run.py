@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.registry import make_agent
-from coldstart_gym.arrays import Floats
 from coldstart_gym.data.models import load_model
-from coldstart_gym.env import ColdStartEnv
-from coldstart_gym.experiments.evaluator import evaluate
-from coldstart_gym.experiments.intervals import Estimate, mean_interval
+from coldstart_gym.envs.env import ColdStartEnv
+from coldstart_gym.experiments.evaluation.evaluator import evaluate
+from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
+from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.protocol import BELIEF_BUDGET, BELIEF_GROUP, BELIEF_TABLE, SLOW, Cell, Protocol
-from coldstart_gym.experiments.report import progress
-from coldstart_gym.experiments.results import Result
-from coldstart_gym.model import GroupModel
+from coldstart_gym.experiments.reporting.report import progress
+from coldstart_gym.models.groups.model import GroupModel
 
 TIMED_USERS = 6
 

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldstart_gym.experiments.intervals import Z_95, Estimate
+from coldstart_gym.experiments.evaluation.intervals import Z_95, Estimate
+from coldstart_gym.experiments.evaluation.results import duration
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.protocol import Cell, factor_cell
 from coldstart_gym.experiments.paper.run import Findings, Outcome
-from coldstart_gym.experiments.results import duration
 from coldstart_gym.fitting.distinguishers import distinguishers
-from coldstart_gym.model import GroupModel
+from coldstart_gym.models.groups.model import GroupModel
 
 AGENTS = ("tree", "cbb", "uct", "fixed", "greedy", "lookahead")
 HARD = 0.990  # above it, the paper's three digits say too little of its error

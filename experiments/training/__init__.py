@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from coldstart_gym.errors import require
-from coldstart_gym.lazy import lazy_exports
+from coldstart_gym._util.errors import require
+from coldstart_gym._util.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from coldstart_gym.experiments.training.distillation import distill

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from coldstart_gym.data.archive import read_archive, write_archive
-from coldstart_gym.errors import InputError, whole_number
+from coldstart_gym._util.archive import read_archive, write_archive
+from coldstart_gym._util.errors import InputError, whole_number
 
 FORMAT_VERSION = 1
 

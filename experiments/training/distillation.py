@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.network import Network, feature_count
-from coldstart_gym.data.archive import PathLike
+from coldstart_gym.agents.learned.network import Network, feature_count
 from coldstart_gym.data.models import ModelLike
-from coldstart_gym.errors import InputError, whole_number
-from coldstart_gym.experiments.shards import Runner
+from coldstart_gym.experiments.evaluation.shards import Runner
 from coldstart_gym.experiments.training.imitation import Imitation
 from coldstart_gym.experiments.training.learner import Learner, Round, exported, hidden_widths, perceptron
 from coldstart_gym.experiments.training.outcome import Outcome

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from coldstart_gym.agents.network import feature_count
-from coldstart_gym.experiments.shards import Arrays
+from coldstart_gym.agents.learned.network import feature_count
+from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors
 from coldstart_gym.experiments.training.practice import FAVOURITES
-from coldstart_gym.model import GroupModel
+from coldstart_gym.models.groups.model import GroupModel
 
 MEMORY = 32_768  # the latest labelled states, which batches are drawn from
 BATCH = 256

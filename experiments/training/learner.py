@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from coldstart_gym.agents.network import Network
-from coldstart_gym.errors import InputError, whole_number
-from coldstart_gym.model import GroupModel
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym.agents.learned.network import Network
+from coldstart_gym.models.groups.model import GroupModel
 
 CLOSED = -1e9  # the logit of a question that has been asked
 

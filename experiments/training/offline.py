@@ -15,14 +15,14 @@ from minari.dataset.minari_dataset import parse_dataset_id
 from minari.dataset.minari_storage import MinariStorage
 from minari.storage import get_dataset_path
 
+from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.data import paper
 from coldstart_gym.data.models import EMBEDDED, ModelLike, load_model
-from coldstart_gym.errors import InputError, whole_number
-from coldstart_gym.experiments import report
-from coldstart_gym.experiments.evaluator import as_agent
-from coldstart_gym.model import GroupModel
-from coldstart_gym.simulator import Simulator
+from coldstart_gym.envs.simulator import Simulator
+from coldstart_gym.experiments.evaluation.evaluator import as_agent
+from coldstart_gym.experiments.reporting import report
+from coldstart_gym.models.groups.model import GroupModel
 
 MAX_SEED = 2**62  # episode seeds must fit HDF5's integers
 BATCH = 128  # episodes held in memory

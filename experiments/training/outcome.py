@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coldstart_gym.experiments.report import print_table
-from coldstart_gym.experiments.results import Result, duration
-from coldstart_gym.model import GroupModel
+from coldstart_gym.experiments.evaluation.results import Result, duration
+from coldstart_gym.experiments.reporting.report import print_table
+from coldstart_gym.models.groups.model import GroupModel
 
 
 @dataclass(frozen=True)

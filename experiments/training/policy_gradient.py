@@ -6,12 +6,12 @@ That is the expectation of the environment's 0/1 reward given the answers, so it
 import numpy as np
 import torch
 
-from coldstart_gym.agents.network import feature_count
-from coldstart_gym.arrays import Floats
-from coldstart_gym.experiments.shards import Arrays
+from coldstart_gym._util.arrays import Floats
+from coldstart_gym.agents.learned.network import feature_count
+from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors, perceptron
 from coldstart_gym.experiments.training.practice import SHARPNESS
-from coldstart_gym.model import GroupModel
+from coldstart_gym.models.groups.model import GroupModel
 
 BATCH = 1024
 RATE, CRITIC_RATE = 1e-4, 3e-3

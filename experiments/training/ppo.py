@@ -8,14 +8,14 @@ from gymnasium.spaces import Box
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from coldstart_gym.agents.network import Network, feature_count, features
-from coldstart_gym.arrays import Floats32
-from coldstart_gym.data.archive import PathLike
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.arrays import Floats32
+from coldstart_gym.agents.learned.network import Network, feature_count, features
 from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.training.learner import Learner, Round, exported, hidden_widths, optimised_tensors
 from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.runs import Run
-from coldstart_gym.model import GroupModel
+from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.sb3 import ColdStartVecEnv
 
 ENVIRONMENTS = 256

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Floats, Floats32, Ints, Masks
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.network import Network, features
-from coldstart_gym.arrays import Floats, Floats32, Ints, Masks
+from coldstart_gym.agents.learned.network import Network, features
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.experiments.shards import Arrays
-from coldstart_gym.jit import kernel
-from coldstart_gym.model import GroupModel
-from coldstart_gym.users import simulated_users
+from coldstart_gym.experiments.evaluation.shards import Arrays
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.users.simulated import simulated_users
 
 SHARD_USERS = 128
 FAVOURITES = 32  # of the teacher's scores for a state, the greatest so many are kept

@@ -12,16 +12,16 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch.utils.tensorboard import SummaryWriter
 
-from coldstart_gym.agents import network
+from coldstart_gym._util.archive import PathLike, read_archive
+from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.policy import NetworkAgent
-from coldstart_gym.data.archive import PathLike, read_archive
+from coldstart_gym.agents.learned import network
+from coldstart_gym.agents.learned.policy import NetworkAgent
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import checked_budget
-from coldstart_gym.errors import InputError, whole_number
-from coldstart_gym.experiments import report
-from coldstart_gym.experiments.evaluator import as_agent, evaluate
-from coldstart_gym.experiments.results import Result
+from coldstart_gym.experiments.evaluation.evaluator import as_agent, evaluate
+from coldstart_gym.experiments.evaluation.results import Result
+from coldstart_gym.experiments.reporting import report
 from coldstart_gym.experiments.training.checkpoints import Position, restore_checkpoint, save_checkpoint
 from coldstart_gym.experiments.training.learner import Learner, checked_device
 from coldstart_gym.experiments.training.outcome import Outcome

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from coldstart_gym import InputError
+from coldstart_gym._util.archive import read_archive, write_archive
 from coldstart_gym.agents.browse import Knowledge, Paths, Recommender, all_agents, storage
 from coldstart_gym.agents.browse.registry import SERVED
 from coldstart_gym.agents.browse.traffic import Traffic
 from coldstart_gym.browse import Site, Visits, news_site
-from coldstart_gym.data.archive import read_archive, write_archive
 
 STORED = Path(__file__).parents[1] / "formats" / "routes-1.npz"
 

@@ -7,11 +7,12 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from coldstart_gym import GroupModel
-from coldstart_gym.agents import Interview, make_agent, tree, uct, uct_tree
+from coldstart_gym._util.randomness import fold, pick, uniform
+from coldstart_gym.agents import Interview, make_agent
+from coldstart_gym.agents.groups import tree, uct, uct_tree
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.randomness import fold, pick, uniform
-from coldstart_gym.users import SimulatedUsers
+from coldstart_gym.users.simulated import SimulatedUsers
 
 
 def states(agent, users):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from coldstart_gym import GroupModel
-from coldstart_gym.agents import Interview, make_agent, overlap
+from coldstart_gym.agents import Interview, make_agent
+from coldstart_gym.agents.groups import overlap
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments import evaluate
 
@@ -40,7 +41,7 @@ def exact_accuracy(agent):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_lookahead_is_within_a_hair_of_the_optimum(seed, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 50_000)
+    monkeypatch.setattr("coldstart_gym.agents.groups.greedy.OPENING_INTERVIEWS", 50_000)
     model = tiny(seed)
     best = optimum(model.feedback.table, model.prior, 3)
     assert best - 0.003 < exact_accuracy(make_agent("lookahead", model, 3)) < best + 1e-5
@@ -54,7 +55,7 @@ def test_a_single_question_is_the_best_one():
 
 
 def test_the_fixed_list_is_nearly_the_best_list(monkeypatch):
-    monkeypatch.setattr("coldstart_gym.agents.fixed.WORK", 250_000)
+    monkeypatch.setattr("coldstart_gym.agents.groups.fixed.WORK", 250_000)
     model = tiny(1)
     table, lists = model.feedback.table, itertools.combinations(range(12), 3)
     best = max(np.einsum("ag,bg,cg,g->abcg", *table[[*three]], model.prior).max(3).sum() for three in lists)

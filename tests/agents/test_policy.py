@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from coldstart_gym import GroupModel, InputError, load_model
+from coldstart_gym._util.archive import read_archive, write_archive
 from coldstart_gym.agents import Interview, make_agent
-from coldstart_gym.agents.network import features
-from coldstart_gym.agents.policy import SHIPPED, SHIPPED_BUDGET
-from coldstart_gym.data.archive import read_archive, write_archive
+from coldstart_gym.agents.learned.network import features
+from coldstart_gym.agents.learned.policy import SHIPPED, SHIPPED_BUDGET
 from coldstart_gym.data.models import EMBEDDED_FOLDER
 from coldstart_gym.experiments import evaluate
 
@@ -75,7 +75,7 @@ def test_a_mangled_file_gets_a_clear_error_or_still_plays_by_the_rules(tmp_path)
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_policy_is_small_and_keeps_up_with_greedy(name, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.agents.greedy.OPENING_INTERVIEWS", 50_000)
+    monkeypatch.setattr("coldstart_gym.agents.groups.greedy.OPENING_INTERVIEWS", 50_000)
     assert (EMBEDDED_FOLDER / f"{name}.policy.npz").stat().st_size < 1_000_000
     results = evaluate(name, ["distilled", "greedy"], budget=5, users=8192, seed=5)
     assert results.difference("distilled", "greedy", "confidence").mean > -0.01

@@ -5,7 +5,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 from coldstart_gym import GroupModel, InputError
-from coldstart_gym.agents.external import External
+from coldstart_gym.agents.learned.external import External
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.sb3 import ColdStartVecEnv
 

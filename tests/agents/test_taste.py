@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from coldstart_gym import GroupModel
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents import Interview, make_agent
-from coldstart_gym.errors import InputError
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.tastes import Tastes
+from coldstart_gym.models.tastes.parameters import Tastes
 
 
 def finish(interview, turns=99):
@@ -72,7 +72,7 @@ def test_threads_can_share_it(with_tastes):
 
 
 def test_it_goes_on_past_the_end_of_its_menu(with_tastes, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.agents.taste.MOST", 5)
+    monkeypatch.setattr("coldstart_gym.agents.recommend.taste.MOST", 5)
     assert sorted(finish(Interview(make_agent("taste", with_tastes, 60)))) == list(range(60))
 
 

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 from sklearn.metrics import ndcg_score
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.ratings import read_ratings
-from coldstart_gym.errors import InputError
 from coldstart_gym.experiments.backtest import METHODS, Protocol, linear, run_backtest
 from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
 from coldstart_gym.experiments.backtest.rounds import rounds

@@ -6,12 +6,12 @@ import sys
 import numpy as np
 import pytest
 
-from coldstart_gym.experiments import benchmarks
+from coldstart_gym._util.text import printable, spreadsheet_safe
+from coldstart_gym.experiments.bench import steps as benchmarks
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.document import write_report
 from coldstart_gym.experiments.paper.protocol import Cell, Protocol
 from coldstart_gym.experiments.paper.run import run_protocol
-from coldstart_gym.text import printable, spreadsheet_safe
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from distributed import LocalCluster
 from coldstart_gym import GroupModel, InputError, __version__
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.experiments.evaluator import Interviews
-from coldstart_gym.experiments.intervals import mean_interval
-from coldstart_gym.users import SimulatedUsers
+from coldstart_gym.experiments.evaluation.evaluator import Interviews
+from coldstart_gym.experiments.evaluation.intervals import mean_interval
+from coldstart_gym.users.simulated import SimulatedUsers
 
 
 def first_open(observations, masks):

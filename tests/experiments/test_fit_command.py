@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from coldstart_gym import InputError, load_model
-from coldstart_gym.data.archive import write_archive
+from coldstart_gym._util.archive import write_archive
 from coldstart_gym.experiments.cli.main import app
 
 

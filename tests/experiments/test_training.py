@@ -9,11 +9,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from typer.testing import CliRunner
 
 from coldstart_gym import GroupModel, InputError
+from coldstart_gym._util.archive import read_archive, write_archive
 from coldstart_gym.agents import make_agent
-from coldstart_gym.agents.network import Network, feature_count, features
-from coldstart_gym.data.archive import read_archive, write_archive
+from coldstart_gym.agents.learned.network import Network, feature_count, features
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.experiments.benchmarks_sb3 import sb3_rates
+from coldstart_gym.experiments.bench.sb3 import sb3_rates
 from coldstart_gym.experiments.cli.main import app
 from coldstart_gym.experiments.training import distill, policy_gradient, runs, train_ppo
 from coldstart_gym.experiments.training.checkpoints import Position, restore_checkpoint

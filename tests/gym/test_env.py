@@ -14,9 +14,9 @@ from stable_baselines3.common.env_checker import check_env as check_sb3
 
 from coldstart_gym import InputError
 from coldstart_gym.data import paper
-from coldstart_gym.observations import OBSERVATIONS
-from coldstart_gym.registration import FAMILIES
-from coldstart_gym.simulator import REWARDS
+from coldstart_gym.envs.observations import OBSERVATIONS
+from coldstart_gym.envs.registration import FAMILIES
+from coldstart_gym.envs.simulator import REWARDS
 
 RECORDED = json.loads(Path(__file__).with_name("recorded_episodes.json").read_text())
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from coldstart_gym import GroupModel, InputError, load_model
+from coldstart_gym._util.archive import atomic_write, read_archive, write_archive
 from coldstart_gym.data import paper
-from coldstart_gym.data.archive import atomic_write, read_archive, write_archive
 from coldstart_gym.data.models import EMBEDDED
 from coldstart_gym.data.synthetic import synthetic_netflix
 

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from scipy.sparse import coo_array
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.items import find_items_file, read_item_list, read_titles
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.data.user_attributes import CONTEXT, read_user_attribute
-from coldstart_gym.errors import InputError
 
 NETFLIX = {"1": "30,3,2005-09-06\n4,5,2005-05-13\n", "12": "4,1,2004-01-01\r\n"}
 NETFLIX_ENTRIES = {("30", "1"): 3, ("4", "1"): 5, ("4", "12"): 1}

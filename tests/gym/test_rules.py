@@ -8,12 +8,12 @@ from scipy import special, stats
 from scipy.sparse import csr_array
 
 from coldstart_gym import GroupModel, InputError
+from coldstart_gym._util.randomness import fold_each, pick
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.feedback import SKIPPED, UNSEEN
-from coldstart_gym.pairs import MAX_PAIRS
-from coldstart_gym.randomness import fold_each, pick
-from coldstart_gym.replay import ReplayedUsers
-from coldstart_gym.users import SimulatedUsers
+from coldstart_gym.models.groups.feedback import SKIPPED, UNSEEN
+from coldstart_gym.models.groups.pairs import MAX_PAIRS
+from coldstart_gym.users.replayed import ReplayedUsers
+from coldstart_gym.users.simulated import SimulatedUsers
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 

@@ -7,8 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.tables import Column, read_table
-from coldstart_gym.errors import InputError
 
 USER = Column("user", ("userid",), position=0)
 ITEM = Column("item", ("itemid",), position=1)

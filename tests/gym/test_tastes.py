@@ -10,14 +10,14 @@ from scipy.special import ndtr, softmax
 from scipy.stats import multivariate_normal, norm, truncnorm
 
 from coldstart_gym import GroupModel, load_model
-from coldstart_gym.beliefs import Beliefs, beliefs_for
-from coldstart_gym.errors import InputError
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.feedback import SKIPPED, UNSEEN
-from coldstart_gym.taste_filter import truncated
-from coldstart_gym.taste_forecast import largest, normal_cdf
-from coldstart_gym.tastes import Tastes
-from coldstart_gym.users import simulated_users
+from coldstart_gym.models.groups.beliefs import Beliefs, beliefs_for
+from coldstart_gym.models.groups.feedback import SKIPPED, UNSEEN
+from coldstart_gym.models.tastes.filter import truncated
+from coldstart_gym.models.tastes.forecast import largest, normal_cdf
+from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym.users.simulated import simulated_users
 
 FORMATS = Path(__file__).parents[1] / "formats"
 

@@ -1,0 +1,1 @@
+"""Agents that ask in order to find the user's group."""

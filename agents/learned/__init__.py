@@ -1,0 +1,1 @@
+"""Trained policies, which run without torch, and adapters for other people's."""

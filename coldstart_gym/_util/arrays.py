@@ -1,0 +1,46 @@
+"""Names for array types, and the check of an array from outside.
+
+Shapes are given in docstrings, where the letters stand for:
+B users or environments in a batch, G groups, I items, Q questions, A answers to a question, T turns.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from coldstart_gym._util.errors import InputError
+
+Floats = NDArray[np.float64]
+Floats32 = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Keys = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
+Masks = NDArray[np.int8]
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """`array`, made read-only."""
+    array.flags.writeable = False
+    return array
+
+
+def checked_numbers(
+    name: str, values: ArrayLike, shape: tuple[int | None, ...] | None, low: float, high: float, dtype: Any = np.float64
+) -> NDArray[Any]:
+    """A read-only copy of `values`, if all lie from `low` to `high`. `None` stands for any shape, or any length."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be an array of numbers ({error})") from error
+    if shape is not None and (
+        array.ndim != len(shape) or any(size not in (None, got) for size, got in zip(shape, array.shape, strict=True))
+    ):
+        raise InputError(f"{name} must have the shape {str(shape).replace('None', 'any')}, not {array.shape}")
+    wrong = ~((array >= low) & (array <= high))
+    if wrong.any():
+        at = np.unravel_index(wrong.argmax(), array.shape)
+        raise InputError(f"{name}{list(map(int, at))} is {array[at]:g}, but must lie from {low:g} to {high:g}")
+    return frozen(np.array(array, dtype, order="C"))

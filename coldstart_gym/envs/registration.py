@@ -1,0 +1,24 @@
+"""The environment ids. An id's version changes only when its behaviour does."""
+
+import gymnasium as gym
+
+FAMILIES = {
+    "ColdStart-Netflix-v0": "netflix",
+    "ColdStart-Jester-v0": "jester",
+    "ColdStart-Goodreads-v0": "goodreads",
+    "ColdStart-NetflixPaper-v0": "paper/netflix",
+    "ColdStart-JesterPaper-v0": "paper/jester",
+    "ColdStart-GoodreadsPaper-v0": "paper/goodreads",
+    "ColdStart-v0": None,
+}
+
+
+def register_environments() -> None:
+    """Register every id. None has a step limit: the budget is part of the task, so episodes terminate."""
+    for env_id, family in FAMILIES.items():
+        gym.register(
+            env_id,
+            entry_point="coldstart_gym.envs.env:ColdStartEnv",
+            vector_entry_point="coldstart_gym.envs.vector:ColdStartVectorEnv",
+            kwargs={"family": family} if family else {},
+        )

@@ -1,0 +1,1 @@
+"""User models: how people answer, and what their answers say about them."""

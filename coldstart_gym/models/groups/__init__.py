@@ -1,0 +1,1 @@
+"""The paper's model, in which every user belongs to one of a few groups."""

@@ -1,0 +1,1 @@
+"""The model that recommends: every user has a taste of their own."""

@@ -1,0 +1,1 @@
+"""Populations of users who answer questions."""

@@ -1,0 +1,122 @@
+"""How fast the environments and the agents are, each beside a yardstick timed in the same run, on one core."""
+
+import importlib.util
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from coldstart_gym.agents.groups.uct import paper_turns
+from coldstart_gym.agents.registry import make_agent
+from coldstart_gym.agents.serving.interview import Interview
+from coldstart_gym.experiments.bench.sb3 import sb3_rates
+from coldstart_gym.experiments.evaluation.evaluator import evaluate
+from coldstart_gym.models.groups.model import GroupModel
+
+ROUNDS = 15
+BUDGET = 5
+AGENT_BUDGET = 10
+UCT_TURNS = 40_000_000  # about three seconds
+
+Workload = Callable[[], int]  # does some work, and says how many steps that was
+
+
+class Rate(NamedTuple):
+    """Steps, turns or questions a second."""
+
+    task: str
+    per_second: float
+    yardstick: str = ""
+    yardstick_per_second: float = np.nan
+
+    @property
+    def ratio(self) -> float:
+        """How many times as fast as the yardstick."""
+        return self.per_second / self.yardstick_per_second
+
+
+def measure_rates(model: GroupModel, num_envs: int = 1024) -> Iterator[Rate]:
+    """Every benchmark, in turn."""
+    options: dict[str, Any] = {"model": model, "budget": BUDGET}
+    cartpole, step, turn = _race(_steps("CartPole-v1"), _steps("ColdStart-v0", **options), _turns(model))
+    yield Rate("gym.make: steps", step, "CartPole-v1", cartpole)
+    yield Rate("Interview with greedy: turns", turn, "CartPole-v1", cartpole)
+
+    layouts = ("full", "belief")
+    ours = [_vector_steps("ColdStart-v0", num_envs, observation=layout, **options) for layout in layouts]
+    cartpole, *rates = _race(_vector_steps("CartPole-v1", num_envs), *ours)
+    for layout, rate in zip(layouts, rates, strict=True):
+        yield Rate(f"{num_envs:,} environments, {layout}: steps", rate, "vector CartPole", cartpole)
+
+    for row in sb3_rates(model) if importlib.util.find_spec("sb3_contrib") else ():
+        task = f"SB3 adapter, {row['num_envs']} environments{', masks' * row['masks']}: steps"
+        yield Rate(task, row["adapter"], "DummyVecEnv", row["dummy"])
+
+    yield Rate("uct: simulated users", _mean_turns(model, BUDGET) * _questions(model, "uct", BUDGET))
+    greedy, uct = (_questions(model, agent, AGENT_BUDGET) for agent in ("greedy", "uct"))
+    yield Rate(f"greedy at budget {AGENT_BUDGET}: questions", greedy, "uct", uct)
+
+
+def _race(*workloads: Workload) -> list[float]:
+    """Each one's median rate. They take turns, so that a busy moment slows them alike."""
+    rates = np.empty((ROUNDS, len(workloads)))
+    for lap, index in np.ndindex(rates.shape):
+        start = time.perf_counter()
+        rates[lap, index] = workloads[index]() / (time.perf_counter() - start)
+    return list(np.median(rates, axis=0))
+
+
+def _steps(env_id: str, **options: Any) -> Workload:
+    env: Any = gym.make(env_id, **options)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=10_000).tolist()
+
+    def run() -> int:
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return len(actions)
+
+    return run
+
+
+def _vector_steps(env_id: str, num_envs: int, **options: Any) -> Workload:
+    """The call that only resets an episode takes time, but counts as no step."""
+    envs: Any = gym.make_vec(env_id, num_envs, **options)
+    envs.reset(seed=0)
+    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(60 * (BUDGET + 1), num_envs))
+    return lambda: actions.size - sum(int(np.count_nonzero(envs.step(row)[2])) for row in actions)
+
+
+def _turns(model: GroupModel) -> Workload:
+    """Whole interviews, their construction included."""
+    agent, feedback = make_agent("greedy", model, AGENT_BUDGET), model.feedback
+    typical = feedback.from_ratings(model.mean[0, feedback.items]).tolist()
+    if model.answers == "pairs":
+        typical = [pair[first != 1] for pair, first in zip(feedback.subjects, typical, strict=True)]
+    elif model.answers == "chosen":
+        typical = [round(chance) for chance in typical]
+    answers = dict(zip(feedback.subjects, typical, strict=True))
+
+    def run() -> int:
+        for _ in range(200):
+            interview = Interview(agent)
+            while not interview.done:
+                item = interview.ask()
+                interview.answer(item, answers[item])
+        return 200 * AGENT_BUDGET
+
+    return run
+
+
+def _questions(model: GroupModel, agent: str, budget: int) -> float:
+    """Questions a second in the evaluator."""
+    users = max(1, int(UCT_TURNS / budget / _mean_turns(model, budget))) if agent == "uct" else 20_000
+    return 1 / evaluate(model, [agent], budget, users, workers=1)[agent].seconds_per_question
+
+
+def _mean_turns(model: GroupModel, budget: int) -> float:
+    return sum(paper_turns(model, left) for left in range(1, budget + 1)) / budget

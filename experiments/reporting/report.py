@@ -1,0 +1,89 @@
+"""How results reach people and programs: tables, JSON, and progress on stderr."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from coldstart_gym._util.archive import PathLike, atomic_write
+from coldstart_gym._util.text import printable
+
+LOGGED_STEPS = 10  # progress lines, when stderr is a file and cannot show a bar
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str = "", note: str = "") -> None:
+    """Print a table whose cells are text, never markup. The first column is aligned left, the others right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, column in enumerate(columns):
+        table.add_column(Text(printable(column)), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(format(cell))) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 400  # a file or a pipe has no margin to fold at
+    if title:
+        console.print(Text(printable(title), style="bold"), soft_wrap=True)
+    console.print(table)
+    for line in note.splitlines():
+        console.print(Text(printable(line), style="dim"), soft_wrap=True)
+
+
+def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """The same table for a Markdown file."""
+    lines = [columns, ["---"] * len(columns), *rows]
+    return "\n".join(
+        "| " + " | ".join(printable(format(cell)).replace("|", "\\|") for cell in line) + " |" for line in lines
+    )
+
+
+def print_json(value: object) -> None:
+    """Print `value` as strict JSON. Arrays become lists and NaN becomes null."""
+    print(json.dumps(_plain(value), indent=2))
+
+
+def write_json(path: PathLike, value: object) -> None:
+    """Write what `print_json` prints to a file, atomically."""
+    write_text(path, json.dumps(_plain(value), indent=2) + "\n")
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text to a file, atomically."""
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextmanager
+def progress(label: str, total: float, *, show: bool = True) -> Iterator[Callable[[float], None]]:
+    """Show progress towards `total` on stderr. The block gets a function that advances it by an amount."""
+    console = Console(stderr=True, markup=False, highlight=False, quiet=not show)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    live = show and console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=not live, redirect_stdout=False) as bar:
+        bar.add_task(printable(label), total=total)
+        task = bar.tasks[0]
+
+        def advance(amount: float) -> None:
+            before = task.percentage * LOGGED_STEPS // 100
+            bar.advance(task.id, amount)
+            if not live and task.percentage * LOGGED_STEPS // 100 > before:
+                console.print(f"{task.description}: {task.percentage:.0f}%")
+
+        yield advance
