@@ -11,7 +11,7 @@ from pathlib import Path
 from coldstart_gym.data.models import EMBEDDED_FOLDER
 from coldstart_gym.data.ratings import Ratings, read_ratings
 from coldstart_gym.fitting import fit
-from coldstart_gym.fitting.distinguishers import distinguishers
+from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.models.groups.model import GroupModel
 
 GROUPS = (4, 8, 16, 32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym.fitting.tallies import group_sizes
+from coldstart_gym.fitting.groups.tallies import group_sizes
 
 STRENGTHS = 2.0 ** np.arange(1, 15)
 

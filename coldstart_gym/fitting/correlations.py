@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.groups.tallies import Matrix
 
 PSEUDO_USERS = 20.0  # that pull a correlation of ratings towards none
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from coldstart_gym._util.arrays import Floats, Floats32
-from coldstart_gym.fitting.estimates import tilted
+from coldstart_gym.fitting.groups.estimates import tilted
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.tables import pooled
 

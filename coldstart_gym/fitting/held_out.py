@@ -9,7 +9,7 @@ import numpy as np
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.models import EMBEDDED
 from coldstart_gym.data.ratings import Ratings, read_ratings
-from coldstart_gym.fitting.assignment import assign_groups
+from coldstart_gym.fitting.groups.assignment import assign_groups
 from coldstart_gym.fitting.side_inputs import Tell
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.users.replayed import ReplayedUsers

@@ -14,13 +14,13 @@ from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.data.items import find_items_file
 from coldstart_gym.data.ratings import Ratings, read_ratings
-from coldstart_gym.fitting.blc import USERS_PER_GROUP, Clusterer
 from coldstart_gym.fitting.contexts import context_priors
-from coldstart_gym.fitting.distinguishers import distinguishers
-from coldstart_gym.fitting.estimates import estimate
+from coldstart_gym.fitting.groups.blc import USERS_PER_GROUP, Clusterer
+from coldstart_gym.fitting.groups.distinguishers import distinguishers
+from coldstart_gym.fitting.groups.estimates import estimate
+from coldstart_gym.fitting.groups.tallies import Matrix
+from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
 from coldstart_gym.fitting.side_inputs import SideInputs
-from coldstart_gym.fitting.tallies import Matrix
-from coldstart_gym.fitting.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
 from coldstart_gym.models.groups.model import ANSWER_KINDS, GroupModel
 
 MAX_GROUPS = 256

@@ -7,7 +7,7 @@ from scipy.special import erfcx, ndtri
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.correlations import PSEUDO_USERS, density
 from coldstart_gym.fitting.factors import capped
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.models.tastes.parameters import RATED, SEEN
 
 MOST_CLUSTERS = 64

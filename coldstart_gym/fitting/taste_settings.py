@@ -7,10 +7,10 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym.fitting.correlations import Correlations
-from coldstart_gym.fitting.estimates import estimate
 from coldstart_gym.fitting.evidence import softened, within_groups
 from coldstart_gym.fitting.factors import Spectrum, links
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.groups.estimates import estimate
+from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.validators import Validators
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.parameters import Tastes

@@ -9,7 +9,7 @@ from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitting.correlations import Correlations, correlations, pair_sums
 from coldstart_gym.fitting.evidence import softened, within_groups
 from coldstart_gym.fitting.factors import Spectrum, links, spectrum
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.taste_clusters import clusters, locate, tail_loadings
 from coldstart_gym.fitting.taste_settings import RANKS, Settings, Trial
 from coldstart_gym.fitting.validators import Validators

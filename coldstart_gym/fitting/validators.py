@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 

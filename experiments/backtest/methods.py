@@ -15,8 +15,8 @@ from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.backtest import linear
 from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
 from coldstart_gym.experiments.backtest.training import Predictor, Training
-from coldstart_gym.fitting.distinguishers import distinguishers
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.groups.distinguishers import distinguishers
+from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 

@@ -17,7 +17,7 @@ from coldstart_gym.experiments.backtest.training import Training
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.reporting import report
-from coldstart_gym.fitting.assignment import assign_groups
+from coldstart_gym.fitting.groups.assignment import assign_groups
 from coldstart_gym.fitting.pipeline import fit_in_detail
 from coldstart_gym.fitting.tastes import add_tastes
 from coldstart_gym.fitting.validators import filled

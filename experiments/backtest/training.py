@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
-from coldstart_gym.fitting.tallies import Matrix
+from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.validators import filled
 
 DENSE = 0.9  # share of the cells that hold a rating

@@ -9,7 +9,7 @@ from coldstart_gym.experiments.evaluation.results import duration
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.protocol import Cell, factor_cell
 from coldstart_gym.experiments.paper.run import Findings, Outcome
-from coldstart_gym.fitting.distinguishers import distinguishers
+from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.models.groups.model import GroupModel
 
 AGENTS = ("tree", "cbb", "uct", "fixed", "greedy", "lookahead")

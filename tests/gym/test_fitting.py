@@ -8,12 +8,12 @@ from coldstart_gym import GroupModel, InputError, load_model
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.fitting import assign_groups, fit, fit_in_detail
 from coldstart_gym.fitting.contexts import context_priors
-from coldstart_gym.fitting.distinguishers import distinguishers
-from coldstart_gym.fitting.estimates import rating_levels
-from coldstart_gym.fitting.means import fit_means
-from coldstart_gym.fitting.splits import merge
-from coldstart_gym.fitting.tallies import tally, tally_levels
-from coldstart_gym.fitting.validation import hold_out
+from coldstart_gym.fitting.groups.distinguishers import distinguishers
+from coldstart_gym.fitting.groups.estimates import rating_levels
+from coldstart_gym.fitting.groups.means import fit_means
+from coldstart_gym.fitting.groups.splits import merge
+from coldstart_gym.fitting.groups.tallies import tally, tally_levels
+from coldstart_gym.fitting.groups.validation import hold_out
 
 
 def planted(users=600, items=60, groups=4, each=20, gap=1.2, *, uneven=False, stars=False, seed=0):
@@ -45,8 +45,8 @@ def test_planted_groups_are_recovered(users, items, groups, each, gap, uneven, s
 
 
 def test_searching_a_sample_labels_everybody(monkeypatch):
-    monkeypatch.setattr("coldstart_gym.fitting.blc.SEARCH_RATINGS", 1000)
-    monkeypatch.setattr("coldstart_gym.fitting.blc.SEARCH_ITEMS", 40)
+    monkeypatch.setattr("coldstart_gym.fitting.groups.blc.SEARCH_RATINGS", 1000)
+    monkeypatch.setattr("coldstart_gym.fitting.groups.blc.SEARCH_ITEMS", 40)
     matrix, labels, _ = planted(users=4000)
     assert adjusted_rand_score(labels, fit_in_detail(matrix, 4, independent=True).labels) > 0.95
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
-from coldstart_gym.fitting.blc import Clusterer, search_sample
-from coldstart_gym.fitting.tallies import Index, Matrix
+from coldstart_gym.fitting.groups.blc import Clusterer, search_sample
+from coldstart_gym.fitting.groups.tallies import Index, Matrix
 
 HELD_OUT = 0.1
 VALIDATION_USERS = 0.25

@@ -4,8 +4,8 @@ from typing import Any
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym.data.ratings import read_ratings
-from coldstart_gym.fitting.choice_profiles import likeliest_groups
-from coldstart_gym.fitting.rating_profiles import nearest_groups
+from coldstart_gym.fitting.groups.choice_profiles import likeliest_groups
+from coldstart_gym.fitting.groups.rating_profiles import nearest_groups
 from coldstart_gym.models.groups.model import GroupModel
 
 

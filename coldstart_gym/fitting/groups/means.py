@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats
-from coldstart_gym.fitting.tallies import Tally
+from coldstart_gym.fitting.groups.tallies import Tally
 
 RANK = 4
 ROUNDS = 3

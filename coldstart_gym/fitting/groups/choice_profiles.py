@@ -7,7 +7,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.fitting.tallies import Index, Matrix, Tally
+from coldstart_gym.fitting.groups.tallies import Index, Matrix, Tally
 
 PSEUDO_CHOICES = 1.0  # that shrink a group's share of an item to everybody's
 

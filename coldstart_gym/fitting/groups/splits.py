@@ -5,7 +5,7 @@ from scipy.special import entr
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.fitting.tallies import Index, Matrix, group_sizes, tally
+from coldstart_gym.fitting.groups.tallies import Index, Matrix, group_sizes, tally
 
 POWER_STEPS = 8
 DAMPING = 3.0  # pseudo-ratings in each cell, so that rare items do not decide a split

@@ -6,8 +6,8 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.fitting.means import RANK, Means, fit_means
-from coldstart_gym.fitting.tallies import Index, Matrix, Tally
+from coldstart_gym.fitting.groups.means import RANK, Means, fit_means
+from coldstart_gym.fitting.groups.tallies import Index, Matrix, Tally
 
 
 class _LeftOut(NamedTuple):

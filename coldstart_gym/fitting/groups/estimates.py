@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
-from coldstart_gym.fitting.means import fit_means
-from coldstart_gym.fitting.tallies import Matrix, Tally, tally, tally_levels
+from coldstart_gym.fitting.groups.means import fit_means
+from coldstart_gym.fitting.groups.tallies import Matrix, Tally, tally, tally_levels
 
 PSEUDO_RATINGS = 12.0  # that shrink a cell's variance and histogram to the item's, and the item's to all items'
 MAX_LEVELS = 21

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import entr
 
 from coldstart_gym._util.arrays import Ints
-from coldstart_gym.fitting.choice_profiles import ChoiceProfiles
-from coldstart_gym.fitting.rating_profiles import RatingProfiles
-from coldstart_gym.fitting.splits import leanings, merge
-from coldstart_gym.fitting.tallies import Matrix, group_sizes, tally
+from coldstart_gym.fitting.groups.choice_profiles import ChoiceProfiles
+from coldstart_gym.fitting.groups.rating_profiles import RatingProfiles
+from coldstart_gym.fitting.groups.splits import leanings, merge
+from coldstart_gym.fitting.groups.tallies import Matrix, group_sizes, tally
 
 MAX_PASSES = 10
 SETTLED = 0.01  # the share of users that may still move
