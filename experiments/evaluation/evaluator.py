@@ -1,27 +1,22 @@
 """The one evaluator: every agent interviews the same users."""
 
-import os
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Floats, Ints, Keys
-from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.errors import whole_number
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.learned.external import External, import_policy
-from coldstart_gym.agents.registry import make_agent, parse_agent
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import Episodes, checked_budget
+from coldstart_gym.experiments.evaluation.entrants import as_agent, check_same_model, labelled
 from coldstart_gym.experiments.evaluation.results import Result, Results
 from coldstart_gym.experiments.evaluation.shards import Arrays, Runner
 from coldstart_gym.experiments.reporting import report
-from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.users.replayed import ReplayedUsers
 from coldstart_gym.users.simulated import Users, simulated_users
 
@@ -58,7 +53,7 @@ def evaluate(
     model = load_model(model)
     budget = checked_budget(model, budget)
     if isinstance(users, ReplayedUsers):
-        _check_model("the replayed users", users.model, model)
+        check_same_model("the replayed users", users.model, model)
         population, count = users, len(users) if sample is None else whole_number("sample", sample, 1)
     else:
         population, count = simulated_users(model), whole_number("users", users, 1, MAX_USERS)  # type: ignore[assignment]
@@ -71,28 +66,6 @@ def evaluate(
                 arrays = _run(job, panel.who, panel.groups, runner if agent.stateless else Runner(1), advance)
             results[label] = Result.from_arrays(label, agent, panel, arrays)
     return Results(model, budget, seed, population.description, results)
-
-
-def labelled(agents: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
-    """`agents` by their labels. A name, or a list of names, labels itself."""
-    if isinstance(agents, Mapping):
-        return dict(agents)
-    names = agents if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents]
-    return {str(name): name for name in names}
-
-
-def as_agent(agent: Any, model: GroupModel, budget: int, seed: int = 0, observation: str = "full") -> Agent:
-    """Any of the things that `evaluate` takes for an agent, ready for `model` and `budget`."""
-    if isinstance(agent, str | os.PathLike):
-        name, options = parse_agent(str(agent))
-        imported = re.fullmatch(r"[\w.]+:[\w.]+", name) and not Path(name).is_file()
-        agent = import_policy(name) if imported else make_agent(name, model, budget, seed, **options)
-    if not isinstance(agent, Agent):
-        return External(model, budget, agent, observation)
-    _check_model("an agent", agent.model, model)
-    if agent.budget < budget:
-        raise InputError(f"an agent was made for a budget of {agent.budget}, not {budget}: make it again")
-    return agent
 
 
 class Block(NamedTuple):
@@ -173,8 +146,3 @@ def _regret(episodes: Episodes, groups: Ints) -> Floats:
     asked = np.sort(episodes.questions, axis=1)
     shown = np.where(np.diff(asked, prepend=-1) == 0, worth.min(1)[groups, None], worth[groups[:, None], asked])
     return np.asarray((best[groups] - shown.sum(1)) / budget)
-
-
-def _check_model(what: str, own: GroupModel, model: GroupModel) -> None:
-    if own.fingerprint != model.fingerprint:
-        raise InputError(f"{what} belongs to another model ({own.name}, hash {own.fingerprint}) than {model.name}")

@@ -20,7 +20,7 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.data import paper
 from coldstart_gym.data.models import EMBEDDED, ModelLike, load_model
 from coldstart_gym.envs.simulator import Simulator
-from coldstart_gym.experiments.evaluation.evaluator import as_agent
+from coldstart_gym.experiments.evaluation.entrants import as_agent
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.models.groups.model import GroupModel
 

@@ -19,7 +19,8 @@ from coldstart_gym.agents.learned import network
 from coldstart_gym.agents.learned.policy import NetworkAgent
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import checked_budget
-from coldstart_gym.experiments.evaluation.evaluator import as_agent, evaluate
+from coldstart_gym.experiments.evaluation.entrants import as_agent
+from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.experiments.training.checkpoints import Position, restore_checkpoint, save_checkpoint
