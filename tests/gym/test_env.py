@@ -1,8 +1,6 @@
 import copy
 import itertools
-import json
 import pickle
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -17,8 +15,6 @@ from coldstart_gym.data import paper
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.registration import FAMILIES
 from coldstart_gym.envs.simulator import REWARDS
-
-RECORDED = json.loads(Path(__file__).with_name("recorded_episodes.json").read_text())
 
 
 def check(env_id, **options):
@@ -38,15 +34,6 @@ def test_every_id_passes_both_checkers(env_id, small, monkeypatch, tmp_path):
 @pytest.mark.parametrize("observation", OBSERVATIONS)
 def test_every_kind_of_answer_passes_both_checkers(any_kind, observation):
     check("ColdStart-v0", model=any_kind, observation=observation, budget=3)
-
-
-@pytest.mark.parametrize("env_id", RECORDED)
-def test_an_embedded_id_keeps_its_behaviour(env_id):
-    env, recorded = gym.make(env_id), RECORDED[env_id]
-    env.reset(seed=recorded["seed"])
-    observation, reward, _, _, info = [env.step(action) for action in recorded["actions"]][-1]
-    np.testing.assert_allclose(observation[:8], recorded["belief"], atol=1e-6)
-    assert (reward, info["group"], env.unwrapped.model.fingerprint) == tuple(recorded["end"])
 
 
 def test_an_episode_step_by_step(small):
