@@ -1,0 +1,84 @@
+"""Splitting the rows of a batch over the processor's cores.
+
+Only the main thread splits its work. Code that runs in any other thread, such as an evaluator's, a Dask worker's or a
+web server's, already shares the cores with its siblings.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+_single_threaded = ContextVar("single_threaded", default=False)
+
+
+def for_each_block(work: Callable[[slice], object], rows: int, *, block_size: int) -> None:
+    """Call `work` on slices that cover `range(rows)` once, on several cores if there is more than one block.
+
+    `work` writes its own rows of the result, and must give the same for any split. It gains only while it releases
+    the GIL, as kernels do. Waking a thread takes some tens of microseconds, so a block should take longer than that.
+    """
+    if rows <= block_size or not _may_split():
+        work(slice(0, rows))
+        return
+
+    waiting = deque(slice(start, min(start + block_size, rows)) for start in range(0, rows, block_size))
+    helper_count = min(_cores(), len(waiting)) - 1
+    helpers = [_pool().submit(_take_blocks, work, waiting) for _ in range(helper_count)]
+    try:
+        with single_threaded():
+            _take_blocks(work, waiting)
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Within the `with` block, `for_each_block` does all its work in the calling thread."""
+    token = _single_threaded.set(True)
+    try:
+        yield
+    finally:
+        _single_threaded.reset(token)
+
+
+def _take_blocks(work: Callable[[slice], object], waiting: deque[slice]) -> None:
+    """Work on blocks until none is left. After an error or Ctrl-C, no thread starts another."""
+    try:
+        while True:
+            try:
+                block = waiting.popleft()
+            except IndexError:
+                return
+            work(block)
+    finally:
+        waiting.clear()
+
+
+def _may_split() -> bool:
+    return threading.current_thread() is threading.main_thread() and not _single_threaded.get() and _cores() > 1
+
+
+@cache
+def _cores() -> int:
+    """The cores that this process may use, within its container's limit and `NUMBA_NUM_THREADS`."""
+    import joblib
+    import numba
+
+    return int(min(joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_cores() - 1, thread_name_prefix="coldstart")
+
+
+# A forked child inherits the pool without its threads, so it starts its own.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
