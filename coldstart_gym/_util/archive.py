@@ -9,9 +9,12 @@ import math
 import os
 import secrets
 import shutil
+import sys
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,29 +23,59 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.errors import InputError
 
+if sys.platform != "win32":
+    import fcntl
+
 PathLike = str | os.PathLike[str]
+DRAFT_SUFFIX = ".coldstart.tmp"
+LOCKING_SECONDS = 1  # far longer than a writer takes from creating its draft to locking it
 
 
 @contextmanager
-def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """A binary file that replaces `path` once the block has ended well. Until then the old file stands."""
+def atomic_write(path: PathLike, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """A binary file that replaces `path` once the block has ended well. Until then the old file stands.
+
+    A `durable` file is on the disk before it replaces the old one, so that it survives a power cut.
+    """
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"cannot write {path}: it is not a plain file; give another name")
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    _remove_abandoned_drafts(target.parent)
+    draft = target.with_name(f".{secrets.token_hex(8)}{DRAFT_SUFFIX}")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with ExitStack() as until_replaced:
+            with draft.open("xb") as file:
+                if sys.platform != "win32":
+                    lock = os.dup(file.fileno())
+                    until_replaced.callback(os.close, lock)
+                    with suppress(OSError):  # a file system without locks
+                        fcntl.flock(lock, fcntl.LOCK_EX)
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                if durable:
+                    os.fsync(file.fileno())
+            draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=1024)  # once for a folder, since a sweep writes thousands of shards into one
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Delete what killed writers left behind. A living writer holds a lock on its draft (on Windows, has it open)."""
+    for draft in folder.glob(f".*{DRAFT_SUFFIX}"):
+        with suppress(OSError):
+            status = draft.stat()
+            if status.st_size == 0 and time.time() - status.st_mtime < LOCKING_SECONDS:
+                continue
+            if sys.platform != "win32":
+                with draft.open("rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            draft.unlink()
 
 
 def write_archive(
@@ -61,12 +94,13 @@ def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any
         try:
             arrays = _read_entries(file)
             meta = dict(json.loads(arrays.pop("meta").tobytes()))
-            found, newer = meta["kind"], not meta["version"] <= version
+            found = meta["kind"]
+            readable = meta["version"] <= version
         except Exception as error:  # zipfile, NumPy and json have a dozen ways to say "damaged"
             raise InputError(f"{path} is damaged, or is not a coldstart-gym {kind} file ({error})") from error
     if found != kind:
         raise InputError(f"{path} is a {found} file, but a {kind} file is needed here")
-    if newer:
+    if not readable:
         raise InputError(
             f"{path} has {kind} format {meta['version']}, newer than this release's {version}: upgrade coldstart-gym"
         )

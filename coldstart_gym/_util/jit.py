@@ -2,13 +2,18 @@
 
 Kernels are serial and release the GIL: threads run them side by side, and they stay safe in a forked child, where
 numba's parallel kernels can hang. They check no bounds, so their callers check every index.
+
+numba has no public way to turn off reference counts (`_nrt`) or to replace a function's cache (`_cache`). The
+package therefore accepts no numba newer than the one that `tests/gym/test_kernels.py` has passed with.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 import numba
+
+from coldstart_gym._util.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,8 +30,8 @@ def kernel(function: Function | None = None, /, *, lean: bool = False, **options
     """
     if function is None:
         return partial(kernel, lean=lean, **options)
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not lean, **options}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # numba found no folder that it can write to
-        return cast(Function, numba.njit(**options)(function))
+    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not lean}
+    dispatcher = numba.njit(**(defaults | options))(function)
+    if not numba.config.DISABLE_JIT:
+        dispatcher._cache = KernelCache(dispatcher)
+    return dispatcher

@@ -1,0 +1,116 @@
+"""The kernels' cache, and the files that a killed writer leaves."""
+
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from coldstart_gym._util import kernel_cache
+from coldstart_gym._util.archive import atomic_write
+from coldstart_gym._util.jit import kernel
+
+CALLEE = """
+from typing import NamedTuple
+from coldstart_gym._util.jit import kernel
+STEP = 1
+SCALE = 10
+class Pair(NamedTuple):
+    first: int
+    second: int
+@kernel
+def advance(value):
+    return value + STEP
+"""
+CALLER = """
+from callee import SCALE, Pair, advance
+from coldstart_gym._util.jit import kernel
+@kernel
+def total(pair):
+    return advance(pair.first) * SCALE
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Imports the two modules afresh, and gives the kernel's result and whether it came from the cache."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    monkeypatch.setattr(kernel_cache, "user_cache_path", lambda name: tmp_path / "home")
+    (tmp_path / "caller.py").write_text(CALLER)
+
+    def call(callee=CALLEE):
+        (tmp_path / "callee.py").write_text(callee)
+        import caller
+
+        result = caller.total(caller.Pair(2, 5))
+        del sys.modules["caller"], sys.modules["callee"]
+        return result, bool(caller.total.stats.cache_hits)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("value + STEP", "value - STEP", 10),
+        ("STEP = 1", "STEP = 2", 40),
+        ("SCALE = 10", "SCALE = 20", 60),
+        ("first: int\n    second: int", "second: int\n    first: int", 60),
+    ],
+)
+def test_a_change_in_another_file_compiles_the_caller_again(run, old, new, expected):
+    assert run() == (30, False)
+    assert run("# only a comment\n" + CALLEE) == (30, True)
+    assert run(CALLEE.replace(old, new)) == (expected, False)
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[:999] + data[:998:-1]])
+def test_a_damaged_cache_is_replaced(run, tmp_path, damage):
+    run()
+    for path in tmp_path.rglob("*.kernel"):
+        path.write_bytes(damage(path.read_bytes()))
+    assert [run(), run()] == [(30, False), (30, True)]
+
+
+def test_the_cache_moves_to_the_users_folder_if_the_packages_cannot_be_written(run, tmp_path):
+    (tmp_path / "__pycache__").touch()  # unlike permissions, this stops root too
+    assert [run(), run()] == [(30, False), (30, True)]
+    assert len(list((tmp_path / "home").rglob("*.kernel"))) == 2
+
+
+def test_a_filled_cache_is_read_where_nothing_can_be_written(run, monkeypatch):
+    def refuse(path, durable):
+        raise PermissionError
+
+    run()
+    monkeypatch.setattr(kernel_cache, "atomic_write", refuse)
+    assert run() == (30, True)
+    assert run(CALLEE.replace("STEP = 1", "STEP = 2")) == (40, False)
+
+
+def test_a_lean_kernel_is_compiled_without_numbas_runtime():
+    def allocate(size):
+        return np.zeros(size).sum()
+
+    with pytest.raises(Exception, match="NRT required"):
+        kernel(lean=True)(allocate)(3)
+
+
+def test_a_killed_writers_draft_is_removed_and_a_living_writers_is_not(tmp_path, fresh_python):
+    writer = """
+import os, sys
+from coldstart_gym._util.archive import atomic_write
+with atomic_write(sys.argv[1]) as file:
+    file.write(bytes(100_000))
+    if sys.argv[2] == "killed":
+        os.kill(os.getpid(), 9)
+"""
+    with atomic_write(tmp_path / "slow") as living:
+        living.write(bytes(100_000))
+        killed = subprocess.run([sys.executable, "-c", writer, tmp_path / "lost", "killed"])
+        assert killed.returncode == -signal.SIGKILL and len(list(tmp_path.glob(".*.tmp"))) == 2
+        fresh_python(writer, tmp_path / "next", "spared")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["next", "slow"]
