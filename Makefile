@@ -17,7 +17,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# numba does not notice when a kernel that another file calls has changed.
+# Deletes the compiled kernels too, so that the next run is a first run.
 clean:
 	find coldstart_gym agents experiments -name __pycache__ -prune -exec rm -r {} +
 

@@ -35,9 +35,15 @@ def names_used(function: FunctionType) -> list[str]:
     return sorted({name for code in nested_code(function.__code__) for name in code.co_names})
 
 
-def outside_values(function: FunctionType) -> dict[str, Any]:
-    """What the function can read apart from its arguments: globals, enclosing variables and defaults, by name."""
-    values = {name: function.__globals__[name] for name in names_used(function) if name in function.__globals__}
+def globals_used(function: FunctionType) -> list[str]:
+    """The global and built-in names that the function reads. Slower than `names_used`, which may add others."""
+    steps = [step for code in nested_code(function.__code__) for step in dis.get_instructions(code)]
+    return sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+
+
+def outside_values(function: FunctionType, names: list[str]) -> dict[str, Any]:
+    """What the function can read apart from its arguments: globals among `names`, enclosing variables, defaults."""
+    values = {name: function.__globals__[name] for name in names if name in function.__globals__}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         values[f"enclosing {name}"] = cell.cell_contents
     for position, default in enumerate(function.__defaults__ or ()):

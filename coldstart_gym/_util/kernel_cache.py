@@ -8,6 +8,7 @@ the machine code and everything that it was compiled from. A file that does not 
 import hashlib
 import inspect
 import logging
+import os
 import pickle
 import sys
 from contextlib import suppress
@@ -35,6 +36,17 @@ def cache_folders(source_file: str) -> list[Path]:
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR, "coldstart-gym")]
     return [Path(source_file).parent / "__pycache__", user_cache_path("coldstart-gym") / "kernels"]
+
+
+def writable_folder() -> Path | None:
+    """The folder under which this process saves the package's kernels, if it can save them at all."""
+    package = Path(__file__).parents[1]
+    for folder in cache_folders(str(package / "__init__.py")):
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return package if folder.parent == package else folder
+    return None
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -94,7 +106,8 @@ def _describe_type(numba_type: Any) -> str:
     """The type's name, with the field names that numba leaves out of a named tuple's."""
     if isinstance(numba_type, numba.types.BaseTuple):
         members = [_describe_type(member) for member in numba_type.types]
-        return repr((str(numba_type), getattr(numba_type, "fields", ()), members))
+        named_tuple = (getattr(numba_type, "instance_class", None), getattr(numba_type, "fields", ()))
+        return repr((named_tuple, members))
     return str(numba_type)
 
 
@@ -111,8 +124,9 @@ def _describe_function(function: FunctionType, seen: set[int]) -> str:
         return function.__qualname__
     seen.add(id(function))
     names = names_used(function)
-    values = {name: _describe_value(value, names, seen) for name, value in outside_values(function).items()}
-    return hashlib.sha256((describe_code(function.__code__) + repr(values)).encode()).hexdigest()
+    values = {name: _describe_value(value, names, seen) for name, value in outside_values(function, names).items()}
+    description = (function.__module__, function.__qualname__, describe_code(function.__code__), values)
+    return hashlib.sha256(repr(description).encode()).hexdigest()
 
 
 def _describe_value(value: Any, names: list[str], seen: set[int]) -> str:

@@ -1,9 +1,8 @@
 """The `coldstart` command: its subcommands, and how a mistake is reported."""
 
 import io
-import signal
+import logging
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +10,10 @@ import typer
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
-from coldstart_gym.experiments.cli import backtest, bench, browse, compare, fit, interview, reproduce, train
+from coldstart_gym.experiments.cli import backtest, bench, browse, compare, fit, interview, reproduce, train, warm
+from coldstart_gym.experiments.cli.interrupts import INTERRUPTED, abort_on_ctrl_c
+
+NOTICE_SECONDS = 5
 
 app = typer.Typer(
     help="Which few items should a recommender ask a new user to rate?",
@@ -27,6 +29,7 @@ app.command()(interview.interview)
 app.add_typer(train.app, name="train")
 app.add_typer(browse.app, name="browse")
 app.command()(bench.bench)
+app.command()(warm.warm)
 
 
 def main() -> None:
@@ -34,10 +37,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a title that the terminal cannot spell must not stop it
     try:
-        with _abort_on_ctrl_c():
+        with abort_on_ctrl_c(), _announce_compilation():
             sys.exit(app(sys.argv[1:] or ["--help"], prog_name="coldstart", standalone_mode=False))
     except typer.Abort:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     except typer.TyperException as error:
         message = f"{error.format_message()} (--help lists what is possible)"
     except InputError as error:
@@ -49,23 +52,33 @@ def main() -> None:
     sys.exit(f"error: {printable(message)}")
 
 
+class CompilationNotice(logging.Handler):
+    """Says on stderr why a first run is slow, and every few seconds that it is still going."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.functions = 0
+        self.last_notice = 0.0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.functions += 1
+        if self.functions == 1:
+            print("compiling for this machine; later runs skip this", file=sys.stderr)
+        elif record.created - self.last_notice > NOTICE_SECONDS:
+            print(f"compiling: {self.functions} functions so far", file=sys.stderr)
+        else:
+            return
+        self.last_notice = record.created
+
+
 @contextmanager
-def _abort_on_ctrl_c() -> Iterator[None]:
-    """DuckDB, numba and a half-done import each turn Ctrl-C into an error of their own. Turn it back."""
-    pressed = threading.Event()
-
-    def interrupt(*_: object) -> None:
-        pressed.set()
-        raise KeyboardInterrupt
-
-    before = signal.getsignal(signal.SIGINT)
-    if before is signal.default_int_handler:  # a background job goes on ignoring the signal
-        signal.signal(signal.SIGINT, interrupt)
+def _announce_compilation() -> Iterator[None]:
+    logger = logging.getLogger("coldstart_gym._util.kernel_cache")  # by name, since importing numba is slow
+    notice = CompilationNotice()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notice)
     try:
         yield
-    except (Exception, KeyboardInterrupt):
-        if pressed.is_set():
-            raise typer.Abort from None
-        raise
     finally:
-        signal.signal(signal.SIGINT, before)
+        logger.removeHandler(notice)
+        logger.setLevel(logging.NOTSET)

@@ -1,119 +1,129 @@
 """Work cut into shards, which run on threads or on a Dask cluster, and can be saved so that a sweep resumes."""
 
 import contextlib
-import hashlib
-import pickle
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import cache
+import logging
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import joblib
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
-import coldstart_gym
 from coldstart_gym._util.archive import PathLike, read_archive, write_archive
-from coldstart_gym._util.errors import InputError, require, whole_number
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.threads import single_threaded
+from coldstart_gym.experiments.evaluation.cluster import Cluster
+from coldstart_gym.experiments.evaluation.code_hash import UnknownCodeError, hash_with_code
 
 Arrays = dict[str, NDArray[Any]]
 Job = Callable[[Any], Arrays]  # from a part, such as a block of users, to its results
 
+MAX_WORKERS = 1024
+SHARD_VERSION = 1
+logger = logging.getLogger(__name__)
+
 
 class Runner:
-    """Where shards run and are kept. A cluster's connection lasts until the `with` block ends.
+    """Runs shards and keeps their results. A cluster's connection lasts until the `with` block ends.
 
     Args:
-        workers: threads. All cores by default.
+        workers: the number of threads. All cores by default.
         store: a folder for finished shards. A shard that is there already is not run again.
-        scheduler: a Dask scheduler's address. Its workers need this package, and none of the caller's files.
+        scheduler: a Dask scheduler's address, to run the shards there instead of on threads.
     """
 
     def __init__(self, workers: int | None = None, store: PathLike | None = None, scheduler: str | None = None) -> None:
-        self.workers = joblib.cpu_count() if workers is None else whole_number("workers", workers, 1, 1024)
+        self.workers = joblib.cpu_count() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
         self.store = None if store is None else Path(store)
-        self._client: Any = None if scheduler is None else _connect(scheduler)
+        self._cluster = None if scheduler is None else Cluster(scheduler)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._client is not None:
-            self._client.close()
+        if self._cluster is not None:
+            self._cluster.close()
 
     def map(
         self, job: Job, parts: Sequence[Any], *, settings: object = None, done: Callable[[Any], None] = lambda _: None
     ) -> list[Arrays]:
         """`job(part)` for every part, in order. `done(part)` is called as each comes in.
 
-        A shard is saved under a hash of its part, the package's code and `settings`, which must hold everything else
-        that the result depends on. Without `settings` nothing is saved.
+        A shard is saved under a hash of its part, of `settings` and of the code behind them. `settings` must hold
+        everything else that the result depends on. Without `settings` nothing is saved.
         """
-        paths: list[Path] = []
-        if self.store is not None and settings is not None:
-            folder = self.store / joblib.hash((_code_hash(), settings))
-            paths = [folder / f"{joblib.hash(part)}.npz" for part in parts]
-        results = {index: saved for index, path in enumerate(paths) if (saved := _load(path)) is not None}
+        paths = self._shard_paths(parts, settings)
+        results = {}
+        for index, path in paths.items():
+            with contextlib.suppress(FileNotFoundError, InputError):  # a damaged shard is simply run again
+                _, results[index] = read_archive(path, "shard", SHARD_VERSION)
         for index in results:
             done(parts[index])
+
         pending = {index: part for index, part in enumerate(parts) if index not in results}
-        run = self._on_threads if self._client is None else self._on_cluster
+        run = self._run_here if self._cluster is None else self._cluster.run
         with contextlib.closing(run(job, pending)) as finished:
             for index, arrays in finished:
                 results[index] = arrays
-                if paths:
-                    write_archive(paths[index], "shard", 1, {}, arrays)
+                if index in paths:
+                    write_archive(paths[index], "shard", SHARD_VERSION, {}, arrays)
                 done(parts[index])
         return [results[index] for index in range(len(parts))]
 
-    def _on_threads(self, job: Job, parts: dict[int, Any]) -> Generator[tuple[int, Arrays]]:
+    def _shard_paths(self, parts: Sequence[Any], settings: object) -> dict[int, Path]:
+        if self.store is None or settings is None:
+            return {}
+        try:
+            folder = self.store / hash_with_code(settings)
+        except UnknownCodeError as error:
+            logger.warning("this work is not saved for resuming, since its code cannot be identified: %s", error)
+            return {}
+        return {index: folder / f"{joblib.hash(part)}.npz" for index, part in enumerate(parts)}
+
+    def _run_here(self, job: Job, parts: Mapping[int, Any]) -> Generator[tuple[int, Arrays]]:
         # One BLAS thread a shard: matrix products then round the same way for any number of workers.
-        with ThreadpoolController().limit(limits=1, user_api="blas"):
-            if self.workers == 1 or len(parts) == 1:
-                yield from ((index, job(part)) for index, part in parts.items())
+        with threadpool_limits(limits=1, user_api="blas"):
+            if self.workers > 1:
+                yield from _run_on_threads(job, parts, self.workers)
                 return
-            pool = ThreadPoolExecutor(self.workers)
+            for index, part in parts.items():
+                with single_threaded():
+                    arrays = job(part)
+                yield index, arrays
+
+
+def _run_on_threads(job: Job, parts: Mapping[int, Any], workers: int) -> Generator[tuple[int, Arrays]]:
+    """Each part's index and result, as they finish.
+
+    A compiled kernel cannot be interrupted, and `ThreadPoolExecutor` waits for its threads even at exit. These threads
+    are left behind instead, after Ctrl-C or an error: each ends with the shard that it has begun.
+    """
+    waiting = deque(parts.items())
+    finished: queue.SimpleQueue[tuple[int, Arrays] | BaseException] = queue.SimpleQueue()
+
+    def work() -> None:
+        while True:
             try:
-                futures = {pool.submit(job, part): index for index, part in parts.items()}
-                yield from ((futures[future], future.result()) for future in as_completed(futures))
-            finally:
-                pool.shutdown(cancel_futures=True)
+                index, part = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                finished.put((index, job(part)))
+            except BaseException as error:
+                finished.put(error)
+                return
 
-    def _on_cluster(self, job: Job, parts: dict[int, Any]) -> Generator[tuple[int, Arrays]]:
-        # The job travels once, as a task: unlike scattered data, that is made again when its worker dies.
-        client, distributed = self._client, require("distributed", "cluster")
-        shared = client.submit(pickle.loads, pickle.dumps(job), pure=False)
-        futures = {client.submit(_call, shared, pickle.dumps(part), pure=False): i for i, part in parts.items()}
-        for future, arrays in distributed.as_completed(futures, loop=client.loop, with_results=True):
-            yield futures[future], arrays
-
-
-def _call(job: Job, part: bytes) -> Arrays:
-    return job(pickle.loads(part))
-
-
-def _connect(address: str) -> Any:
-    client = require("distributed", "cluster").Client
     try:
-        return client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address}: start one with `dask scheduler`") from error
-
-
-def _load(path: Path) -> Arrays | None:
-    try:
-        return read_archive(path, "shard", 1)[1]
-    except (FileNotFoundError, InputError):  # a damaged shard is simply run again
-        return None
-
-
-@cache
-def _code_hash() -> str:
-    """Of the code that decides a shard, so that an upgrade never mixes old shards with new ones."""
-    from coldstart_gym import agents, experiments
-
-    files = [
-        file for package in (coldstart_gym, agents, experiments) for file in Path(package.__path__[0]).rglob("*.py")
-    ]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+        for _ in range(min(workers, len(parts))):
+            threading.Thread(target=work, daemon=True).start()
+        for _ in parts:
+            outcome = finished.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            yield outcome
+    finally:
+        waiting.clear()

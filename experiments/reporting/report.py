@@ -1,7 +1,9 @@
 """How results reach people and programs: tables, JSON, and progress on stderr."""
 
+import importlib.util
 import json
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -58,6 +60,14 @@ def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text to a file, atomically."""
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def can_plot() -> bool:
+    """Whether the `plot` extra is installed. If it is not, a line on stderr says that the plots are left out."""
+    if importlib.util.find_spec("matplotlib") is not None:
+        return True
+    print('the plots are left out: they need pip install ".[plot]" in the coldstart-gym folder', file=sys.stderr)
+    return False
 
 
 def _plain(value: Any) -> Any:

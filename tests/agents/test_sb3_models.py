@@ -52,6 +52,36 @@ def test_evaluating_leaves_the_normalisation_alone_and_a_lost_one_is_noticed(tmp
     np.testing.assert_equal(evaluate(MODEL, {"ppo": loaded}, budget=4, users=60)["ppo"].questions, questions)
 
 
+@pytest.mark.parametrize("algorithm", [PPO, DQN, MaskablePPO, RecurrentPPO])
+@pytest.mark.parametrize("wrapper", ["none", "rewards", "observations"])
+def test_a_saved_model_plays_as_it_was_trained_or_is_refused(algorithm, wrapper, tmp_path):
+    envs = environments() if wrapper == "none" else VecNormalize(environments(), norm_obs=wrapper == "observations")
+    policy = "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy"
+    learned = algorithm(policy, envs, **({"seed": 0, "buffer_size": 256} if algorithm is DQN else QUICK)).learn(128)
+    path = tmp_path / "model.zip"
+    learned.save(path)
+
+    def questions(agent):
+        return evaluate(MODEL, {"it": agent}, budget=4, users=60)["it"].questions
+
+    expected = questions(learned)
+    accepted = [path, algorithm.load(path)]
+    refused = [algorithm.load(path, env=environments())]
+    if wrapper == "none":
+        accepted.append(refused.pop())
+    else:
+        envs.save(tmp_path / "statistics.pkl")
+        if wrapper == "observations":
+            refused += accepted
+            accepted = []
+        accepted.append(f"{path}:statistics={tmp_path / 'statistics.pkl'}")
+    for agent in accepted:
+        np.testing.assert_equal(questions(agent), expected)
+    for agent in refused:
+        with pytest.raises(InputError, match="normalised observations"):
+            questions(agent)
+
+
 def test_a_saved_model_needs_no_environment_but_must_fit_the_model(tmp_path):
     learned = PPO("MlpPolicy", environments(observation="answers"), **QUICK).learn(128)
     learned.save(tmp_path / "ppo.zip")

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from numba.core.errors import TypingError
 
 from coldstart_gym._util import kernel_cache
 from coldstart_gym._util.archive import atomic_write
@@ -95,7 +96,8 @@ def test_a_lean_kernel_is_compiled_without_numbas_runtime():
     def allocate(size):
         return np.zeros(size).sum()
 
-    with pytest.raises(Exception, match="NRT required"):
+    assert kernel(allocate)(3) == 0
+    with pytest.raises(TypingError):
         kernel(lean=True)(allocate)(3)
 
 
