@@ -30,16 +30,28 @@ def mean_interval(values: ArrayLike, weights: ArrayLike | None = None) -> Estima
 
     Booleans get Wilson's interval, which stays honest near 0 and 1; other values get the normal one.
     """
-    given = np.asarray(values)
-    if not given.size:
+    values = np.asarray(values)
+    if values.size == 0:
         return Estimate(np.nan, np.nan, np.nan)
-    shares = np.ones(len(given)) if weights is None else np.asarray(weights, dtype=np.float64)
-    mean, shares = float(np.average(given, weights=shares)), shares / shares.sum()
-    users = 1 / float(shares @ shares)
-    if given.dtype == np.bool_:
-        pull = Z_95**2 / users
-        centre = (mean + pull / 2) / (1 + pull)
-        margin = (pull * (max(mean * (1 - mean), 0) + pull / 4)) ** 0.5 / (1 + pull)
-        return Estimate(mean, max(0.0, min(mean, centre - margin)), min(1.0, max(mean, centre + margin)))
-    variance = float(shares**2 @ (given - mean) ** 2) * users / (users - 1) if users > 1 else np.nan
-    return Estimate(mean, mean - Z_95 * variance**0.5, mean + Z_95 * variance**0.5)
+    weights = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=np.float64)
+    mean = float(np.average(values, weights=weights))
+    shares = weights / weights.sum()
+    effective_users = 1 / float(shares @ shares)  # Kish's effective sample size
+    if values.dtype == np.bool_:
+        return _wilson_interval(mean, effective_users)
+    if effective_users <= 1:
+        return Estimate(mean, np.nan, np.nan)
+    variance = float(shares**2 @ (values - mean) ** 2) * effective_users / (effective_users - 1)
+    margin = Z_95 * variance**0.5
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _wilson_interval(rate: float, users: float) -> Estimate:
+    z_squared_per_user = Z_95**2 / users
+    variance = max(rate * (1 - rate), 0)
+    centre = (rate + z_squared_per_user / 2) / (1 + z_squared_per_user)
+    margin = (z_squared_per_user * (variance + z_squared_per_user / 4)) ** 0.5 / (1 + z_squared_per_user)
+    # Rounding must not leave the rate outside its own interval.
+    low = max(0.0, min(rate, centre - margin))
+    high = min(1.0, max(rate, centre + margin))
+    return Estimate(rate, low, high)

@@ -6,7 +6,7 @@ from typing import Any
 from coldstart_gym.experiments.paper.figures import draw_figures
 from coldstart_gym.experiments.paper.run import Findings
 from coldstart_gym.experiments.paper.tables import error_ratios, geometric_mean, headline, paper_tables, paper_value
-from coldstart_gym.experiments.reporting.report import markdown_table, write_json, write_text
+from coldstart_gym.experiments.reporting.report import can_plot, markdown_table, write_json, write_text
 from coldstart_gym.version import __version__
 
 INTRODUCTION = """\
@@ -31,7 +31,8 @@ def write_report(found: Findings, folder: Path) -> None:
     for title, note, columns, rows in (headline(found), *paper_tables(found)):
         if rows:
             parts.append("\n\n".join(filter(None, [f"## {title}", note, markdown_table(columns, rows)])) + "\n")
-    parts += [f"## {caption}\n\n![{caption}]({file})\n" for caption, file in draw_figures(found, folder)]
+    if can_plot():
+        parts += [f"## {caption}\n\n![{caption}]({file})\n" for caption, file in draw_figures(found, folder)]
     if found.left_out:
         budgets: dict[tuple[str, str], list[str]] = {}
         for cell in found.left_out:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.paper import printed, protocol
 from coldstart_gym.experiments.paper.protocol import Cell
 from coldstart_gym.experiments.paper.run import Findings
 from coldstart_gym.experiments.reporting.plots import figure, plot_bars, plot_curves
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 NOTHING = Estimate(np.nan, np.nan, np.nan)
 COMPARED = ("tree", "cbb", "uct", "greedy")
@@ -49,7 +52,7 @@ def draw_figures(found: Findings, folder: Path) -> Iterator[tuple[str, str]]:
         yield "Figure 6: accuracy in each group", "figure-6.png"
 
 
-def _by_budget(panel: Axes, found: Findings, cells: dict[str, Cell]) -> None:
+def _by_budget(panel: "Axes", found: Findings, cells: dict[str, Cell]) -> None:
     budgets, curves = found.protocol.budgets, {}
     for label, cell in cells.items():
         outcomes = [found.outcomes.get(cell._replace(budget=budget)) for budget in budgets]
@@ -58,7 +61,7 @@ def _by_budget(panel: Axes, found: Findings, cells: dict[str, Cell]) -> None:
     panel.set_xticks(budgets)
 
 
-def _groups(panel: Axes, found: Findings, table: str, agents: tuple[str, ...], budget: int) -> None:
+def _groups(panel: "Axes", found: Findings, table: str, agents: tuple[str, ...], budget: int) -> None:
     outcomes = {agent: found.outcomes.get(Cell(table, agent, budget)) for agent in agents}
     bars = {f"{agent} ({outcome.users:,} users)": outcome.by_group for agent, outcome in outcomes.items() if outcome}
     title = f"{found.models[table].name}, {budget} questions"

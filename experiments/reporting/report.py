@@ -19,18 +19,19 @@ from coldstart_gym._util.archive import PathLike, atomic_write
 from coldstart_gym._util.text import printable
 
 LOGGED_STEPS = 10  # progress lines, when stderr is a file and cannot show a bar
+UNFOLDED_WIDTH = 400  # a file or a pipe has no margin to fold at
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str = "", note: str = "") -> None:
     """Print a table whose cells are text, never markup. The first column is aligned left, the others right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, column in enumerate(columns):
-        table.add_column(Text(printable(column)), justify="right" if index else "left", overflow="fold")
+        table.add_column(Text(printable(column)), justify="left" if index == 0 else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(format(cell))) for cell in row))
     console = Console()
     if not console.is_terminal:
-        console.width = 400  # a file or a pipe has no margin to fold at
+        console.width = UNFOLDED_WIDTH
     if title:
         console.print(Text(printable(title), style="bold"), soft_wrap=True)
     console.print(table)
@@ -40,20 +41,21 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, tit
 
 def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """The same table for a Markdown file."""
-    lines = [columns, ["---"] * len(columns), *rows]
-    return "\n".join(
-        "| " + " | ".join(printable(format(cell)).replace("|", "\\|") for cell in line) + " |" for line in lines
-    )
+    lines = []
+    for row in (columns, ["---"] * len(columns), *rows):
+        cells = [printable(format(cell)).replace("|", "\\|") for cell in row]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
 
 
 def print_json(value: object) -> None:
     """Print `value` as strict JSON. Arrays become lists and NaN becomes null."""
-    print(json.dumps(_plain(value), indent=2))
+    print(json.dumps(_json_values(value), indent=2))
 
 
 def write_json(path: PathLike, value: object) -> None:
     """Write what `print_json` prints to a file, atomically."""
-    write_text(path, json.dumps(_plain(value), indent=2) + "\n")
+    write_text(path, json.dumps(_json_values(value), indent=2) + "\n")
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -70,14 +72,16 @@ def can_plot() -> bool:
     return False
 
 
-def _plain(value: Any) -> Any:
+def _json_values(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(entry) for key, entry in value.items()}
+        return {str(key): _json_values(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [_json_values(entry) for entry in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
 
 
 @contextmanager
@@ -91,9 +95,10 @@ def progress(label: str, total: float, *, show: bool = True) -> Iterator[Callabl
         task = bar.tasks[0]
 
         def advance(amount: float) -> None:
-            before = task.percentage * LOGGED_STEPS // 100
+            steps_before = task.percentage * LOGGED_STEPS // 100
             bar.advance(task.id, amount)
-            if not live and task.percentage * LOGGED_STEPS // 100 > before:
+            steps_now = task.percentage * LOGGED_STEPS // 100
+            if not live and steps_now > steps_before:
                 console.print(f"{task.description}: {task.percentage:.0f}%")
 
         yield advance
