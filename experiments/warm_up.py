@@ -1,6 +1,7 @@
 """Small runs of each feature, which leave its kernels compiled in the cache."""
 
 from collections.abc import Callable
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -8,6 +9,8 @@ from scipy.sparse import csr_array
 
 from coldstart_gym import fit, load_model
 from coldstart_gym.agents import Interview, make_agent
+from coldstart_gym.agents.browse import Recommender
+from coldstart_gym.browse import Visits, news_site
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.experiments import evaluate
 
@@ -18,7 +21,7 @@ SMALL_MODEL = "jester-4"
 
 def warm_environments() -> None:
     """Single and vector environments, with each observation and kind of answer."""
-    variants: list[dict[str, str]] = [{"observation": layout} for layout in OBSERVATIONS]
+    variants: list[dict[str, Any]] = [{"observation": layout} for layout in OBSERVATIONS]
     variants += [{"answers": kind} for kind in ("stars", "likes", "pairs")]
     for variant in variants:
         for mode in ("sync", "vector_entry_point"):
@@ -44,6 +47,13 @@ def warm_fitted_models() -> None:
         _interview(Interview(make_agent("taste", model, BUDGET)))
 
 
+def warm_click_logs() -> None:
+    """Learning from visits, and recommending pages."""
+    recommender = Recommender.fit(*news_site(1000))
+    recommender.update(Visits.from_paths([["/", "/sport"]]))
+    recommender.recommend(["/", "/sport"], 5)
+
+
 def _interview(interview: Interview) -> None:
     while not interview.done:
         interview.answer(interview.ask(), 1)
@@ -63,4 +73,5 @@ FEATURES: dict[str, Callable[[], None]] = {
     "environments": warm_environments,
     "agents": warm_agents,
     "fitted": warm_fitted_models,
+    "browse": warm_click_logs,
 }

@@ -166,7 +166,8 @@ class Findings:
             [("item", "title"), *([spreadsheet_safe(str(cell)) for cell in row] for row in rows)]
         )
         report.write_text(Path(folder, "best_list.csv"), table.getvalue())
-        self._plot(Path(folder, "backtest.png"), title)
+        if report.can_plot():
+            self._plot(Path(folder, "backtest.png"), title)
 
     def _plot(self, path: Path, title: str) -> None:
         from coldstart_gym.experiments.reporting.plots import figure, plot_curves

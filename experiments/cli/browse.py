@@ -161,7 +161,10 @@ def compare(
         _print_comparison(results)
     if out is not None and results.tallies:
         write_json(out / "browse.json", results.rows())
-        results.plot(out / "browse.png")
+        from coldstart_gym.experiments.reporting.report import can_plot
+
+        if can_plot():
+            results.plot(out / "browse.png")
 
 
 def _say(text: str) -> None:

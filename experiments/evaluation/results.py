@@ -12,7 +12,7 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
-from coldstart_gym.experiments.reporting.report import print_table, write_json
+from coldstart_gym.experiments.reporting.report import can_plot, print_table, write_json
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.users.simulated import Panel
 from coldstart_gym.version import __version__
@@ -163,6 +163,8 @@ class Results(Mapping[str, Result]):
         from coldstart_gym.experiments.reporting.plots import figure, plot_bars, plot_curves
 
         write_json(Path(folder, "results.json"), self.rows())
+        if not can_plot():
+            return
         title = f"{self.model.name}: {self.model.origin}"
         with figure(Path(folder, "accuracy.png"), title=title) as (panel,):
             curves = {label: result.curve(result.correct) for label, result in self.items()}
