@@ -16,7 +16,7 @@ from coldstart_gym.data.models import ModelLike, load_model
 
 AGENTS = {
     "random": "coldstart_gym.agents.uniform:Random",
-    "tree": "coldstart_gym.agents.groups.tree:Tree",
+    "tree": "coldstart_gym.agents.groups.tree:DecisionTree",
     "cbb": "coldstart_gym.agents.groups.cbb:Bandit",
     "uct": "coldstart_gym.agents.groups.uct:UCT",
     "fixed": "coldstart_gym.agents.groups.fixed:Fixed",

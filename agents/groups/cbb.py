@@ -1,18 +1,23 @@
-"""`cbb`: the cluster-based bandit of Shams, Anderson and Leith (SIGIR 2021), as the MCTS paper ran it."""
+"""`cbb`: the cluster-based bandit of Shams, Anderson and Leith (SIGIR 2021), as the MCTS paper ran it.
+
+For each ordered pair of groups (g, h) it keeps two statistics of the items answered so far. The *separation* says how
+well those items tell g from h. The *agreement* is near 1 if the answers are like g's, and near 0 if they are like h's.
+"""
 
 import math
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats, Ints, Masks
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.arrays import Flags, Floats, Ints, Masks
+from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.groups.tables import best_open
 from coldstart_gym.models.groups.model import GroupModel
 
-TOLERANCE = 0.5  # how far from 1 a candidate's agreement may be
-ENOUGH = 5.0  # separation from every rival, past which it stops exploring
-ALIKE = 0.01  # means this close tell two groups nothing
+AGREEMENT_TOLERANCE = 0.5  # a group is a candidate if its least agreement is this close to 1
+ENOUGH_SEPARATION = 5.0  # from every rival, past which it stops exploring
+QUESTIONS_PER_HALVING = 3  # it trusts a lone candidate after this many questions for each halving of the groups
+ALIKE_MEANS = 0.01  # an item whose means are this close does not tell two groups apart
+LEAST_SEPARATION = 1e-300  # avoids dividing by zero before the first answer
 
 
 class Bandit(Agent):
@@ -23,70 +28,165 @@ class Bandit(Agent):
 
     def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        self.mean = np.ascontiguousarray(model.mean[:, model.askable])
-        self.weight = np.ascontiguousarray(1 / (8 * model.variance[:, model.askable]))
-        alike = np.array([(np.abs(self.mean - own) <= ALIKE).sum(0) > 1 for own in self.mean])
-        self.favourites = self.mean - alike * (np.ptp(self.mean) + 1)
+        means = model.mean[:, model.askable]
+        # An item that another group rates alike comes after all those that are the group's own.
+        is_shared = np.array([(np.abs(means - own) <= ALIKE_MEANS).sum(axis=0) > 1 for own in means])
+        favourites = np.where(is_shared, means - (np.ptp(means) + 1), means)
+        precisions = 1 / (8 * model.variance[:, model.askable])
+        # Each is [Q, G].
+        self.means = means.T.copy()
+        self.precisions = precisions.T.copy()
+        self.favourites = favourites.T.copy()
 
     def act(self, state: State) -> Ints:
-        return self._decide(state)[0]
+        estimates, rivals, is_sure = self._test_groups(state)
+        questions = np.empty(len(estimates), np.int64)
+        _fill_questions(self.means, self.precisions, self.favourites, state.mask, estimates, rivals, is_sure, questions)
+        return questions
 
     def verdict(self, state: State) -> Ints:
-        return self._decide(state)[1]
+        return self._test_groups(state)[0]
 
-    def _decide(self, state: State) -> tuple[Ints, Ints]:
-        history = state.questions.copy(), state.answers.copy()
-        return _decide(self.mean, self.weight, self.favourites, state.mask, *history)
-
-
-@kernel
-def _decide(
-    mean: Floats, weight: Floats, favourites: Floats, mask: Masks, asked: Ints, answers: Floats
-) -> tuple[Ints, Ints]:
-    questions, estimates = np.empty(len(mask), np.int64), np.empty(len(mask), np.int64)
-    groups = len(mean)
-    for row in range(len(mask)):
-        separation, agreement = _statistics(mean, weight, asked[row], answers[row])
-        estimate, candidates = _best_candidate(separation, agreement)
-        if not candidates:
-            estimate = int(separation.argmin()) // groups
-        rival = separation[estimate].argmin()
-        alone = candidates == 1 and asked.shape[1] + 1 > 3 * math.log2(groups)
-        if candidates and (alone or separation[estimate, rival] > ENOUGH):
-            merit = favourites[estimate]
-        else:
-            merit = (mean[estimate] - mean[rival]) ** 2 * weight[estimate]
-        questions[row], estimates[row] = best_open(merit, mask[row]), estimate
-    return questions, estimates
+    def _test_groups(self, state: State) -> tuple[Ints, Ints, Flags]:
+        """Each user's estimated group [B], its least separated rival [B], and whether the bandit is sure [B]."""
+        users, turns = state.questions.shape
+        groups = self.model.groups
+        trusts_lone_candidate = turns + 1 > QUESTIONS_PER_HALVING * math.log2(groups)
+        estimates = np.empty(users, np.int64)
+        rivals = np.empty(users, np.int64)
+        is_sure = np.empty(users, np.bool_)
+        _fill_estimates(
+            self.means,
+            self.precisions,
+            state.questions.copy(),  # a contiguous copy, so that the kernel is compiled once
+            state.answers.copy(),
+            trusts_lone_candidate,
+            np.empty((groups, groups)),
+            np.empty((groups, groups)),
+            estimates,
+            rivals,
+            is_sure,
+        )
+        return estimates, rivals, is_sure
 
 
-@kernel
-def _statistics(mean: Floats, weight: Floats, asked: Ints, answers: Floats) -> tuple[Floats, Floats]:
-    """[G, G] S, how well the answered items separate g from h; and A, near 1 if the answers are g's and 0 if h's."""
-    groups = len(mean)
-    separation, pull = np.zeros((groups, groups)), np.zeros((groups, groups))
-    for turn in range(len(asked)):
-        if math.isfinite(answers[turn]):
-            means = mean[:, asked[turn]].copy()
-            for g in range(groups):
-                own = weight[g, asked[turn]]
-                for h in range(groups):
-                    separation[g, h] += (means[g] - means[h]) ** 2 * own
-                    pull[g, h] += (means[g] - means[h]) * (answers[turn] - means[h]) * own
-    agreement = np.abs(pull) / np.maximum(separation, 1e-300)
+@kernel(lean=True)
+def _fill_estimates(
+    means: Floats,
+    precisions: Floats,
+    asked: Ints,
+    answers: Floats,
+    trusts_lone_candidate: bool,
+    separation: Floats,
+    agreement: Floats,
+    estimates: Ints,
+    rivals: Ints,
+    is_sure: Flags,
+) -> None:
+    """Fill the last three [B] from the turns so far [B, T]. `separation` and `agreement` [G, G] are working space."""
+    for user in range(len(estimates)):
+        _fill_statistics(means, precisions, asked[user], answers[user], separation, agreement)
+        estimate, candidates = _estimate_group(separation, agreement)
+        rival = _argmin(separation[estimate])
+        is_separated = candidates > 0 and separation[estimate, rival] > ENOUGH_SEPARATION
+        estimates[user] = estimate
+        rivals[user] = rival
+        is_sure[user] = is_separated or (candidates == 1 and trusts_lone_candidate)
+
+
+@subroutine
+def _fill_statistics(
+    means: Floats, precisions: Floats, asked: Ints, answers: Floats, separation: Floats, agreement: Floats
+) -> None:
+    """Fill `separation` and `agreement` [G, G] from one user's turns [T]."""
+    groups = len(separation)
     for g in range(groups):
-        separation[g, g] = agreement[g, g] = np.inf  # no group is its own rival
-    return separation, agreement
+        for h in range(groups):
+            separation[g, h] = 0
+            agreement[g, h] = 0
+    for turn in range(len(asked)):
+        if not math.isfinite(answers[turn]):  # skipped, or not seen
+            continue
+        item_means = means[asked[turn]]
+        for g in range(groups):
+            precision = precisions[asked[turn], g]
+            for h in range(groups):
+                gap = item_means[g] - item_means[h]
+                separation[g, h] += gap * gap * precision
+                agreement[g, h] += gap * (answers[turn] - item_means[h]) * precision
+    for g in range(groups):
+        for h in range(groups):
+            agreement[g, h] = abs(agreement[g, h]) / (separation[g, h] + LEAST_SEPARATION)
+        # No group is its own rival.
+        separation[g, g] = math.inf
+        agreement[g, g] = math.inf
 
 
-@kernel
-def _best_candidate(separation: Floats, agreement: Floats) -> tuple[int, int]:
-    """The candidate with the strongest case against its nearest rival, and the number of candidates."""
-    best, strongest, candidates = 0, -1.0, 0
-    for group in range(len(separation)):
-        if abs(agreement[group].min() - 1) <= TOLERANCE:
-            candidates += 1
-            case = (agreement[group] * np.sqrt(2 * separation[group])).min()
-            if case > strongest:
-                best, strongest = group, case
-    return best, candidates
+@subroutine
+def _estimate_group(separation: Floats, agreement: Floats) -> tuple[int, int]:
+    """The candidate with the strongest case against its nearest rival, and the number of candidates.
+
+    Without a candidate, the estimate is the group that is least separated from another.
+    """
+    groups = len(separation)
+    estimate = 0
+    strongest_case = -1.0
+    candidates = 0
+    for g in range(groups):
+        if abs(agreement[g, _argmin(agreement[g])] - 1) > AGREEMENT_TOLERANCE:
+            continue
+        candidates += 1
+        case = math.inf
+        for h in range(groups):
+            case = min(case, agreement[g, h] * math.sqrt(2 * separation[g, h]))
+        if case > strongest_case:
+            estimate = g
+            strongest_case = case
+
+    if candidates == 0:
+        least_separation = math.inf
+        for g in range(groups):
+            nearest = separation[g, _argmin(separation[g])]
+            if nearest < least_separation:
+                estimate = g
+                least_separation = nearest
+    return estimate, candidates
+
+
+@subroutine
+def _argmin(values: Floats) -> int:
+    """NumPy's `argmin`, which takes numba several times as long to compile as this loop."""
+    best = 0
+    least = values[0]
+    for index in range(len(values)):
+        if values[index] < least:
+            best = index
+            least = values[index]
+    return best
+
+
+@kernel(lean=True)
+def _fill_questions(
+    means: Floats,
+    precisions: Floats,
+    favourites: Floats,
+    masks: Masks,
+    estimates: Ints,
+    rivals: Ints,
+    is_sure: Flags,
+    questions: Ints,
+) -> None:
+    """Fill `questions` [B] with the estimate's favourite where it is sure, and elsewhere the best against its rival."""
+    for user in range(len(questions)):
+        estimate = estimates[user]
+        best_score = -math.inf
+        questions[user] = 0
+        for question in range(masks.shape[1]):
+            if is_sure[user]:
+                score = favourites[question, estimate]
+            else:
+                gap = means[question, estimate] - means[question, rivals[user]]
+                score = gap * gap * precisions[question, estimate]
+            if score > best_score and masks[user, question]:
+                questions[user] = question
+                best_score = score

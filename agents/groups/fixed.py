@@ -3,26 +3,22 @@
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints, Masks
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.groups.overlap import (
-    Scratch,
-    Tables,
-    fill_costs,
-    final_error,
-    new_scratch,
-    shortlist,
-    tables_for,
-)
-from coldstart_gym.models.groups.beliefs import Beliefs, likeliest
+from coldstart_gym.agents.groups.costs import CLOSED, question_costs
+from coldstart_gym.agents.groups.overlap import overlap_tables
+from coldstart_gym.agents.groups.rule import cheapest_questions, final_errors, users_per_block
+from coldstart_gym.models.groups.beliefs import Beliefs
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.users.simulated import SimulatedUsers
 
 TRAINING_SEED = 0xF1 << 40  # far from any seed that an evaluation would use
-WORK = 2_500_000  # users times groups times budget, in each pass
+WORK = 2_500_000  # users times groups times budget, in each pass over the list
+MAX_USERS = 20_000
+SHORTLISTING_USERS = 1000  # their costs pick the candidates, and all the users' errors decide among those
 CANDIDATES = 24
-SHORTLISTING_USERS = 1000
 SWAP_PASSES = 2
+LEAST_DOUBT = 1e-12  # keeps the weights from all being zero once every user is identified
 
 
 class Fixed(Agent):
@@ -30,58 +26,73 @@ class Fixed(Agent):
 
     def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        self.questions, tables = _best_list(model, budget, TRAINING_SEED + seed), tables_for(model)
-        scratch = new_scratch(tables)
-        fill_costs(scratch, tables, model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget)
-        scratch.costs[self.questions] = np.arange(-budget, 0)
-        self.order = scratch.costs.argsort(kind="stable")  # the list, then stand-ins for excluded items
+        self.questions = _ListSearch(model, budget, TRAINING_SEED + seed).best_list()
+        all_open = np.ones((1, model.feedback.questions), np.int8)
+        costs = question_costs(overlap_tables(model), np.array([model.prior]), all_open, budget)[0]
+        costs[self.questions] = np.arange(-budget, 0)
+        self.order = costs.argsort(kind="stable")  # the list, then stand-ins for excluded items
 
     def act(self, state: State) -> Ints:
-        return np.asarray(self.order[state.mask[:, self.order].argmax(1)])
+        first_open = state.mask[:, self.order].argmax(axis=1)
+        return np.asarray(self.order[first_open])
 
 
-def _best_list(model: GroupModel, budget: int, seed: int) -> list[int]:
-    users, tables = SimulatedUsers(model), tables_for(model)
-    count = int(np.clip(WORK // (model.groups * budget), 2 * model.groups, 20_000))
-    who, groups, weights = users.panel(count, seed)
-    beliefs, scratch = Beliefs(model, count), new_scratch(tables)
+class _ListSearch:
+    """Judges lists of questions on one sample of simulated users."""
 
-    def best_beside(others: list[int], incumbent: list[int]) -> int:
-        beliefs.reset(np.arange(count), model.prior)
-        for question in others:
-            beliefs.update(np.full(count, question), users.answer(who, groups, np.full(count, question)))
-        mask = np.ones(model.feedback.questions, np.int8)
+    def __init__(self, model: GroupModel, budget: int, seed: int) -> None:
+        self.model = model
+        self.budget = budget
+        self.tables = overlap_tables(model)
+        self.count = int(np.clip(WORK // (model.groups * budget), 2 * model.groups, MAX_USERS))
+        self.users = SimulatedUsers(model)
+        self.keys, self.groups, self.weights = self.users.panel(self.count, seed)
+
+    def best_list(self) -> list[int]:
+        chosen: list[int] = []
+        for _ in range(self.budget):
+            chosen.append(self._best_addition(chosen))
+        for _ in range(SWAP_PASSES):
+            for slot in range(self.budget):
+                others = chosen[:slot] + chosen[slot + 1 :]
+                chosen[slot] = self._best_addition(others, incumbent=chosen[slot])
+        return chosen
+
+    def _best_addition(self, others: list[int], incumbent: int | None = None) -> int:
+        """The question that leaves the least error beside `others`. The `incumbent` wins a tie."""
+        beliefs = self._beliefs_after(others)
+        mask = np.ones(self.model.feedback.questions, np.int8)
         mask[others] = 0
-        scratch.costs[:] = _mean_costs(scratch, tables, beliefs.probabilities[:SHORTLISTING_USERS], weights, mask)
-        candidates = np.array([*incumbent, *scratch.shortlist[: shortlist(scratch, CANDIDATES)]])
-        return int(candidates[_errors(scratch, tables, beliefs.probabilities, weights, candidates).argmin()])
+        candidates = self._shortlist(beliefs[:SHORTLISTING_USERS], mask)
+        if incumbent is not None:
+            candidates = np.append(incumbent, candidates)
 
-    chosen: list[int] = []
-    for _ in range(budget):
-        chosen.append(best_beside(chosen, []))
-    for slot in list(range(budget)) * SWAP_PASSES:
-        chosen[slot] = best_beside(chosen[:slot] + chosen[slot + 1 :], [chosen[slot]])
-    return chosen
+        errors = np.empty((self.count, len(candidates)))
 
+        def judge(users: slice) -> None:
+            for_each_user = np.tile(candidates, (users.stop - users.start, 1))
+            errors[users] = final_errors(self.tables, beliefs[users], for_each_user) * self.weights[users, None]
 
-@kernel
-def _mean_costs(scratch: Scratch, tables: Tables, beliefs: Floats, weights: Floats, mask: Masks) -> Floats:
-    """[Q] the overlap rule's costs, averaged over the beliefs [B, G] by how much doubt each holds."""
-    total, mass = np.zeros(len(mask)), 0.0
-    for row in range(len(beliefs)):
-        fill_costs(scratch, tables, beliefs[row], mask, 1)
-        doubt = weights[row] * (1 - beliefs[row, likeliest(beliefs[row])]) + 1e-12
-        mass += doubt
-        for question in range(len(mask)):
-            total[question] += doubt * scratch.costs[question]
-    return total / mass
+        for_each_block(judge, self.count, block_size=SHORTLISTING_USERS)
+        return int(candidates[errors.sum(axis=0).argmin()])
 
+    def _beliefs_after(self, questions: list[int]) -> Floats:
+        """[B, G] once every user has answered `questions`."""
+        beliefs = Beliefs(self.model, self.count)
+        beliefs.reset(np.arange(self.count), self.model.prior)
+        for question in questions:
+            asked = np.full(self.count, question)
+            beliefs.update(asked, self.users.answer(self.keys, self.groups, asked))
+        return beliefs.probabilities
 
-@kernel
-def _errors(scratch: Scratch, tables: Tables, beliefs: Floats, weights: Floats, candidates: Ints) -> Floats:
-    """The error that each candidate would leave as the last question, summed over the beliefs [B, G]."""
-    errors = np.zeros(len(candidates))
-    for row in range(len(beliefs)):
-        for index, question in enumerate(candidates):
-            errors[index] += weights[row] * final_error(scratch, tables, beliefs[row], question)
-    return errors
+    def _shortlist(self, beliefs: Floats, mask: Masks) -> Ints:
+        """The open questions of least mean cost. Each of the beliefs [B, G] counts by how much doubt it holds."""
+        doubt = self.weights[: len(beliefs)] * (1 - beliefs.max(axis=1)) + LEAST_DOUBT
+        total = np.zeros(len(mask))
+        step = users_per_block(self.tables)
+        for start in range(0, len(beliefs), step):
+            users = slice(start, start + step)
+            masks = np.tile(mask, (len(beliefs[users]), 1))
+            total += doubt[users] @ question_costs(self.tables, beliefs[users], masks, left=1)
+        mean_costs = np.where(mask, total / doubt.sum(), CLOSED).astype(np.float32)
+        return np.asarray(cheapest_questions(mean_costs[None], CANDIDATES)[0])

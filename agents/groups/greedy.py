@@ -1,18 +1,23 @@
-"""`greedy`: the overlap rule, after an opening question that was searched for."""
+"""`greedy`: the greedy rule, after an opening question that was searched for."""
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats, Floats32, Ints, Masks
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.groups.overlap import PAIRS, SHORTLIST, Tables, choose, fill_costs, new_scratch, tables_for
+from coldstart_gym.agents.groups.costs import question_costs
+from coldstart_gym.agents.groups.overlap import overlap_tables
+from coldstart_gym.agents.groups.rule import SHORTLIST, choose_questions, interview_nanoseconds, users_per_block
 from coldstart_gym.agents.groups.search import search
 from coldstart_gym.models.groups.model import GroupModel
 
-OPENING_WORK = 1.3e9  # nanoseconds, by `_interview_cost`: a count, not a clock, so that every machine opens alike
+OPENING_NANOSECONDS = 1.3e9  # by `interview_nanoseconds`, which is a formula and not a clock
 OPENING_INTERVIEWS = 200_000
-INTERVIEWS_EACH = 500  # with fewer for each candidate, noise would choose worse than the rule
-SOFTNESS = 0.03  # a question whose gain is this much under the best's gets 1/e of its share
+INTERVIEWS_PER_CANDIDATE = 500  # with fewer, noise would choose worse than the rule
+OPENING_KEY = np.uint64(0)
+PRIOR_TOLERANCE = 1e-9  # a belief this close to the model's prior differs from it only by rounding
+TEMPERATURE = 0.03  # a question whose gain is this share under the best's gets 1/e of its preference
+LEAST_GAIN = 1e-9  # avoids dividing by zero where no question tells anything
 
 
 class Greedy(Agent):
@@ -20,58 +25,47 @@ class Greedy(Agent):
 
     def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        self.tables = tables_for(model)
+        self.tables = overlap_tables(model)
+        self.users_per_block = users_per_block(self.tables)
         width, interviews = self.opening_effort()
-        start = model.prior.copy(), np.ones(model.feedback.questions, np.int8), budget
-        self.opening = search(self.tables, *start, width=width, interviews=interviews, key=np.uint64(0))
+        prior = model.prior.copy()  # a read-only array would have the kernels compiled a second time
+        all_open = np.ones(model.feedback.questions, np.int8)
+        self.opening = search(
+            self.tables, prior, all_open, left=budget, width=width, interviews=interviews, key=OPENING_KEY
+        )
 
     def opening_effort(self) -> tuple[int, int]:
-        """The candidates for the first question, and the simulated interviews that decide among them."""
-        interviews = min(int(OPENING_WORK / _interview_cost(self.tables, self.budget)), OPENING_INTERVIEWS)
-        return max(1, min(SHORTLIST, interviews // INTERVIEWS_EACH)), interviews
+        """How many candidates there are for the first question, and how many simulated interviews decide among them."""
+        affordable = int(OPENING_NANOSECONDS / interview_nanoseconds(self.tables, self.budget))
+        interviews = min(affordable, OPENING_INTERVIEWS)
+        width = min(SHORTLIST, interviews // INTERVIEWS_PER_CANDIDATE)
+        return max(1, width), interviews
 
     def act(self, state: State) -> Ints:
-        if self.opens(state):
-            return np.full(len(state.belief), self.opening)
+        if self.is_at_opening(state):
+            return np.full(len(state.mask), self.opening)
         return self.choose(state)
 
-    def opens(self, state: State) -> bool:
+    def is_at_opening(self, state: State) -> bool:
         """Whether every user stands where the opening was searched from."""
-        if state.left != self.budget:
+        if state.left != self.budget or not state.mask[:, self.opening].all():
             return False
-        return bool(state.mask[:, self.opening].all() and np.abs(state.belief - self.model.prior).max() < 1e-9)
+        return bool(np.abs(state.belief - self.model.prior).max() < PRIOR_TOLERANCE)
 
     def choose(self, state: State) -> Ints:
-        """[B] any question but the opening."""
-        return _choose_each(self.tables, state.belief, state.mask, state.left)
+        """[B] the next questions, anywhere but at the opening."""
+        questions = np.empty(len(state.mask), np.int64)
+
+        def choose_for(users: slice) -> None:
+            questions[users] = choose_questions(self.tables, state.belief[users], state.mask[users], state.left)
+
+        for_each_block(choose_for, len(questions), block_size=self.users_per_block)
+        return questions
 
     def preferences(self, state: State) -> Floats32:
         """[B, Q] half on the question asked, and half spread over those whose gain is nearly the greatest."""
-        gains = (1 - _costs_each(self.tables, state.belief, state.mask, state.left)).clip(0)
-        near = np.exp((gains / gains.max(1, keepdims=True).clip(1e-9) - 1) / SOFTNESS) * state.mask
-        return np.asarray((super().preferences(state) + near / near.sum(1, keepdims=True)) / 2, np.float32)
-
-
-def _interview_cost(tables: Tables, budget: int) -> float:
-    """Roughly the nanoseconds of one simulated interview."""
-    (questions, groups, _), pairs = tables.chances.shape, len(tables.reach)
-    turn = 150 + 15 * groups + 4 * pairs + questions * (0.6 + 0.04 * min(pairs, PAIRS))
-    return float((budget - 1) * turn + SHORTLIST * (40 + 5 * groups))
-
-
-@kernel
-def _choose_each(tables: Tables, belief: Floats, mask: Masks, left: int) -> Ints:
-    questions, scratch = np.empty(len(mask), np.int64), new_scratch(tables)
-    for row in range(len(mask)):
-        questions[row] = choose(scratch, tables, belief[row], mask[row], left)
-    return questions
-
-
-@kernel
-def _costs_each(tables: Tables, belief: Floats, mask: Masks, left: int) -> Floats32:
-    costs, scratch = np.empty(mask.shape, np.float32), new_scratch(tables)
-    for row in range(len(mask)):
-        fill_costs(scratch, tables, belief[row], mask[row], left)
-        for question in range(mask.shape[1]):
-            costs[row, question] = scratch.costs[question]
-    return costs
+        gains = (1 - question_costs(self.tables, state.belief, state.mask, state.left)).clip(min=0)
+        best_gains = gains.max(axis=1, keepdims=True).clip(min=LEAST_GAIN)
+        softmax = np.exp((gains / best_gains - 1) / TEMPERATURE) * state.mask
+        softmax /= softmax.sum(axis=1, keepdims=True)
+        return np.asarray((super().preferences(state) + softmax) / 2, np.float32)

@@ -4,6 +4,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import whole_number
+from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.agents.base import State
 from coldstart_gym.agents.groups.greedy import Greedy
 from coldstart_gym.agents.groups.search import search
@@ -11,6 +12,7 @@ from coldstart_gym.models.groups.model import GroupModel
 
 CANDIDATES = 8
 EFFORT = 2000
+MAX_EFFORT = 10**9
 
 
 class Lookahead(Greedy):
@@ -23,12 +25,26 @@ class Lookahead(Greedy):
     block = 16
 
     def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, effort: int = EFFORT) -> None:
-        self.effort = whole_number("effort", effort, 1, 10**9)
+        self.effort = whole_number("effort", effort, 1, MAX_EFFORT)
         super().__init__(model, budget, seed)
 
     def choose(self, state: State) -> Ints:
+        if state.left == 1:  # the rule's last question is exact already
+            return super().choose(state)
         questions = np.empty(len(state.mask), np.int64)
-        for row, key in enumerate(self.keys(state)):
-            view = self.tables, state.belief[row], state.mask[row], state.left
-            questions[row] = search(*view, width=CANDIDATES, interviews=self.effort, key=key)
+        keys = self.keys(state)
+
+        def search_for(users: slice) -> None:
+            for user in range(users.start, users.stop):
+                questions[user] = search(
+                    self.tables,
+                    state.belief[user],
+                    state.mask[user],
+                    left=state.left,
+                    width=CANDIDATES,
+                    interviews=self.effort,
+                    key=keys[user],
+                )
+
+        for_each_block(search_for, len(questions), block_size=1)
         return questions

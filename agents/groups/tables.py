@@ -1,30 +1,25 @@
-"""Small kernels that several agents use on the answer table and the mask."""
+"""Drawing a simulated user's answer from the answer table, as the searches do."""
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats, Floats32, Masks
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.arrays import Floats32
+from coldstart_gym._util.jit import subroutine
 
 
-def running_sums(table: Floats32) -> Floats32:
+def cumulative_probabilities(answer_table: Floats32) -> Floats32:
     """[Q, G, A] the answer table [Q, A, G], summed along the answers for `draw_answer`."""
-    return np.ascontiguousarray(table.swapaxes(1, 2).cumsum(2))
+    return np.ascontiguousarray(answer_table.swapaxes(1, 2).cumsum(axis=2))
 
 
-@kernel(lean=True, forceinline=True)
+@subroutine
 def draw_answer(cumulative: Floats32, question: int, group: int, quantile: float) -> int:
     """The answer at `quantile` of a group's answers to a question."""
-    threshold, count = np.float32(quantile), np.int32(0)
-    for answer in range(cumulative.shape[2]):
-        count = np.int32(count + np.int32(cumulative[question, group, answer] <= threshold))
-    return min(int(count), cumulative.shape[2] - 1)
-
-
-@kernel
-def best_open(merit: Floats, mask: Masks) -> int:
-    """The open question [Q] of the greatest merit [Q]; the first, if several tie."""
-    best = -1
-    for question in range(len(mask)):
-        if mask[question] and (best < 0 or merit[question] > merit[best]):
-            best = question
-    return max(best, 0)
+    answers = cumulative.shape[2]
+    threshold = np.float32(quantile)
+    # Counting in 32 bits, with no early exit, lets the processor compare all the answers at once.
+    passed = np.int32(0)
+    for answer in range(answers):
+        passed = np.int32(passed + np.int32(cumulative[question, group, answer] <= threshold))
+    if passed == answers:  # rounding left the last sum just under one
+        return int(answers - 1)
+    return int(passed)

@@ -1,25 +1,39 @@
 """`tree`: a CART decision tree, trained on simulated users."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
-from coldstart_gym._util.arrays import Floats, Ints, Masks
+from coldstart_gym._util.arrays import Floats, Floats32, Ints, Masks
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.groups.tables import best_open
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.users.simulated import simulated_users
 
 MAX_CELLS = 200_000_000  # of the training matrix, users by questions
 TRAINING_SEED = 0x7EE << 40  # far from any seed that an evaluation would use
 UNSEEN_AS = -1e30  # below every rating, and within float32
-ITEM, LOW, HIGH, LARGER, MAJORITY = range(5)
+MIN_SAMPLES_SPLIT = 10
+
+NODE = np.dtype(
+    [
+        ("is_leaf", np.bool_),
+        ("question", np.int64),
+        ("threshold", np.float64),
+        ("low_child", np.int64),  # for an answer up to the threshold
+        ("high_child", np.int64),
+        ("larger_child", np.int64),  # the one with more of the training users
+        ("majority", np.int64),  # the commonest group among the node's training users
+    ],
+    align=True,
+)
 
 
-class Tree(Agent):
+class DecisionTree(Agent):
     """Follows the answers down the tree. At a leaf it keeps its verdict and asks that group's best-rated items.
 
     Args:
@@ -28,52 +42,72 @@ class Tree(Agent):
 
     def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, users_per_group: int = 1000) -> None:
         super().__init__(model, budget, seed)
-        count, questions = whole_number("users_per_group", users_per_group, 1) * model.groups, model.feedback.questions
-        if count * questions > MAX_CELLS:
-            raise InputError(f"a tree on {count:,} users and {questions:,} items is too large: lower users_per_group")
-        users = simulated_users(model)
-        who, groups, weights = users.panel(count, TRAINING_SEED + seed)
-        answers = np.empty((count, questions), np.float32, order="F")
-        for question in range(questions):
-            answers[:, question] = users.answer(who, groups, np.full(count, question)).clip(UNSEEN_AS)
-        cart = DecisionTreeClassifier(min_samples_split=10, random_state=seed % 2**32)
-        tree = cart.fit(answers, groups, sample_weight=weights * count).tree_
-        low, high, size = tree.children_left, tree.children_right, tree.weighted_n_node_samples
-        larger, majority = np.where(size[low] >= size[high], low, high), cart.classes_[tree.value[:, 0].argmax(1)]
-        self.nodes = np.column_stack([tree.feature, low, high, larger, majority]).astype(np.int64)
-        self.thresholds = tree.threshold.copy()
+        count = whole_number("users_per_group", users_per_group, 1) * model.groups
+        answers, groups, weights = _training_set(model, count, TRAINING_SEED + seed)
+        cart = DecisionTreeClassifier(min_samples_split=MIN_SAMPLES_SPLIT, random_state=seed % 2**32)
+        self.nodes = _nodes_of(cart.fit(answers, groups, sample_weight=weights * count))
 
     def act(self, state: State) -> Ints:
-        return self._descend(state)[0]
+        reached = self._descend(state)
+        questions = self.nodes["question"][reached]
+        at_leaf = np.flatnonzero(self.nodes["is_leaf"][reached])
+        if len(at_leaf):
+            ratings = self.model.feedback.worth[self.nodes["majority"][reached[at_leaf]]]
+            ratings[state.mask[at_leaf] == 0] = -np.inf
+            questions[at_leaf] = ratings.argmax(axis=1)
+        return np.asarray(questions)
 
     def verdict(self, state: State) -> Ints:
-        return self._descend(state)[1]
+        return np.asarray(self.nodes["majority"][self._descend(state)])
 
-    def _descend(self, state: State) -> tuple[Ints, Ints]:
-        history = state.questions.copy(), state.answers.copy()
-        return _descend(self.nodes, self.thresholds, self.model.feedback.worth, state.mask, *history)
-
-
-@kernel
-def _descend(
-    nodes: Ints, thresholds: Floats, worth: Floats, mask: Masks, asked: Ints, answers: Floats
-) -> tuple[Ints, Ints]:
-    questions, verdicts = np.empty(len(mask), np.int64), np.empty(len(mask), np.int64)
-    for row in range(len(mask)):
-        node = _deepest_node(nodes, thresholds, mask[row], asked[row], answers[row])
-        verdicts[row] = nodes[node, MAJORITY]
-        questions[row] = nodes[node, ITEM] if nodes[node, LOW] >= 0 else best_open(worth[verdicts[row]], mask[row])
-    return questions, verdicts
+    def _descend(self, state: State) -> Ints:
+        """[B] the deepest node that each user's answers reach."""
+        reached = np.empty(len(state.mask), np.int64)
+        # The copies are contiguous, so that the kernel is compiled once.
+        _fill_deepest_nodes(self.nodes, state.mask, state.questions.copy(), state.answers.copy(), reached)
+        return reached
 
 
-@kernel
-def _deepest_node(nodes: Ints, thresholds: Floats, mask: Masks, asked: Ints, answers: Floats) -> int:
-    """An item met again costs no question. One that was skipped or is excluded leads to the larger side."""
-    node = 0
-    while nodes[node, LOW] >= 0 and not mask[nodes[node, ITEM]]:
-        side = LARGER
-        for turn in range(len(asked)):
-            if asked[turn] == nodes[node, ITEM] and not math.isnan(answers[turn]):
-                side = LOW if answers[turn] <= thresholds[node] else HIGH
-        node = nodes[node, side]
-    return node
+def _training_set(model: GroupModel, count: int, seed: int) -> tuple[Floats32, Ints, Floats]:
+    """Simulated users' answers to every question [B, Q], their groups [B] and their weights [B]."""
+    questions = model.feedback.questions
+    if count * questions > MAX_CELLS:
+        raise InputError(f"a tree on {count:,} users and {questions:,} items is too large: lower users_per_group")
+    users = simulated_users(model)
+    keys, groups, weights = users.panel(count, seed)
+    answers = np.empty((count, questions), np.float32, order="F")
+    for question in range(questions):
+        answers[:, question] = users.answer(keys, groups, np.full(count, question)).clip(min=UNSEEN_AS)
+    return answers, groups, weights
+
+
+def _nodes_of(cart: DecisionTreeClassifier) -> NDArray[Any]:
+    """A fitted tree as an array of `NODE`, with the root first."""
+    tree = cart.tree_
+    low = tree.children_left
+    high = tree.children_right
+    size = tree.weighted_n_node_samples
+    nodes = np.zeros(tree.node_count, NODE)
+    nodes["is_leaf"] = low < 0
+    nodes["question"] = tree.feature
+    nodes["threshold"] = tree.threshold
+    nodes["low_child"] = low
+    nodes["high_child"] = high
+    nodes["larger_child"] = np.where(size[low] >= size[high], low, high)
+    nodes["majority"] = cart.classes_[tree.value[:, 0].argmax(axis=1)]
+    return nodes
+
+
+@kernel(lean=True)
+def _fill_deepest_nodes(nodes: NDArray[Any], masks: Masks, asked: Ints, answers: Floats, reached: Ints) -> None:
+    """Descend until a leaf or an open question. One that was skipped or is excluded leads to the larger side."""
+    for user in range(len(reached)):
+        index = 0
+        while not nodes[index].is_leaf and not masks[user, nodes[index].question]:
+            node = nodes[index]
+            index = node.larger_child
+            for turn in range(asked.shape[1]):
+                answer = answers[user, turn]
+                if asked[user, turn] == node.question and not math.isnan(answer):
+                    index = node.low_child if answer <= node.threshold else node.high_child
+        reached[user] = index

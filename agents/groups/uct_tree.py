@@ -1,108 +1,173 @@
-"""UCT's lookahead tree, stored so that a turn scans no list of children and wastes no memory.
+"""UCT's search tree, stored so that a turn scans no list of children and wastes no memory.
 
-Untried children come first (Algorithm 2), so until a node has tried all n of them, each has one visit and no
-subtree. Such a node keeps just one bit a child, won or lost. After the last it is *opened*: its children become a
-block of n nodes, under a tournament that holds the best upper bound at its top.
+Every node has one child for each of the `width` open questions. Untried children come first (Algorithm 2), so a node
+goes through two stages:
+
+1. While it tries its children in order, each has one visit and no subtree. The node keeps only their rewards, a bit
+   each.
+2. After the last, it is *expanded*. Its children become a block of real nodes, which play a knock-out tournament on
+   their upper confidence bounds. The winner is the child to visit, and a changed bound replays only its own matches.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.jit import subroutine
 from coldstart_gym._util.randomness import below, mix
 
-# A node's columns. Once it is opened, BITS holds the visit count of its next ranking and LINK its block.
-VISITS, WINS, TRIED, BITS, LINK = range(5)
-WORD = 16  # bits that a node holds itself; full words go to the tree's log
-CHILD = (1 << 22) - 1  # the bits of a rank that name the child; the bound stands above them
+ROOT = 0
+NO_BLOCK = 0  # the root lies in block 0, so that block holds nobody's children
+EXPLORATION = 0.25  # the paper's bound is wins / N + sqrt(0.25 ln N(parent) / N)
+RERANK_GROWTH = 8  # ln N(parent) barely moves, so it is brought up to date only once N has grown by an eighth
+WORD_BITS = 32
+
+# A child's *rank* is one integer, so that a match is one comparison: its bound in fixed point, above its place among
+# its siblings. The place names the winner, and breaks ties.
+PLACE_BITS = 22
+PLACE_MASK = (1 << PLACE_BITS) - 1
+BOUND_SCALE = 2.0**36  # bounds stay under 2**5, which fills the 63 bits
+NEVER_CHOSEN = -1
+FINAL = 1  # the match that the tournament's winner comes out of
+
+NODE = np.dtype(
+    [
+        ("visits", np.int32),
+        ("wins", np.int32),
+        ("first_question", np.int32),  # of child 0; the others follow in order, and wrap around
+        ("children_tried", np.int32),
+        ("recent_rewards", np.uint32),  # of the children tried since the last full word, a bit each
+        ("last_word", np.int32),  # where the full words of earlier rewards end, in `Tree.words`
+        ("block", np.int32),  # of its children, once it is expanded
+        ("rerank_at", np.int32),  # the visits at which all its children's bounds are next computed
+    ]
+)
+WORD = np.dtype([("rewards", np.uint32), ("previous", np.int32)])
+USAGE = np.dtype([("blocks", np.int64), ("words", np.int64)])
 
 
 class Tree(NamedTuple):
-    """The root is node 0, and block b >= 1 is nodes b n to (b + 1) n. Pages that are never written cost nothing."""
+    """The storage of one search. Child `place` of a node is the node `block * width + place`.
 
-    nodes: NDArray[np.int32]  # [blocks * n, 5]
-    ranks: Ints  # [blocks, 2 n] tournaments, with the winner at 1 and the children from n
-    exploration: Floats  # [blocks] 0.25 ln N(parent)
-    log: NDArray[np.int32]  # [words, 2] a full word of bits, and the place of the word before it
-    used: Ints  # [2] blocks and words
-
-
-def allocate(width: int, turns: int) -> Tree:
-    """Room for a search of `turns` turns among `width` questions."""
-    blocks = 2 * turns // width + 3
-    nodes, log = np.empty((blocks * width, 5), np.int32), np.empty((turns + width, 2), np.int32)
-    nodes[0] = 0
-    return Tree(nodes, np.empty((blocks, 2 * width), np.int64), np.empty(blocks), log, np.array([1, 0]))
-
-
-@kernel(lean=True, forceinline=True)
-def child_question(node: int, child: int, width: int) -> int:
-    """Which of the shuffled questions a child stands for. Each node starts at its own place among them."""
-    position = child + below(mix(np.uint64(node)), width)
-    return position - width * (position >= width)
-
-
-@kernel(lean=True, forceinline=True)
-def note_first_visit(tree: Tree, node: int, won: int) -> None:
-    """Record the reward of the next untried child."""
-    nodes, tried = tree.nodes, tree.nodes[node, TRIED]
-    nodes[node, BITS] |= won << tried % WORD
-    nodes[node, TRIED] = tried + 1
-    if tried % WORD == WORD - 1:
-        word = tree.used[1]
-        tree.log[word, 0], tree.log[word, 1] = nodes[node, BITS], nodes[node, LINK]
-        nodes[node, BITS], nodes[node, LINK], tree.used[1] = 0, word, word + 1
-
-
-@kernel(lean=True)
-def open_node(tree: Tree, node: int, on_path: Flags) -> None:
-    """Turn a node's bits into children. Those whose question is on the path already get no visit, and no rank."""
-    nodes, width, block = tree.nodes, len(on_path), tree.used[0]
-    bits, link = nodes[node, BITS], nodes[node, LINK]
-    for child in range(width - 1, -1, -1):
-        if child % WORD == WORD - 1:
-            bits, link = tree.log[link, 0], tree.log[link, 1]
-        new = block * width + child
-        nodes[new, VISITS] = not on_path[child_question(node, child, width)]
-        nodes[new, WINS] = bits >> child % WORD & 1
-        nodes[new, TRIED] = nodes[new, BITS] = nodes[new, LINK] = 0
-    nodes[node, TRIED], nodes[node, LINK], tree.used[0] = width + 1, block, block + 1
-    rank_all(tree, node, width)
-
-
-@kernel(lean=True)
-def rank_all(tree: Tree, node: int, width: int) -> None:
-    """Rank a node's children under its present visit count.
-
-    ln N(parent) barely moves from turn to turn, so this is done again only once N has grown by an eighth.
+    Attributes:
+        width: the children of each node.
+        nodes: [blocks * width] of `NODE`.
+        tournaments: [blocks, 2 * width] ranks. The children stand from `width` on, and entry m holds the winner of
+            entries 2 m and 2 m + 1.
+        exploration: [blocks] `EXPLORATION * ln N(parent)`, as of the last ranking.
+        words: of `WORD`. Each unexpanded node's rewards, as a linked list.
+        used: [1] of `USAGE`, how much of the above is taken.
     """
-    nodes, ranks, block, visits = tree.nodes, tree.ranks, tree.nodes[node, LINK], tree.nodes[node, VISITS]
-    tree.exploration[block], nodes[node, BITS] = 0.25 * math.log(max(visits, 1)), visits + visits // 8 + 1
-    for child in range(width):
-        ranks[block, width + child] = _rank(tree, block, child, width) if nodes[block * width + child, VISITS] else -1
-    for match in range(width - 1, 0, -1):
-        ranks[block, match] = max(ranks[block, 2 * match], ranks[block, 2 * match + 1])
+
+    width: int
+    nodes: NDArray[Any]
+    tournaments: Ints
+    exploration: Floats
+    words: NDArray[Any]
+    used: NDArray[Any]
 
 
-@kernel(lean=True, forceinline=True)
-def rank_one(tree: Tree, block: int, child: int, width: int) -> None:
-    """Replay the matches of a child whose counts have changed."""
-    ranks, match, best = tree.ranks, np.uint64(width + child), _rank(tree, block, child, width)
-    while match > 1:
-        ranks[block, match] = best
-        best = max(best, ranks[block, match ^ np.uint64(1)])
-        match >>= np.uint64(1)
-    ranks[block, 1] = best
+def new_tree(width: int, turns: int) -> Tree:
+    """A root, with room for a search of `turns` turns. Memory that is never written costs nothing."""
+    blocks = 2 * turns // width + 3
+    nodes = np.empty(blocks * width, NODE)
+    nodes[ROOT] = 0
+    return Tree(
+        width=width,
+        nodes=nodes,
+        tournaments=np.empty((blocks, 2 * width), np.int64),
+        exploration=np.empty(blocks),
+        words=np.empty(turns + width, WORD),
+        used=np.array([(1, 0)], USAGE),
+    )
 
 
-@kernel(lean=True, forceinline=True)
-def _rank(tree: Tree, block: int, child: int, width: int) -> int:
-    """The upper confidence bound of Algorithm 2, with the child in the low bits, where it also breaks ties."""
-    node = block * width + child
-    share = 1 / tree.nodes[node, VISITS]
-    bound = tree.nodes[node, WINS] * share + math.sqrt(tree.exploration[block] * share)
-    return int(bound * 2.0**36) << 22 | child
+@subroutine
+def child_question(node: Any, place: int, width: int) -> int:
+    """The question that a node's child stands for."""
+    question: int = node.first_question + place
+    if question >= width:
+        question -= width
+    return question
+
+
+@subroutine
+def record_first_visit(tree: Tree, node: Any, reward: int) -> None:
+    """Keep the reward, 0 or 1, of the node's next untried child."""
+    bit = node.children_tried % WORD_BITS
+    node.recent_rewards |= reward << bit
+    node.children_tried += 1
+    if bit == WORD_BITS - 1:
+        used = tree.used[0]
+        word = tree.words[used.words]
+        word.rewards = node.recent_rewards
+        word.previous = node.last_word
+        node.recent_rewards = 0
+        node.last_word = used.words
+        used.words += 1
+
+
+@subroutine
+def expand(tree: Tree, node: Any, on_path: Flags) -> None:
+    """Turn the rewards of a node's children into nodes. A child whose question is `on_path` [width] gets no visit."""
+    node.block = tree.used[0].blocks
+    tree.used[0].blocks += 1
+    rewards = node.recent_rewards
+    next_word = node.last_word
+    for place in range(tree.width - 1, -1, -1):
+        bit = place % WORD_BITS
+        if bit == WORD_BITS - 1:
+            rewards = tree.words[next_word].rewards
+            next_word = tree.words[next_word].previous
+        index = node.block * tree.width + place
+        child = tree.nodes[index]
+        child.visits = 0 if on_path[child_question(node, place, tree.width)] else 1
+        child.wins = (rewards >> bit) & 1
+        # Each node starts at its own question, so that no question is always tried first.
+        child.first_question = below(mix(np.uint64(index)), tree.width)
+        child.children_tried = 0
+        child.recent_rewards = 0
+        child.last_word = 0
+        child.block = NO_BLOCK
+        child.rerank_at = 0
+
+
+@subroutine
+def rank_children(tree: Tree, node: Any) -> None:
+    """Compute every child's bound under the node's present visits, and play the whole tournament."""
+    exploration = EXPLORATION * math.log(node.visits)
+    tree.exploration[node.block] = exploration
+    node.rerank_at = node.visits + node.visits // RERANK_GROWTH + 1
+
+    ranks = tree.tournaments[node.block]
+    for place in range(tree.width):
+        child = tree.nodes[node.block * tree.width + place]
+        ranks[tree.width + place] = _rank(child, place, exploration) if child.visits else NEVER_CHOSEN
+    for match in range(tree.width - 1, 0, -1):
+        ranks[match] = max(ranks[2 * match], ranks[2 * match + 1])
+
+
+@subroutine
+def rerank_child(tree: Tree, block: int, place: int) -> None:
+    """Replay the matches of one child, whose counts have changed."""
+    ranks = tree.tournaments[block]
+    winner = _rank(tree.nodes[block * tree.width + place], place, tree.exploration[block])
+    one = np.uint64(1)  # unsigned indices skip the check for a negative one
+    entry = np.uint64(tree.width + place)
+    while entry > one:
+        ranks[entry] = winner
+        opponent = ranks[entry ^ one]
+        winner = max(winner, opponent)
+        entry >>= one
+    ranks[FINAL] = winner
+
+
+@subroutine
+def _rank(child: Any, place: int, exploration: float) -> int:
+    """The upper confidence bound of Algorithm 2, packed with the child's place."""
+    per_visit = 1 / child.visits
+    bound = child.wins * per_visit + math.sqrt(exploration * per_visit)
+    return (int(bound * BOUND_SCALE) << PLACE_BITS) | place

@@ -9,9 +9,10 @@ package therefore accepts no numba newer than the one that `tests/gym/test_kerne
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
 
 import numba
+from numba.extending import register_jitable
 
 from coldstart_gym._util.kernel_cache import KernelCache
 
@@ -35,3 +36,12 @@ def kernel(function: Function | None = None, /, *, lean: bool = False, **options
     if not numba.config.DISABLE_JIT:
         dispatcher._cache = KernelCache(dispatcher)
     return dispatcher
+
+
+def subroutine(function: Function, /) -> Function:
+    """Mark a step that only kernels call. It is compiled into its caller, under the caller's options.
+
+    That takes much less compiling than a kernel, which also needs an entry from Python and a file in the cache.
+    Called from Python, it runs as plain Python.
+    """
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))

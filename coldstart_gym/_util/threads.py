@@ -17,16 +17,20 @@ _single_threaded = ContextVar("single_threaded", default=False)
 
 
 def for_each_block(work: Callable[[slice], object], rows: int, *, block_size: int) -> None:
-    """Call `work` on slices that cover `range(rows)` once, on several cores if there is more than one block.
+    """Cut `range(rows)` into slices of `block_size` and call `work` on each, on several cores if there are several.
 
-    `work` writes its own rows of the result, and must give the same for any split. It gains only while it releases
+    `work` writes its own rows of the result, so the order makes no difference. It gains only while it releases
     the GIL, as kernels do. Waking a thread takes some tens of microseconds, so a block should take longer than that.
     """
-    if rows <= block_size or not _may_split():
+    if rows <= block_size:
         work(slice(0, rows))
         return
 
     waiting = deque(slice(start, min(start + block_size, rows)) for start in range(0, rows, block_size))
+    if not _may_split():
+        _take_blocks(work, waiting)
+        return
+
     helper_count = min(_cores(), len(waiting)) - 1
     helpers = [_pool().submit(_take_blocks, work, waiting) for _ in range(helper_count)]
     try:

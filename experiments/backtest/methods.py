@@ -9,7 +9,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.groups.greedy import Greedy
-from coldstart_gym.agents.groups.overlap import SHORTLIST
+from coldstart_gym.agents.groups.rule import SHORTLIST
 from coldstart_gym.agents.recommend.taste import Taste
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.backtest import linear

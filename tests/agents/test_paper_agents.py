@@ -7,9 +7,10 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from coldstart_gym import GroupModel
-from coldstart_gym._util.randomness import fold, pick, uniform
+from coldstart_gym._util.randomness import below, fold, mix, pick, uniform
 from coldstart_gym.agents import Interview, make_agent
-from coldstart_gym.agents.groups import tree, uct, uct_tree
+from coldstart_gym.agents.groups import tree, uct
+from coldstart_gym.agents.groups.uct_search import count_visits
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.users.simulated import SimulatedUsers
@@ -75,7 +76,8 @@ def plain_uct(agent, belief, left, key):
     for turn in range(agent.turns):
         path, user = (), np.uint64(fold(key, turn))
         while len(path) < left and path in visits:
-            order = [uct_tree.child_question(numbers[path], child, width) for child in range(width)]
+            first = below(np.uint64(mix(np.uint64(numbers[path]))), width)
+            order = [(first + child) % width for child in range(width)]
             children = [(*path, question) for question in order if question not in path]
             if untried := [child for child in children if child not in visits]:
                 path = untried[0]
@@ -96,11 +98,13 @@ def plain_uct(agent, belief, left, key):
     return [visits[question,] for question in range(width)]
 
 
-@pytest.mark.parametrize(("questions", "left"), [(4, 4), (5, 1), (17, 3)])
-def test_uct_agrees_with_a_plain_one_turn_for_turn(small, questions, left):
-    model = small.replace(askable=range(questions))
-    agent, belief, key = make_agent("uct", model, left, turns=1500), model.prior.copy(), np.uint64(5)
-    assert agent._search(belief, np.arange(questions), left, key).tolist() == plain_uct(agent, belief, left, key)
+@pytest.mark.parametrize(("questions", "left"), [(1, 1), (4, 4), (5, 1), (17, 3), (32, 2), (35, 2)])
+def test_uct_agrees_with_a_plain_one_turn_for_turn(questions, left):
+    rng = np.random.default_rng(0)
+    model = GroupModel(rng.normal(3, 0.5, (4, questions)), rng.uniform(0.6, 1.4, (4, questions)), prior=[4, 3, 2, 1])
+    agent, belief, key = make_agent("uct", model, left, turns=2500), model.prior.copy(), np.uint64(5)
+    visits = count_visits(agent.tables, belief, np.arange(questions), left=left, turns=2500, rollouts=False, key=key)
+    assert visits.tolist() == plain_uct(agent, belief, left, key)
 
 
 @pytest.mark.parametrize("rollouts", [False, True])

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from coldstart_gym import GroupModel
+from coldstart_gym._util import threads
 from coldstart_gym.agents import Interview, make_agent
-from coldstart_gym.agents.groups import overlap
+from coldstart_gym.agents.groups.costs import question_costs
+from coldstart_gym.agents.groups.overlap import overlap_tables
+from coldstart_gym.agents.groups.rule import cheapest_questions, final_errors
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments import evaluate
 
@@ -65,18 +68,19 @@ def test_the_fixed_list_is_nearly_the_best_list(monkeypatch):
 @pytest.mark.parametrize(("groups", "tolerance"), [(2, 1e-6), (5, 0.002), (40, 0.01)])
 def test_the_costs_are_the_weighted_overlaps(groups, tolerance):
     model, belief, left = tiny(2, groups), np.random.default_rng(0).dirichlet(np.ones(groups)), 4
-    tables, table, (g, h) = overlap.tables_for(model), model.feedback.table, np.tril_indices(groups, -1)
+    tables, table, (g, h) = overlap_tables(model), model.feedback.table, np.tril_indices(groups, -1)
     reach = -np.log(np.sort(np.sqrt(table[..., g] * table[..., h]).sum(1).T)[:, :10]).mean(1)
     lead = np.log(belief[g] / belief[h]) / (0.5 + 1.6 * reach)
     tilt = 0.5 - 0.15 * np.sign(lead) * np.digitize(abs(lead), [1, 3])
     overlaps = (table[..., g] ** tilt * table[..., h] ** (1 - tilt)).sum(1) ** (0.5 / tilt / (1 - tilt))
     weights = (belief[g] * belief[h]) ** 0.8 / (1 + 1.5 * reach)
-    scratch, mask = overlap.new_scratch(tables), np.array([0] + [1] * 11, np.int8)
-    overlap.fill_costs(scratch, tables, belief, mask, left)
-    np.testing.assert_allclose(scratch.costs[1:], (overlaps @ weights / weights.sum())[1:], atol=tolerance)
-    assert scratch.shortlist[: overlap.shortlist(scratch, 32)].tolist() == scratch.costs.argsort()[:11].tolist()
+    costs = question_costs(tables, belief[None], np.array([[0] + [1] * 11], np.int8), left)
+    np.testing.assert_allclose(costs[0, 1:], (overlaps @ weights / weights.sum())[1:], atol=tolerance)
+    in_order = costs[0].argsort()[:11].tolist()
+    assert cheapest_questions(costs, 5).tolist() == [in_order[:5]]
+    assert cheapest_questions(costs, 32).tolist() == [[*in_order, in_order[0]]]
     exact = 1 - (model.feedback.table[3] * belief).max(1).sum()
-    assert overlap.final_error(scratch, tables, belief, 3) == pytest.approx(exact, abs=1e-6)
+    assert final_errors(tables, belief[None], np.array([[3]])).item() == pytest.approx(exact, abs=1e-6)
 
 
 def test_greedy_leaves_its_opening_under_another_prior():
@@ -84,6 +88,20 @@ def test_greedy_leaves_its_opening_under_another_prior():
     model = GroupModel([[0, 0], [0, 4], [9, 2], [9, 2]], np.ones((4, 2)), prior=[3, 1, 3, 1])
     agent = make_agent("greedy", model, 1)
     assert (Interview(agent).ask(), Interview(agent, prior=[1, 1, 0, 0]).ask()) == (0, 1)
+
+
+@pytest.mark.parametrize("name", ["greedy", "lookahead", "fixed", "uct"])
+def test_two_cores_ask_what_one_does(name, monkeypatch):
+    monkeypatch.setattr(threads, "_cores", lambda: 2)
+    monkeypatch.setattr("coldstart_gym.agents.groups.rule.BLOCK_NANOSECONDS", 2000)
+    model = tiny(3)
+    episodes = Episodes(model, 5, 20)
+    episodes.reset(np.arange(20), model.prior)
+    episodes.record(np.arange(20) % 12, np.arange(20) % 5 + 1.0)
+    state = episodes.state(np.arange(20))
+    with threads.single_threaded():
+        expected = make_agent(name, model, 5).preferences(state)
+    np.testing.assert_array_equal(make_agent(name, model, 5).preferences(state), expected)
 
 
 def test_adapting_beats_the_best_list():

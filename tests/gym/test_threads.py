@@ -14,12 +14,6 @@ def two_cores(monkeypatch):
     monkeypatch.setattr(threads, "_cores", lambda: 2)
 
 
-def blocks_of(rows):
-    blocks = []
-    for_each_block(blocks.append, rows, block_size=1)
-    return blocks
-
-
 @pytest.mark.parametrize("rows", [0, 1, 7, 8, 100])
 def test_every_row_is_worked_on_once(rows):
     visits = np.zeros(rows, int)
@@ -34,16 +28,22 @@ def test_two_blocks_run_at_the_same_time():
     assert sorted(arrivals) == [0, 1]
 
 
-def test_work_that_already_shares_the_cores_is_not_split():
-    whole = [slice(0, 4)]
-    assert len(blocks_of(4)) == 4
+def test_work_that_already_shares_the_cores_gets_no_helper(monkeypatch):
+    def blocks_without_a_pool():
+        blocks = []
+        with monkeypatch.context() as patch:
+            patch.setattr(threads, "_pool", None)
+            for_each_block(blocks.append, 3, block_size=2)
+        return blocks
+
+    in_order = [slice(0, 2), slice(2, 3)]
     with single_threaded():
-        assert blocks_of(4) == whole
+        assert blocks_without_a_pool() == in_order
     with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(blocks_of, 4).result() == whole
+        assert pool.submit(blocks_without_a_pool).result() == in_order
     nested = []
-    for_each_block(lambda block: nested.append(blocks_of(4)), 3, block_size=1)
-    assert nested == [whole] * 3
+    for_each_block(lambda block: nested.append(threads._may_split()), 3, block_size=1)
+    assert nested == [False] * 3
 
 
 def test_an_error_in_a_helper_reaches_the_caller():
