@@ -8,29 +8,35 @@ from coldstart_gym._util.errors import whole_number
 from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.cli.options import Answers, Json, Unseen
 
+BENCHMARKS = 8  # with the `train` extra; two need it
+
 
 def bench(
     model: Annotated[str, Argument(help="A model's name or file.")] = "netflix-8",
-    envs: Annotated[int, Option(help="Environments in the vector benchmark.")] = 1024,
+    envs: Annotated[int, Option(help="How many environments the vector benchmark steps at once.")] = 1024,
     answers: Answers = None,
     unseen: Unseen = None,
     as_json: Json = False,
 ) -> None:
-    """Time the environments and the agents on one core, each beside a yardstick."""
+    """Measure the speed of the environments and the agents, each beside a baseline such as CartPole."""
     from coldstart_gym.experiments.bench.steps import measure_rates
     from coldstart_gym.experiments.reporting.report import print_json, print_table, progress
 
-    loaded, rates = load_model(model, answers=answers, unseen=unseen), []
-    with progress("timing", 8) as advance:
+    loaded = load_model(model, answers=answers, unseen=unseen)
+    rates = []
+    with progress("timing", BENCHMARKS) as advance:
         for rate in measure_rates(loaded, whole_number("--envs", envs, 1)):
             rates.append(rate)
             advance(1)
+
     if as_json:
-        print_json([r._asdict() | {"ratio": r.ratio, "model": loaded.name, "origin": loaded.origin} for r in rates])
+        source = {"model": loaded.name, "origin": loaded.origin}
+        print_json([rate._asdict() | {"ratio": rate.ratio} | source for rate in rates])
         return
-    rows = [
-        [rate.task, f"{rate.per_second:,.0f}"]
-        + ([rate.yardstick, f"{rate.yardstick_per_second:,.0f}", f"{rate.ratio:,.2f}x"] if rate.yardstick else [])
-        for rate in rates
-    ]
-    print_table(["task", "a second", "yardstick", "a second", "ratio"], rows, title=f"{loaded.name}: {loaded.origin}")
+    rows = []
+    for rate in rates:
+        row = [rate.task, f"{rate.per_second:,.0f}"]
+        if rate.yardstick:
+            row += [rate.yardstick, f"{rate.yardstick_per_second:,.0f}", f"{rate.ratio:,.2f}x"]
+        rows.append(row)
+    print_table(["task", "a second", "baseline", "a second", "ratio"], rows, title=f"{loaded.name}: {loaded.origin}")

@@ -10,19 +10,31 @@ import typer
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
-from coldstart_gym.experiments.cli import backtest, bench, browse, compare, fit, interview, reproduce, train, warm
+from coldstart_gym.experiments.cli import (
+    backtest,
+    bench,
+    browse,
+    compare,
+    fit,
+    interview,
+    reproduce,
+    tradeoff,
+    train,
+    warm,
+)
 from coldstart_gym.experiments.cli.interrupts import INTERRUPTED, abort_on_ctrl_c
 
 NOTICE_SECONDS = 5
 
 app = typer.Typer(
-    help="Which few items should a recommender ask a new user to rate?",
+    help="Find out which few items a recommender should ask a new user to rate. Each command has its own --help.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 app.command()(compare.compare)
 app.command()(reproduce.reproduce)
+app.command()(tradeoff.tradeoff)
 app.command()(fit.fit)
 app.command()(backtest.backtest)
 app.command()(interview.interview)

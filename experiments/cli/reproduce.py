@@ -8,34 +8,43 @@ from typer import Option
 from coldstart_gym.experiments.cli.options import Json, Scheduler, Seed, Workers
 from coldstart_gym.experiments.cli.out_file import check_out_folder
 
+DEFAULT_FOLDER = Path("reproduction")
+
 
 def reproduce(
-    out: Annotated[Path, Option(metavar="DIR", help="For the report. An interrupted run resumes from it.")] = Path(
-        "reproduction"
-    ),
-    full: Annotated[bool, Option("--full", help="Give every cell the paper's users. This takes days.")] = False,
-    tables: Annotated[str | None, Option(help="Only these, such as netflix-8,jester-4.", show_default="all 12")] = None,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for the report. An interrupted run resumes from it.")
+    ] = DEFAULT_FOLDER,
+    full: Annotated[
+        bool, Option("--full", help="Run every cell with the paper's 1,000 users a group. This takes days.")
+    ] = False,
+    tables: Annotated[
+        str | None,
+        Option(help="Run only these of the authors' rating tables, such as netflix-8,jester-4.", show_default="all 12"),
+    ] = None,
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Reproduce the MCTS paper's tables and figures, with our planners beside them."""
+    """Rerun the experiments of Rajapakse and Leith (RecSys 2022), with our agents beside theirs."""
     from coldstart_gym._util.errors import one_of
     from coldstart_gym.experiments.paper import document, printed
+    from coldstart_gym.experiments.paper.error_ratios import error_ratio_tables
     from coldstart_gym.experiments.paper.protocol import ALLOWANCE, Protocol
     from coldstart_gym.experiments.paper.run import run_protocol
-    from coldstart_gym.experiments.paper.tables import headline
     from coldstart_gym.experiments.reporting.report import print_json, print_table
 
     check_out_folder(out)
-    names = [one_of("a table", name.strip(), printed.ACCURACY) for name in tables.split(",")] if tables else None
-    protocol = Protocol(None if full else ALLOWANCE, seed, tuple(names or printed.ACCURACY))
+    names = tuple(printed.ACCURACY)
+    if tables:
+        names = tuple(one_of("a table", name.strip(), printed.ACCURACY) for name in tables.split(","))
+    protocol = Protocol(allowance=None if full else ALLOWANCE, seed=seed, tables=names)
     found = run_protocol(protocol, show=True, workers=workers, store=out / "shards", scheduler=scheduler)
     document.write_report(found, out)
     if as_json:
         print_json(document.as_json(found))
-    else:
-        title, note, columns, rows = headline(found)
-        note += f"\n{len(found.outcomes)} cells run and {len(found.left_out)} left out: see {out / 'report.md'}"
+        return
+    for title, note, columns, rows in error_ratio_tables(found):
         print_table(columns, rows, title=f"{title}, on Rajapakse and Leith's tables", note=note)
+    print(f"{len(found.outcomes)} cells run and {len(found.left_out)} left out: see {out / 'report.md'}")

@@ -15,14 +15,23 @@ GREEDY_USERS = 1_228_800
 FEWEST_USERS = 32  # a cell that cannot afford these is left out
 ALLOWANCE = 150_000_000  # of work for a slow cell in the default run, in turns of UCT: about 13 seconds
 STEP_COST = 15  # a simulated question of `lookahead`, in the same unit
+ROLLOUT_QUESTION_COST = 0.25  # a random question of a rollout, in the same unit
+GROUP_FIGURE_PRIORITY = 6  # Figure 6 splits its users by group, so its cells get this many allowances
+LOOKAHEAD_MAX_BUDGET = 5  # it matters at short budgets, so the default run leaves out the others
 
 SLOW = ("uct", "lookahead")
+BASELINES = ("tree", "cbb")  # they ignore the budget, so their longest run holds the shorter ones
+PLANNERS = ("fixed", "greedy", "lookahead", "uct")
 
+FACTOR_BUDGET = 5  # Table 2
+TREE_TABLE = "netflix-16"  # Figure 1b
+BELIEF_TABLE = "netflix-8"  # Figure 3
+BELIEF_GROUP = 4
+BELIEF_BUDGET = 10
 ROLLOUT_TABLES = ("netflix-8", "goodreads-8")  # Figure 4
 CURVE_GROUPS = (4, 16)  # Figure 5
-GROUP_TABLES, GROUP_BUDGET = ("netflix-8", "netflix-16"), 15  # Figure 6
-BELIEF_TABLE, BELIEF_GROUP, BELIEF_BUDGET = "netflix-8", 4, 10  # Figure 3
-TREE_TABLE = "netflix-16"  # Figure 1b
+GROUP_TABLES = ("netflix-8", "netflix-16")  # Figure 6
+GROUP_BUDGET = 15
 
 
 class Cell(NamedTuple):
@@ -36,7 +45,12 @@ class Cell(NamedTuple):
 
     def spec(self) -> str:
         """The agent as `evaluate` takes it."""
-        return self.agent + (f":turns={self.turns}" if self.turns else "") + ":rollouts=true" * self.rollouts
+        parts = [self.agent]
+        if self.turns is not None:
+            parts.append(f"turns={self.turns}")
+        if self.rollouts:
+            parts.append("rollouts=true")
+        return ":".join(parts)
 
 
 @dataclass(frozen=True)
@@ -56,9 +70,8 @@ class Protocol:
 
     def cells(self, table: str, model: GroupModel) -> list[Cell]:
         """All that the tables and figures need of one model."""
-        # The tree and the bandit ignore the budget, so their longest run holds the shorter ones.
-        cells = [Cell(table, agent, max(self.budgets)) for agent in ("tree", "cbb")]
-        cells += [Cell(table, agent, t) for agent in ("fixed", "greedy", "lookahead", "uct") for t in self.budgets]
+        cells = [Cell(table, agent, max(self.budgets)) for agent in BASELINES]
+        cells += [Cell(table, agent, budget) for agent in PLANNERS for budget in self.budgets]
         if table in printed.BY_FACTOR:
             cells += [factor_cell(table, model, factor) for factor in printed.FACTORS]
         if table in ROLLOUT_TABLES:
@@ -75,26 +88,39 @@ class Protocol:
             return GREEDY_USERS // model.groups**2 * model.groups
         if cell.agent not in SLOW or self.allowance is None:
             return USERS_PER_GROUP * model.groups
-        per_group = min(USERS_PER_GROUP, int(self.allowance * _priority(cell) / _work(cell, model) / model.groups))
-        return per_group * model.groups if per_group >= 2 and per_group * model.groups >= FEWEST_USERS else 0
+        affordable = self.allowance * _allowances(cell) / _interview_work(cell, model)
+        per_group = min(USERS_PER_GROUP, int(affordable / model.groups))
+        if per_group < 2 or per_group * model.groups < FEWEST_USERS:
+            return 0
+        return per_group * model.groups
+
+
+def factor_turns(model: GroupModel, factor: int) -> int:
+    """UCT's turns for a question at the effort that Table 2 calls k."""
+    return factor * model.groups * model.feedback.questions
 
 
 def factor_cell(table: str, model: GroupModel, factor: int) -> Cell:
     """A cell of Table 2."""
-    return Cell(table, "uct", 5, factor * model.groups * model.feedback.questions)
+    return Cell(table, "uct", FACTOR_BUDGET, factor_turns(model, factor))
 
 
-def _priority(cell: Cell) -> float:
-    """Figure 6 splits its users by group, so it needs more of them. `lookahead` matters at short budgets."""
-    if cell.agent == "lookahead":
-        return float(cell.budget <= 5)
-    return 6 if cell == Cell(cell.table, "uct", GROUP_BUDGET) and cell.table in GROUP_TABLES else 1
+def _allowances(cell: Cell) -> int:
+    if cell.agent == "lookahead" and cell.budget > LOOKAHEAD_MAX_BUDGET:
+        return 0
+    if cell.table in GROUP_TABLES and cell == Cell(cell.table, "uct", GROUP_BUDGET):
+        return GROUP_FIGURE_PRIORITY
+    return 1
 
 
-def _work(cell: Cell, model: GroupModel) -> float:
-    """Of one user's interview."""
+def _interview_work(cell: Cell, model: GroupModel) -> float:
+    """What one user's interview costs, in turns of UCT."""
     if cell.agent == "lookahead":
         return STEP_COST * EFFORT * sum(range(1, cell.budget))
-    # A rollout adds a question for each one left, and a question costs about a quarter of a turn.
-    turns = {left: cell.turns or paper_turns(model, left) for left in range(1, cell.budget + 1)}
-    return sum(count * (1 + cell.rollouts * left / 4) for left, count in turns.items())
+    work = 0.0
+    for left in range(1, cell.budget + 1):
+        turns = cell.turns or paper_turns(model, left)
+        work += turns
+        if cell.rollouts:
+            work += turns * left * ROLLOUT_QUESTION_COST
+    return work

@@ -1,10 +1,11 @@
 """Runs the protocol's cells through the evaluator."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.registry import make_agent
 from coldstart_gym.data.models import load_model
@@ -13,16 +14,28 @@ from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.paper import printed
-from coldstart_gym.experiments.paper.protocol import BELIEF_BUDGET, BELIEF_GROUP, BELIEF_TABLE, SLOW, Cell, Protocol
+from coldstart_gym.experiments.paper.protocol import (
+    BASELINES,
+    BELIEF_BUDGET,
+    BELIEF_GROUP,
+    BELIEF_TABLE,
+    SLOW,
+    Cell,
+    Protocol,
+)
 from coldstart_gym.experiments.reporting.report import progress
 from coldstart_gym.models.groups.model import GroupModel
 
-TIMED_USERS = 6
+TIMED_USERS = 6  # for Table 7
+TIMED_BUDGET = 5
 
 
-class Outcome(NamedTuple):
-    """What is kept of a cell at one budget. `accuracy` is the figure to set beside the paper's; `reward` is the 0/1
-    reward, which for a planner checks that low-variance figure."""
+class CellOutcome(NamedTuple):
+    """What is kept of a cell at one budget.
+
+    `accuracy` is the figure to set beside the paper's. `reward` is the 0/1 reward, which for a planner checks that
+    low-variance figure.
+    """
 
     users: int
     accuracy: Estimate
@@ -32,61 +45,86 @@ class Outcome(NamedTuple):
 
 
 @dataclass
-class Findings:
+class Reproduction:
     """A run's measurements. A cell that was left out is not among the outcomes."""
 
     protocol: Protocol
     models: dict[str, GroupModel]
-    outcomes: dict[Cell, Outcome] = field(default_factory=dict)
+    outcomes: dict[Cell, CellOutcome] = field(default_factory=dict)
     left_out: list[Cell] = field(default_factory=list)
     times: dict[str, Estimate] = field(default_factory=dict)
     belief: Floats | None = None
 
 
-def run_protocol(protocol: Protocol, *, show: bool = False, **running: Any) -> Findings:
-    """Measure everything. `running` holds the evaluator's `workers`, `store` and `scheduler`."""
-    found = Findings(protocol, {table: load_model(protocol.source + table) for table in protocol.tables})
-    cells = [cell for table, model in found.models.items() for cell in protocol.cells(table, model)]
+def run_protocol(
+    protocol: Protocol,
+    *,
+    show: bool = False,
+    workers: int | None = None,
+    store: PathLike | None = None,
+    scheduler: str | None = None,
+) -> Reproduction:
+    """Measure everything. `workers`, `store` and `scheduler` are those of `evaluate`."""
+    models = {table: load_model(protocol.source + table) for table in protocol.tables}
+    found = Reproduction(protocol, models)
+    cells = [cell for table, model in models.items() for cell in protocol.cells(table, model)]
     with progress("reproducing", len(cells), show=show) as advance:
         for cell in cells:
-            model = found.models[cell.table]
-            if users := protocol.users(cell, model):
-                # A fast agent's many users take longer to save than to interview again.
-                where = running if cell.agent in SLOW else running | {"store": None}
-                (result,) = evaluate(
-                    model, [cell.spec()], cell.budget, users, protocol.seed_for(cell), **where
-                ).values()
-                for budget in protocol.budgets if cell.agent in ("tree", "cbb") else [cell.budget]:
-                    found.outcomes[cell._replace(budget=budget)] = _outcome(result, cell.agent, budget, model.groups)
-            else:
+            model = models[cell.table]
+            users = protocol.users(cell, model)
+            if users == 0:
                 found.left_out.append(cell)
+            else:
+                results = evaluate(
+                    model,
+                    [cell.spec()],
+                    cell.budget,
+                    users,
+                    protocol.seed_for(cell),
+                    workers=workers,
+                    store=store if cell.agent in SLOW else None,  # a fast agent's users take longer to save than to run
+                    scheduler=scheduler,
+                )
+                for budget in protocol.budgets if cell.agent in BASELINES else [cell.budget]:
+                    outcome = _outcome(results[cell.spec()], cell.agent, budget, model.groups)
+                    found.outcomes[cell._replace(budget=budget)] = outcome
             advance(1)
-    for table in found.models.keys() & printed.TIMES:
-        found.times[table] = _time_uct(found.models[table], printed.TIMES[table][0])
-    if BELIEF_TABLE in found.models:
-        found.belief = _one_users_belief(found.models[BELIEF_TABLE], protocol.seed)
+
+    for table, (turns, _) in printed.TIMES.items():
+        if table in models:
+            found.times[table] = _time_uct(models[table], turns)
+    if BELIEF_TABLE in models:
+        found.belief = _one_users_belief(models[BELIEF_TABLE], protocol.seed)
     return found
 
 
-def _outcome(result: Result, agent: str, budget: int, groups: int) -> Outcome:
+def _outcome(result: Result, agent: str, budget: int, groups: int) -> CellOutcome:
     # The paper prints the baselines' own verdicts, and the bandit's before its last answer.
-    verdicts = result.own_correct[:, budget - (agent == "cbb")]
-    accuracy = result.mean(verdicts if agent in ("tree", "cbb") else result.confidence[:, budget])
-    reward, by_group = result.mean(result.correct[:, budget]), result.by_group(verdicts, groups)
-    return Outcome(len(verdicts), accuracy, reward, by_group, result.seconds_per_question)
+    answers_read = budget - 1 if agent == "cbb" else budget
+    verdicts = result.own_correct[:, answers_read]
+    return CellOutcome(
+        users=len(verdicts),
+        accuracy=result.mean(verdicts if agent in BASELINES else result.confidence[:, budget]),
+        reward=result.mean(result.correct[:, budget]),
+        by_group=result.by_group(verdicts, groups),
+        seconds_per_question=result.seconds_per_question,
+    )
 
 
 def _time_uct(model: GroupModel, turns: int) -> Estimate:
-    agents = {"uct": make_agent("uct", model, 5, turns=turns)}
-    runs = [evaluate(model, agents, 5, 1, seed, workers=1) for seed in range(TIMED_USERS)]
+    agents = {"uct": make_agent("uct", model, TIMED_BUDGET, turns=turns)}
+    runs = [evaluate(model, agents, TIMED_BUDGET, users=1, seed=seed, workers=1) for seed in range(TIMED_USERS)]
     return mean_interval([run["uct"].seconds_per_question for run in runs])
 
 
 def _one_users_belief(model: GroupModel, seed: int) -> Floats:
     """[T + 1, G] the belief about one member of `BELIEF_GROUP`, as UCT interviews them."""
     env = ColdStartEnv(model=model, budget=BELIEF_BUDGET)
-    agent, episodes = make_agent("uct", model, BELIEF_BUDGET, seed), env.simulator.episodes
-    observations = [env.reset(seed=seed, options={"group": BELIEF_GROUP})[0]]
+    agent = make_agent("uct", model, BELIEF_BUDGET, seed)
+    observation, _ = env.reset(seed=seed, options={"group": BELIEF_GROUP})
+    observations = [observation]
     for _ in range(BELIEF_BUDGET):
-        observations.append(env.step(agent.act(episodes.state(env.simulator.rows))[0])[0])
+        (question,) = agent.act(env.simulator.episodes.state(env.simulator.rows))
+        observation, *_ = env.step(question)
+        observations.append(observation)
     return np.array(observations, np.float64)[:, : model.groups]

@@ -122,9 +122,11 @@ def test_uct_is_as_good_as_printed(shared_data, table, printed):
 
 
 def test_the_baselines_match_the_published_figures(shared_data):
-    results = evaluate("paper/jester-8", ["cbb", "tree"], 25, 8000)
+    results = evaluate("paper/jester-8", ["cbb", "tree", "tree:users_per_group=100"], 25, 8000)
     np.testing.assert_allclose(results["cbb"].own_correct[:, [4, 9, 24]].mean(0), [0.484, 0.670, 0.837], atol=0.025)
-    assert results["tree"].own_accuracy.mean == pytest.approx(0.55, abs=0.04)
+    printed_tree = 0.463  # Table 6. Trained on 100 users a group our tree matches it, and by default it is stronger.
+    assert results["tree:users_per_group=100"].own_accuracy.mean == pytest.approx(printed_tree, abs=0.03)
+    assert results["tree"].own_accuracy.low > printed_tree
 
 
 @pytest.mark.parametrize("groups", [4, 8, 16, 32])

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -203,10 +204,20 @@ def test_a_stored_checkpoint_opens_and_a_mangled_one_gets_a_clear_error():
             restore_checkpoint(path, settings, tensors)
 
 
-def test_the_adapter_benchmark_reports_both_cases():
-    rows = sb3_rates(MODEL, num_envs=4, seconds=0)
-    assert [row["masks"] for row in rows] == [False, True]
-    assert all(row["adapter"] > 0 and row["ratio"] == row["adapter"] / row["dummy"] for row in rows)
+def test_the_adapter_benchmark_divides_steps_by_their_time(monkeypatch):
+    now = [0.0]
+
+    def takes(seconds):
+        return lambda *_: now.append(now[-1] + seconds)
+
+    monkeypatch.setattr("coldstart_gym.experiments.bench.sb3.time", SimpleNamespace(perf_counter=lambda: now[-1]))
+    monkeypatch.setattr("coldstart_gym.sb3.ColdStartVecEnv.step", takes(1))
+    monkeypatch.setattr("stable_baselines3.common.vec_env.DummyVecEnv.step", takes(4))
+    monkeypatch.setattr("sb3_contrib.common.maskable.utils.get_action_masks", takes(1))
+    assert sb3_rates(MODEL, num_envs=4, seconds=0) == [
+        {"masks": False, "num_envs": 4, "adapter": 4, "dummy": 1, "ratio": 4},
+        {"masks": True, "num_envs": 4, "adapter": 2, "dummy": 0.8, "ratio": 2.5},
+    ]
 
 
 def test_a_full_disk_under_tensorboard_gets_one_line(command, tmp_path, monkeypatch):
