@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from coldstart_gym._util.errors import InputError
@@ -20,7 +21,6 @@ class Column:
         position: Where it stands in a file with no header, from 0.
         given: The user's choice, which overrides ``names`` and ``position``: a header, or a
             column number from 1.
-        refuse_strays: Whether to refuse a number far outside the rest, such as 55 or 99 among stars.
     """
 
     role: str
@@ -29,7 +29,6 @@ class Column:
     required: bool = True
     position: int | None = None
     given: str | int | None = None
-    refuse_strays: bool = False
 
     @property
     def needed(self) -> bool:
@@ -37,9 +36,21 @@ class Column:
         return self.required or self.given is not None
 
 
-def header_key(name: object) -> str:
+def plain_header(name: object) -> str:
+    """A header without the type that RecBole adds to it, as in `user_id:token`."""
+    return re.sub(r":(token|float)(_seq)?$", "", str(name))
+
+
+@lru_cache(maxsize=1 << 16)
+def header_key(name: str) -> str:
     """Reduce a header to its letters and digits, without a unit in brackets: `User ID` matches `user_id`."""
-    return re.sub(r"(?<=\w)\s*\([^()]*\)|[\W_]", "", str(name)).casefold()
+    return re.sub(r"(?<=\w)\s*\([^()]*\)|[\W_]", "", plain_header(name)).casefold()
+
+
+def header_words(name: object) -> list[str]:
+    """Split `playCount` or `Play count` into `play` and `count`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain_header(name))
+    return re.findall(r"[^\W_]+", spaced.casefold())
 
 
 def named_in(header: Sequence[str], column: Column) -> list[int]:
@@ -47,22 +58,24 @@ def named_in(header: Sequence[str], column: Column) -> list[int]:
     if isinstance(column.given, str) and column.given in header:
         return [at for at, name in enumerate(header) if name == column.given]
     keys = [header_key(name) for name in header]
-    for name in column.names if column.given is None else [column.given]:
-        if header_key(name) in keys:
-            return [at for at, key in enumerate(keys) if key == header_key(name)]
+    wanted = column.names if column.given is None else [column.given]
+    for name in map(header_key, wanted):
+        if name in keys:
+            return [at for at, key in enumerate(keys) if key == name]
     return []
 
 
 def locate_columns(source: str, header: Sequence[str] | None, width: int, columns: Sequence[Column]) -> dict[str, int]:
     """Map the role of each column that the table has to its position."""
     found: dict[str, int] = {}
+    # The user's own choices get the first pick, and then the required columns.
     for column in sorted(columns, key=lambda column: (column.given is None, not column.required)):
         at = _locate(source, header, width, column)
         if at is not None and at not in found.values():
             found[column.role] = at
         elif column.needed:
-            raise InputError(_missing(source, header, width, column))
-    return found
+            raise InputError(_missing_column_message(source, header, width, column))
+    return {column.role: found[column.role] for column in columns if column.role in found}
 
 
 def _locate(source: str, header: Sequence[str] | None, width: int, column: Column) -> int | None:
@@ -81,7 +94,7 @@ def _locate(source: str, header: Sequence[str] | None, width: int, column: Colum
     return at if at is not None and 0 <= at < width else None
 
 
-def _missing(source: str, header: Sequence[str] | None, width: int, column: Column) -> str:
+def _missing_column_message(source: str, header: Sequence[str] | None, width: int, column: Column) -> str:
     wanted = column.role if column.given is None else f"separate {column.given!r}"
     if header is None:
         return (

@@ -1,62 +1,129 @@
-"""Files about items: their titles, and lists of their ids."""
+"""Files about items: what is known of each, and lists of their ids."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from coldstart_gym.data import names
+from coldstart_gym.data import frames, names, zips
+from coldstart_gym.data.columns import header_key
+from coldstart_gym.data.item_table import ItemTable, commonest_by_id
 from coldstart_gym.data.jester import holds_jokes, read_jokes
 from coldstart_gym.data.netflix_prize import read_netflix_titles
-from coldstart_gym.data.tables import Column, read_table
+from coldstart_gym.data.reading_options import ColumnChoice
+from coldstart_gym.data.tables import Column, TableReader, open_table, read_table
+
+__all__ = ["ItemTable", "find_items_file", "read_item_list", "read_items", "read_titles"]
 
 _NETFLIX_TITLES = ("movie_titles.txt", "movie_titles.csv")
-_IN_FOLDERS = ("u.item", "movies.csv", "movies.dat", "books.csv", *_NETFLIX_TITLES, "*joke*.zip")
+# What published data sets call their table of items.
+_USUAL_NAMES = (
+    "u.item",
+    "movies.csv",
+    "movies.dat",
+    "books.csv",
+    *_NETFLIX_TITLES,
+    "*joke*.zip",
+    "*.item",
+    "items.csv",
+)
+# MovieLens's files have no header. Those of u.item's last columns, of 0 and 1, are its genres.
+_MOVIELENS_GENRES = (
+    "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical "
+    "Mystery Romance Sci-Fi Thriller War Western"
+)
+_HEADERS = {
+    "u.item": ("id", "title", "release year", "video release year", "url", *_MOVIELENS_GENRES.split()),
+    "movies.dat": ("id", "title", "genres"),
+}
+_LEAST_AGREEMENT = 0.95  # of an item's rows on a value; a column with less describes the row and not the item
 
 
 def find_items_file(ratings: Any) -> Path | None:
-    """Return the file of titles in a published data set's folder, if `ratings` is one."""
-    if not isinstance(ratings, str | os.PathLike) or not Path(ratings).is_dir():
+    """Return the source of the items of a published data set, if `ratings` is the folder or the zip of one."""
+    if not isinstance(ratings, str | os.PathLike):
         return None
-    return next((file for name in _IN_FOLDERS for file in Path(ratings).glob(name)), None)
+    path = Path(ratings)
+    if path.is_dir():
+        name = zips.only_match([file.name for file in path.iterdir()], _USUAL_NAMES)
+        return None if name is None else path / name
+    return path if _zipped_items_name(path) else None
 
 
-def read_titles(
-    source: Any,
-    *,
-    item: str | int | None = None,
-    title: str | int | None = None,
-    encoding: str = "utf-8",
-) -> dict[str, str]:
-    """Map item ids, as text, to titles.
+def read_items(
+    source: Any, *, item: ColumnChoice = None, title: ColumnChoice = None, encoding: str = "utf-8"
+) -> ItemTable:
+    """Read the ids and titles of items, and all that the other columns say about them.
 
     Args:
-        source: A table or frame of ids and titles, a mapping from id to title, Netflix's
-            `movie_titles.txt`, or Jester's zip of jokes.
+        source: A table or frame with the items' ids, a mapping from id to title, Netflix's `movie_titles.txt`,
+            Jester's zip of jokes, or an `ItemTable`. Where an item has several rows, as in a shop's export, its
+            commonest title counts, and only the columns on which its rows agree are kept.
         item: The ids' column, by header or number from 1, if it has none of the usual names.
         title: Likewise, the titles' column.
         encoding: A text file's encoding.
     """
-    if hasattr(source, "items") and not hasattr(source, "columns"):
-        pairs = (source.dropna() if hasattr(source, "dropna") else source).items()
-        return {str(key): str(value) for key, value in pairs if value is not None}
+    if isinstance(source, ItemTable):
+        return source
+    if frames.is_mapping(source):
+        return ItemTable.from_titles(dict(frames.text_pairs(source)))
+    file_name = ""
     if isinstance(source, str | os.PathLike) and (path := Path(source)).is_file():
         if holds_jokes(path):
-            return read_jokes(path)
-        with path.open("rb") as file:
-            if path.name in _NETFLIX_TITLES and file.read(1).isdigit() and title is None:
-                return read_netflix_titles(path)
-        if path.name == "u.item":
-            encoding = "latin-1"
+            return ItemTable.from_titles(read_jokes(path))
+        if title is None and _is_netflix_titles(path):
+            return ItemTable.from_titles(read_netflix_titles(path))
+        file_name = _zipped_items_name(path) or path.name
     columns = [
-        Column("item-id", (*names.ITEM, "id"), position=0, given=item),
-        Column("title", names.TITLE, position=1, given=title),
+        Column("item-id", (*names.ITEM, "id", *names.ITEM_NAME), position=0, given=item),
+        Column("title", names.TITLE, required=False, position=1, given=title),
     ]
-    table = read_table(source, columns, encoding=encoding)
-    pairs = zip(table.ids["item-id"].tolist(), table.ids["title"].tolist(), strict=True)
-    return {str(key): str(text) for key, text in pairs if key is not None and text is not None}
+    encoding = "latin-1" if file_name == "u.item" else encoding
+    with open_table(source, columns, encoding=encoding, members=_USUAL_NAMES) as reader:
+        return _read_item_table(reader, columns, file_name)
+
+
+def read_titles(
+    source: Any, *, item: ColumnChoice = None, title: ColumnChoice = None, encoding: str = "utf-8"
+) -> dict[str, str]:
+    """Map item ids, as text, to titles. The arguments are those of `read_items`."""
+    return read_items(source, item=item, title=title, encoding=encoding).title_by_id()
 
 
 def read_item_list(source: Any, *, encoding: str = "utf-8") -> list[Any]:
-    """Read item ids, one a row, with or without a header."""
+    """Read a file of item ids, one a row, with or without a header. A collection of ids is passed through."""
+    if not isinstance(source, str | os.PathLike):
+        return list(source)
     column = Column("item", (*names.ITEM, "id", "askable"), position=0)
     return list(read_table(source, [column], encoding=encoding).ids["item"].values)
+
+
+def _zipped_items_name(path: Path) -> str | None:
+    member = zips.only_match(zips.member_names(path), _USUAL_NAMES)
+    return None if member is None else PurePosixPath(member).name
+
+
+def _is_netflix_titles(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.name in _NETFLIX_TITLES and file.read(1).isdigit()
+
+
+def _read_item_table(reader: TableReader, columns: list[Column], file_name: str) -> ItemTable:
+    header = reader.header or _HEADERS.get(file_name, ())
+    if len(header) != reader.width:
+        header = [f"column {at + 1}" for at in range(reader.width)]
+    taken = reader.find(columns).values()
+    others = [at for at, name in enumerate(header) if at not in taken and header_key(name) not in ("", "unnamed0")]
+    table = reader.read([*columns, *(Column(str(at), given=at + 1) for at in others)])
+    ids = table.ids["item-id"]
+    titles = commonest_by_id(ids, table.ids["title"])[0] if "title" in table.ids else [""] * len(ids.values)
+    described = {}
+    for at in others:
+        cells, agreement = commonest_by_id(ids, table.ids[str(at)])
+        if agreement >= _LEAST_AGREEMENT:
+            described[header[at]] = cells
+    if header == _HEADERS["u.item"]:
+        flags = {genre: described.pop(genre, [""] * len(titles)) for genre in _MOVIELENS_GENRES.split()}
+        described["genres"] = [
+            "|".join(genre for genre in flags if flags[genre][at] == "1") for at in range(len(titles))
+        ]
+    return ItemTable.from_columns([str(item) for item in ids.values], titles, described)

@@ -1,33 +1,54 @@
 """The usual headers of the columns in ratings, items and users files, likeliest first."""
 
-_USERS = "user customer reviewer member visitor client account shopper buyer reader profile"
-_ITEMS = "item movie book product article clickarticle film joke song track game anime business"
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
 
 
 def _with_ids(nouns: str) -> tuple[str, ...]:
     return tuple(noun + end for end in ("id", "no", "number", "") for noun in nouns.split())
 
 
-USER = (*_with_ids(_USERS), "uid", "custid", "username", "customeremail", "email")
+USER = (
+    *_with_ids("user customer reviewer member visitor client account shopper buyer reader profile"),
+    *_names("uid custid username customeremail email userpseudoid"),
+)
 ITEM = (
-    *_with_ids(_ITEMS),
-    *("sku", "lineitemsku", "asin", "isbn", "stockcode", "productcode", "itemcode", "iid"),
+    *_with_ids("item movie book product article clickarticle film joke song track game anime business"),
+    *_names("sku lineitemsku asin isbn stockcode productcode itemcode iid parentasin productsku variantsku"),
+    *_with_ids("artist album video recipe course content"),
 )
 # Headers that can stand for an item where a table has no ids.
-ITEM_NAME = ("title", "itemname", "productname", "itemtitle", "producttitle", "movietitle", "booktitle", "lineitemname")
-TITLE = (*ITEM_NAME, "name", "description", "label")
-RATING = (
-    *("rating", "ratings", "userrating", "bookrating", "ratingvalue", "starrating", "stars"),
-    *("reviewscore", "score", "overall", "liked", "like"),
+ITEM_NAME = _names("title itemname productname itemtitle producttitle movietitle booktitle lineitemname")
+TITLE = (*ITEM_NAME, *_names("name description productdescription itemdescription label"))
+RATING = _names(
+    """rating ratings userrating bookrating ratingvalue starrating stars reviewscore score overall
+    liked like thumbs thumb thumbsup isliked recommended isrecommended votedup"""
 )
-TIME = (
-    *("timestamp", "time", "datetime", "date", "ratedat", "createdat", "clicktimestamp", "eventtime"),
-    *("orderdate", "invoicedate", "purchasedate", "reviewdate", "unixreviewtime"),
+TIME = _names(
+    """timestamp time datetime date ratedat createdat clicktimestamp eventtime orderdate invoicedate purchasedate
+    reviewdate unixreviewtime eventtimestamp eventdate"""
 )
+ORDER = (*_with_ids("order invoice transaction"), "ordername")
+
+# Columns whose total says whether a user chose an item: 0/1 flags, quantities and counts.
+QUANTITY = _names(
+    """purchased ispurchased purchase purchases bought ordered converted chosen netquantity quantity qty
+    lineitemquantity itemquantity quantityordered orderquantity units itemspurchased clicked isclicked isclick click
+    clicks watched isread played plays playcount listens listencount playtime viewed views viewcount count"""
+)
+# Columns of money, in which a negative number is a refund.
+AMOUNT = _names("amount total linetotal netsales sales revenue price unitprice")
+# Columns that say what the user did, and what became of an order.
+EVENT = _names(
+    """eventtype eventname event action actiontype behavior behaviour behaviortype behaviourtype interactiontype
+    interaction transactiontype activity activitytype feedback reaction"""
+)
+STATUS = _names("orderstatus financialstatus paymentstatus orderstate status")
 
 # Beside one of these, a title may be a review's and not an item's.
-REVIEW_TEXT = ("body", "review", "reviewbody", "reviewtext", "text", "content", "comment")
+REVIEW_TEXT = _names("body review reviewbody reviewtext text content comment")
 # A header with one of these in it may be a rating under another name.
-RATING_WORDS = ("rating", "stars", "score")
+RATING_WORDS = _names("rating stars score")
 # A header with one of these in it is never a rating.
-OTHER_WORDS = ("quantity", "qty", "price", "amount", "count", "total", "cost", "units", "session")
+OTHER_WORDS = _names("quantity qty price amount count total cost units session tax shipping discount")

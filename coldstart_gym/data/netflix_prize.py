@@ -12,10 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.rating_matrix import Ratings, assemble
+from coldstart_gym.data.rating_matrix import Ratings
+from coldstart_gym.data.rating_rows import RatingRows
 
 MAX_USER_ID = 100_000_000
 _CHUNK_BYTES = 1 << 22
+_SECONDS_PER_DAY = 86_400
+_LONGEST_LINE = 100  # bytes, with room to spare
 _HEADING = re.compile(rb"\s*(\d{1,9}):\s*")
 _MOVIE_FILE = re.compile(r"(?:^|/)mv_\d+\.txt$")
 _IN_FOLDERS = ("mv_*.txt", "training_set/mv_*.txt", "combined_data_*.txt", "training_set.tar")
@@ -27,16 +30,21 @@ Block = tuple[int, NDArray[Any]]
 def find_netflix(path: Path) -> list[Path]:
     """Return the Netflix Prize files that a path is or holds."""
     if path.is_dir():
-        return next(filter(None, (sorted(path.glob(pattern)) for pattern in _IN_FOLDERS)), [])
+        for pattern in _IN_FOLDERS:
+            if files := sorted(path.glob(pattern)):
+                return files
     if not path.is_file():
         return []
     with path.open("rb") as file:
-        return [path] if _is_tar(path) or _HEADING.fullmatch(file.readline(20)) else []
+        return [path] if _is_tar(path) or _HEADING.fullmatch(file.readline(_LONGEST_LINE)) else []
 
 
 def read_netflix(files: list[Path], *, times: bool) -> Ratings:
     """Read files of one movie or many, or tar files of those."""
-    movies, users, values, days = [], [], [], []
+    movies = []
+    users = []
+    values = []
+    days = []
     for movie, rows in (block for file in files for block in _blocks_in(file)):
         movies.append(movie)
         users.append(rows["user"].copy())
@@ -44,23 +52,15 @@ def read_netflix(files: list[Path], *, times: bool) -> Ratings:
         days.append(rows["date"].astype(np.int32))
     if not movies:
         raise InputError(f"{files[0]} holds no ratings in the Netflix Prize layout")
-    item_codes, item_ids = _number(np.array(movies))
+    item_codes, item_ids = _rank_ids(np.array(movies))
     items = np.repeat(item_codes, [len(block) for block in users])
-    user_codes, user_ids = _number(_join(users))
+    user_codes, user_ids = _rank_ids(_join(users))
 
     def read_times() -> NDArray[np.float64]:
-        return np.concatenate(days, dtype=np.float64) * 86400
+        return np.concatenate(days, dtype=np.float64) * _SECONDS_PER_DAY
 
-    return assemble(
-        user_codes,
-        items,
-        _join(values),
-        user_ids,
-        item_ids,
-        notes=[f"Netflix Prize layout: {len(files):,} file(s)"],
-        times=read_times() if times else None,
-        read_times=read_times,
-    )
+    all_rows = RatingRows(user_codes, items, user_ids, item_ids, _join(values), read_times() if times else None)
+    return all_rows.assemble([f"Netflix Prize layout: {len(files):,} file(s)"], read_times)
 
 
 def read_netflix_titles(path: Path) -> dict[str, str]:
@@ -82,7 +82,7 @@ def _join(blocks: list[NDArray[Any]]) -> NDArray[Any]:
     return joined
 
 
-def _number(ids: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[np.object_]]:
+def _rank_ids(ids: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[np.object_]]:
     """Return each id's rank among the distinct ids, and those as text."""
     distinct = np.unique(ids)
     if distinct[-1] > MAX_USER_ID:
@@ -121,13 +121,15 @@ def _tar_blocks(file: IO[bytes], name: str, *, nested: bool = False) -> Iterator
 
 def _blocks(file: IO[bytes], name: str) -> Iterator[Block]:
     """Yield runs of one movie's ratings, reading a few megabytes at a time."""
-    movie, row = None, 1
+    movie = None
+    row = 1
     while chunk := file.read(_CHUNK_BYTES):
-        lines = (chunk + file.readline(100)).splitlines()
+        lines = (chunk + file.readline(_LONGEST_LINE)).splitlines()
         headings = [at for at, line in enumerate(lines) if b":" in line]
         for start, stop in pairwise(sorted({0, *headings, len(lines)})):
             if heading := _HEADING.fullmatch(lines[start]):
-                movie, start = int(heading[1]), start + 1
+                movie = int(heading[1])
+                start += 1
             if any(map(bytes.strip, lines[start:stop])):
                 if movie is None:
                     raise InputError(f"{name}, row {row}: expected a movie's id and a colon")

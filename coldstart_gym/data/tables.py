@@ -1,21 +1,27 @@
-"""The one reader of users' tables: text files, Parquet and data frames, parsed strictly."""
+"""The one reader of users' tables: text files, Parquet, workbooks and data frames, parsed strictly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import cells
+from coldstart_gym.data import cells, times
 from coldstart_gym.data.columns import Column, locate_columns
 from coldstart_gym.data.sources import Source, open_source
 
-__all__ = ["Column", "Ids", "Table", "read_table", "small_number_columns"]
+__all__ = ["Column", "Ids", "Table", "TableReader", "open_table", "read_table"]
 
 MAX_ROWS = 1_000_000_000
-_GLIMPSED_ROWS = 1000
+SAMPLE_ROWS = 1000
+
+# What the first pass collects of each kind of column: the ids themselves, or the styles that cells are written in.
+_SURVEYED: dict[str, Callable[[str], str]] = {"id": str, "number": cells.number_style, "time": times.time_style}
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,11 @@ class Ids:
         """Return each row's value, or None where it is blank."""
         return list(np.append(self.values, np.array([None]))[self.codes])
 
+    def map(self, meaning: Callable[[str], Any], blank: Any, dtype: Any = np.float64) -> NDArray[Any]:
+        """[rows] the `meaning` of each row's text, worked out once for each distinct value."""
+        meanings = [meaning(str(value)) for value in self.values]
+        return np.array([*meanings, blank], dtype=dtype)[self.codes]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -46,7 +57,8 @@ class Table:
         ids: The columns of kind ``id``.
         numbers: The columns of kind ``number``, and of kind ``time`` in seconds since 1970 UTC.
             [rows] each, NaN where blank.
-        found: Each role's header, or "column 3". An absent optional column has no entry.
+        positions: Each role's column, from 0. An absent optional column has no entry.
+        found: Likewise, what messages call each role's column: its header, or "column 3".
         header: All the table's headers, or None if it has none.
         notes: What the user should be told about the reading.
     """
@@ -55,24 +67,21 @@ class Table:
     rows: int
     width: int
     ids: dict[str, Ids]
-    numbers: dict[str, NDArray[np.float64]]
+    numbers: dict[str, Floats]
+    positions: dict[str, int]
     found: dict[str, str]
     header: Sequence[str] | None
     notes: tuple[str, ...]
 
 
 def read_table(
-    source: Any,
-    columns: Sequence[Column],
-    *,
-    encoding: str = "utf-8",
-    date_format: str | None = None,
+    source: Any, columns: Sequence[Column], *, encoding: str = "utf-8", date_format: str | None = None
 ) -> Table:
     """Read some columns of a table.
 
     Args:
-        source: The path of a text table (gzipped or not) or of a Parquet file, or a pandas or
-            polars frame.
+        source: The path of a text table (gzipped or not), a Parquet file, a workbook or a zip of one of those; or a
+            pandas or polars frame.
         columns: What to read. At least one must be required.
         encoding: A text file's encoding.
         date_format: A `strptime` format for times that are otherwise ambiguous, or "epoch".
@@ -80,130 +89,144 @@ def read_table(
     Raises:
         InputError: For a missing column, a broken row or a bad value, with its row.
     """
-    with open_source(source, columns, encoding) as opened:
-        places = locate_columns(opened.name, opened.header, len(opened.types), columns)
-        wanted = {column.role: column for column in columns}
-        kinds = {at: wanted[role].kind for role, at in places.items()}
-        _select_cells(opened, kinds)
-        rows = _survey(opened, kinds)
-        parsers = [_parser(opened, at, kind, date_format) for at, kind in kinds.items()]
-        selected = ", ".join(f"{parser} AS c{at}" for parser, at in zip(parsers, kinds, strict=True))
-        arrays = opened.database.execute(f"SELECT {selected} FROM cells").fetchnumpy()
-        ids, numbers = {}, {}
-        for role, at in places.items():
+    with open_table(source, columns, encoding=encoding) as reader:
+        return reader.read(columns, date_format)
+
+
+@contextmanager
+def open_table(
+    source: Any, columns: Sequence[Column], *, encoding: str = "utf-8", members: Sequence[str] = ()
+) -> Iterator["TableReader"]:
+    """Open a table, to look at its header and first rows before choosing what to read.
+
+    The `columns` help to find the header. `members` are the table's usual names, for a zip of several files.
+    """
+    with open_source(source, columns, encoding, members) as opened:
+        yield TableReader(opened)
+
+
+class TableReader:
+    """An open table, whose columns can be read more than once."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.name = source.name
+        self.header = source.header
+        self.width = len(source.types)
+        self._execute = source.database.execute
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """For each column, the text of its cells in the first rows, without the blank ones."""
+        rows = self._execute(f"SELECT COLUMNS(*)::VARCHAR FROM {self.source.view} LIMIT {SAMPLE_ROWS}").fetchall()
+        trimmed = [tuple((cell or "").strip() for cell in row) for row in rows]
+        data = [row for row in trimmed if row != self.header]
+        blanks = {"", *cells.BLANK_WORDS}
+        return [[row[at] for row in data if row[at].lower() not in blanks] for at in range(self.width)]
+
+    def find(self, columns: Sequence[Column]) -> dict[str, int]:
+        """Map the role of each column that the table has to its position."""
+        return locate_columns(self.name, self.header, self.width, columns)
+
+    def label(self, at: int) -> str:
+        """What messages call a column."""
+        return f"column {at + 1}" if self.header is None else repr(self.header[at])
+
+    def read(self, columns: Sequence[Column], date_format: str | None = None) -> Table:
+        """Read the columns in two passes: one to survey how cells are written, and one to parse them."""
+        positions = self.find(columns)
+        kind_of_role = {column.role: column.kind for column in columns}
+        kinds = {at: kind_of_role[role] for role, at in positions.items()}
+        rows = self._survey(kinds)
+        parsers = [f"{self._parser(at, kind, date_format)} AS c{at}" for at, kind in kinds.items()]
+        arrays = self._execute(f"SELECT {', '.join(parsers)} FROM {self._cells(list(kinds))}").fetchnumpy()
+        ids = {}
+        numbers = {}
+        for role, at in positions.items():
             array = np.asarray(arrays[f"c{at}"])
             if kinds[at] == "id":
-                ids[role] = Ids(array, _distinct_ids(opened, at))
+                ids[role] = Ids(array, self._distinct_ids(at))
             else:
-                numbers[role] = _checked(opened, at, wanted[role], array)
-        found = {role: _label(opened, at) for role, at in places.items()}
-        return Table(opened.name, rows, len(opened.types), ids, numbers, found, opened.header, _notes(opened, found))
+                numbers[role] = array
+        found = {role: self.label(at) for role, at in positions.items()}
+        roles = ", ".join(f"{role} from {label}" for role, label in found.items())
+        notes = (f"{self.name}: {roles}", *self.source.notes)
+        table = Table(self.name, rows, self.width, ids, numbers, positions, found, self.header, notes)
+        for role in numbers:
+            self._refuse_unparsed(table, role, kind_of_role[role])
+        return table
 
+    def describe_cell(self, table: Table, role: str, index: int) -> str:
+        """Name a cell of a table that was read, as in "ratings.csv, row 7: '11' in 'rating'"."""
+        at = table.positions[role]
+        text = self._cell_text(table, role, index)
+        return f"{self.name}, row {self.source.locate(at, text, index)}: {text[:40]!r} in {self.label(at)}"
 
-def small_number_columns(source: Any, columns: Sequence[Column], limit: float, *, encoding: str) -> list[str]:
-    """Return the headers under which the first rows hold numbers, none of a size past `limit`."""
-    with open_source(source, columns, encoding) as opened:
-        size = "max(abs(TRY_CAST(replace(COLUMNS(*)::VARCHAR, ',', '.') AS DOUBLE)))"
-        [sizes] = opened.database.execute(f"SELECT {size} FROM (FROM source LIMIT {_GLIMPSED_ROWS})").fetchall()
-    return [name for name, size in zip(opened.header or (), sizes, strict=False) if size is not None and size <= limit]
+    def _cell_text(self, table: Table, role: str, index: int) -> str:
+        rows = self._cells(list(table.positions.values()))
+        [(text,)] = self._execute(f"SELECT c{table.positions[role]} FROM {rows} LIMIT 1 OFFSET {index}").fetchall()
+        return str(text)
 
+    def _cells(self, positions: list[int]) -> str:
+        """A subquery of some columns as trimmed text, NULL where blank, without blank rows."""
+        texts = [f"{cells.trimmed(f'c{at}::VARCHAR')} AS c{at}" for at in positions]
+        is_kept = f"coalesce({', '.join(f'c{at}' for at in positions)}) IS NOT NULL"
+        if self.source.dialect is not None and self.header is not None:
+            # Files joined end to end repeat their header.
+            differs = [f"c{at} IS DISTINCT FROM {cells.quote(self.header[at])}" for at in positions]
+            is_kept += f" AND ({' OR '.join(differs)})"
+        return f"(FROM (SELECT {', '.join(texts)} FROM {self.source.view}) WHERE {is_kept})"
 
-def _label(source: Source, at: int) -> str:
-    return f"column {at + 1}" if source.header is None else repr(source.header[at])
+    def _survey(self, kinds: dict[int, Any]) -> int:
+        """Collect each column's distinct ids or styles in the table `survey`, and count the rows."""
+        surveyed = ", ".join(f"{_SURVEYED[kind](f'c{at}')} AS s{at}" for at, kind in kinds.items())
+        names = ", ".join(f"s{at}" for at in kinds)
+        self._execute(
+            f"""CREATE OR REPLACE TEMP TABLE survey AS SELECT {names}, count(*) AS n
+            FROM (SELECT {surveyed} FROM {self._cells(list(kinds))}) GROUP BY GROUPING SETS ({names})"""
+        )
+        self.source.raise_for_broken_rows()
+        [(total,)] = self._execute("SELECT coalesce(sum(n), 0) FROM survey").fetchall()
+        rows = int(total) // len(kinds)
+        if rows == 0:
+            raise InputError(f"{self.name} has no rows of data")
+        if rows > MAX_ROWS:
+            raise InputError(f"{self.name} has {rows:,} rows; the limit is {MAX_ROWS:,}")
+        return rows
 
+    def _parser(self, at: int, kind: str, date_format: str | None) -> str:
+        """Return the SQL that reads one column, given what the survey found."""
+        distinct = f"SELECT s{at} FROM survey WHERE s{at} IS NOT NULL"
+        if kind == "id":
+            order = f"TRY_CAST(s{at} AS DOUBLE) NULLS LAST, s{at}"
+            self._execute(f"CREATE OR REPLACE TYPE ids{at} AS ENUM ({distinct} ORDER BY {order})")
+            return f"coalesce(enum_code(c{at}::ids{at})::INTEGER, -1)"
+        styles = [style for (style,) in self._execute(distinct).fetchall()]
+        if kind == "time":
+            return times.parse_time(f"c{at}", styles, date_format, f"{self.name}: {self.label(at)}")
+        if self.source.types[at] == "BOOLEAN":
+            return f"coalesce(c{at}::BOOLEAN::DOUBLE, 'nan'::DOUBLE)"
+        return cells.parse_number(f"c{at}", styles)
 
-def _select_cells(source: Source, kinds: dict[int, Any]) -> None:
-    """Define the view `cells`: trimmed text, NULL where blank, without blank rows."""
-    texts = [f"{cells.trimmed(f'c{at}::VARCHAR')} AS c{at}" for at in kinds]
-    kept = f"coalesce({', '.join(f'c{at}' for at in kinds)}) IS NOT NULL"
-    if source.dialect is not None and source.header is not None:
-        # Files joined end to end repeat their header.
-        differs = (f"c{at} IS DISTINCT FROM {cells.quote(source.header[at])}" for at in kinds)
-        kept += f" AND ({' OR '.join(differs)})"
-    # Pushing the filter down would trim every cell again for each mention.
-    source.database.execute("SET disabled_optimizers = 'filter_pushdown'")
-    source.database.execute(f"CREATE TEMP VIEW cells AS FROM (SELECT {', '.join(texts)} FROM source) WHERE {kept}")
+    def _distinct_ids(self, at: int) -> NDArray[np.object_]:
+        [(values,)] = self._execute(f"SELECT enum_range(NULL::ids{at})").fetchall()
+        stored = self.source.types[at]
+        if stored.endswith(("INT", "INTEGER")):
+            values = [int(value) for value in values]
+        # pandas stores whole numbers as floats as soon as one is missing.
+        elif stored in ("DOUBLE", "FLOAT") and all(value.endswith(".0") for value in values):
+            values = [int(value.removesuffix(".0")) for value in values]
+        return np.array(values, dtype=object)
 
-
-def _survey(source: Source, kinds: dict[int, Any]) -> int:
-    """Collect each column's distinct ids or styles in the table `survey`, and count the rows."""
-    styles: dict[str, Callable[[str], str]] = {"id": str, "number": cells.number_style, "time": cells.time_style}
-    surveyed = ", ".join(f"{styles[kind](f'c{at}')} AS s{at}" for at, kind in kinds.items())
-    names = ", ".join(f"s{at}" for at in kinds)
-    source.database.execute(
-        f"""CREATE TEMP TABLE survey AS SELECT {names}, count(*) AS n
-        FROM (SELECT {surveyed} FROM cells) GROUP BY GROUPING SETS ({names})"""
-    )
-    source.raise_for_broken_rows()
-    [(total,)] = source.database.execute("SELECT coalesce(sum(n), 0) FROM survey").fetchall()
-    rows = int(total) // len(kinds)
-    if rows == 0:
-        raise InputError(f"{source.name} has no rows of data")
-    if rows > MAX_ROWS:
-        raise InputError(f"{source.name} has {rows:,} rows; the limit is {MAX_ROWS:,}")
-    return rows
-
-
-def _parser(source: Source, at: int, kind: str, date_format: str | None) -> str:
-    """Return the SQL that reads one column, given what the survey found."""
-    distinct = f"SELECT s{at} FROM survey WHERE s{at} IS NOT NULL"
-    if kind == "id":
-        order = f"TRY_CAST(s{at} AS DOUBLE) NULLS LAST, s{at}"
-        source.database.execute(f"CREATE TYPE ids{at} AS ENUM ({distinct} ORDER BY {order})")
-        return f"coalesce(enum_code(c{at}::ids{at})::INTEGER, -1)"
-    styles = [style for (style,) in source.database.execute(distinct).fetchall()]
-    if kind == "time":
-        column = f"{source.name}: {_label(source, at)}"
-        return cells.parse_time(f"c{at}", styles, date_format, column)
-    if source.types[at] == "BOOLEAN":
-        return f"coalesce(c{at}::BOOLEAN::DOUBLE, 'nan'::DOUBLE)"
-    return cells.parse_number(f"c{at}", styles)
-
-
-def _distinct_ids(source: Source, at: int) -> NDArray[np.object_]:
-    [(values,)] = source.database.execute(f"SELECT enum_range(NULL::ids{at})").fetchall()
-    stored = source.types[at]
-    if stored.endswith(("INT", "INTEGER")):
-        values = [int(value) for value in values]
-    # pandas stores whole numbers as floats as soon as one is missing.
-    elif stored in ("DOUBLE", "FLOAT") and all(value.endswith(".0") for value in values):
-        values = [int(value[:-2]) for value in values]
-    return np.array(values, dtype=object)
-
-
-def _checked(source: Source, at: int, column: Column, values: NDArray[Any]) -> NDArray[np.float64]:
-    bad = np.isinf(values)
-    if not bad.any() and column.refuse_strays:
-        bad = _strays(values)
-    if not bad.any():
-        return values
-    index = int(bad.argmax())
-    [(text,)] = source.database.execute(f"SELECT c{at} FROM cells LIMIT 1 OFFSET {index}").fetchall()
-    if np.isfinite(values[index]):
-        fault = f"is far outside the other values; correct it, or keep it by naming the column with --{column.role}"
-    elif column.kind == "time":
-        fault = "is not a time; write it as 2024-01-31 12:00:00, or give --date-format"
-    elif "," in text:
-        fault = "has an ambiguous comma; write it with a decimal point and no thousands mark"
-    else:
-        fault = "is not a number; correct it or leave it blank"
-    row = source.locate(at, text, index)
-    raise InputError(f"{source.name}, row {row}: {text[:40]!r} in {_label(source, at)} {fault}")
-
-
-def _strays(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Mark what lies beyond the middle 90% by more than twice its width, or its distance from zero."""
-    sample = values[:: len(values) // 100_000 + 1]
-    sample = sample[~np.isnan(sample)]
-    if len(sample) < 20:
-        return np.zeros(len(values), bool)
-    low, high = np.quantile(sample, [0.05, 0.95], method="nearest")
-    reach = 2 * max(high - low, abs(high), abs(low), 5)
-    return np.asarray((values < low - reach) | (values > high + reach))
-
-
-def _notes(source: Source, found: dict[str, str]) -> tuple[str, ...]:
-    notes = [f"{source.name}: " + ", ".join(f"{role} from {name}" for role, name in found.items())]
-    if source.dialect is not None and source.dialect.preamble:
-        notes.append(f"skipped {source.dialect.preamble} row(s) above the table")
-    return tuple(notes)
+    def _refuse_unparsed(self, table: Table, role: str, kind: str) -> None:
+        unparsed = np.isinf(table.numbers[role])
+        if not unparsed.any():
+            return
+        index = int(unparsed.argmax())
+        if kind == "time":
+            fault = "is not a time; write it as 2024-01-31 12:00:00, or give --date-format"
+        elif "," in self._cell_text(table, role, index):
+            fault = "has an ambiguous comma; write it with a decimal point and no thousands mark"
+        else:
+            fault = "is not a number; correct it or leave it blank"
+        raise InputError(f"{self.describe_cell(table, role, index)} {fault}")

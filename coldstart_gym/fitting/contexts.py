@@ -5,6 +5,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.fitting.groups.tallies import group_sizes
 
+# The candidates for how many users everybody's shares count as.
 STRENGTHS = 2.0 ** np.arange(1, 15)
 
 
@@ -21,8 +22,9 @@ def context_priors(contexts: Ints, labels: Ints, groups: int) -> Floats:
     sizes = counts.sum(1, keepdims=True)
 
     def left_out_likelihood(strength: float) -> float:
-        chances = (np.maximum(counts - 1, 0) + strength * prior) / (sizes - 1 + strength)
-        return float((counts * np.log(chances)).sum())
+        probabilities = (np.maximum(counts - 1, 0) + strength * prior) / (sizes - 1 + strength)
+        return float((counts * np.log(probabilities)).sum())
 
+    # A tie goes to the strongest shrinkage.
     strength = max(STRENGTHS[::-1], key=left_out_likelihood)
     return np.asarray((counts + strength * prior) / (sizes + strength))

@@ -2,28 +2,30 @@
 
 import logging
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from threadpoolctl import threadpool_limits
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError, one_of, whole_number
-from coldstart_gym.data.items import find_items_file
-from coldstart_gym.data.ratings import Ratings, read_ratings
+from coldstart_gym.data.ratings import read_ratings
+from coldstart_gym.data.reading_options import ColumnChoice, ItemList, ReadingOptions
 from coldstart_gym.fitting.contexts import context_priors
 from coldstart_gym.fitting.groups.blc import USERS_PER_GROUP, Clusterer
 from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.groups.estimates import estimate
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
-from coldstart_gym.fitting.side_inputs import SideInputs
+from coldstart_gym.fitting.side_inputs import SideInputs, Tell
 from coldstart_gym.models.groups.model import ANSWER_KINDS, GroupModel
 
 MAX_GROUPS = 256
+MAX_BUDGET = 1000
 MAX_CELLS = 10_000_000  # groups x items
 
 _log = logging.getLogger("coldstart_gym")
@@ -45,9 +47,55 @@ class Fit:
     one_group_error: float
 
 
-def fit(ratings: Any, groups: int | None = None, seed: int = 0, **options: Any) -> GroupModel:
-    """Fit a model to a ratings file, a data frame or a sparse matrix. `fit_in_detail` lists the options."""
-    return fit_in_detail(ratings, groups, seed, **options).model
+def fit(
+    ratings: Any,
+    groups: int | None = None,
+    seed: int = 0,
+    *,
+    items: Any = None,
+    labels: Any = None,
+    contexts: Any = None,
+    askable: ItemList = None,
+    max_budget: int = 25,
+    answers: str | None = None,
+    independent: bool = False,
+    name: str | None = None,
+    tell: Tell = _log.info,
+    user: ColumnChoice = None,
+    item: ColumnChoice = None,
+    rating: ColumnChoice = None,
+    time: ColumnChoice = None,
+    quantity: ColumnChoice = None,
+    event: ColumnChoice = None,
+    events: Collection[str] | None = None,
+    chosen: bool = False,
+    scale: tuple[float, float] | None = None,
+    liked: float | None = None,
+    unrated: float | None = None,
+    exclude_items: ItemList = None,
+    encoding: str = "utf-8",
+    date_format: str | None = None,
+) -> GroupModel:
+    """Fit a model to a ratings file, a data frame or a sparse matrix.
+
+    Args:
+        ratings: anything that `read_ratings` takes.
+        groups: how many. By default, 2 to 32 as validation users decide.
+        seed: the same ratings and seed give the same model.
+        items: titles and other columns, as anything that `read_items` takes. A data set's folder brings its own.
+        labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
+            sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
+        contexts: each user's context, likewise. The model gets a prior for each that five users or more share.
+        askable: the ids of the items that may be asked about, or a file of them. By default, the distinguishers.
+        max_budget: the longest interview that the distinguishers must serve.
+        answers: the kind of answer to ask for. By default, the kind in the ratings.
+        independent: fit the paper's model, without tastes within groups.
+        name: what results call the model. By default, the file's name.
+        tell: gets a line on what was read and on each step. By default they are logged.
+
+    The keywords from `user` on say how to read the ratings. `ReadingOptions` describes them.
+    """
+    return fit_in_detail(**locals()).model
 
 
 def fit_in_detail(
@@ -58,87 +106,93 @@ def fit_in_detail(
     items: Any = None,
     labels: Any = None,
     contexts: Any = None,
-    askable: Any = None,
+    askable: ItemList = None,
     max_budget: int = 25,
     answers: str | None = None,
     independent: bool = False,
     name: str | None = None,
-    tell: Callable[[str], None] = _log.info,
-    **reading: Any,
+    tell: Tell = _log.info,
+    user: ColumnChoice = None,
+    item: ColumnChoice = None,
+    rating: ColumnChoice = None,
+    time: ColumnChoice = None,
+    quantity: ColumnChoice = None,
+    event: ColumnChoice = None,
+    events: Collection[str] | None = None,
+    chosen: bool = False,
+    scale: tuple[float, float] | None = None,
+    liked: float | None = None,
+    unrated: float | None = None,
+    exclude_items: ItemList = None,
+    encoding: str = "utf-8",
+    date_format: str | None = None,
 ) -> Fit:
-    """Fit a model, and report on it.
+    """Fit a model as `fit` does, and also return each user's group and the held-out error."""
+    reading = ReadingOptions.among(locals())
+    seed = whole_number("seed", seed, 0)
+    max_budget = whole_number("max_budget", max_budget, 1, MAX_BUDGET)
+    if groups is not None:
+        groups = whole_number("groups", groups, 1, MAX_GROUPS)
+    if answers is not None and one_of("answers", answers, ANSWER_KINDS) == "chosen":
+        reading = replace(reading, chosen=True)
 
-    Args:
-        ratings: anything that `read_ratings` takes. `reading` holds its options.
-        groups: how many. By default, 2 to 32 as validation users decide.
-        seed: the same ratings and seed give the same model.
-        items: titles, as anything that `read_titles` takes. A data set's folder brings its own.
-        labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
-            sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
-        contexts: each user's context, likewise. The model gets a prior for each.
-        askable: the ids of the items that may be asked about, or a file of them. By default, the distinguishers.
-        max_budget: the longest interview that the distinguishers must serve.
-        answers: the kind of answer to ask for. By default, the kind in the ratings.
-        independent: fit the paper's model, without tastes within groups.
-        name: what results call the model. By default, the file's name.
-        tell: gets a line on what was read and on each step. By default they are logged.
-    """
-    rng = np.random.default_rng(whole_number("seed", seed, 0))
-    max_budget = whole_number("max_budget", max_budget, 1, 1000)
-    groups = None if groups is None else whole_number("groups", groups, 1, MAX_GROUPS)
-    answers = None if answers is None else one_of("answers", answers, ANSWER_KINDS)
-    if answers == "chosen":
-        reading["chosen"] = True
-    in_rows = isinstance(ratings, Ratings) or issparse(ratings)
-    side = SideInputs.read(
-        find_items_file(ratings) if items is None else items,
-        labels,
-        contexts,
-        askable,
-        in_rows,
-        reading.get("encoding", "utf-8"),
-    )
-    data = read_ratings(ratings, **reading)
+    # Whatever can be refused is refused before the slow steps.
+    side = SideInputs.read(ratings, items=items, labels=labels, contexts=contexts, askable=askable, reading=reading)
+    data = read_ratings(ratings, **reading.keywords())
     for note in data.notes:
         tell(note)
     if data.chosen and answers not in (None, "chosen"):
         raise InputError(f"these rows have no ratings, so users cannot answer with {answers}; leave answers unset")
+    is_active = np.diff(data.matrix.indptr) > 0
+    matrix = data.matrix if is_active.all() else data.matrix[is_active]
+    titles = side.titles_of(data, tell)
+    listed = side.askable_of(data, tell)
+    context_names, context_of = side.contexts_of(data, is_active, tell)
+    given_labels, groups = side.labels_of(data, is_active, groups, tell)
+    _check_size(matrix, groups, clustering=given_labels is None)
 
-    # Whatever can be refused is refused before the slow steps.
-    active = np.diff(data.matrix.indptr) > 0
-    matrix = data.matrix if active.all() else data.matrix[active]
-    titles, listed = side.titles_of(data, tell), side.askable_of(data, tell)
-    context_names, context_of = side.contexts_of(data, tell)
-    given, groups = side.labels_of(data, active, groups, tell)
-    _check_size(matrix, groups, clustering=given is None)
+    with _one_blas_thread():
+        rng = np.random.default_rng(seed)
+        if groups is None:
+            groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
+            tell(f"chose {groups} groups on validation users")
+        tell(f"fitting {groups} groups")
+        members = np.full(data.users, -1)
+        members[is_active], error, one_group_error = _label_users(matrix, data.chosen, groups, given_labels, rng)
+        fields = estimate(data.matrix, members, groups, data.chosen)
+        fields["answers"] = answers or fields["answers"]
+        fields["scale"] = data.scale or fields["scale"]
+        distinguishing = distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
+        model = GroupModel(
+            **fields,
+            item_ids=data.item_ids,
+            titles=titles,
+            askable=distinguishing if listed is None else listed,
+            contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
+            name=name or _default_name(ratings),
+            origin=f"fitted to {matrix.nnz:,} {'choices' if data.chosen else 'ratings'} by {matrix.shape[0]:,} users",
+        )
+        if not independent:
+            from coldstart_gym.fitting.tastes import add_tastes
 
-    if groups is None:
-        groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
-        tell(f"chose {groups} groups on validation users")
-    tell(f"fitting {groups} groups")
-    members = np.full(data.users, -1)
-    members[active], error, one_group_error = _label(matrix, data.chosen, groups, given, rng)
-    fields = estimate(data.matrix, members, groups, data.chosen)
-    fields["answers"] = answers or fields["answers"]
-    distinguishing = distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
-    model = GroupModel(
-        **fields,
-        item_ids=data.item_ids,
-        titles=titles,
-        askable=distinguishing if listed is None else listed,
-        contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
-        name=name or _name(ratings),
-        origin=f"fitted to {matrix.nnz:,} {'choices' if data.chosen else 'ratings'} by {matrix.shape[0]:,} users",
-    )
-    if not independent:
-        from coldstart_gym.fitting.tastes import add_tastes
-
-        tell("fitting tastes within groups")
-        model = add_tastes(model, data, members, seed=seed, keep_askable=listed is not None)
+            tell("fitting tastes within groups")
+            model = add_tastes(model, data, members, seed=seed, keep_askable=listed is not None)
     return Fit(model, members, error, one_group_error)
 
 
-def _label(
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The order in which BLAS adds depends on its threads, so one gives the same model on any number of cores.
+
+    The fit's matrices are also too small to gain from more, which only spin while they wait.
+    """
+    # SciPy has a BLAS of its own, which can be limited only once it is loaded.
+    import scipy.linalg  # noqa: F401
+
+    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limit
+
+
+def _label_users(
     matrix: Matrix, chosen: bool, groups: int, given: Ints | None, rng: np.random.Generator
 ) -> tuple[Ints, float, float]:
     """Label the users on nine tenths of the ratings, measure the errors on the rest, then let the rest count too."""
@@ -158,7 +212,8 @@ def _label(
 def _check_size(matrix: Matrix, groups: int | None, *, clustering: bool) -> None:
     users, items = matrix.shape
     least = groups or 2
-    if users < (USERS_PER_GROUP * least if clustering else 1):
+    fewest_users = USERS_PER_GROUP * least if clustering else 1
+    if users < fewest_users:
         raise InputError(
             f"{users:,} users with ratings are too few for {least} groups, which need {USERS_PER_GROUP} each; "
             "ask for fewer groups or bring more users"
@@ -177,5 +232,7 @@ def _check_size(matrix: Matrix, groups: int | None, *, clustering: bool) -> None
         )
 
 
-def _name(source: Any) -> str:
-    return (isinstance(source, str | os.PathLike) and Path(source).resolve().name.partition(".")[0]) or "fitted"
+def _default_name(source: Any) -> str:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).resolve().name.partition(".")[0] or "fitted"
+    return "fitted"

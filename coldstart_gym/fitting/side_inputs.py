@@ -1,21 +1,26 @@
 """What a fit takes beside the ratings, and its match to their users and items. Ids are compared as text."""
 
-import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.columns import Column
-from coldstart_gym.data.items import read_item_list, read_titles
+from coldstart_gym.data.items import ItemTable, find_items_file, read_item_list, read_items
 from coldstart_gym.data.ratings import Ratings
+from coldstart_gym.data.reading_options import ItemList, ReadingOptions
 from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
 
 MAX_CONTEXTS = 10_000
+# A rarer value, such as an email address, could identify a person, and says too little to set a prior.
+FEWEST_USERS_IN_A_CONTEXT = 5
 
 Tell = Callable[[str], None]
 ByUser = dict[str, str] | list[Any]  # by id, or in the order of the rows
@@ -23,30 +28,54 @@ ByUser = dict[str, str] | list[Any]  # by id, or in the order of the rows
 
 @dataclass(frozen=True)
 class SideInputs:
-    """Titles, labels, contexts and askable items, each None if it was not given."""
+    """The item file, labels, contexts and askable items, each None if it was not given; and the excluded items."""
 
-    titles: dict[str, str] | None
+    items: ItemTable | None
     labels: ByUser | None
     contexts: ByUser | None
     askable: set[str] | None
+    excluded: set[str]
 
     @classmethod
-    def read(cls, items: Any, labels: Any, contexts: Any, askable: Any, in_rows: bool, encoding: str) -> Self:
-        """`in_rows` says that the caller knows the order of the users, as with a matrix but not a long table."""
-        if isinstance(askable, str | os.PathLike):
-            askable = read_item_list(askable, encoding=encoding)
+    def read(
+        cls, ratings: Any, *, items: Any, labels: Any, contexts: Any, askable: ItemList, reading: ReadingOptions
+    ) -> Self:
+        """Read what `fit` was given beside the `ratings`."""
+        encoding = reading.encoding
+        if items is None:
+            items = find_items_file(ratings)
+        # The caller knows the order of a matrix's users, but not that of a table's.
+        has_order = isinstance(ratings, Ratings) or issparse(ratings)
         return cls(
-            None if items is None else read_titles(items, encoding=encoding),
-            None if labels is None else _by_user(labels, LABEL, in_rows, encoding),
-            None if contexts is None else _by_user(contexts, CONTEXT, in_rows, encoding),
-            None if askable is None else set(map(str, askable)),
+            items=None if items is None else read_items(items, encoding=encoding),
+            labels=None if labels is None else _by_user(labels, LABEL, has_order, encoding),
+            contexts=None if contexts is None else _by_user(contexts, CONTEXT, has_order, encoding),
+            askable=None if askable is None else _ids_in(askable, encoding),
+            excluded=set() if reading.exclude_items is None else _ids_in(reading.exclude_items, encoding),
         )
 
+    def new_items(self, data: Ratings) -> list[str]:
+        """The ids that only the item file lists, in its order, without the excluded ones."""
+        if self.items is None:
+            return []
+        known = self.excluded.union(map(str, data.item_ids))
+        return [item for item in self.items.ids if item not in known]
+
     def titles_of(self, data: Ratings, tell: Tell) -> list[str] | None:
-        """[I] each item's title, or an empty one."""
-        if self.titles is None:
+        """[I] each item's title, from the item file or else from the ratings' own table, or an empty one."""
+        titles = dict(data.titles or {})
+        if self.items is not None:
+            if set(self.items.ids).isdisjoint(map(str, data.item_ids)):
+                raise InputError(
+                    f"the item file has none of the items in the ratings, such as {data.item_ids[0]!r}; "
+                    "use the same ids in both, or name their column with --item-id"
+                )
+            if not any(self.items.titles):
+                tell("the item file has no titles; --title names their column")
+            titles |= self.items.title_by_id()
+        if titles.keys().isdisjoint(map(str, data.item_ids)):
             return None
-        return [title or "" for title in _look_up(self.titles, data.item_ids, "title", "items", tell)]
+        return [title or "" for title in _look_up(titles, data.item_ids, "title", "items", tell)]
 
     def askable_of(self, data: Ratings, tell: Tell) -> Ints | None:
         """[Q] the positions of the listed items."""
@@ -59,21 +88,30 @@ class SideInputs:
             tell(f"left out {len(self.askable) - len(positions):,} askable item(s) that nobody rated")
         return positions
 
-    def contexts_of(self, data: Ratings, tell: Tell) -> tuple[list[str], Ints]:
-        """The distinct contexts, and [users] each user's position among them, or -1."""
+    def contexts_of(self, data: Ratings, is_active: Flags, tell: Tell) -> tuple[list[str], Ints]:
+        """The contexts that enough users with ratings share, and [users] each user's position among them, or -1."""
         if self.contexts is None:
             return [], np.full(data.users, -1)
-        names, numbers = _number(_look_up(self.contexts, data.user_ids, "context", "users", tell))
-        if len(names) > MAX_CONTEXTS:
-            raise InputError(f"{len(names):,} contexts is past the limit of {MAX_CONTEXTS:,}; use a coarser column")
-        return names, numbers
+        values = _look_up(self.contexts, data.user_ids, "context", "users", tell)
+        sizes = Counter(value for value in compress(values, is_active) if value is not None)
+        shared = {context for context, size in sizes.items() if size >= FEWEST_USERS_IN_A_CONTEXT}
+        if len(shared) < len(sizes):
+            tell(
+                f"left out {len(sizes) - len(shared):,} of {len(sizes):,} contexts, which fewer than "
+                f"{FEWEST_USERS_IN_A_CONTEXT} users share: they could identify a person"
+            )
+        if len(shared) > MAX_CONTEXTS:
+            raise InputError(f"{len(shared):,} contexts is past the limit of {MAX_CONTEXTS:,}; use a coarser column")
+        return _enumerate([value if value in shared else None for value in values])
 
-    def labels_of(self, data: Ratings, active: Flags, groups: int | None, tell: Tell) -> tuple[Ints | None, int | None]:
-        """The labels of the `active` users from 0, or -1, and the number of groups."""
+    def labels_of(
+        self, data: Ratings, is_active: Flags, groups: int | None, tell: Tell
+    ) -> tuple[Ints | None, int | None]:
+        """The labels of the users with ratings, from 0, or -1, and the number of groups."""
         if self.labels is None:
             return None, groups
         labels = _look_up(self.labels, data.user_ids, "label", "users", tell)
-        names, numbers = _number([label for label, is_active in zip(labels, active, strict=True) if is_active])
+        names, numbers = _enumerate(list(compress(labels, is_active)))
         if not names:
             raise InputError("no user with a label has ratings; check that labels and ratings are in the same order")
         if groups not in (None, len(names)):
@@ -81,10 +119,14 @@ class SideInputs:
         return numbers, len(names)
 
 
-def _by_user(source: Any, attribute: Column, in_rows: bool, encoding: str) -> ByUser:
+def _ids_in(source: ItemList, encoding: str) -> set[str]:
+    return set(map(str, read_item_list(source, encoding=encoding)))
+
+
+def _by_user(source: Any, attribute: Column, has_order: bool, encoding: str) -> ByUser:
     if not isinstance(source, list | tuple | np.ndarray):
         return read_user_attribute(source, attribute, encoding=encoding)
-    if not in_rows:
+    if not has_order:
         raise InputError(f"a list does not say whose each {attribute.role} is; give a mapping from user id")
     return list(source)
 
@@ -105,10 +147,12 @@ def _look_up(known: ByUser, ids: NDArray[np.object_], what: str, whose: str, tel
     return values
 
 
-def _number(values: list[str | None]) -> tuple[list[str], Ints]:
+def _enumerate(values: list[str | None]) -> tuple[list[str], Ints]:
     """The distinct values, 9 before 10, and each value's position among them, or -1 for None."""
-    names = sorted(
-        {value for value in values if value is not None}, key=lambda name: (name.isdecimal() and len(name), name)
-    )
-    places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
-    return names, np.array([places.get(value, -1) for value in values], dtype=np.int64)
+
+    def natural_order(name: str) -> tuple[int, str]:
+        return len(name) if name.isdecimal() else 0, name
+
+    names = sorted({value for value in values if value is not None}, key=natural_order)
+    position_of: dict[str | None, int] = {name: position for position, name in enumerate(names)}
+    return names, np.array([position_of.get(value, -1) for value in values], dtype=np.int64)

@@ -6,22 +6,18 @@ from typing import Annotated
 import typer
 
 from coldstart_gym._util.text import printable
+from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
-    Chosen,
-    DateFormat,
-    Encoding,
-    ItemColumn,
     Json,
-    RatingColumn,
     Seed,
-    TimeColumn,
-    UserColumn,
     Workers,
     column_option,
+    with_reading_options,
 )
 from coldstart_gym.experiments.cli.out_file import check_out_folder
 
 
+@with_reading_options
 def backtest(
     ratings: Annotated[Path, typer.Argument(help="A table of user, item and perhaps rating, or a data set's folder.")],
     out: Annotated[
@@ -39,15 +35,10 @@ def backtest(
     seed: Seed = 0,
     workers: Workers = None,
     json: Json = False,
-    user: UserColumn = None,
-    item: ItemColumn = None,
-    rating: RatingColumn = None,
-    time: TimeColumn = None,
     item_id: Annotated[str | None, column_option("The ids in --items")] = None,
     title: Annotated[str | None, column_option("The titles in --items")] = None,
-    chosen: Chosen = False,
-    encoding: Encoding = "utf-8",
-    date_format: DateFormat = None,
+    *,
+    reading: ReadingOptions,
 ) -> None:
     """Measure on your own ratings how many questions are worth asking, and by which method."""
     from coldstart_gym.data.items import find_items_file, read_titles
@@ -58,18 +49,8 @@ def backtest(
     protocol = Protocol(split, folds, item_splits, catalogue, min_ratings, seed)
     check_out_folder(out)
     items = items or find_items_file(ratings)
-    titles = read_titles(items, item=item_id, title=title, encoding=encoding) if items and out else None
-    data = read_ratings(
-        ratings,
-        user=user,
-        item=item,
-        rating=rating,
-        time=time,
-        chosen=chosen,
-        times=split == "time",
-        encoding=encoding,
-        date_format=date_format,
-    )
+    titles = read_titles(items, item=item_id, title=title, encoding=reading.encoding) if items and out else None
+    data = read_ratings(ratings, times=split == "time", **reading.keywords())
     for note in data.notes:
         typer.echo(printable(note), err=True)
     names = METHODS if methods is None else [name.strip() for name in methods.split(",")]
@@ -80,4 +61,4 @@ def backtest(
     else:
         findings.print(name)
     if out is not None:
-        findings.save(out, titles, name)
+        findings.save(out, titles or dict(data.titles or {}), name)

@@ -8,20 +8,15 @@ from typer import Argument, Option, echo
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.text import printable
 from coldstart_gym.data.models import load_model
+from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
     Answers,
-    Chosen,
-    DateFormat,
-    Encoding,
-    ItemColumn,
     Json,
-    RatingColumn,
     Scheduler,
     Seed,
-    TimeColumn,
     Unseen,
-    UserColumn,
     Workers,
+    with_reading_options,
 )
 from coldstart_gym.experiments.cli.out_file import check_out_folder
 
@@ -31,6 +26,7 @@ if TYPE_CHECKING:
 DEFAULT_AGENTS = ("random", "tree", "cbb", "uct", "greedy")
 
 
+@with_reading_options
 def compare(
     model: Annotated[str | None, Argument(help="A model's name or file.", show_default="netflix-8")] = None,
     agents: Annotated[
@@ -55,13 +51,8 @@ def compare(
         Path | None, Option(metavar="DIR", help="Write JSON and plots here. An interrupted run resumes from it.")
     ] = None,
     as_json: Json = False,
-    user: UserColumn = None,
-    item: ItemColumn = None,
-    rating: RatingColumn = None,
-    time: TimeColumn = None,
-    chosen: Chosen = False,
-    encoding: Encoding = "utf-8",
-    date_format: DateFormat = None,
+    *,
+    reading: ReadingOptions,
 ) -> None:
     """Compare agents on the same users."""
     from coldstart_gym.experiments.evaluation.evaluator import evaluate
@@ -73,9 +64,7 @@ def compare(
         raise InputError("--agents names no agent: try --agents random,greedy")
     if users is not None:
         whole_number("--users", users, 1)
-    reading: dict[str, Any] = {"user": user, "item": item, "rating": rating, "time": time}
-    reading |= {"chosen": chosen, "date_format": date_format}
-    if replay is None and (any(reading.values()) or missing != "unseen"):
+    if replay is None and (reading != ReadingOptions() or missing != "unseen"):
         raise InputError("--missing and the options that read a file need --replay; --users is the number to meet")
     running: dict[str, Any] = {"observation": observation, "workers": workers, "scheduler": scheduler}
     running |= {"store": out and out / "shards", "progress": True}
@@ -98,8 +87,7 @@ def compare(
                 missing=missing,
                 seed=seed,
                 tell=lambda line: echo(printable(line), err=True),
-                encoding=encoding,
-                **reading,
+                **reading.keywords(),
             )
         count, budget = 2000 if users is None else users, 5 if budget is None else budget
         results = evaluate(loaded, names or _able(loaded), budget, population or count, seed, sample=count, **running)

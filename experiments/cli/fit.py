@@ -7,17 +7,12 @@ import typer
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
+from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
-    Chosen,
-    DateFormat,
-    Encoding,
-    ItemColumn,
     Json,
-    RatingColumn,
     Seed,
-    TimeColumn,
-    UserColumn,
     column_option,
+    with_reading_options,
 )
 from coldstart_gym.experiments.cli.out_file import check_out
 
@@ -25,6 +20,7 @@ if TYPE_CHECKING:
     from coldstart_gym.fitting import Fit
 
 
+@with_reading_options
 def fit(
     ratings: Annotated[Path, typer.Argument(help="A table of user, item and perhaps rating, or a data set's folder.")],
     out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.npz"),
@@ -44,48 +40,38 @@ def fit(
     ] = False,
     seed: Seed = 0,
     json: Json = False,
-    user: UserColumn = None,
-    item: ItemColumn = None,
-    rating: RatingColumn = None,
-    time: TimeColumn = None,
     item_id: Annotated[str | None, column_option("The ids in --items")] = None,
     title: Annotated[str | None, column_option("The titles in --items")] = None,
     user_id: Annotated[str | None, column_option("The ids in --users and --labels")] = None,
-    context: Annotated[str | None, column_option("The contexts in --users")] = None,
+    context: Annotated[list[str] | None, column_option("The contexts in --users, repeated to combine several")] = None,
     label: Annotated[str | None, column_option("The groups in --labels")] = None,
-    chosen: Chosen = False,
-    encoding: Encoding = "utf-8",
-    date_format: DateFormat = None,
+    *,
+    reading: ReadingOptions,
 ) -> None:
     """Fit a model of user groups to ratings, purchases or clicks."""
-    from coldstart_gym.data.items import find_items_file, read_titles
+    from coldstart_gym.data.items import find_items_file, read_items
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.fitting import fit_in_detail
 
     items = items or find_items_file(ratings)
     check_out(out, "model", ratings, items, labels, users, askable)
-    if context is not None and users is None:
+    if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
+    encoding = reading.encoding
     result = fit_in_detail(
         ratings,
         groups,
         seed,
-        items=items and read_titles(items, item=item_id, title=title, encoding=encoding),
+        items=items and read_items(items, item=item_id, title=title, encoding=encoding),
         labels=labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding),
-        contexts=users and read_user_attribute(users, CONTEXT, column=context, user=user_id, encoding=encoding),
+        contexts=users and read_user_attribute(users, CONTEXT, column=context or None, user=user_id, encoding=encoding),
         askable=askable,
         max_budget=max_budget,
         answers=answers,
         independent=independent,
         name=out.stem,
         tell=lambda line: typer.echo(printable(line), err=True),
-        user=user,
-        item=item,
-        rating=rating,
-        time=time,
-        chosen=chosen,
-        encoding=encoding,
-        date_format=date_format,
+        **reading.keywords(),
     )
     result.model.save(out)
     _report(result, out, json)

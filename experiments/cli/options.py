@@ -1,9 +1,18 @@
 """Options that several commands share."""
 
+import functools
+import inspect
+import os
+import re
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
+
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.data.reading_options import ReadingOptions
 
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Seed = Annotated[int, Option(help="The same seed gives the same figures.")]
@@ -22,10 +31,82 @@ def column_option(what: str) -> Any:
     return Option(help=f"{what}: a header, or a number from 1.", metavar="COLUMN")
 
 
-UserColumn = Annotated[str | None, column_option("The users")]
-ItemColumn = Annotated[str | None, column_option("The items")]
-RatingColumn = Annotated[str | None, column_option("The ratings")]
-TimeColumn = Annotated[str | None, column_option("The times")]
-Chosen = Annotated[bool, Option("--chosen", help="Read only who chose what, and no rating.")]
-Encoding = Annotated[str, Option(help="Of the text files.")]
-DateFormat = Annotated[str | None, Option(help="For ambiguous dates, such as %d/%m/%Y.")]
+RatingColumn = Annotated[str | None, column_option("The column of ratings")]
+TimeColumn = Annotated[str | None, column_option("The column of times")]
+Encoding = Annotated[str, Option(help="The encoding of the text files.")]
+DateFormat = Annotated[str | None, Option(help="The format of ambiguous dates, such as %d/%m/%Y.")]
+
+# The flag for each field of ReadingOptions.
+_READING_FLAGS = {
+    "user": Annotated[str | None, column_option("The column of users")],
+    "item": Annotated[str | None, column_option("The column of items")],
+    "rating": RatingColumn,
+    "time": TimeColumn,
+    "quantity": Annotated[str | None, column_option("The column of quantities, counts or 0/1 that marks a choice")],
+    "event": Annotated[str | None, column_option("The column of event types or order statuses")],
+    "events": Annotated[
+        list[str] | None,
+        Option(metavar="KINDS", help="The events that count, with commas between, or all.", show_default="purchases"),
+    ],
+    "chosen": Annotated[bool, Option("--chosen", help="Read only who chose what, and no ratings.")],
+    "scale": Annotated[
+        str | None,
+        Option(metavar="LOW,HIGH", help="The lowest and highest possible rating.", show_default="as in the file"),
+    ],
+    "liked": Annotated[float | None, Option(metavar="RATING", help="The lowest rating that counts as liking an item.")],
+    "unrated": Annotated[
+        float | None, Option(metavar="NUMBER", help="Leave out the ratings with this value, such as 0, -1 or 99.")
+    ],
+    "exclude_items": Annotated[
+        list[str] | None,
+        Option(metavar="IDS", help="Leave out these items: ids with commas between, or a file of them."),
+    ],
+    "encoding": Encoding,
+    "date_format": DateFormat,
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags that say how to read ratings. It receives them as its parameter `reading`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name in _READING_FLAGS}
+        flags["scale"] = _parse_scale(flags["scale"])
+        flags["events"] = _split_at_commas(flags["events"])
+        flags["exclude_items"] = _ids_or_file(flags["exclude_items"])
+        command(**arguments, reading=ReadingOptions(**flags))
+
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
+    added = [
+        inspect.Parameter(
+            field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=_READING_FLAGS[field.name]
+        )
+        for field in fields(ReadingOptions)
+    ]
+    # Typer reads both the signature and the annotations.
+    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return run
+
+
+def _parse_scale(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    number = r"\s*(-?\d*\.?\d+)\s*"
+    ends = re.fullmatch(rf"{number}(?:,|:|-|\.\.|to){number}", text)
+    if ends is None:
+        raise InputError(f"--scale takes the lowest and the highest rating, such as 1,5, not {text!r}")
+    return float(ends[1]), float(ends[2])
+
+
+def _split_at_commas(values: list[str] | None) -> list[str] | None:
+    if not values:
+        return None
+    return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+
+def _ids_or_file(values: list[str] | None) -> list[str] | Path | None:
+    if values and len(values) == 1 and os.path.isfile(values[0]):  # noqa: PTH113 - Path raises for a long list of ids
+        return Path(values[0])
+    return _split_at_commas(values)

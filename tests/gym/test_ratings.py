@@ -92,9 +92,9 @@ def test_json_is_named_as_such(saved):
 
 def test_a_stray_rating_is_refused_with_its_row(saved):
     path = saved("user,item,rating\n" + "".join(f"{user},a,{1 + user % 5}\n" for user in range(40)) + "7,b,55\n")
-    with pytest.raises(InputError, match="row 42: '55' in 'rating' is far outside"):
-        read_ratings(path)
-    assert read_ratings(path, rating="rating").matrix.max() == 55
+    with pytest.raises(InputError, match="row 42: '55' in 'rating' may be a slip"):
+        read_ratings(path, rating="rating")
+    assert read_ratings(path, scale=(1, 55)).matrix.max() == 55
 
 
 def test_stored_zeros_survive_sparse_input_and_every_subset():

@@ -1,0 +1,101 @@
+"""What the words in a table mean: kinds of event, states of an order, and yes or no."""
+
+import re
+from enum import Enum, auto
+
+from coldstart_gym.data.cells import BLANK_WORDS
+from coldstart_gym.data.columns import header_key, header_words
+
+
+class Meaning(Enum):
+    """What a row says about its user and item."""
+
+    PURCHASE = auto()
+    INTEREST = auto()  # a view, a click, a like or a cart
+    RETURN = auto()  # takes back a purchase
+    CANCELLATION = auto()  # of an order that was never delivered
+    REJECTION = auto()  # takes back interest
+    NO_CHOICE = auto()  # the item was only shown, or the order was never paid
+
+
+_WORDS = {
+    Meaning.PURCHASE: """purchase purchased purchases ecommercepurchase inapppurchase buy bought order ordered
+        ordercompleted orderplaced placedorder orderedproduct sale sold transaction conversion rent rented booked paid
+        partiallypaid partiallyrefunded authorized authorised complete completed success successful succeeded
+        confirmed approved invoiced created placed new open closed pending processing processed onhold inprogress
+        unshipped shipping shipped partiallyshipped dispatched intransit delivered fulfilled unfulfilled partial""",
+    Meaning.INTEREST: """view viewed pv pageview viewitem viewproduct productview productviewed viewedproduct detail
+        detailview click clicked clicks selectitem productclicked cart carts addtocart addedtocart addcart productadded
+        addtobasket viewcart checkout begincheckout checkoutstarted addpaymentinfo addshippinginfo wishlist
+        addtowishlist fav favorite favourite bookmark save saved like liked love thumbsup upvote share shared follow
+        comment play played listen listened stream watch watched watching read reading download install""",
+    Meaning.RETURN: "return returns returned refund refunds refunded orderrefunded chargeback creditnote restocked",
+    Meaning.CANCELLATION: """cancel canceled cancelled cancellation cancelation ordercancelled ordercanceled void
+        voided""",
+    Meaning.REJECTION: """removefromcart removedfromcart removecart cartremove remove removed productremoved
+        removefrombasket removefromwishlist dislike disliked unlike unfav unfavorite unfavourite unfollow thumbsdown
+        downvote hide notinterested dropped""",
+    Meaning.NO_CHOICE: """impression impressions shown viewitemlist viewpromotion skip skipped search failed
+        paymentfailed declined rejected expired unpaid unavailable abandoned draft fraud""",
+}
+_MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
+_UNDOING = (Meaning.RETURN, Meaning.CANCELLATION, Meaning.REJECTION)
+_HEDGES = {"not", "no", "non", "partial", "partially", "partly"}
+# What may stand beside `returned` in the header of a column that marks returned rows.
+_MARK_WORDS = {"is", "was", "has", "order", "item", "at", "on", "date", "flag", "reason"}
+
+_YES = {"true", "t", "yes", "y", "up", "thumbsup", "thumbup", "like", "liked", "upvote", "positive", "recommended"}
+_NO = {"false", "f", "no", "n", "down", "thumbsdown", "thumbdown", "dislike", "disliked", "downvote", "negative"}
+_VERDICTS = {**dict.fromkeys([*_YES, "👍"], 1.0), **dict.fromkeys([*_NO, "notrecommended", "👎"], 0.0)}
+
+
+def meaning_of(kind: str) -> Meaning | None:
+    """What a kind of event or a status means, or None if it is not known."""
+    if meaning := _MEANINGS.get(header_key(kind)):
+        return meaning
+    words = header_words(kind)
+    if _HEDGES.isdisjoint(words):
+        for meaning in map(_MEANINGS.get, words):  # as in "Cancelled by customer"
+            if meaning in _UNDOING:
+                return meaning
+    return None
+
+
+def is_usual_kind(kind: str) -> bool:
+    """Tell whether a cell is, word for word, a usual kind of event or status."""
+    return header_key(kind) in _MEANINGS
+
+
+def meaning_of_mark(header: str) -> Meaning | None:
+    """What a column such as `is_returned` or `Cancelled at` says of the rows that it marks. None for other columns."""
+    words = [word for word in header_words(header) if word not in _MARK_WORDS]
+    meaning = _MEANINGS.get(words[0]) if len(words) == 1 else None
+    return meaning if meaning in _UNDOING else None
+
+
+def is_marked(cell: str) -> bool:
+    """Tell whether a cell of such a column says yes, gives a date or gives a reason."""
+    says_no = verdict_of(cell) == 0 or number_in(cell) == 0 or not _HEDGES.isdisjoint(header_words(cell)[:1])
+    return not says_no and cell.lower() not in BLANK_WORDS
+
+
+def verdict_of(cell: str) -> float | None:
+    """1 for a word such as True, yes or thumbs up, 0 for its opposite, and None for any other."""
+    return _VERDICTS.get(header_key(cell) or cell)
+
+
+def number_in(cell: str) -> float | None:
+    """Read a quantity or a sum of money as people write it, such as `1,200`, `-$4.50` or `(3)`. True is 1."""
+    if (verdict := verdict_of(cell)) is not None:
+        return verdict
+    found = re.fullmatch(r"(\D*?)(\d[\d.,]*|\.\d+)(\D*)", cell)
+    if found is None:
+        return None
+    before, digits, after = found.groups()
+    without_thousands = re.sub(r",(?=\d{3}(\D|$))|\.(?=\d{3}[.,])", "", digits)
+    try:
+        size = float(without_thousands.replace(",", "."))
+    except ValueError:
+        return None
+    is_negative = re.search("[-(\u2212]", before) or after == "-"
+    return -size if is_negative else size

@@ -1,0 +1,176 @@
+"""A long table: a row for each rating, purchase or event."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Floats, Floats32
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.data import choices, events, names
+from coldstart_gym.data.cells import BLANK_WORDS
+from coldstart_gym.data.columns import Column, header_key
+from coldstart_gym.data.doubts import refuse_doubtful_ids, refuse_unexplained_flag, refuse_unnamed_rating
+from coldstart_gym.data.item_table import commonest_by_id
+from coldstart_gym.data.rating_matrix import Ratings
+from coldstart_gym.data.rating_rows import RatingRows
+from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.scales import Locate, looks_like_ratings
+from coldstart_gym.data.tables import Table, TableReader
+
+_SMALLEST_TIME = 10_000  # a third column of larger numbers holds no ratings or quantities
+_LEAST_AGREEMENT = 0.75  # of an item's rows on its title; a column with less describes the row and not the item
+
+
+def usual_columns(options: ReadingOptions, times: bool) -> list[Column]:
+    """The columns of the user, the item, the rating and the time."""
+    return [
+        Column("user", names.USER, position=0, given=options.user),
+        Column("item", names.ITEM + names.ITEM_NAME, position=1, given=options.item),
+        Column("rating", names.RATING, "number", required=False, position=2, given=options.rating),
+        Column("time", names.TIME, "time", required=times, position=3, given=options.time),
+    ]
+
+
+def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -> tuple[Ratings, Locate]:
+    """Read the rows as ratings or as choices. Also return how to name the row that holds a rating."""
+    user, item, rating, time = usual_columns(options, times)
+    options = _with_counts_as_quantity(reader, options)
+    rating_column = _rating_column(reader, [user, item], rating, options)
+    if rating_column is None and options.chosen and options.quantity is None and _holds_times(reader, 2):
+        time = replace(time, position=2)
+    # Times are slow to parse and may be ambiguous, so they are read only when they matter.
+    wanted = [column for column in (user, item, rating_column, time if time.needed else None) if column]
+    if rating_column is None or options.events is not None:
+        wanted += choices.choice_columns(reader, options, reader.find(wanted).values())
+    wanted += _title_columns(reader, reader.find(wanted).values())
+    table = reader.read(wanted, options.date_format)
+    refuse_doubtful_ids(table, options)
+
+    users = table.ids["user"]
+    items = table.ids["item"]
+    values = _rating_values(reader, table, options)
+    rows = RatingRows(users.codes, items.codes, users.values, items.values, values, table.numbers.get("time"))
+    notes = [_roles_note(table), *table.notes[1:]]
+    if values is None:
+        if not options.chosen and options.quantity is None:
+            refuse_unnamed_rating(reader, table)
+        refuse_unexplained_flag(reader, table, options)
+        is_kept = choices.find_choices(table, rows, options, notes)
+    else:
+        is_kept = choices.rows_of_asked_kinds(table, options, notes)
+    if options.quantity is not None:
+        notes.append(f"{table.found['quantity']} holds counts, not ratings: read as choices")
+
+    def read_times() -> Floats | None:
+        # A column that was read already cannot be the time, and a row with only a time was not counted.
+        reread = reader.read([*wanted, time], options.date_format)
+        if "time" not in reread.numbers:
+            return None
+        has_ids = (reread.ids["user"].codes >= 0) & (reread.ids["item"].codes >= 0)
+        row_times = np.full(table.rows, np.nan)
+        row_times[rows.has_ids()] = reread.numbers["time"][has_ids]
+        return row_times[is_kept]
+
+    def locate(value: float) -> str:
+        assert values is not None
+        return reader.describe_cell(table, "rating", int((values == value).argmax()))
+
+    ratings = rows.select(is_kept).assemble(notes, read_times)
+    return replace(ratings, titles=_titles(table)), locate
+
+
+def _with_counts_as_quantity(reader: TableReader, options: ReadingOptions) -> ReadingOptions:
+    """`--rating plays` names a column of counts, unless a scale says otherwise."""
+    if options.rating is None or options.scale is not None or options.liked is not None or reader.header is None:
+        return options
+    at = reader.find([Column("rating", given=options.rating)])["rating"]
+    if header_key(reader.header[at]) in names.QUANTITY:
+        return replace(options, rating=None, quantity=options.rating)
+    return options
+
+
+def _rating_column(reader: TableReader, ids: list[Column], rating: Column, options: ReadingOptions) -> Column | None:
+    """How to read the ratings, or None if the table has none."""
+    if options.quantity is not None:
+        return None
+    at = reader.find([*ids, rating]).get("rating")
+    if at is None:
+        return None
+    sample = set(reader.sample[at])
+    if sample and all(events.verdict_of(cell) is not None for cell in sample):
+        return replace(rating, kind="id")
+    if rating.given is None and (choices.holds_events(list(sample)) or str(options.event) == str(at + 1)):
+        return None
+    if options.chosen and rating.given is None:
+        # The numbers are wanted only to tell a choice from a no.
+        is_numbers = all(re.fullmatch(r"-?[\d.,]+", cell) for cell in sample)
+        if not sample or not is_numbers or _holds_times(reader, at):
+            return None
+    return rating
+
+
+def _holds_times(reader: TableReader, at: int) -> bool:
+    """Tell whether a column of a file without a header holds dates or large numbers."""
+    if reader.header is not None or at >= reader.width or choices.holds_events(reader.sample[at]):
+        return False
+    numbers = map(events.number_in, reader.sample[at])
+    return all(number is None or number >= _SMALLEST_TIME for number in numbers)
+
+
+def _rating_values(reader: TableReader, table: Table, options: ReadingOptions) -> Floats32 | None:
+    """[rows] the ratings, NaN where blank. Yes and no are 1 and 0."""
+    if "rating" in table.ids:
+        values = table.ids["rating"].map(_verdict, np.nan, np.float32)
+        if np.isinf(values).any():
+            cell = reader.describe_cell(table, "rating", int(np.isinf(values).argmax()))
+            raise InputError(f"{cell} is neither a yes nor a no, as the other ratings are; correct it")
+        return values
+    if "rating" not in table.numbers:
+        return None
+    with np.errstate(over="ignore"):
+        values = table.numbers.pop("rating").astype(np.float32)
+    is_named = table.header is not None or options.rating is not None or options.scale is not None
+    if options.chosen and options.liked is None and not np.isin(values[~np.isnan(values)], (-1, 0, 1)).all():
+        values[np.isnan(values)] = np.nanmax(values)  # an item can be chosen and not rated
+    elif not is_named and not options.chosen and not looks_like_ratings(values[values != options.unrated]):
+        raise InputError(
+            f"{table.name} has no header, and its third column may be a quantity, a price or a "
+            "time; give --rating with the ratings' column number, or --chosen if it has none"
+        )
+    return values
+
+
+def _verdict(cell: str) -> float:
+    verdict = events.verdict_of(cell)
+    if verdict is None:
+        return np.nan if cell.lower() in BLANK_WORDS else np.inf
+    return verdict
+
+
+def _title_columns(reader: TableReader, taken: Collection[int]) -> list[Column]:
+    """A shop's export describes the item in every row. Beside a review, a title may be the review's."""
+    keys = [header_key(name) for name in reader.header or ()]
+    is_of_reviews = not set(keys).isdisjoint(names.REVIEW_TEXT)
+    doubtful = {"name", "label", "title", "description"} if is_of_reviews else {"name", "label"}
+    for name in names.TITLE:
+        if name in keys and name not in doubtful and keys.index(name) not in taken:
+            return [Column("title", given=keys.index(name) + 1)]
+    return []
+
+
+def _titles(table: Table) -> dict[str, str] | None:
+    if "title" not in table.ids:
+        return None
+    items = table.ids["item"]
+    titles, agreement = commonest_by_id(items, table.ids["title"])
+    if agreement < _LEAST_AGREEMENT:
+        return None
+    return {str(item): title for item, title in zip(items.values, titles, strict=True) if title} or None
+
+
+def _roles_note(table: Table) -> str:
+    """Say which column gave what. `status 7` is only told apart from other statuses by its number."""
+    roles = [f"{role.split()[0]} from {label}" for role, label in table.found.items()]
+    return f"{table.name}: {', '.join(roles)}"
