@@ -44,7 +44,7 @@ def final_errors(tables: OverlapTables, beliefs: Floats, candidates: Ints) -> Fl
 
 def interview_nanoseconds(tables: OverlapTables, budget: int) -> float:
     """Roughly the time in which the rule asks all the questions but the first of one simulated interview."""
-    groups = tables.probabilities.shape[1]
+    groups: int = tables.probabilities.shape[1]
     last_question = SHORTLIST * (40 + 5 * groups)
     return (budget - 1) * _question_nanoseconds(tables) + last_question
 

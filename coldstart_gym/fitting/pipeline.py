@@ -205,7 +205,7 @@ def _label_users(
     if given is None:
         labels = clusterer.settle(labels, groups, passes=3)[0]
     else:
-        labels = np.where(given >= 0, given, clusterer.profiles(given, groups).move(matrix, given, rng)[0])
+        labels = np.where(given >= 0, given, clusterer.profiles(given, groups).reassign(matrix, given, rng)[0])
     return labels, error, one_group_error
 
 

@@ -137,15 +137,15 @@ def test_leverage_is_how_far_one_rating_moves_the_means():
     matrix.data[0] += 0.5
     moved = (fit_means(tally(matrix, labels, 4)).mean - before.mean)[matrix.indices[0]] / 0.5
     item, group = matrix.indices[0], labels[0]
-    expected = before.yielding[item] * (before.loadings @ before.pull[item, group])
-    expected[group] = before.own[item, group]
+    expected = before.shrinkage[item] * (before.group_factors @ before.factor_leverage[item, group])
+    expected[group] = before.leverage[item, group]
     np.testing.assert_allclose(moved, expected, atol=0.005)
 
 
 def test_merging_spares_a_small_group_at_the_cost_of_a_chance_cut():
     labels, centroids = np.repeat([0, 1, 2], [100, 100, 2]), np.array([[0.0], [1.0], [5.0]])
-    assert list(merge(labels, centroids, 2, split_gain=0)[[0, 100, 200]]) == [0, 1, 1]  # costs 50 and 31
-    assert list(merge(labels, centroids, 2, split_gain=2)[[0, 100, 200]]) == [0, 0, 1]
+    assert list(merge(labels, centroids, 2, loss_per_nat=0)[[0, 100, 200]]) == [0, 1, 1]  # costs 50 and 31
+    assert list(merge(labels, centroids, 2, loss_per_nat=2)[[0, 100, 200]]) == [0, 0, 1]
 
 
 def test_holding_out_splits_the_ratings_and_leaves_everybody_one():

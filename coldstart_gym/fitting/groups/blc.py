@@ -1,7 +1,12 @@
-"""BLC clustering (Checco, Bianchi and Leith, 2017): users in groups that share their mean ratings."""
+"""BLC clustering (Checco, Bianchi and Leith, 2017): users in groups that share their mean ratings.
+
+BLC alternates two steps, as k-means does: describe each group from its members, and move each user to the group that
+fits them best. It starts from one group, and doubles their number whenever the users have settled.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
@@ -9,18 +14,33 @@ from scipy.special import entr
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym.fitting.groups.choice_profiles import ChoiceProfiles
 from coldstart_gym.fitting.groups.rating_profiles import RatingProfiles
-from coldstart_gym.fitting.groups.splits import leanings, merge
-from coldstart_gym.fitting.groups.tallies import Matrix, group_sizes, tally
+from coldstart_gym.fitting.groups.splits import merge, principal_scores
+from coldstart_gym.fitting.groups.tallies import NO_GROUP, Matrix, group_sizes, tally
 
 MAX_PASSES = 10
-SETTLED = 0.01  # the share of users that may still move
+SETTLED_SHARE = 0.01  # of the users, who may still move in the last pass
+
 MAX_RETRIES = 6
-WORTH_RETRYING = 0.0005  # the share of the loss that one of the last two retries must have saved
-MOST_ADDED_LOSS = 0.01
+MAX_IDLE_RETRIES = 2  # in a row
+IDLE_SAVING = 0.0005  # a retry that saves no more than this share of the loss is idle
+MOST_ADDED_LOSS = 0.01  # the share of the loss that a merge may add for the sake of the labels' entropy
+
+# Large data is searched on a sample of about this size, and then all the users get a few passes.
 SEARCH_RATINGS = 4_000_000
 SEARCH_ITEMS = 20_000
 SEARCH_USERS_PER_GROUP = 500
+PASSES_AFTER_SAMPLE = 3
+
+# A group counts as emptied with fewer users than this, or with less than a fiftieth of an even share.
 USERS_PER_GROUP = 5
+EMPTIED_RATIO = 50
+
+
+class Clustering(NamedTuple):
+    """Each user's group [users], and the total loss of the users in their groups."""
+
+    labels: Ints
+    loss: float
 
 
 @dataclass(frozen=True)
@@ -32,92 +52,113 @@ class Clusterer:
     rng: np.random.Generator
 
     def cluster(self, groups: int) -> Ints:
-        """[users] labels of exactly `groups` usable groups. Large data is searched on a sample."""
-        rows, columns = search_sample(self.matrix, groups, self.rng)
-        if (len(rows), len(columns)) == self.matrix.shape:
+        """[users] labels of exactly `groups` usable groups."""
+        users, items = search_sample(self.matrix, groups, self.rng)
+        if (len(users), len(items)) == self.matrix.shape:
             return self._search(groups)
-        labels = np.full(self.matrix.shape[0], -1)
-        labels[rows] = Clusterer(self.matrix[rows][:, columns], self.chosen, self.rng)._search(groups)
-        return self.settle(labels, groups, passes=3)[0]
+        on_sample = Clusterer(self.matrix[users][:, items], self.chosen, self.rng)
+        labels = np.full(self.matrix.shape[0], NO_GROUP)
+        labels[users] = on_sample._search(groups)
+        return self.settle(labels, groups, passes=PASSES_AFTER_SAMPLE).labels
 
     def doublings(self, most: int) -> Iterator[tuple[int, Ints]]:
-        """Yield the labels of 2, 4, 8, ... groups, until there are `most` or more."""
-        groups, labels = 1, np.zeros(self.matrix.shape[0], np.int64)
+        """Yield the number of groups and the labels [users] for 2, 4, 8, ... groups, until there are `most` or more."""
+        groups = 1
+        labels = np.zeros(self.matrix.shape[0], np.int64)
         while groups < most:
-            groups, labels = 2 * groups, self._double(labels, groups)
+            labels = self._double(labels, groups)
+            groups *= 2
             yield groups, labels
 
-    def settle(self, labels: Ints, groups: int, passes: int = MAX_PASSES) -> tuple[Ints, float]:
-        """Alternate BLC's two steps until few users move. Return the labels and their loss."""
+    def settle(self, labels: Ints, groups: int, passes: int = MAX_PASSES) -> Clustering:
+        """Alternate BLC's two steps, from `labels` [users], until few users move."""
         for _ in range(passes):
-            before = labels
-            best, loss = self.profiles(before, groups).move(self.matrix, before, self.rng)
-            labels = self._refill(np.where(best >= 0, best, np.maximum(before, 0)), groups)
-            if np.mean(labels != before) < SETTLED:
+            previous = labels
+            labels, loss = self.profiles(previous, groups).reassign(self.matrix, previous, self.rng)
+            # A user without ratings stays put, or joins the first group.
+            labels = np.where(labels == NO_GROUP, np.maximum(previous, 0), labels)
+            self._refill_emptied_groups(labels, groups)
+            if np.mean(labels != previous) < SETTLED_SHARE:
                 break
-        return labels, loss
+        return Clustering(labels, loss)
 
     def profiles(self, labels: Ints, groups: int) -> RatingProfiles | ChoiceProfiles:
         """Describe the groups that `labels` [users] make."""
-        return (ChoiceProfiles if self.chosen else RatingProfiles)(tally(self.matrix, labels, groups))
+        cells = tally(self.matrix, labels, groups)
+        return ChoiceProfiles(cells) if self.chosen else RatingProfiles(cells)
 
     def _search(self, groups: int) -> Ints:
-        """Grow to size, then clone and merge back while that helps.
+        """Grow to size, then split and merge back while that helps.
 
-        Cloning every group alike leaves some true groups joined and others cut in two, which no single user's move
+        Splitting every group alike leaves some true groups joined and others cut in two, which no single user's move
         can mend.
         """
         if groups == 1:
             return np.zeros(self.matrix.shape[0], np.int64)
-        *_, (grown, labels) = self.doublings(groups)
-        labels, loss = self.settle(merge(labels, self.profiles(labels, grown).centroids(), groups, 0), groups)
-        idle = 0
-        for _ in range(MAX_RETRIES):
-            retried, new_loss, saved = self._retry(labels, loss, groups)
-            if saved > 0:
-                labels, loss = retried, new_loss
-            idle = 0 if saved > WORTH_RETRYING * loss else idle + 1
-            if idle == 2:
-                break
-        return labels
+        *_, (grown_groups, labels) = self.doublings(groups)
+        centroids = self.profiles(labels, grown_groups).centroids()
+        best = self.settle(merge(labels, centroids, groups, loss_per_nat=0), groups)
 
-    def _retry(self, labels: Ints, loss: float, groups: int) -> tuple[Ints, float, float]:
-        """Clone every group and merge back. Return the new labels, their loss, and what they save.
+        idle_retries = 0
+        for _ in range(MAX_RETRIES):
+            retried, saving = self._split_and_merge(best, groups)
+            if saving > 0:
+                best = retried
+            if saving > IDLE_SAVING * best.loss:
+                idle_retries = 0
+            else:
+                idle_retries += 1
+            if idle_retries == MAX_IDLE_RETRIES:
+                break
+        return best.labels
+
+    def _split_and_merge(self, current: Clustering, groups: int) -> tuple[Clustering, float]:
+        """Split every group, and merge back to `groups`. Returns the new clustering, and the loss that it saves.
 
         The labels' entropy counts as loss, which spares small true groups. Where the ratings say little it would merge
         nearly everybody, so a merge that raises the error markedly is done again without it.
         """
-        doubled = self._double(labels, groups)
+        doubled = self._double(current.labels, groups)
         profiles = self.profiles(doubled, 2 * groups)
-        for split_gain in (profiles.split_gain, 0):
-            retried, new_loss = self.settle(merge(doubled, profiles.centroids(), groups, split_gain), groups)
-            if new_loss <= (1 + MOST_ADDED_LOSS) * loss:
+        for loss_per_nat in (profiles.loss_per_nat, 0):
+            retried = self.settle(merge(doubled, profiles.centroids(), groups, loss_per_nat), groups)
+            if retried.loss <= (1 + MOST_ADDED_LOSS) * current.loss:
                 break
-        entropy, new_entropy = (entr(group_sizes(each, groups) / len(each)).sum() for each in (labels, retried))
-        return retried, new_loss, loss - new_loss + split_gain * len(labels) * (entropy - new_entropy)
+        entropy_saved = _entropy(current.labels, groups) - _entropy(retried.labels, groups)
+        return retried, current.loss - retried.loss + loss_per_nat * len(doubled) * entropy_saved
 
     def _double(self, labels: Ints, groups: int) -> Ints:
-        leaning = leanings(self.matrix, labels, groups, self.chosen, self.rng)
-        return self.settle(labels + groups * (leaning > 0), 2 * groups)[0]
+        """[users] labels of twice the groups: one side of each group's main disagreement leaves, and all settle."""
+        scores = principal_scores(self.matrix, labels, groups, self.chosen, self.rng)
+        return self.settle(np.where(scores > 0, labels + groups, labels), 2 * groups).labels
 
-    def _refill(self, labels: Ints, groups: int) -> Ints:
-        """Give each group that has all but emptied one half of the largest group."""
-        share = len(labels) // groups
-        least = max(min(USERS_PER_GROUP, share // 2), share // 50)
-        sizes = group_sizes(labels, groups)
-        if sizes.min() >= least:
-            return labels
-        leaning = leanings(self.matrix, labels, groups, self.chosen, self.rng)
-        for small in np.flatnonzero(sizes < least):
-            members = np.flatnonzero(labels == group_sizes(labels, groups).argmax())
-            labels[members[np.argsort(leaning[members], kind="stable")[: len(members) // 2]]] = small
-        return labels
+    def _refill_emptied_groups(self, labels: Ints, groups: int) -> None:
+        """Change `labels` [users] so that each group that has all but emptied gets one half of the largest."""
+        even_share = len(labels) // groups
+        least_size = max(min(USERS_PER_GROUP, even_share // 2), even_share // EMPTIED_RATIO)
+        emptied = np.flatnonzero(group_sizes(labels, groups) < least_size)
+        if not len(emptied):
+            return
+        scores = principal_scores(self.matrix, labels, groups, self.chosen, self.rng)
+        for group in emptied:
+            largest = group_sizes(labels, groups).argmax()
+            members = np.flatnonzero(labels == largest)
+            by_score = members[np.argsort(scores[members], kind="stable")]
+            labels[by_score[: len(members) // 2]] = group
 
 
 def search_sample(matrix: Matrix, groups: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """The users and items to search on: random users, and the most-rated items."""
-    users = matrix.shape[0]
-    wanted = max(users * SEARCH_RATINGS // max(matrix.nnz, 1), groups * SEARCH_USERS_PER_GROUP)
-    rows = np.arange(users) if wanted >= users else np.sort(rng.choice(users, wanted, replace=False))
-    popularity = np.bincount(matrix[rows].indices, minlength=matrix.shape[1])
-    return rows, np.sort(np.argsort(-popularity, kind="stable")[:SEARCH_ITEMS])
+    """The users and the items to search on: random users, and the items that they rated most."""
+    all_users = matrix.shape[0]
+    wanted = max(all_users * SEARCH_RATINGS // max(matrix.nnz, 1), groups * SEARCH_USERS_PER_GROUP)
+    users = np.arange(all_users)
+    if wanted < all_users:
+        users = np.sort(rng.choice(all_users, wanted, replace=False))
+    popularity = np.bincount(matrix[users].indices, minlength=matrix.shape[1])
+    items = np.sort(np.argsort(-popularity, kind="stable")[:SEARCH_ITEMS])
+    return users, items
+
+
+def _entropy(labels: Ints, groups: int) -> float:
+    """Of one user's label, in nats."""
+    return float(entr(group_sizes(labels, groups) / len(labels)).sum())

@@ -6,105 +6,133 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.groups.means import fit_means
-from coldstart_gym.fitting.groups.tallies import Matrix, Tally, tally, tally_levels
+from coldstart_gym.fitting.groups.tallies import JEFFREYS_COUNT, Matrix, Tally, tally, tally_levels
 
 PSEUDO_RATINGS = 12.0  # that shrink a cell's variance and histogram to the item's, and the item's to all items'
-MAX_LEVELS = 21
 LEAST_VARIANCE = 0.05  # as a share of the variance within all cells
+
+MAX_LEVELS = 21  # ratings with more different values than this count as continuous
+GRID_TOLERANCE = 1e-3  # of a level's spacing
+
+LEAST_SEEN = 1e-9
+DISPERSION_RANGE = (0.01, 1)  # a cell's rate is shrunk to the expected one by between 100 and 1 pseudo-ratings
+
+SCALE_MARGIN = 0.005  # a histogram's mean stays this share of the scale from its ends, which no tilt can reach
+NEWTON_STEPS = 6
+MAX_NEWTON_STEP = 4
+LEAST_CURVATURE = 1e-6
+
+# These keep the temporary arrays small.
+RATINGS_AT_ONCE = 1 << 20
+ITEMS_AT_ONCE = 4096
 
 
 def estimate(matrix: Matrix, labels: Ints, groups: int, chosen: bool) -> dict[str, Any]:
     """The arguments of `GroupModel` that follow from the ratings [users, I] and the labels [users]."""
     cells = tally(matrix, labels, groups)
     seen = seen_rates(cells).T
+    fields: dict[str, Any] = {"prior": cells.sizes, "seen": seen}
     if chosen:
-        return {
-            "mean": seen,
-            "variance": seen * (1 - seen),
-            "prior": cells.sizes,
-            "seen": seen,
-            "scale": (0, 1),
-            "answers": "chosen",
-        }
-    low, high = float(matrix.data.min()), float(matrix.data.max())
+        return fields | {"answers": "chosen", "mean": seen, "variance": seen * (1 - seen), "scale": (0, 1)}
+
+    scale = (float(matrix.data.min()), float(matrix.data.max()))
     means = fit_means(cells)
-    mean = means.mean.clip(low, high)
+    mean = means.mean.clip(*scale)
     # A new member also differs from the estimated mean by that estimate's own error.
-    variance = _variances(cells, means.noise) + means.own * means.noise
-    fields = {"prior": cells.sizes, "seen": seen, "unseen": True, "scale": (low, high), "answers": "ratings"}
-    if (levels := rating_levels(matrix.data)) is not None:
-        histogram = _histograms(tally_levels(matrix, labels, groups, levels), levels, mean)
-        mean = histogram @ levels
-        fields |= {"levels": levels, "histogram": histogram.transpose(1, 0, 2), "answers": "stars"}
-        fields["scale"] = levels[0], levels[-1]
-    return {"mean": mean.T, "variance": variance.T, **fields}
+    variance = _variances(cells, means.noise_variance) + means.leverage * means.noise_variance
+    fields |= {"unseen": True, "variance": variance.T}
+    levels = rating_levels(matrix.data)
+    if levels is None:
+        return fields | {"answers": "ratings", "mean": mean.T, "scale": scale}
+
+    histograms = tally_levels(matrix, labels, groups, levels)
+    _smooth_histograms(histograms, levels, mean)
+    return fields | {
+        "answers": "stars",
+        "mean": (histograms @ levels).T,
+        "scale": (levels[0], levels[-1]),
+        "levels": levels,
+        "histogram": histograms.transpose(1, 0, 2),
+    }
 
 
-def rating_levels(values: Floats32) -> Floats | None:
-    """[L] the even grid of at most 21 levels that all ratings lie on, if there is one."""
-    given = np.empty(0, np.float32)
-    for start in range(0, len(values), 1 << 20):
-        given = np.union1d(given, values[start : start + (1 << 20)])
-        if len(given) > MAX_LEVELS:
+def rating_levels(ratings: Floats32) -> Floats | None:
+    """[L] the even grid of at most `MAX_LEVELS` levels that all the ratings lie on, if there is one."""
+    distinct = np.empty(0, np.float32)
+    for start in range(0, len(ratings), RATINGS_AT_ONCE):
+        distinct = np.union1d(distinct, ratings[start : start + RATINGS_AT_ONCE])
+        if len(distinct) > MAX_LEVELS:
             return None
-    exact = given.astype(str).astype(float)  # 0.1, not float32's 0.100000001
-    for count in range(len(exact), MAX_LEVELS + 1):
-        steps = (exact - exact[0]) / (exact[-1] - exact[0]) * (count - 1)
-        if np.abs(steps - steps.round()).max() < 1e-3:
-            return np.linspace(exact[0], exact[-1], count)
+
+    values = distinct.astype(str).astype(float)  # 0.1, not float32's 0.100000001
+    for count in range(len(values), MAX_LEVELS + 1):
+        positions = (values - values[0]) / (values[-1] - values[0]) * (count - 1)
+        if np.abs(positions - positions.round()).max() < GRID_TOLERANCE:
+            return np.linspace(values[0], values[-1], count)
     return None
 
 
 def seen_rates(cells: Tally) -> Floats:
-    """[I, G] the chance that a member has rated the item.
+    """[I, G] the probability that a member of the group has rated the item.
 
     The rate expected from the item's popularity and the group's activity is scaled by a gamma-Poisson estimate of
     the cell's departure from it. The departures' variance is what the counts show beyond sampling noise.
     """
-    count, sizes = cells.count, cells.sizes
-    popularity = (count.sum(1, keepdims=True) + 0.5) / (sizes.sum() + 1)
-    activity = (count.sum(0) + 1) / (popularity.sum() * sizes + 1)
-    rate = np.minimum(popularity * activity, 1)
-    expected = rate * sizes
-    weight = 1 / (1 + expected) ** 2
-    excess = (weight * ((count - expected) ** 2 - expected * (1 - rate))).sum() / (weight * expected**2).sum()
-    strength = 1 / np.clip(excess, 0.01, 1)
-    return np.asarray((rate * (count + strength) / (expected + strength)).clip(1e-9, 1 - 0.5 / (sizes + 1)))
+    popularity = (cells.count.sum(axis=1, keepdims=True) + JEFFREYS_COUNT) / (cells.sizes.sum() + 1)
+    activity = (cells.count.sum(axis=0) + 1) / (popularity.sum() * cells.sizes + 1)
+    expected_rate = np.minimum(popularity * activity, 1)
+    expected_count = expected_rate * cells.sizes
+
+    excess_variance = (cells.count - expected_count) ** 2 - expected_count * (1 - expected_rate)
+    weights = 1 / (1 + expected_count) ** 2  # so that the most popular items do not decide alone
+    dispersion = (weights * excess_variance).sum() / (weights * expected_count**2).sum()
+    pseudo_count = 1 / np.clip(dispersion, *DISPERSION_RANGE)
+
+    rate = expected_rate * (cells.count + pseudo_count) / (expected_count + pseudo_count)
+    return np.asarray(rate.clip(LEAST_SEEN, 1 - JEFFREYS_COUNT / (cells.sizes + 1)))
 
 
-def _variances(cells: Tally, noise: float) -> Floats:
-    """[I, G] each cell's variance, shrunk to its item's times its group's."""
-    freedom = np.maximum(cells.count - 1, 0)
+def tilted(histograms: Floats, levels: Floats, means: Floats) -> Floats:
+    """The distributions nearest to `histograms` [..., L] that have the given `means` [...] over the `levels` [L].
 
-    def pooled(expected: Floats | float, axis: int) -> Floats:
+    That is an exponential tilt, which Newton's method finds.
+    """
+    for _ in range(NEWTON_STEPS):
+        present_means = histograms @ levels
+        variances = histograms @ levels**2 - present_means**2
+        step = (means - present_means) / np.maximum(variances, LEAST_CURVATURE)
+        step = step.clip(-MAX_NEWTON_STEP, MAX_NEWTON_STEP)
+        histograms = _normalised(histograms * np.exp(step[..., None] * levels))
+    return histograms
+
+
+def _variances(cells: Tally, noise_variance: float) -> Floats:
+    """[I, G] each cell's variance, shrunk to its item's variance times a factor for its group."""
+    degrees_of_freedom = np.maximum(cells.count - 1, 0)
+
+    def ratio_to(expected: Floats | float, axis: int) -> Floats:
+        """The variance over an `expected` one, pooled along an axis and shrunk towards 1."""
         scatter = (cells.scatter / expected).sum(axis, keepdims=True)
-        return np.asarray((scatter + PSEUDO_RATINGS) / (freedom.sum(axis, keepdims=True) + PSEUDO_RATINGS))
+        return np.asarray((scatter + PSEUDO_RATINGS) / (degrees_of_freedom.sum(axis, keepdims=True) + PSEUDO_RATINGS))
 
-    of_item = noise * pooled(noise, 1)
-    expected = of_item * pooled(of_item, 0)
-    return np.maximum((cells.scatter + PSEUDO_RATINGS * expected) / (freedom + PSEUDO_RATINGS), LEAST_VARIANCE * noise)
-
-
-def _histograms(counts: Floats, levels: Floats, mean: Floats) -> Floats:
-    """[I, G, L] each cell's counts, smoothed by a histogram of the item's shape and the cell's `mean` [I, G]."""
-    grid = np.linspace(0, 1, len(levels))
-    target = ((mean - levels[0]) / (levels[-1] - levels[0])).clip(0.005, 0.995)
-    overall = _shares(counts.sum((0, 1)) + 1)
-    for start in range(0, len(counts), 4096):  # in slices, to keep the scratch small
-        part, aim = counts[start : start + 4096], target[start : start + 4096]
-        of_item = _shares(part.sum(1, keepdims=True) + PSEUDO_RATINGS * overall)
-        part[:] = tilted(_shares(part + PSEUDO_RATINGS * tilted(of_item, grid, aim)), grid, aim)
-    return counts
+    item_variances = noise_variance * ratio_to(noise_variance, axis=1)
+    expected = item_variances * ratio_to(item_variances, axis=0)
+    variances = (cells.scatter + PSEUDO_RATINGS * expected) / (degrees_of_freedom + PSEUDO_RATINGS)
+    return np.maximum(variances, LEAST_VARIANCE * noise_variance)
 
 
-def tilted(shares: Floats, grid: Floats, mean: Floats) -> Floats:
-    """The histograms nearest to `shares` [..., L] with the given means: an exponential tilt, by Newton's method."""
-    for _ in range(6):
-        now = shares @ grid
-        step = (mean - now) / np.maximum(shares @ grid**2 - now**2, 1e-6)
-        shares = _shares(shares * np.exp(step.clip(-4, 4)[..., None] * grid))
-    return shares
+def _smooth_histograms(counts: Floats, levels: Floats, mean: Floats) -> None:
+    """Turn `counts` [I, G, L] into distributions, in place. Each leans on its item's shape and has its `mean`."""
+    unit_levels = np.linspace(0, 1, len(levels))
+    unit_means = ((mean - levels[0]) / (levels[-1] - levels[0])).clip(SCALE_MARGIN, 1 - SCALE_MARGIN)
+    overall = _normalised(counts.sum(axis=(0, 1)) + 1)
+    for start in range(0, len(counts), ITEMS_AT_ONCE):
+        items = slice(start, start + ITEMS_AT_ONCE)
+        item_shapes = _normalised(counts[items].sum(axis=1, keepdims=True) + PSEUDO_RATINGS * overall)
+        expected = tilted(item_shapes, unit_levels, unit_means[items])
+        smoothed = _normalised(counts[items] + PSEUDO_RATINGS * expected)
+        counts[items] = tilted(smoothed, unit_levels, unit_means[items])
 
 
-def _shares(counts: Floats) -> Floats:
-    return np.asarray(counts / counts.sum(-1, keepdims=True))
+def _normalised(counts: Floats) -> Floats:
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True))

@@ -7,113 +7,150 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.fitting.groups.means import RANK, Means, fit_means
-from coldstart_gym.fitting.groups.tallies import Index, Matrix, Tally
+from coldstart_gym.fitting.groups.tallies import NO_GROUP, Index, Matrix, Tally
+
+LEAST_REMAINING_SHARE = 0.05  # of a cell's mean, once one rating is taken out; it bounds the correction at 20 times
 
 
-class _LeftOut(NamedTuple):
-    """How an item's means change when a member's rating is taken out, per unit of that rating's residual.
+class _LeaveOneOut(NamedTuple):
+    """How an item's means change when a member's rating is taken out, for each unit of that rating's residual.
 
     Attributes:
-        member: [I, G, 1 + RANK] the factor on the member's own residual, then `Means.pull` times that factor.
-        yielding, loadings: [I, G] and [RANK, G], as in `Means`.
+        effects: [I, G, 1 + RANK] by the member's group. First the factor by which the member's own residual grows,
+            then how far the item's factors move back. They share an array, so that a rating is one memory access.
+        shrinkage, group_factors: [I, G] and [RANK, G], as in `Means`.
     """
 
-    member: Floats32
-    yielding: Floats32
-    loadings: Floats32
-
-
-def _left_out(means: Means) -> _LeftOut:
-    groups, rank = means.loadings.shape
-    member, loadings = np.zeros((*means.own.shape, 1 + RANK), np.float32), np.zeros((RANK, groups), np.float32)
-    member[..., 0] = 1 / np.maximum(1 - means.own, 0.05)
-    member[..., 1 : 1 + rank], loadings[:rank] = means.pull * member[..., :1], means.loadings.T
-    return _LeftOut(member, np.ascontiguousarray(means.yielding, np.float32), loadings)
+    effects: Floats32
+    shrinkage: Floats32
+    group_factors: Floats32
 
 
 class RatingProfiles:
     """Each group's mean ratings, from a tally of its members'.
 
     Attributes:
-        split_gain: the squared error that is worth one nat of the labels' entropy, in the Gaussian likelihood.
+        loss_per_nat: the squared error that is worth one nat of the labels' entropy, in the Gaussian likelihood.
     """
 
     def __init__(self, cells: Tally) -> None:
         means = fit_means(cells)
         self._cells = cells
         self._mean = np.ascontiguousarray(means.mean, np.float32)
-        self._left_out = _left_out(means)
-        self.split_gain = 2 * means.noise
+        self._leave_one_out = _leave_one_out(means)
+        self.loss_per_nat = 2 * means.noise_variance
 
-    def move(self, matrix: Matrix, members: Ints, rng: np.random.Generator) -> tuple[Ints, float]:
-        """New labels for the tallied users (-1 without ratings), and their squared error.
+    def reassign(self, matrix: Matrix, labels: Ints, rng: np.random.Generator) -> tuple[Ints, float]:
+        """New labels [users] in place of the tallied ones (`NO_GROUP` without ratings), and their squared error.
 
-        Each is judged against means from which their own ratings are taken out. Otherwise a thin cell mostly repeats
-        the user's own rating, and everybody stays in the group that they started in.
+        Each user is judged against means from which their own ratings are taken out. Otherwise a thin cell mostly
+        repeats the user's own rating, and everybody stays in the group that they started in.
         """
-        return _move(matrix.indptr, matrix.indices, matrix.data, members, self._mean, self._left_out)
+        return _assign(matrix, labels, self._mean, self._leave_one_out)
 
-    def losses(self, known: Matrix, held: Matrix) -> Floats:
-        """[users] the squared error on `held` ratings, in the group that the `known` ones give."""
-        labels = np.maximum(nearest_groups(known, self._mean), 0)
-        users = np.repeat(np.arange(len(labels)), np.diff(held.indptr))
-        errors = held.data - self._mean[held.indices, labels[users]]
-        return np.asarray(np.bincount(users, errors**2, len(labels)), dtype=np.float64)
+    def losses(self, known: Matrix, held_out: Matrix) -> Floats:
+        """[users] the squared error on the `held_out` ratings, in the group that the `known` ones give."""
+        labels = nearest_groups(known, self._mean)
+        labels[labels == NO_GROUP] = 0
+        raters = np.repeat(np.arange(len(labels)), np.diff(held_out.indptr))
+        errors = held_out.data - self._mean[held_out.indices, labels[raters]]
+        return np.asarray(np.bincount(raters, weights=errors**2, minlength=len(labels)), dtype=np.float64)
 
     def centroids(self) -> Floats:
-        """[G, I] points whose squared distance is what a user loses in the other group."""
-        popularity = self._cells.count.sum(1) / self._cells.sizes.sum()
+        """[G, I] points whose squared distance is what a member of one group would lose in the other."""
+        popularity = self._cells.count.sum(axis=1) / self._cells.sizes.sum()
         return np.asarray(self._mean.T * np.sqrt(popularity))
 
 
 def nearest_groups(matrix: Matrix, mean: Floats | Floats32) -> Ints:
-    """[users] the group whose `mean` [I, G] has the least squared error, or -1 for a user without ratings."""
-    nobody = np.full(matrix.shape[0], -1)
-    nothing = _LeftOut(*(np.zeros((0,) * axes, np.float32) for axes in (3, 2, 2)))
-    return _move(matrix.indptr, matrix.indices, matrix.data, nobody, np.array(mean, np.float32, order="C"), nothing)[0]
+    """[users] the group whose `mean` [I, G] has the least squared error, or `NO_GROUP` for a user without ratings."""
+    # These users' ratings are not among the means, so there is nothing to leave out.
+    labels = np.full(matrix.shape[0], NO_GROUP)
+    unused = _LeaveOneOut(np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.float32), np.empty((0, 0), np.float32))
+    return _assign(matrix, labels, np.array(mean, np.float32, order="C"), unused)[0]
 
 
-@kernel(fastmath=True, lean=True)
-def _squared_errors(loss: Floats32, items: Index, values: Floats32, mean: Floats32) -> None:
-    for at in range(len(items)):
-        item, value = items[at], values[at]
-        for group in range(len(loss)):
-            loss[group] += (value - mean[item, group]) ** 2
+def _leave_one_out(means: Means) -> _LeaveOneOut:
+    """With fewer groups than `RANK`, the missing factors are zero."""
+    groups, rank = means.group_factors.shape
+    growth = (1 / np.maximum(1 - means.leverage, LEAST_REMAINING_SHARE)).astype(np.float32)
+    effects = np.zeros((*growth.shape, 1 + RANK), np.float32)
+    effects[..., 0] = growth
+    effects[..., 1 : 1 + rank] = means.factor_leverage * growth[..., None]
+    group_factors = np.zeros((RANK, groups), np.float32)
+    group_factors[:rank] = means.group_factors.T
+    return _LeaveOneOut(effects, np.ascontiguousarray(means.shrinkage, np.float32), group_factors)
 
 
-@kernel(fastmath=True, lean=True)
-def _left_out_errors(
-    loss: Floats32, items: Index, values: Floats32, mean: Floats32, own: int, left_out: _LeftOut
-) -> None:
-    member, yielding, loadings = left_out
-    own_loss = np.float32(0)
-    for at in range(len(items)):
-        item, value = items[at], values[at]
-        residual = value - mean[item, own]
-        own_loss += (residual * member[item, own, 0]) ** 2
-        # RANK is 4. Spelled out, the pulls stay in registers and the loop over groups is vectorised.
-        a, b, c, d = member[item, own, 1], member[item, own, 2], member[item, own, 3], member[item, own, 4]
-        for group in range(len(loss)):
-            shift = a * loadings[0, group] + b * loadings[1, group] + c * loadings[2, group] + d * loadings[3, group]
-            loss[group] += (value - mean[item, group] + residual * yielding[item, group] * shift) ** 2
-    loss[own] = own_loss
+def _assign(matrix: Matrix, labels: Ints, mean: Floats32, leave_one_out: _LeaveOneOut) -> tuple[Ints, float]:
+    """Each user's best group [users], and the total of the squared errors in those groups."""
+    best = np.full(len(labels), NO_GROUP)
+    errors = np.empty(mean.shape[1], np.float32)
+    total = _fill_best_groups(matrix.indptr, matrix.indices, matrix.data, labels, mean, leave_one_out, errors, best)
+    return best, total
 
 
-@kernel
-def _move(
-    starts: Index, items: Index, values: Floats32, members: Ints, mean: Floats32, left_out: _LeftOut
-) -> tuple[Ints, float]:
-    labels = np.full(len(members), -1)
-    loss = np.empty(mean.shape[1], np.float32)
+@kernel(lean=True)
+def _fill_best_groups(
+    starts: Index,
+    items: Index,
+    ratings: Floats32,
+    labels: Ints,
+    mean: Floats32,
+    leave_one_out: _LeaveOneOut,
+    errors: Floats32,
+    best: Ints,
+) -> float:
+    """Fill `best` [users] for those with ratings, and return their total error. `errors` [G] is working space."""
     total = 0.0
-    for user, member in enumerate(members):
-        start, stop = starts[user], starts[user + 1]
-        if start < stop:
-            loss[:] = 0
-            if member < 0:
-                _squared_errors(loss, items[start:stop], values[start:stop], mean)
-            else:
-                _left_out_errors(loss, items[start:stop], values[start:stop], mean, member, left_out)
-            labels[user] = loss.argmin()
-            total += loss[labels[user]]
-    return labels, total
+    for user in range(len(labels)):
+        rated = slice(starts[user], starts[user + 1])
+        if rated.start == rated.stop:
+            continue
+        for group in range(len(errors)):
+            errors[group] = 0
+        if labels[user] == NO_GROUP:
+            _add_errors(items[rated], ratings[rated], mean, errors)
+        else:
+            _add_leave_one_out_errors(items[rated], ratings[rated], mean, labels[user], leave_one_out, errors)
+        best[user] = errors.argmin()
+        total += errors[best[user]]
+    return total
+
+
+@kernel(lean=True, fastmath=True)
+def _add_errors(items: Index, ratings: Floats32, mean: Floats32, errors: Floats32) -> None:
+    """Add one user's squared error in each group to `errors` [G]."""
+    for position in range(len(items)):
+        item = items[position]
+        rating = ratings[position]
+        for group in range(len(errors)):
+            errors[group] += (rating - mean[item, group]) ** 2
+
+
+@kernel(lean=True, fastmath=True)
+def _add_leave_one_out_errors(
+    items: Index, ratings: Floats32, mean: Floats32, own_group: int, leave_one_out: _LeaveOneOut, errors: Floats32
+) -> None:
+    """The same for a member of `own_group`, against the means as they would be without each of the ratings."""
+    effects, shrinkage, group_factors = leave_one_out
+    own_error = np.float32(0)
+    for position in range(len(items)):
+        item = items[position]
+        rating = ratings[position]
+        residual = rating - mean[item, own_group]
+        own_error += (residual * effects[item, own_group, 0]) ** 2
+        # RANK is 4. Spelled out, the four moves stay in registers, and the loop over groups is vectorised.
+        move_0 = effects[item, own_group, 1]
+        move_1 = effects[item, own_group, 2]
+        move_2 = effects[item, own_group, 3]
+        move_3 = effects[item, own_group, 4]
+        for group in range(len(errors)):
+            shift = (
+                move_0 * group_factors[0, group]
+                + move_1 * group_factors[1, group]
+                + move_2 * group_factors[2, group]
+                + move_3 * group_factors[3, group]
+            )
+            errors[group] += (rating - mean[item, group] + residual * shrinkage[item, group] * shift) ** 2
+    errors[own_group] = own_error

@@ -1,4 +1,4 @@
-"""Ways to change the number of groups: clone each along its main disagreement, or merge the closest."""
+"""Ways to change the number of groups: split each along its members' main disagreement, or merge the closest."""
 
 import numpy as np
 from scipy.special import entr
@@ -8,69 +8,96 @@ from coldstart_gym._util.jit import kernel
 from coldstart_gym.fitting.groups.tallies import Index, Matrix, group_sizes, tally
 
 POWER_STEPS = 8
-DAMPING = 3.0  # pseudo-ratings in each cell, so that rare items do not decide a split
+PSEUDO_RATINGS = 3.0  # added to each cell's and each user's count, so that rare items do not decide a split
+LEAST_VARIANCE = 1e-30  # avoids dividing by zero in a group whose members all agree
+LEAST_SIZE = 1e-9  # avoids dividing by zero when two empty groups merge
+
+# The columns of the power method's table [I, G, 3]. They lie together, so that a rating is one memory access.
+_MEAN, _WEIGHT, _DIRECTION = range(3)
 
 
-def leanings(matrix: Matrix, labels: Ints, groups: int, chosen: bool, rng: np.random.Generator) -> Floats:
-    """[users] where each user stands on their group's main disagreement, centred on 0 in each group.
+def principal_scores(matrix: Matrix, labels: Ints, groups: int, chosen: bool, rng: np.random.Generator) -> Floats:
+    """[users] each user's score on the first principal component of their group, standardised within the group.
 
     BLC clones a group with a little noise. A few steps of the power method turn that noise into the leading
-    direction of the members' residuals, which sparse ratings would otherwise take many passes to find.
+    direction of the members' residuals, which sparse ratings would otherwise take many passes to find. A library's
+    sparse SVD would take one group at a time, on a copy of its ratings, and could not leave each user's own out.
     """
     cells = tally(matrix, labels, groups)
-    centre = np.zeros_like(cells.mean) if chosen else cells.mean
-    table = np.stack([centre, 1 / (cells.count + DAMPING), np.zeros_like(centre)], -1, dtype=np.float32)
+    table = np.zeros((*cells.count.shape, 3), np.float32)
+    if not chosen:  # every choice is a 1, so centring would leave nothing
+        table[..., _MEAN] = cells.mean
+    table[..., _WEIGHT] = 1 / (cells.count + PSEUDO_RATINGS)
+
     sizes = np.maximum(cells.sizes, 1)
-    leaning = rng.standard_normal(len(labels))
+    scores = rng.standard_normal(len(labels))
     for _ in range(POWER_STEPS):
-        leaning = _power_step(matrix.indptr, matrix.indices, matrix.data, labels, leaning, table)
-        leaning -= (np.bincount(labels, leaning, groups) / sizes)[labels]
-        leaning /= np.sqrt(np.bincount(labels, leaning**2, groups) / sizes + 1e-30)[labels]
-    return leaning
+        table[..., _DIRECTION] = 0
+        _power_step(matrix.indptr, matrix.indices, matrix.data, labels, table, scores)
+        means = np.bincount(labels, weights=scores, minlength=groups) / sizes
+        scores -= means[labels]
+        variances = np.bincount(labels, weights=scores**2, minlength=groups) / sizes
+        scores /= np.sqrt(variances + LEAST_VARIANCE)[labels]
+    return scores
 
 
-def merge(labels: Ints, centroids: Floats, groups: int, split_gain: float) -> Ints:
-    """Relabel users into `groups` groups, by merging the pair that Ward's criterion picks, again and again.
+def merge(labels: Ints, centroids: Floats, groups: int, loss_per_nat: float) -> Ints:
+    """[users] labels of only `groups` groups, after merging the pair that Ward's criterion picks, again and again.
 
     Any cut through a large group lowers the error a little, which can outweigh a small true group. So each pair's
-    cost is reduced by `split_gain` times the entropy of the cut.
+    cost is reduced by `loss_per_nat` times the entropy of the cut.
+
+    Args:
+        labels: [users] of the present groups.
+        centroids: [present groups, I] points whose squared distance is the loss for one user.
     """
-    sizes = group_sizes(labels, len(centroids)) + 1e-9
-    centred = centroids - centroids.mean(0)
-    products = centred @ centred.T
-    home = np.arange(len(sizes))
-    for _ in range(len(sizes) - groups):
-        joint = sizes[:, None] + sizes
-        distance = products.diagonal()[:, None] + products.diagonal() - 2 * products
-        entropy = entr(sizes)[:, None] + entr(sizes) - entr(joint)
-        cost = distance * sizes[:, None] * sizes / joint - split_gain * entropy
-        np.fill_diagonal(cost, np.inf)
-        a, b = sorted(divmod(int(cost.argmin()), len(sizes)))
-        shares = sizes[[a, b]] / joint[a, b]
-        products[a] = shares @ products[[a, b]]
-        products[:, a] = products[:, [a, b]] @ shares
-        sizes[a] = joint[a, b]
-        products, sizes = np.delete(np.delete(products, b, 0), b, 1), np.delete(sizes, b)
-        home = np.where(home == b, a, home - (home > b))
-    return home[labels]
+    sizes = group_sizes(labels, len(centroids)).astype(np.float64) + LEAST_SIZE
+    centred = centroids - centroids.mean(axis=0)
+    gram = centred @ centred.T  # all that the distances need, and far smaller than the centroids
+    new_labels = np.arange(len(sizes))
+    while len(sizes) > groups:
+        kept, dropped = _cheapest_pair(gram, sizes, loss_per_nat)
+        pair = [kept, dropped]
+        shares = sizes[pair] / sizes[pair].sum()
+        gram[kept] = shares @ gram[pair]
+        gram[:, kept] = gram[:, pair] @ shares
+        sizes[kept] += sizes[dropped]
+
+        gram = np.delete(np.delete(gram, dropped, axis=0), dropped, axis=1)
+        sizes = np.delete(sizes, dropped)
+        new_labels[new_labels == dropped] = kept
+        new_labels[new_labels > dropped] -= 1
+    return new_labels[labels]
 
 
-@kernel(fastmath=True)
-def _power_step(
-    starts: Index, items: Index, values: Floats32, labels: Ints, leaning: Floats, table: Floats32
-) -> Floats:
-    """`table` [I, G, 3] holds each cell's centre and weight, and room for its members' pull."""
-    table[:, :, 2] = 0
-    for user, group in enumerate(labels):
-        for at in range(starts[user], starts[user + 1]):
-            item = items[at]
-            table[item, group, 2] += leaning[user] * (values[at] - table[item, group, 0])
-    updated = np.zeros(len(labels))
-    for user, group in enumerate(labels):
+def _cheapest_pair(gram: Floats, sizes: Floats, loss_per_nat: float) -> tuple[int, int]:
+    """The two groups whose merging costs least, the lower first, from their centroids' inner products [G, G]."""
+    joint_sizes = sizes[:, None] + sizes
+    squared_distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    added_loss = squared_distances * sizes[:, None] * sizes / joint_sizes
+    saved_entropy = entr(sizes)[:, None] + entr(sizes) - entr(joint_sizes)
+    costs = added_loss - loss_per_nat * saved_entropy
+    np.fill_diagonal(costs, np.inf)
+    row, column = divmod(int(costs.argmin()), len(sizes))
+    return min(row, column), max(row, column)
+
+
+@kernel(lean=True, fastmath=True)
+def _power_step(starts: Index, items: Index, ratings: Floats32, labels: Ints, table: Floats32, scores: Floats) -> None:
+    """Sum each group's residuals by the `scores` [users] into a direction, then score each user along that."""
+    for user in range(len(labels)):
+        group = labels[user]
+        for position in range(starts[user], starts[user + 1]):
+            item = items[position]
+            residual = ratings[position] - table[item, group, _MEAN]
+            table[item, group, _DIRECTION] += scores[user] * residual
+
+    for user in range(len(labels)):
+        group = labels[user]
         total = 0.0
-        for at in range(starts[user], starts[user + 1]):
-            item = items[at]
-            residual = values[at] - table[item, group, 0]
-            total += residual * table[item, group, 1] * (table[item, group, 2] - leaning[user] * residual)
-        updated[user] = total / (starts[user + 1] - starts[user] + DAMPING)
-    return updated
+        for position in range(starts[user], starts[user + 1]):
+            item = items[position]
+            residual = ratings[position] - table[item, group, _MEAN]
+            direction_of_others = table[item, group, _DIRECTION] - scores[user] * residual
+            total += residual * table[item, group, _WEIGHT] * direction_of_others
+        scores[user] = total / (starts[user + 1] - starts[user] + PSEUDO_RATINGS)

@@ -1,4 +1,8 @@
-"""Counts and sums of the ratings in each (item, group) cell: all that a model needs from the users."""
+"""Counts and sums of the ratings in each (item, group) cell: all that a model needs from the users.
+
+The kernels of this folder take a ratings matrix as its three CSR arrays: user u rated `items[starts[u]:starts[u + 1]]`,
+and gave the `ratings` at the same positions.
+"""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -11,7 +15,11 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
 
 Matrix: TypeAlias = "csr_array[np.float32]"
-Index = NDArray[Any]
+Index = NDArray[Any]  # SciPy's 32-bit or 64-bit positions
+
+NO_GROUP = -1  # the label of a user who belongs to none
+JEFFREYS_COUNT = 0.5  # added to a count, so that no share is exactly 0 or 1
+_COUNT, _TOTAL, _SQUARES = range(3)
 
 
 @dataclass(frozen=True)
@@ -32,45 +40,49 @@ class Tally:
 
 
 def tally(matrix: Matrix, labels: Ints, groups: int) -> Tally:
-    """Tally [users, I] ratings by the users' labels. A label of -1 leaves its user out."""
-    sums = _sums(matrix.indptr, matrix.indices, matrix.data, labels, matrix.shape[1], groups)
+    """Tally the ratings [users, I] by the users' labels [users], leaving out those with `NO_GROUP`."""
+    sums = np.zeros((matrix.shape[1], groups, 3))  # a cell's three sums lie together, so a rating is one memory access
+    _add_sums(matrix.indptr, matrix.indices, matrix.data, labels, sums)
     count, total, squares = np.ascontiguousarray(np.moveaxis(sums, -1, 0))
     mean = total / np.maximum(count, 1)
-    return Tally(count, mean, np.maximum(squares - total * mean, 0), group_sizes(labels, groups))
+    scatter = np.maximum(squares - total * mean, 0)
+    return Tally(count, mean, scatter, group_sizes(labels, groups))
 
 
 def group_sizes(labels: Ints, groups: int) -> Ints:
     """[G] how many users have each label."""
-    return np.bincount(labels[labels >= 0], minlength=groups)
+    return np.bincount(labels[labels != NO_GROUP], minlength=groups)
 
 
 def tally_levels(matrix: Matrix, labels: Ints, groups: int, levels: Floats) -> Floats:
-    """[I, G, L] how often each level of an even grid was given."""
-    return _level_counts(matrix.indptr, matrix.indices, matrix.data, labels, matrix.shape[1], groups, levels)
-
-
-@kernel
-def _sums(starts: Index, items: Index, values: Floats32, labels: Ints, width: int, groups: int) -> Floats:
-    sums = np.zeros((width, groups, 3))
-    for user, group in enumerate(labels):
-        if group >= 0:
-            for at in range(starts[user], starts[user + 1]):
-                item, value = items[at], np.float64(values[at])
-                sums[item, group, 0] += 1
-                sums[item, group, 1] += value
-                sums[item, group, 2] += value * value
-    return sums
-
-
-@kernel
-def _level_counts(
-    starts: Index, items: Index, values: Floats32, labels: Ints, width: int, groups: int, levels: Floats
-) -> Floats:
-    counts = np.zeros((width, groups, len(levels)))
-    step = levels[1] - levels[0]
-    for user, group in enumerate(labels):
-        if group >= 0:
-            for at in range(starts[user], starts[user + 1]):
-                level = int((values[at] - levels[0]) / step + 0.5)
-                counts[items[at], group, min(max(level, 0), len(levels) - 1)] += 1
+    """[I, G, L] how often each of the evenly spaced `levels` [L] was given."""
+    counts = np.zeros((matrix.shape[1], groups, len(levels)))
+    _count_levels(matrix.indptr, matrix.indices, matrix.data, labels, levels, counts)
     return counts
+
+
+@kernel(lean=True)
+def _add_sums(starts: Index, items: Index, ratings: Floats32, labels: Ints, sums: Floats) -> None:
+    for user in range(len(labels)):
+        group = labels[user]
+        if group == NO_GROUP:
+            continue
+        for position in range(starts[user], starts[user + 1]):
+            item = items[position]
+            rating = np.float64(ratings[position])
+            sums[item, group, _COUNT] += 1
+            sums[item, group, _TOTAL] += rating
+            sums[item, group, _SQUARES] += rating * rating
+
+
+@kernel(lean=True)
+def _count_levels(starts: Index, items: Index, ratings: Floats32, labels: Ints, levels: Floats, counts: Floats) -> None:
+    spacing = levels[1] - levels[0]
+    for user in range(len(labels)):
+        group = labels[user]
+        if group == NO_GROUP:
+            continue
+        for position in range(starts[user], starts[user + 1]):
+            nearest = int((ratings[position] - levels[0]) / spacing + 0.5)
+            level = min(max(nearest, 0), len(levels) - 1)
+            counts[items[position], group, level] += 1

@@ -7,51 +7,63 @@ from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.fitting.groups.blc import Clusterer, search_sample
 from coldstart_gym.fitting.groups.tallies import Index, Matrix
 
-HELD_OUT = 0.1
-VALIDATION_USERS = 0.25
-VALIDATION_RATINGS = 0.3
-MOST_GROUPS = 32  # that a fit chooses by itself
+HELD_OUT = 0.1  # the share of the ratings on which a fit reports its error
+
+# Choosing the number of groups.
+MOST_GROUPS = 32
+FEWEST_GROUPS = 2
+VALIDATION_USERS = 0.25  # the share of the users who are left out of the clustering
+VALIDATION_RATINGS = 0.3  # the share of those users' ratings that is predicted from the rest
 USERS_PER_CHOSEN_GROUP = 30
+GIVE_UP_RATIO = 4  # it stops doubling at this many times the best number so far
 
 
 def hold_out(matrix: Matrix, share: float, rng: np.random.Generator) -> tuple[Matrix, Matrix]:
-    """Split the ratings at random into (kept, held out). Every user keeps at least one."""
-    held = rng.random(matrix.nnz, dtype=np.float32) < share
-    starts = matrix.indptr[:-1][np.diff(matrix.indptr) > 0]
-    held[starts[np.logical_and.reduceat(held, starts)]] = False
-    held_starts = np.searchsorted(np.flatnonzero(held), matrix.indptr).astype(matrix.indptr.dtype)
-    return _part(matrix, ~held, matrix.indptr - held_starts), _part(matrix, held, held_starts)
+    """Split the ratings at random into those kept and those held out. Every user keeps at least one."""
+    is_held_out = rng.random(matrix.nnz, dtype=np.float32) < share
+    first_ratings = matrix.indptr[:-1][np.diff(matrix.indptr) > 0]
+    keeps_none = np.logical_and.reduceat(is_held_out, first_ratings)
+    is_held_out[first_ratings[keeps_none]] = False
+
+    held_out_starts = np.searchsorted(np.flatnonzero(is_held_out), matrix.indptr).astype(matrix.indptr.dtype)
+    kept = _select(matrix, ~is_held_out, matrix.indptr - held_out_starts)
+    return kept, _select(matrix, is_held_out, held_out_starts)
 
 
-def held_out_error(clusterer: Clusterer, labels: Ints, groups: int, held: Matrix) -> float:
+def held_out_error(clusterer: Clusterer, labels: Ints, groups: int, held_out: Matrix) -> float:
     """The RMSE of held-out ratings, or the perplexity of held-out choices. NaN if none is held out."""
-    if not held.nnz:
+    if not held_out.nnz:
         return float("nan")
-    loss = clusterer.profiles(labels, groups).losses(clusterer.matrix, held).sum() / held.nnz
-    return float(np.exp(loss) if clusterer.chosen else np.sqrt(loss))
+    mean_loss = clusterer.profiles(labels, groups).losses(clusterer.matrix, held_out).sum() / held_out.nnz
+    return float(np.exp(mean_loss) if clusterer.chosen else np.sqrt(mean_loss))
 
 
 def choose_groups(matrix: Matrix, chosen: bool, most: int, rng: np.random.Generator) -> int:
     """The fewest groups, of 2, 4, 8, ... up to `most`, that predict new users within a standard error of the best."""
-    rows, columns = search_sample(matrix, most, rng)
-    validation, training = (
-        matrix[np.sort(part)][:, columns]
-        for part in np.split(rng.permutation(rows), [int(VALIDATION_USERS * len(rows))])
-    )
-    most = min(most, training.shape[0] // USERS_PER_CHOSEN_GROUP)
-    if most < 4 or not training.nnz:
-        return 2
-    known, held = hold_out(validation, VALIDATION_RATINGS, rng)
-    losses: dict[int, Floats] = {}
+    users, items = search_sample(matrix, most, rng)
+    validation_users, training_users = np.split(rng.permutation(users), [int(VALIDATION_USERS * len(users))])
+    validation = matrix[np.sort(validation_users)][:, items]
+    training = matrix[np.sort(training_users)][:, items]
+    most = min(most, len(training_users) // USERS_PER_CHOSEN_GROUP)
+    if most < 2 * FEWEST_GROUPS or not training.nnz:
+        return FEWEST_GROUPS
+
+    known, held_out = hold_out(validation, VALIDATION_RATINGS, rng)
     clusterer = Clusterer(training, chosen, rng)
-    for groups, labels in clusterer.doublings(most // 2 + 1):
-        losses[groups] = clusterer.profiles(labels, groups).losses(known, held)
-        best = min(losses, key=lambda groups: losses[groups].sum())
-        if groups >= 4 * best:
+    losses: dict[int, Floats] = {}  # of each validation user, by the number of groups
+    for groups, labels in clusterer.doublings(most // 2 + 1):  # the last doubling stays within `most`
+        losses[groups] = clusterer.profiles(labels, groups).losses(known, held_out)
+        best = min(losses, key=lambda tried: losses[tried].sum())
+        if groups >= GIVE_UP_RATIO * best:
             break
-    gaps = {groups: loss - losses[best] for groups, loss in losses.items()}
-    return min(groups for groups, gap in gaps.items() if gap.mean() <= gap.std() / np.sqrt(len(gap)))
+    return min(groups for groups in losses if _within_standard_error(losses[groups] - losses[best]))
 
 
-def _part(matrix: Matrix, mask: Flags, starts: Index) -> Matrix:
-    return csr_array((matrix.data[mask], matrix.indices[mask], starts), shape=matrix.shape)
+def _within_standard_error(differences: Floats) -> bool:
+    """Whether the mean of paired `differences` [users] is at most its standard error."""
+    return bool(differences.mean() <= differences.std() / np.sqrt(len(differences)))
+
+
+def _select(matrix: Matrix, keep: Flags, starts: Index) -> Matrix:
+    """The ratings where `keep` [ratings] is true, given where each user's then start."""
+    return csr_array((matrix.data[keep], matrix.indices[keep], starts), shape=matrix.shape)
