@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
+SHARD_THREAD = "shard"  # the name of the evaluator's threads, which Ctrl-C leaves behind
 _single_threaded = ContextVar("single_threaded", default=False)
 
 

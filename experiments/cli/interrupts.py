@@ -7,9 +7,11 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
+
+from coldstart_gym._util.threads import SHARD_THREAD
 
 INTERRUPTED = 128 + signal.SIGINT  # the shell's exit status for it
 KERNEL_WAIT_SECONDS = 0.5
@@ -65,7 +67,15 @@ def abort_on_ctrl_c() -> Iterator[None]:
         writer.close()
 
 
-def _exit_at_once() -> None:
+def exit_interrupted() -> NoReturn:
+    """End the process after Ctrl-C, once the command has cleaned up."""
+    if any(thread.name == SHARD_THREAD for thread in threading.enumerate()):
+        sys.stdout.flush()
+        _exit_at_once()  # an orderly shutdown would share the cores with their kernels, for seconds
+    sys.exit(INTERRUPTED)
+
+
+def _exit_at_once() -> NoReturn:
     if sys.stderr.isatty():
         print(SHOW_CURSOR, end="", file=sys.__stderr__, flush=True)  # a progress bar has hidden it
     os._exit(INTERRUPTED)

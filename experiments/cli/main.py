@@ -22,7 +22,7 @@ from coldstart_gym.experiments.cli import (
     train,
     warm,
 )
-from coldstart_gym.experiments.cli.interrupts import INTERRUPTED, abort_on_ctrl_c
+from coldstart_gym.experiments.cli.interrupts import INTERRUPTED, abort_on_ctrl_c, exit_interrupted
 
 NOTICE_SECONDS = 5
 
@@ -50,9 +50,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a title that the terminal cannot spell must not stop it
     try:
         with abort_on_ctrl_c(), _announce_compilation():
-            sys.exit(app(sys.argv[1:] or ["--help"], prog_name="coldstart", standalone_mode=False))
+            status = app(sys.argv[1:] or ["--help"], prog_name="coldstart", standalone_mode=False)
+        if status == INTERRUPTED:
+            exit_interrupted()
+        sys.exit(status)
     except typer.Abort:
-        sys.exit(INTERRUPTED)
+        exit_interrupted()
     except typer.TyperException as error:
         message = f"{error.format_message()} (--help lists what is possible)"
     except InputError as error:

@@ -11,7 +11,7 @@ from coldstart_gym._util.errors import InputError, require
 from coldstart_gym.experiments.evaluation.code_hash import is_users_module
 
 CONNECT_SECONDS = 10
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.01
 HEALTH_CHECK_SECONDS = 2
 WORKER_WAIT_SECONDS = 30  # enough for a worker to start, or for one that died to be replaced
 

@@ -60,6 +60,11 @@ def is_users_module(name: str | None) -> bool:
 
 
 class _CodeHasher(NumpyHasher):  # type: ignore[misc]
+    def save(self, value: Any) -> None:
+        if inspect.isbuiltin(value) and isinstance(value.__self__, ModuleType):  # joblib would keep only its name
+            value = (value.__name__, value.__self__)
+        super().save(value)
+
     def reducer_override(self, value: Any) -> Any:
         description = _describe(value)
         if description is None:
@@ -90,8 +95,8 @@ def _describe(value: Any) -> Any:
         return [value.__doc__]
     if hasattr(type(value), "__get__") and hasattr(value, "__wrapped__"):  # staticmethod, classmethod, functools.cache
         return type(value).__name__, value.__wrapped__
-    if inspect.isbuiltin(value) and is_users_module(value.__module__):
-        return value.__name__, sys.modules[value.__module__]
+    if type(value) is dict:  # joblib would sort it, but its order may decide what an agent asks
+        return [list(value.items())]
     return None
 
 

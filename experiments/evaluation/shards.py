@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from coldstart_gym._util.archive import PathLike, read_archive, write_archive
 from coldstart_gym._util.errors import InputError, whole_number
-from coldstart_gym._util.threads import single_threaded
+from coldstart_gym._util.threads import SHARD_THREAD, single_threaded
 from coldstart_gym.experiments.evaluation.cluster import Cluster
 from coldstart_gym.experiments.evaluation.code_hash import UnknownCodeError, hash_with_code
 
@@ -119,7 +119,7 @@ def _run_on_threads(job: Job, parts: Mapping[int, Any], workers: int) -> Generat
 
     try:
         for _ in range(min(workers, len(parts))):
-            threading.Thread(target=work, daemon=True).start()
+            threading.Thread(target=work, name=SHARD_THREAD, daemon=True).start()
         for _ in parts:
             outcome = finished.get()
             if isinstance(outcome, BaseException):

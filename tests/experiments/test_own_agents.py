@@ -42,12 +42,13 @@ class Mine(Base):
         from own_late import late
         logger.debug("asking")
         first = helper() + self.own + self.inherited() + own_constants.SHIFT + late()
+        first += next(iter(own_constants.ORDER))
         return np.full(len(state.mask), first if state.left in {1, 2} else -1)
 """
 FILES = {
     "own_agent": AGENT,
     "own_base": "from coldstart_gym.agents import Agent\nclass Base(Agent):\n    inherited = staticmethod(lambda: 0)\n",
-    "own_constants": "SHIFT = 0\n",
+    "own_constants": "SHIFT = 0\nORDER = {0: None, 1: None}\n",
     "own_late": "def late():\n    return 0\n",
 }
 
@@ -80,7 +81,8 @@ def write(tmp_path, monkeypatch):
         ("own_agent", "Settings:\n    shift: int = 0", "Settings:\n    shift: int = 1"),
         ("own_agent", "Tuple):\n    shift: int = 0", "Tuple):\n    shift: int = 1"),
         ("own_base", "0", "1"),
-        ("own_constants", "0", "1"),
+        ("own_constants", "SHIFT = 0", "SHIFT = 1"),
+        ("own_constants", "0: None, 1: None", "1: None, 0: None"),
         ("own_late", "0", "1"),
     ],
 )

@@ -14,15 +14,18 @@ from coldstart_gym._util.jit import kernel
 
 CALLEE = """
 from typing import NamedTuple
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.jit import kernel, subroutine
 STEP = 1
 SCALE = 10
 class Pair(NamedTuple):
     first: int
     second: int
+@subroutine
+def add_step(value):
+    return value + STEP
 @kernel
 def advance(value):
-    return value + STEP
+    return add_step(value)
 """
 CALLER = """
 from callee import SCALE, Pair, advance
