@@ -1,10 +1,12 @@
 """Runs shards on a Dask cluster, and says so when the cluster cannot."""
 
 import concurrent.futures
+import operator
 import pickle
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping
+from functools import partial
 from typing import Any
 
 from coldstart_gym._util.errors import InputError, require
@@ -37,9 +39,11 @@ class Cluster:
             return
         try:
             # The job travels once, as a task: unlike scattered data, that is made again when its worker dies.
-            shared_job = self._client.submit(pickle.loads, _pickle_with_users_code(job), pure=False)
+            # The scheduler sees only bytes and Python's own functions, so it imports nothing of this package.
+            pickled_job = _pickle_with_users_code(partial(_call, job))
+            shared_job = self._client.submit(pickle.loads, pickled_job, pure=False)
             indices = {
-                self._client.submit(_call, shared_job, pickle.dumps(part), pure=False): index
+                self._client.submit(operator.call, shared_job, pickle.dumps(part), pure=False): index
                 for index, part in parts.items()
             }
             finished = self._distributed.as_completed(indices, loop=self._client.loop)
