@@ -59,12 +59,15 @@ def refuse_unnamed_rating(reader: TableReader, table: Table) -> None:
 
 def refuse_unexplained_flag(reader: TableReader, table: Table, options: ReadingOptions) -> None:
     """Do not count every row as a choice if a column of 0 and 1 may say which rows are."""
-    if options.events is not None or not {"quantity", "event", "status"}.isdisjoint(table.ids):
+    if options.events or options.quantity or not {"flag", "event", "status"}.isdisjoint(table.ids):
         return
     others = _other_columns(table)
-    lists_every_pair = table.rows == len(table.ids["user"].values) * len(table.ids["item"].values)
+    is_alone = len(others) == 1 and "quantity" not in table.ids
+    users = len(table.ids["user"].values)
+    items = len(table.ids["item"].values)
+    lists_every_pair = table.rows == users * items and items > 1
     for at, name in others.items():
-        is_likely = len(others) == 1 or lists_every_pair or header_key(name) in ("label", "target", "y")
+        is_likely = is_alone or lists_every_pair or header_key(name) in ("label", "target", "y")
         if is_likely and set(map(events.number_in, set(reader.sample[at]))) in ({0, 1}, {-1, 1}):
             raise InputError(
                 f"{table.name}: does {name!r} say which rows are choices? If so give --quantity {name!r}, "

@@ -1,6 +1,7 @@
 """What the words in a table mean: kinds of event, states of an order, and yes or no."""
 
 import re
+from collections.abc import Collection
 from enum import Enum, auto
 
 from coldstart_gym.data.cells import BLANK_WORDS
@@ -11,6 +12,7 @@ class Meaning(Enum):
     """What a row says about its user and item."""
 
     PURCHASE = auto()
+    STANDS = auto()  # the status of an order that is under way or done
     INTEREST = auto()  # a view, a click, a like or a cart
     RETURN = auto()  # takes back a purchase
     CANCELLATION = auto()  # of an order that was never delivered
@@ -20,16 +22,18 @@ class Meaning(Enum):
 
 _WORDS = {
     Meaning.PURCHASE: """purchase purchased purchases ecommercepurchase inapppurchase buy bought order ordered
-        ordercompleted orderplaced placedorder orderedproduct sale sold transaction conversion rent rented booked paid
-        partiallypaid partiallyrefunded authorized authorised complete completed success successful succeeded
-        confirmed approved invoiced created placed new open closed pending processing processed onhold inprogress
-        unshipped shipping shipped partiallyshipped dispatched intransit delivered fulfilled unfulfilled partial""",
+        ordercompleted orderplaced placedorder orderedproduct sale sold transaction conversion rent rented booked""",
+    Meaning.STANDS: """paid partiallypaid partiallyrefunded authorized authorised complete completed success successful
+        succeeded confirmed approved invoiced created placed new open closed pending processing processed onhold
+        inprogress unshipped shipping shipped partiallyshipped dispatched intransit delivered fulfilled unfulfilled
+        partial kept ok""",
     Meaning.INTEREST: """view viewed pv pageview viewitem viewproduct productview productviewed viewedproduct detail
         detailview click clicked clicks selectitem productclicked cart carts addtocart addedtocart addcart productadded
         addtobasket viewcart checkout begincheckout checkoutstarted addpaymentinfo addshippinginfo wishlist
         addtowishlist fav favorite favourite bookmark save saved like liked love thumbsup upvote share shared follow
         comment play played listen listened stream watch watched watching read reading download install""",
-    Meaning.RETURN: "return returns returned refund refunds refunded orderrefunded chargeback creditnote restocked",
+    Meaning.RETURN: """return returns returned sentback refund refunds refunded orderrefunded chargeback creditnote
+        restocked""",
     Meaning.CANCELLATION: """cancel canceled cancelled cancellation cancelation ordercancelled ordercanceled void
         voided""",
     Meaning.REJECTION: """removefromcart removedfromcart removecart cartremove remove removed productremoved
@@ -39,7 +43,8 @@ _WORDS = {
         paymentfailed declined rejected expired unpaid unavailable abandoned draft fraud""",
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
-_UNDOING = (Meaning.RETURN, Meaning.CANCELLATION, Meaning.REJECTION)
+UNDOING = (Meaning.RETURN, Meaning.CANCELLATION, Meaning.REJECTION)
+_MOST_KINDS = 12  # a column of more distinct values holds something else, such as titles
 _HEDGES = {"not", "no", "non", "partial", "partially", "partly"}
 # What may stand beside `returned` in the header of a column that marks returned rows.
 _MARK_WORDS = {"is", "was", "has", "order", "item", "at", "on", "date", "flag", "reason"}
@@ -56,21 +61,23 @@ def meaning_of(kind: str) -> Meaning | None:
     words = header_words(kind)
     if _HEDGES.isdisjoint(words):
         for meaning in map(_MEANINGS.get, words):  # as in "Cancelled by customer"
-            if meaning in _UNDOING:
+            if meaning in UNDOING:
                 return meaning
     return None
 
 
-def is_usual_kind(kind: str) -> bool:
-    """Tell whether a cell is, word for word, a usual kind of event or status."""
-    return header_key(kind) in _MEANINGS
+def holds_events(cells: Collection[str]) -> bool:
+    """Tell a column of events or statuses by its cells: all are usual kinds, or one of a few undoes a choice."""
+    meanings = [_MEANINGS.get(header_key(cell)) for cell in set(cells)]
+    is_undone = any(meaning in UNDOING for meaning in meanings)
+    return bool(meanings) and (None not in meanings or (is_undone and len(meanings) <= _MOST_KINDS))
 
 
 def meaning_of_mark(header: str) -> Meaning | None:
     """What a column such as `is_returned` or `Cancelled at` says of the rows that it marks. None for other columns."""
     words = [word for word in header_words(header) if word not in _MARK_WORDS]
     meaning = _MEANINGS.get(words[0]) if len(words) == 1 else None
-    return meaning if meaning in _UNDOING else None
+    return meaning if meaning in UNDOING else None
 
 
 def is_marked(cell: str) -> bool:
@@ -88,6 +95,8 @@ def number_in(cell: str) -> float | None:
     """Read a quantity or a sum of money as people write it, such as `1,200`, `-$4.50` or `(3)`. True is 1."""
     if (verdict := verdict_of(cell)) is not None:
         return verdict
+    if re.fullmatch(r"[-+]?\d+(\.\d*)?([eE][-+]?\d\d?)?", cell):
+        return float(cell)
     found = re.fullmatch(r"(\D*?)(\d[\d.,]*|\.\d+)(\D*)", cell)
     if found is None:
         return None

@@ -1,6 +1,8 @@
 """`ItemTable`: what a file says about each item, with every column sorted by the kind of thing that it holds."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -18,7 +20,7 @@ _LIST_WORDS = {"genre", "genres", "tags", "authors", "categories", "cast", "acto
 _TEXT_WORDS = {"title", "name", "description", "summary", "overview", "plot", "synopsis", "abstract", "text", "body"}
 _CATEGORY_WORDS = {"category", "brand", "genre", "author", "artist", "department", "aisle", "group", "type", "vendor"}
 _MOST_WORDS_IN_A_LABEL = 6  # on average; longer cells are free text
-_NUMBER = re.compile(r"[-+]?[$€£]?\s?[\d.,]*\d\s?[€%]?")
+_NUMBER = re.compile(r"[-+]?[$€£]?\s?[\d.,]*\d([eE][-+]?\d\d?)?\s?[€%]?")
 _DATE = re.compile(r"((?:1[89]|20)\d\d)-\d\d-\d\d.*|\d\d?[-/. ]\w{1,9}[-/. ]((?:1[89]|20)\d\d)")
 
 
@@ -81,7 +83,7 @@ class ItemTable:
             self.texts[name] = cells
         else:
             separator = _list_separator(header, filled)
-            self.labels[name] = [_split(cell, separator) for cell in cells]
+            self.labels[name] = _with_one_spelling([_split(cell, separator) for cell in cells])
 
 
 def commonest_by_id(ids: Ids, column: Ids) -> tuple[list[str], float]:
@@ -118,8 +120,6 @@ def _as_numbers(cells: list[str]) -> Floats | None:
             continue
         if date := _DATE.fullmatch(cell):
             numbers[at] = int(date[1] or date[2])
-        elif re.fullmatch(r"[-+]?\d+(\.\d+)?[eE][-+]?\d\d?", cell):
-            numbers[at] = float(cell)
         elif _NUMBER.fullmatch(cell) and (number := events.number_in(cell)) is not None:
             numbers[at] = number
         else:
@@ -165,10 +165,21 @@ def _list_separator(header: str, filled: list[str]) -> str | None:
     return ";" if any(";" in cell for cell in filled) else ","
 
 
+def _with_one_spelling(lists: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Spell labels that differ only in case, accents' encoding or a full stop as most items do."""
+    counts = Counter(label for labels in lists for label in labels)
+    commonest: dict[str, str] = {}
+    spelling = {}
+    for label, _ in counts.most_common():
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        spelling[label] = commonest.setdefault(key, label)
+    return [tuple(dict.fromkeys(spelling[label] for label in labels)) for labels in lists]
+
+
 def _split(cell: str, separator: str | None) -> tuple[str, ...]:
     if separator is None:
         return (cell,) if cell else ()
     is_bracketed = cell.startswith("[") and cell.endswith("]")
     parts = cell[1:-1].split(separator) if is_bracketed else cell.split(separator)
     labels = [part.strip(" '\"" if is_bracketed else " ") for part in parts]
-    return tuple(dict.fromkeys(filter(None, labels)))
+    return tuple(filter(None, labels))

@@ -8,8 +8,10 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import choices, events, names
+from coldstart_gym.data import events, names
 from coldstart_gym.data.cells import BLANK_WORDS
+from coldstart_gym.data.choice_columns import choice_columns
+from coldstart_gym.data.choices import ChoiceFinder
 from coldstart_gym.data.columns import Column, header_key
 from coldstart_gym.data.doubts import refuse_doubtful_ids, refuse_unexplained_flag, refuse_unnamed_rating
 from coldstart_gym.data.item_table import commonest_by_id
@@ -43,7 +45,7 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
     # Times are slow to parse and may be ambiguous, so they are read only when they matter.
     wanted = [column for column in (user, item, rating_column, time if time.needed else None) if column]
     if rating_column is None or options.events is not None:
-        wanted += choices.choice_columns(reader, options, reader.find(wanted).values())
+        wanted += choice_columns(reader, options, reader.find(wanted).values())
     wanted += _title_columns(reader, reader.find(wanted).values())
     table = reader.read(wanted, options.date_format)
     refuse_doubtful_ids(table, options)
@@ -52,22 +54,23 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
     items = table.ids["item"]
     values = _rating_values(reader, table, options)
     rows = RatingRows(users.codes, items.codes, users.values, items.values, values, table.numbers.get("time"))
-    notes = [_roles_note(table), *table.notes[1:]]
+    finder = ChoiceFinder(table, rows, options)
     if values is None:
         if not options.chosen and options.quantity is None:
             refuse_unnamed_rating(reader, table)
         refuse_unexplained_flag(reader, table, options)
-        is_kept = choices.find_choices(table, rows, options, notes)
+        is_kept = finder.choices()
     else:
-        is_kept = choices.rows_of_asked_kinds(table, options, notes)
-    if options.quantity is not None:
+        is_kept = finder.rows_of_counted_kinds()
+    notes = [_roles_note(table), *table.notes[1:], *finder.notes]
+    if options.quantity is not None and "quantity" in table.found:
         notes.append(f"{table.found['quantity']} holds counts, not ratings: read as choices")
 
     def read_times() -> Floats | None:
-        # A column that was read already cannot be the time, and a row with only a time was not counted.
         reread = reader.read([*wanted, time], options.date_format)
         if "time" not in reread.numbers:
             return None
+        # Rows with only a time were blank at the first reading, so the two are matched by the rows that have ids.
         has_ids = (reread.ids["user"].codes >= 0) & (reread.ids["item"].codes >= 0)
         row_times = np.full(table.rows, np.nan)
         row_times[rows.has_ids()] = reread.numbers["time"][has_ids]
@@ -86,7 +89,7 @@ def _with_counts_as_quantity(reader: TableReader, options: ReadingOptions) -> Re
     if options.rating is None or options.scale is not None or options.liked is not None or reader.header is None:
         return options
     at = reader.find([Column("rating", given=options.rating)])["rating"]
-    if header_key(reader.header[at]) in names.QUANTITY:
+    if header_key(reader.header[at]) in names.QUANTITY + names.FLAG:
         return replace(options, rating=None, quantity=options.rating)
     return options
 
@@ -101,7 +104,7 @@ def _rating_column(reader: TableReader, ids: list[Column], rating: Column, optio
     sample = set(reader.sample[at])
     if sample and all(events.verdict_of(cell) is not None for cell in sample):
         return replace(rating, kind="id")
-    if rating.given is None and (choices.holds_events(list(sample)) or str(options.event) == str(at + 1)):
+    if rating.given is None and (events.holds_events(sample) or str(options.event) == str(at + 1)):
         return None
     if options.chosen and rating.given is None:
         # The numbers are wanted only to tell a choice from a no.
@@ -113,7 +116,7 @@ def _rating_column(reader: TableReader, ids: list[Column], rating: Column, optio
 
 def _holds_times(reader: TableReader, at: int) -> bool:
     """Tell whether a column of a file without a header holds dates or large numbers."""
-    if reader.header is not None or at >= reader.width or choices.holds_events(reader.sample[at]):
+    if reader.header is not None or at >= reader.width or events.holds_events(reader.sample[at]):
         return False
     numbers = map(events.number_in, reader.sample[at])
     return all(number is None or number >= _SMALLEST_TIME for number in numbers)

@@ -31,12 +31,13 @@ TIME = _names(
 )
 ORDER = (*_with_ids("order invoice transaction"), "ordername")
 
-# Columns whose total says whether a user chose an item: 0/1 flags, quantities and counts.
+# Columns that say yes or no to a choice, and those that count it.
+FLAG = _names("purchased ispurchased purchase bought ordered converted chosen clicked isclicked isclick click watched")
 QUANTITY = _names(
-    """purchased ispurchased purchase purchases bought ordered converted chosen netquantity quantity qty
-    lineitemquantity itemquantity quantityordered orderquantity units itemspurchased clicked isclicked isclick click
-    clicks watched isread played plays playcount listens listencount playtime viewed views viewcount count"""
+    """netquantity quantity qty lineitemquantity itemquantity quantityordered orderquantity units itemspurchased
+    purchases purchasecount clicks plays playcount listens listencount playtime views viewcount count"""
 )
+RETURNED_QUANTITY = _names("quantityreturned returnedquantity returnquantity qtyreturned returnedqty returnqty")
 # Columns of money, in which a negative number is a refund.
 AMOUNT = _names("amount total linetotal netsales sales revenue price unitprice")
 # Columns that say what the user did, and what became of an order.

@@ -65,6 +65,13 @@ class ReadingOptions:
         """Pick the reading options out of a function's arguments."""
         return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
+    def asked_events(self) -> list[str] | None:
+        """The kinds of event that were asked for, whether as a list or as text with commas."""
+        if self.events is None:
+            return None
+        kinds = self.events.split(",") if isinstance(self.events, str) else self.events
+        return [str(kind).strip() for kind in kinds]
+
     def keywords(self) -> dict[str, Any]:
         """The options as keywords for `read_ratings` or `fit`."""
         return dict(vars(self))

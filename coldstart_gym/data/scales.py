@@ -25,12 +25,14 @@ Locate = Callable[[float], str]
 
 
 class _Histogram:
-    """The distinct values of an even sample of ratings, and how often each occurs."""
+    """The distinct values of a sample of ratings that includes both extremes, and how often each occurs."""
 
     def __init__(self, values: NDArray[np.floating]) -> None:
-        step = len(values) // _SAMPLE_SIZE + 1
-        # A stride could fall in step with a table that lists every item for every user.
-        sample = values if step == 1 else values[np.random.default_rng(0).integers(len(values), size=_SAMPLE_SIZE)]
+        sample = values
+        if len(values) > _SAMPLE_SIZE:
+            # A stride could fall in step with a table that lists every item for every user.
+            drawn = values[np.random.default_rng(0).integers(len(values), size=_SAMPLE_SIZE)]
+            sample = np.append(drawn, [np.fmin.reduce(values), np.fmax.reduce(values)])
         self.sample = np.sort(sample[~np.isnan(sample)])
         self.levels, self.counts = np.unique(self.sample, return_counts=True)
         self.size = len(self.sample)
@@ -145,7 +147,11 @@ def _are_counts(histogram: _Histogram) -> bool:
     if histogram.levels[0] < 0 or len(np.unique(positive)) <= LARGEST_USUAL_RATING:
         return False
     typical, large = np.quantile(positive, [0.5, 0.98])
-    return bool(large >= 4 * typical and histogram.levels[-1] > LARGEST_USUAL_RATING)
+    # Counts thin out gradually. Stars with a few huge slips among them stop at 5, or crowd towards 10.
+    up_to_five = histogram.count((histogram.levels > 0) & (histogram.levels <= 5))
+    up_to_ten = histogram.count((histogram.levels > 5) & (histogram.levels <= 10))
+    is_gradual = typical > LARGEST_USUAL_RATING or up_to_five >= up_to_ten > 0
+    return bool(large >= 4 * typical and is_gradual and histogram.levels[-1] > LARGEST_USUAL_RATING)
 
 
 def _is_full_table_of_flags(ratings: Ratings) -> bool:
@@ -197,7 +203,7 @@ def _unrated_code(histogram: _Histogram, zeros_are_ratings: bool) -> float | Non
     zeros = counts[levels.index(0)]
     if len(levels) > 3 and zeros > histogram.size / 2:
         return 0.0  # a matrix whose gaps were filled
-    if lowest == 0 and highest == 5:
+    if lowest == 0 and highest == 5 and len(levels) > 3:
         return 0.0  # Goodreads: five stars seldom start at 0
     # Book-Crossing has far more zeros than ones. MovieTweetings, whose zeros are ratings, has fewer.
     noise = np.sqrt(zeros + counts[1])
@@ -215,21 +221,33 @@ def _refuse_slips(values: Floats32, histogram: _Histogram, locate: Locate) -> No
         )
 
 
+def _ends_at(histogram: _Histogram, top: float) -> bool:
+    """Tell whether the few ratings above `top` are cut off from the rest, by a gap or by a steep fall in number."""
+    levels = histogram.levels
+    beyond = histogram.count(levels > top)
+    if not 0 < beyond <= max(1, _RARE * histogram.size):
+        return False
+    at_top = histogram.count(levels == top)
+    is_cliff = at_top > 1 and beyond <= max(1, _CLIFF * at_top)
+    within = levels[levels <= top]
+    # Whole and half stars have steps of at most 1, so a longer one leaves a level out.
+    is_gap = top > 1 and len(levels) <= _MOST_LEVELS and levels[len(within)] - within[-1] > max(1, top / 10)
+    return bool(is_cliff or (is_gap and within[-1] > top / 2))
+
+
 def _plausible_range(histogram: _Histogram) -> tuple[float, float]:
     """The range beyond which a rating is more likely a slip than the end of the scale."""
     levels = histogram.levels
     bulk_low = histogram.quantile(0.05)
     bulk_high = histogram.quantile(0.95)
+    # On any scale: twice the width of the middle 90% beyond it, and never less than two five-star scales.
     reach = 2 * max(bulk_high - bulk_low, abs(bulk_high), abs(bulk_low), 5)
     low = bulk_low - reach
     high = bulk_high + reach
     is_on_levels = len(levels) <= _MOST_LEVELS
     for top in _USUAL_TOPS:
-        beyond = histogram.count(levels > top)
-        is_cliff = beyond <= max(1, _CLIFF * histogram.count(levels == top)) and histogram.count(levels == top) > 1
-        if is_cliff and beyond <= max(1, _RARE * histogram.size) and (is_on_levels or top > 1):
+        if _ends_at(histogram, top) and (is_on_levels or top > 1):
             high = min(high, top)
-            break
     if is_on_levels and histogram.count(levels < 0) <= _RARE * histogram.size and bulk_high > 1:
         low = max(low, 0)
     return low, high

@@ -1,7 +1,9 @@
 import random
+import sys
 import tarfile
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import coo_array
@@ -130,20 +132,28 @@ def test_every_form_of_the_netflix_layout(saved, tmp_path):
         read_ratings(saved(COMBINED + "\n9,6,2005-01-01\n"))
 
 
-def jester_zip(path, rows, stray=""):
-    """A zipped workbook with the least that a reader needs."""
+def workbook(path, rows, stray=""):
+    """A workbook with the least that a reader needs."""
+
+    def cell(value):
+        return f'<c t="inlineStr"><is><t>{value}</t></is></c>' if isinstance(value, str) else f"<c><v>{value}</v></c>"
+
     main = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
     office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     link = '<Relationships><Relationship Id="r1" Type="{}/{}" Target="{}"/></Relationships>'.format
-    cells = "".join("<row>" + "".join(f"<c><v>{value}</v></c>" for value in row) + "</row>" for row in rows)
-    with zipfile.ZipFile(path.with_suffix(".book"), "w") as book:
+    cells = "".join("<row>" + "".join(map(cell, row)) + "</row>" for row in rows)
+    with zipfile.ZipFile(path, "w") as book:
         sheets = '<sheets><sheet name="a" sheetId="1" r:id="r1"/></sheets>'
         book.writestr("xl/workbook.xml", f'<workbook xmlns="{main}" xmlns:r="{office}">{sheets}</workbook>')
         book.writestr("_rels/.rels", link(office, "officeDocument", "xl/workbook.xml"))
         book.writestr("xl/_rels/workbook.xml.rels", link(office, "worksheet", "worksheets/a.xml"))
         book.writestr("xl/worksheets/a.xml", f"<worksheet><sheetData>{cells}{stray}</sheetData></worksheet>")
+    return path
+
+
+def jester_zip(path, rows, stray=""):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.write(path.with_suffix(".book"), "jester-data-1.xlsx")
+        archive.write(workbook(path.with_suffix(".book"), rows, stray), "jester-data-1.xlsx")
     return path
 
 
@@ -216,3 +226,77 @@ def test_published_data_sets_are_read_whole_with_their_titles(shared_data, name,
     assert ratings.matrix.nnz == count
     assert shape in (None, ratings.matrix.shape)
     assert all(map(read_titles(find_items_file(shared_data / name)).get, ratings.item_ids))
+
+
+LONG = {("1", "a"): 4, ("1", "c"): 2.5, ("2", "b"): 1, ("2", "c"): 5}
+LAYOUTS = {
+    "RecBole": "user_id:token\titem_id:token\trating:float\n1\ta\t4\n1\tc\t2.5\n2\tb\t1\n2\tc\t5\n",
+    "wide": "user_id,a,b,c\n1,4,,2.5\n2,NA,1,5\n",
+    "wide, empty corner": ",a,b,c,d\n1,4,,2.5,\n2,,1,5,\n",
+    "wide, a row an item": "item;1;2;3\na;4;;\nb;;1;\nc;2,5;5;\n",
+    "wide, with margins": "user,a,b,c,d,e,f,g,h,note,Total\n1,4,,2.5,,,,,,hm,6.5\n2,,1,5,,,,,,,6\n"
+    "Total,4,1,7.5,,,,,,,12.5\n",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_ratings(saved, layout):
+    assert entries(read_ratings(saved(LAYOUTS[layout]))) == LONG
+
+
+def test_a_pivoted_frame_is_wide_and_a_long_table_with_unknown_headers_is_not(saved):
+    frame = pd.Series(LONG).rename_axis(["user", "item"]).unstack()
+    assert entries(read_ratings(frame)) == LONG
+    with pytest.raises(InputError, match="name it with --item"):
+        read_ratings(saved("user,film_nr,note,tag\n1,7,4,2\n1,8,5,2\n2,7,3,1\n2,9,3,1\n"))
+    with pytest.raises(InputError, match="'good' for user '3' and item 'c' is not a number"):
+        read_ratings(saved(LAYOUTS["wide"] + "3,,,good\n"))
+
+
+def test_a_zip_of_one_table_or_of_a_data_set(tmp_path):
+    def zipped(files):
+        with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        return tmp_path / "set.zip"
+
+    table = LAYOUTS["wide"]
+    assert entries(read_ratings(zipped({"export.csv": table, "__MACOSX/._export.csv": "x", "README": "x"}))) == LONG
+    data_set = zipped({"ml/ratings.csv": table, "ml/movies.csv": "movieId,title\na,Heat\n", "ml/tags.csv": "x"})
+    assert entries(read_ratings(data_set)) == LONG
+    assert read_titles(find_items_file(data_set)) == {"a": "Heat"}
+    with pytest.raises(InputError, match=r"holds 'a\.csv', 'b\.csv'; unpack it"):
+        read_ratings(zipped({"a.csv": table, "b.csv": table}))
+
+
+def test_a_workbook_is_read_or_its_extra_is_named(tmp_path, monkeypatch):
+    rows = [
+        ["Ratings"],
+        ["user", "item", "rating"],
+        *([int(user), item, stars] for (user, item), stars in LONG.items()),
+    ]
+    path = workbook(tmp_path / "ratings.xlsx", rows)
+    assert entries(read_ratings(path)) == LONG
+    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    with pytest.raises(InputError, match=r"pip install .*\[excel\]"):
+        read_ratings(path)
+
+
+def test_each_rating_keeps_its_time_through_every_subset(saved):
+    path = saved("user,item,rating,time\n2,b,1,40\n1,b,2,30\n1,a,3,20\n1,b,4,10\n2,a,0,\n")
+    ratings = read_ratings(path, times=True)
+    np.testing.assert_array_equal(ratings.times, [20, 30, np.nan, 40])
+    np.testing.assert_array_equal(ratings.select_users([1, 0]).align_items(["b", "a"]).times, [40, np.nan, 30, 20])
+    assert entries(ratings.before(35)) == {("1", "a"): 3, ("1", "b"): 2}
+    assert read_ratings(saved("user,item,time\n1,a,30\n1,a,10\n"), times=True).times == [10]
+
+
+def test_row_positions_are_not_taken_for_user_ids(saved, tmp_path):
+    assert read_ratings(saved(LAYOUTS["wide"])).has_user_ids
+    assert not read_ratings(coo_array([[1, 2]])).has_user_ids
+    assert not read_ratings(jester_zip(tmp_path / "a.zip", [[2, 1, -7.5]])).has_user_ids
+
+
+def test_several_attributes_are_joined(saved):
+    users = saved("user_id,city,plan\n1,north,paid\n2,south,\n")
+    assert read_user_attribute(users, CONTEXT, column=["city", "plan"]) == {"1": "north|paid"}

@@ -38,6 +38,8 @@ FORMS = {
     "double colons": BODY.replace(",", "::"),
     "spaces": BODY.replace(",", " "),
     "comments": "# Some ratings\n#\n# FORMAT: user_id item_id rating\n\n" + BODY.replace(",", "\t"),
+    "comments with commas": "# user_id, item_id, rating\n" + CLEAN + "# made on Monday, by hand, 3\n",
+    "quoted tabs": '"user_id"\t"item_id"\t"rating"\n' + BODY.replace(",", "\t").replace("\ta\t", '\t"a"\t'),
     "commented header": "# " + CLEAN,
     "joined files": CLEAN + "user_id,item_id,rating\n",
     "gzip": gzip.compress(CLEAN.encode()),
@@ -121,6 +123,9 @@ def test_every_spelling_of_a_time_gives_the_same_instant(saved):
     spellings = ["1706702400", "1706702400000", "1706702400000000000", "20240131120000", "2024-01-31 12:00"]
     spellings += ["2024-01-31T17:30:00+05:30", "2024-01-31 07:00:00 -0500", "2024-01-31T12:00:00Z", "31.01.2024 12:00"]
     spellings += ["31/01/24 12:00:00", "31 Jan 2024 12:00 PM", "31/Jan/2024:13:00:00 +0100"]
+    spellings += ["202401311200", "20240131T120000Z", "20240131T173000+0530", "20240131T1200", "2024-01-31T13:00+01:00"]
+    spellings += ["2024-01-31 13:00:00 BST", "2024-01-31 12:00:00 UTC", "2024-01-31 04:00 PST"]
+    spellings += ["Wed, 31 Jan 2024 12:00:00 GMT", "Wed Jan 31 04:00:00 -0800 2024"]
     assert times_of(saved, spellings) == [1706702400] * len(spellings)
 
 
@@ -147,3 +152,38 @@ def test_damaged_files_are_read_or_refused(saved):
             assert "\n" not in str(error)
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_digits_are_a_date_or_seconds_as_their_column_shows(saved):
+    assert times_of(saved, ["2024013112"]) == [1706702400]
+    assert times_of(saved, ["2024013112", "2024019999"]) == [2024013112, 2024019999]
+    with pytest.raises(InputError, match="is not a time"):
+        times_of(saved, ["20240131", "20240231"])
+
+
+def test_a_zone_with_several_meanings_is_refused(saved):
+    with pytest.raises(InputError, match="time zone IST"):
+        times_of(saved, ["2024-01-31 12:00:00 IST"])
+    assert times_of(saved, ["31.01.2024 13:00 BST"], date_format="%d.%m.%Y %H:%M %Z") == [1706702400]
+
+
+def test_a_quote_between_tabs_is_text_unless_it_hides_a_line_end(saved):
+    items = ['"Night mix', "b", 'Club 12"', '"Weird Al" live']
+    path = saved("user_id\titem_id\trating\n" + "".join(f"1\t{item}\t3\n" for item in items))
+    assert rows_of(path) == [("1", item, 3) for item in items]
+    path = saved('user_id\titem_id\trating\treview\n1\ta\t3\t"Good.\nVery ""good""."\n2\tb\t4\tBad\n')
+    assert rows_of(path) == [("1", "a", 3), ("2", "b", 4)]
+
+
+def test_a_gzip_file_with_a_wrong_checksum_is_refused(saved):
+    packed = bytearray(gzip.compress((CLEAN + "1,a,3\n" * 100_000).encode()))
+    packed[-6] ^= 1
+    with pytest.raises(InputError, match="CRC check failed"):
+        rows_of(saved(bytes(packed)))
+
+
+def test_one_odd_value_in_a_column_of_objects_is_kept():
+    frame = pd.DataFrame({"user_id": [7] * 5000, "item_id": range(5000), "rating": [3] * 5000}, dtype=object)
+    frame.loc[1234] = ["007", 1234, 3.5]
+    assert rows_of(frame)[1233:1235] == [("7", 1233, 3), ("007", 1234, 3.5)]
+    assert (frame.dtypes == np.dtype(object)).all()

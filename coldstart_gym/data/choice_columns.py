@@ -1,0 +1,77 @@
+"""Find the columns of a purchase or event export that say whether a row is a choice."""
+
+from collections.abc import Collection
+
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.data import events, names
+from coldstart_gym.data.columns import Column, header_key, header_words
+from coldstart_gym.data.events import Meaning
+from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.tables import TableReader
+
+# Under these headers, words such as `new`, `return` and `search` are no events.
+_NO_EVENT_WORDS = {
+    *("customer", "user", "visitor", "condition", "source", "channel", "medium", "page", "referrer", "placement"),
+    *("category", "genre", "title", "name", "description", "tag", "tags", "trip", "ticket"),
+}
+
+
+def choice_columns(reader: TableReader, options: ReadingOptions, taken: Collection[int]) -> list[Column]:
+    """The columns that say whether a row is a choice, among those whose position is not `taken`.
+
+    Their roles are `flag`, `quantity` or `amount`; `returned`, for a quantity sent back; `event` or `status`;
+    `status 7` for another status in column 7; `mark 8` for a column 8 such as `is_returned`; and `order`.
+    """
+    found = _size_column(reader, options)
+    found |= reader.find([Column("returned", names.RETURNED_QUANTITY, required=False)])
+    if options.asked_events() != ["all"]:
+        free = [at for at in range(reader.width) if at not in taken and at not in found.values()]
+        found |= _state_columns(reader, options, free)
+    return [Column(role, given=at + 1) for role, at in found.items() if at not in taken]
+
+
+def is_shopify(header: Collection[str] | None) -> bool:
+    """Shopify calls an order's number its Name, and writes what concerns the whole order on its first line only."""
+    return "lineitemname" in map(header_key, header or ())
+
+
+def _size_column(reader: TableReader, options: ReadingOptions) -> dict[str, int]:
+    if options.quantity is not None:
+        at = reader.find([Column("quantity", given=options.quantity)])["quantity"]
+        is_flag = set(map(events.number_in, set(reader.sample[at]))) <= {0, 1} and not _is_named_quantity(reader, at)
+        return {"flag" if is_flag else "quantity": at}
+    for role, usual in ("flag", names.FLAG), ("quantity", names.QUANTITY), ("amount", names.AMOUNT):
+        if found := reader.find([Column(role, usual, required=False)]):
+            return found
+    return {}
+
+
+def _is_named_quantity(reader: TableReader, at: int) -> bool:
+    return reader.header is not None and header_key(reader.header[at]) in names.QUANTITY
+
+
+def _state_columns(reader: TableReader, options: ReadingOptions, free: list[int]) -> dict[str, int]:
+    found = reader.find([Column("event", names.EVENT, required=False, given=options.event)])
+    found = {role: at for role, at in found.items() if at in free}
+    found = found or reader.find([Column("status", names.STATUS, required=False)])
+    for at in free:
+        header = reader.header[at] if reader.header else ""
+        kinds = set(reader.sample[at])
+        if at in found.values():
+            continue
+        if events.meaning_of_mark(header):
+            found[f"mark {at + 1}"] = at
+        elif "status" in header_words(header) and any(map(events.meaning_of, kinds)):
+            found[f"status {at + 1}"] = at
+        elif _lacks_kinds(found) and _NO_EVENT_WORDS.isdisjoint(header_words(header)) and events.holds_events(kinds):
+            is_status = Meaning.STANDS in map(events.meaning_of, kinds)
+            found["status" if is_status else "event"] = at
+    if options.events is not None and _lacks_kinds(found):
+        raise InputError(f"{reader.name} has no column of events for --events to pick from; name it with --event")
+    if found:
+        found |= reader.find([Column("order", ("name",) if is_shopify(reader.header) else names.ORDER, required=False)])
+    return found
+
+
+def _lacks_kinds(found: dict[str, int]) -> bool:
+    return "event" not in found and "status" not in found

@@ -1,0 +1,129 @@
+"""Purchase and event exports: only the rows that are choices count."""
+
+import pandas as pd
+import pytest
+
+from coldstart_gym import InputError
+from coldstart_gym.data.ratings import read_ratings
+
+
+def chosen_pairs(source, **options):
+    ratings = read_ratings(source, **options)
+    assert ratings.chosen and (ratings.matrix.data == 1).all()
+    stored = ratings.matrix.tocoo()
+    return {
+        f"{user}{item}" for user, item in zip(ratings.user_ids[stored.row], ratings.item_ids[stored.col], strict=True)
+    }
+
+
+SHOPIFY = """Name,Email,Financial Status,Fulfillment Status,Shipping,Lineitem quantity,\
+Lineitem name,Lineitem sku,Cancelled at
+#1001,1,paid,fulfilled,4.5,1,Mug,a,
+#1002,1,refunded,fulfilled,0,1,Lamp,x,
+#1002,1,,,,2,Rug,y,
+#1003,2,paid,unfulfilled,5,1,Lamp,x,2024-01-31 12:00:00 -0500
+#1003,2,,,,1,Cup,b,
+#1004,2,partially_refunded,fulfilled,3,1,Mug,a,
+#1004,2,,,,1,Cup,b,
+"""
+# In each, user 1 chose a, and user 2 chose a and b. Nobody kept x.
+EXPORTS = {
+    "negative quantities": "user,sku,qty\n1,a,3\n1,a,-1\n1,x,1\n1,x,-1\n2,a,1\n2,b,\n2,x,-2\n",
+    "a spreadsheet's negatives": 'user,sku,qty\n1,a,"1,200"\n1,a,(2)\n1,x,1\n1,x,-1E+00\n2,a,1\n2,b,1\n',
+    "refunded amounts": "user,sku,amount\n1,a,$4.50\n1,x,$3.00\n1,x,-$3.00\n2,a,0\n2,b,$1\n",
+    "a quantity returned": "user,sku,quantity,returned_qty\n1,a,2,1\n1,x,2,2\n2,a,1,\n2,b,1,0\n",
+    "0 and 1": "user,item,purchased\n1,a,1\n1,x,0\n2,a,1\n2,a,0\n2,b,1\n",
+    "1 and blank": "user,item,clicked\n1,a,1\n1,x,\n2,a,1\n2,b,1\n",
+    "true and false": "user,item,bought\n1,a,True\n1,x,False\n2,a,TRUE\n2,b,true\n",
+    "counts of 0": "user,artist_id,plays\n1,a,900\n1,x,0\n2,a,1\n2,b,35\n",
+    "statuses": "user,sku,status\n1,a,Delivered\n1,x,Cancelled by customer\n2,a,paid\n2,b,\n2,x,payment_failed\n",
+    "a returned order": "user,sku,status\n1,a,shipped\n1,x,shipped\n1,x,returned\n2,a,shipped\n2,b,shipped\n",
+    "ordered again": "order_id,user,sku,status\n7,1,a,canceled\n8,1,a,paid\n9,2,a,paid\n9,2,b,paid\n6,2,x,void\n",
+    "a column of returns": "user,sku,is_returned\n1,a,0\n1,x,1\n2,a,no\n2,b,\n2,x,yes\n",
+    "dates of returns": "user,sku,returned_at\n1,a,\n1,x,2024-01-31\n2,a,\n2,b,NULL\n",
+    "an unusual header": "user,sku,kind\n1,a,Sale\n1,x,Sale\n1,x,Return\n2,a,Sale\n2,b,Sale\n",
+    "returning customers": "user,sku,customer_type\n1,a,New\n2,a,Return\n2,b,Return\n",
+    "Shopify": SHOPIFY,
+    "GA4": "event_name,user_pseudo_id,item_id,quantity\nsession_start,1,,\nview_item,1,x,\npurchase,1,a,1\n"
+    "remove_from_cart,2,a,1\npurchase,2,a,1\npurchase,2,b,2\npurchase,2,x,1\nrefund,2,x,1\n",
+    "RetailRocket": "timestamp,visitorid,event,itemid,transactionid\n1,1,view,x,\n2,1,transaction,a,7\n"
+    "3,2,addtocart,x,\n4,2,transaction,a,8\n4,2,transaction,b,8\n",
+    "no purchases": "user,item,action\n1,a,view\n1,x,view\n1,x,dislike\n2,a,like\n2,b,click\n2,x,impression\n",
+    "no header": "1,a,buy\n1,x,pv\n2,a,buy\n2,b,buy\n",
+}
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+@pytest.mark.parametrize("export", EXPORTS)
+def test_only_choices_count(saved, export, chosen):
+    assert chosen_pairs(saved(EXPORTS[export]), chosen=chosen) == {"1a", "2a", "2b"}
+
+
+def test_what_is_left_out_is_said(saved):
+    notes = read_ratings(saved(EXPORTS["negative quantities"])).notes
+    assert "3 row(s) are returns or cancellations: netted against purchases, which undoes 1 choice(s)" in notes
+    notes = read_ratings(saved(EXPORTS["RetailRocket"])).notes
+    assert "'event': counted 'transaction' (3); left out 'addtocart' (1), 'view' (1); --events picks the kinds" in notes
+
+
+def test_the_user_picks_among_the_events(saved):
+    path = saved(EXPORTS["RetailRocket"])
+    assert chosen_pairs(path, events="View,addtocart") == {"1x", "2x"}
+    assert chosen_pairs(path, events=["all"]) == {"1a", "1x", "2a", "2b", "2x"}
+    with pytest.raises(InputError, match=r"has no 'buy'; .*'transaction' \(3\)"):
+        read_ratings(path, events=["buy"])
+
+
+@pytest.mark.parametrize("header", ["event", "status", "Art"])
+def test_an_unknown_kind_is_asked_about(saved, header):
+    path = saved(f"user,item,{header}\n1,a,Kauf\n1,x,Storno\n2,x,refund\n")
+    with pytest.raises(InputError, match=r"may or may not be a choice.*--events"):
+        read_ratings(path)
+    assert chosen_pairs(path, events="Kauf") == {"1a"}
+
+
+def test_an_unknown_column_of_zeros_and_ones_is_asked_about(saved):
+    path = saved("user,item,gekauft\n1,a,1\n1,x,0\n2,b,1\n")
+    with pytest.raises(InputError, match=r"--quantity 'gekauft'.*--events all"):
+        read_ratings(path, chosen=True)
+    assert chosen_pairs(path, quantity="gekauft") == {"1a", "2b"}
+    assert chosen_pairs(path, chosen=True, events="all") == {"1a", "1x", "2b"}
+
+
+@pytest.mark.parametrize("no", ["0", "-1"])
+@pytest.mark.parametrize("header", ["user,item,liked\n", ""])
+def test_a_dislike_is_no_choice(saved, header, no):
+    assert chosen_pairs(saved(f"{header}1,7,1\n1,9,{no}\n2,8,1\n"), chosen=True) == {"17", "28"}
+
+
+def test_ratings_as_choices_are_all_of_them_or_the_liked_ones(saved):
+    path = saved("user,item,rating\n1,a,5\n1,x,1\n2,b,\n")
+    assert chosen_pairs(path, chosen=True) == {"1a", "1x", "2b"}
+    assert chosen_pairs(path, chosen=True, liked=4) == {"1a"}
+
+
+def test_a_bad_quantity_and_a_table_without_choices_are_refused(saved):
+    with pytest.raises(InputError, match="'#REF!' in 'qty' is not a number"):
+        read_ratings(saved("user,sku,qty\n1,a,1\n1,a,#REF!\n"))
+    with pytest.raises(InputError, match=r"no row of .* is a choice"):
+        read_ratings(saved("user,sku,qty\n1,a,1\n1,a,-1\n"))
+
+
+def test_items_are_excluded_by_a_list_or_a_file(saved):
+    frame = pd.DataFrame({"user": [1, 1, 2], "item": ["a", "POST", "POST"]})
+    for excluded in ["POST", "absent"], saved("POST\n", "codes.txt"):
+        assert chosen_pairs(frame, exclude_items=excluded) == {"1a"}
+    assert read_ratings(frame, exclude_items=["POST"]).users == 1
+
+
+def test_an_export_brings_its_commonest_descriptions_as_titles(saved):
+    rows = "".join(f"{user},a,Mug\n{user},b,Cup\n" for user in range(5))
+    assert read_ratings(saved("user,sku,description\n9,a,damaged\n" + rows)).titles == {"a": "Mug", "b": "Cup"}
+    remarks = "".join(f"{user},a,Gift for number {user}\n" for user in range(5))
+    assert read_ratings(saved("user,sku,description\n" + remarks)).titles is None
+
+
+def test_the_retail_export(shared_data):
+    ratings = read_ratings(shared_data / "retail/transactions.csv.gz")
+    assert ratings.matrix.nnz == 265_220  # pairs whose quantities sum to more than 0, by SQL
+    assert ratings.titles["85123A"] == "WHITE HANGING HEART T-LIGHT HOLDER"
