@@ -20,7 +20,9 @@ GROUPS = 16
 TASTES = 6
 RATINGS_PER_USER = 100_000_000 / 480_000
 LARGEST_USER_ID = 2_649_429
-BLOCK = 2000
+BLOCK = 2000  # users at a time, which bounds the memory
+FIRST_TIME = 940_000_000  # late 1999, in seconds
+LAST_TIME = 1_130_000_000  # late 2005
 
 
 def blocks(users: int, seed: int = 0) -> Iterator[dict[str, Ints]]:
@@ -30,32 +32,35 @@ def blocks(users: int, seed: int = 0) -> Iterator[dict[str, Ints]]:
     factors = rng.normal(size=(ITEMS, TASTES))
     quality = rng.normal(3.6, 0.4, ITEMS)
     centres = rng.normal(0, 0.22, (GROUPS, TASTES))
-    activity = _scaled(np.minimum(rng.lognormal(0, 1.1, users), 25), popularity)
+    activity = _scaled_activity(np.minimum(rng.lognormal(0, 1.1, users), 25), popularity)
     ids = np.sort(rng.choice(LARGEST_USER_ID, users, replace=False)) + 1
     tastes = centres[rng.integers(GROUPS, size=users)] + rng.normal(0, 0.08, (users, TASTES))
     generosity = rng.normal(0, 0.3, users)
     for start in range(0, users, BLOCK):
-        chances = np.outer(activity[start : start + BLOCK].astype(np.float32), popularity.astype(np.float32))
-        rated = rng.permutation(np.flatnonzero(rng.random(chances.shape, dtype=np.float32) < chances))
-        user, item = start + rated // ITEMS, rated % ITEMS
+        probabilities = np.outer(activity[start : start + BLOCK].astype(np.float32), popularity.astype(np.float32))
+        rated = rng.permutation(np.flatnonzero(rng.random(probabilities.shape, dtype=np.float32) < probabilities))
+        user = start + rated // ITEMS
+        item = rated % ITEMS
         liking = quality[item] + generosity[user] + np.einsum("ij,ij->i", tastes[user], factors[item])
         stars = rng.normal(liking, 0.8).round().clip(1, 5).astype(np.int64)
-        times = rng.integers(940_000_000, 1_130_000_000, len(user))
+        times = rng.integers(FIRST_TIME, LAST_TIME, len(user))
         yield {"user_id": ids[user], "movie_id": item + 1, "rating": stars, "timestamp": times}
 
 
-def _scaled(activity: Floats, popularity: Floats) -> Floats:
-    """Scale the users' activity so that chances of activity x popularity, cut at 1, give enough ratings."""
-    chances = np.outer(np.quantile(activity, (np.arange(400) + 0.5) / 400), popularity)
+def _scaled_activity(activity: Floats, popularity: Floats) -> Floats:
+    """Scale the users' activity so that probabilities of activity x popularity, cut at 1, give enough ratings."""
+    # 400 quantiles stand for all users. The cut makes the total grow slower than the scale, so it takes several steps.
+    probabilities = np.outer(np.quantile(activity, (np.arange(400) + 0.5) / 400), popularity)
     scale = 1.0
     for _ in range(30):
-        scale *= RATINGS_PER_USER / np.minimum(scale * chances, 1).sum(1).mean()
+        scale *= RATINGS_PER_USER / np.minimum(scale * probabilities, 1).sum(1).mean()
     return scale * activity
 
 
 def main(out: Path, users: int = 480_000) -> None:
     """Write the CSV file."""
-    arrow, csv = require("pyarrow", "dev"), require("pyarrow.csv", "dev")
+    arrow = require("pyarrow", "dev")
+    csv = require("pyarrow.csv", "dev")
     with atomic_write(out) as file:
         for index, columns in enumerate(blocks(users)):
             csv.write_csv(arrow.table(columns), file, csv.WriteOptions(include_header=index == 0))

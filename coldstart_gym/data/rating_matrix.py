@@ -84,7 +84,8 @@ class Ratings:
         """Keep the entries of `matrix.data` under this mask, and all users and items."""
         kept = np.flatnonzero(mask)
         starts = np.searchsorted(kept, self.matrix.indptr).astype(self.matrix.indptr.dtype)
-        matrix = csr_array((self.matrix.data[kept], self.matrix.indices[kept], starts), shape=self.matrix.shape)
+        parts = self.matrix.data[kept], self.matrix.indices[kept], starts
+        matrix = csr_array(parts, shape=self.matrix.shape, dtype=np.float32)
         return replace(self, matrix=matrix, times=None if self.times is None else self.times[kept])
 
     def before(self, time: float) -> Self:

@@ -1,11 +1,15 @@
+import inspect
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from coldstart_gym import GroupModel, InputError, load_model
-from coldstart_gym.data.ratings import read_ratings
+from coldstart_gym.data.ratings import ReadingOptions, read_ratings
 from coldstart_gym.fitting import assign_groups, fit, fit_in_detail
 from coldstart_gym.fitting.contexts import context_priors
 from coldstart_gym.fitting.groups.distinguishers import distinguishers
@@ -187,6 +191,32 @@ def test_side_inputs_are_matched_by_id():
     np.testing.assert_array_equal(result.labels, (labels + 1) % 4)
     assert result.model.contexts["north"][0] > 0.95
     assert [result.model.title(item) for item in result.model.askable] == ["Five", "9"]
+
+
+def test_a_context_is_stored_only_if_five_users_share_it(tmp_path):
+    contexts = ["five"] * 5 + ["four"] * 4 + [f"person{user}@example.com" for user in range(591)]
+    model = fit(planted()[0], 2, contexts=contexts, independent=True)
+    assert list(model.contexts) == ["five"]
+    fit(planted()[0], 2, contexts=[f"person{user}@example.com" for user in range(600)]).save(tmp_path / "model.npz")
+    assert b"example.com" not in (tmp_path / "model.npz").read_bytes()
+
+
+def test_the_fit_runs_on_one_blas_thread_and_gives_the_others_back():
+    def blas_threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    during = {}
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        fit(planted()[0], 2, independent=True, tell=lambda line: during.update({line: blas_threads()}))
+        assert during["fitting 2 groups"] == {1} and blas_threads() == before
+
+
+def test_fit_and_read_ratings_take_every_reading_option():
+    assert inspect.signature(fit).parameters == inspect.signature(fit_in_detail).parameters
+    for function in fit, read_ratings:
+        defaults = {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
+        assert asdict(ReadingOptions()).items() <= defaults.items()
 
 
 def test_assigning_matches_items_by_id():
