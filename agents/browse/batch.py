@@ -4,47 +4,56 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.agents.browse.base import Paths, Shortlist
+from coldstart_gym.agents.browse.base import Paths
 from coldstart_gym.agents.browse.forward import current_paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.pairs import Pairs, Ranking, pair_key
+from coldstart_gym.agents.browse.shortlist import ScoringAgent, Shortlist
 from coldstart_gym.agents.browse.virtual import VirtualLinks
-from coldstart_gym.agents.browse.yardsticks import Popular
 from coldstart_gym.browse.visits import spans
 
 HORIZON = 10  # pages ahead; a joined route says little beyond that
+# How a suffix of a route compares with a run of pages.
+_BEFORE = -1
+_CONTINUES = 0
+_AFTER = 1
 
 
-class Batch:
+class BatchAgent(ScoringAgent):
     """Matches the longest end of the current maximal path that some route goes on from.
 
     If that leaves places empty, it matches the active page alone.
     """
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._routes = routes = knowledge.routes
-        self._suffixes, self._end = routes.sorted_suffixes(), routes.end
+        routes = knowledge.routes
+        self._routes = routes
+        self._suffixes = routes.sorted_suffixes()
+        self._end = routes.end
         self._links = VirtualLinks(knowledge.site, knowledge.traffic)
-        self._popular, self._known = Popular(knowledge.traffic), knowledge.traffic.pages
-        real = self._ahead(routes.page, np.arange(len(routes.page)))
-        self._from_page = (self._links.relative(real, real.rows) + self._links.from_each_page(real)).ranking()
+        self._from_page = self._links.ranking(self._ahead(routes.page, np.arange(len(routes.page))))
+        self._popular = knowledge.traffic.popular()
+        self._is_private = knowledge.is_private
 
-    def rank(self, paths: Paths, count: int) -> Ints:
-        """See `Agent.rank`."""
+    def recommend(self, paths: Paths, count: int) -> Shortlist:
+        """See `ScoringAgent.recommend`."""
         active = paths.active
-        found = _longest_matches(self._routes.page, self._end, self._suffixes, *current_paths(paths, self._known))
-        found[active < 0] = 0
-        lists = Shortlist(paths, count, self._known)
-        if found.any():
+        bounds, pages = current_paths(paths, len(self._is_private))
+        matches = _longest_matches(self._routes.page, self._end, self._suffixes, bounds, pages)
+        matches[active < 0] = 0
+        lists = Shortlist(paths, count, self._is_private)
+        if matches.any():
             # Many visitors share a match, and its start and length identify it.
-            _, first, row = np.unique(pair_key(found[:, 0], found[:, 2]), return_index=True, return_inverse=True)
-            lists.extend(self._from_matches(found[first], active[first]), row)
+            start, _, length = matches.T
+            _, distinct, row = np.unique(pair_key(start, length), return_index=True, return_inverse=True)
+            lists.extend(self._from_matches(matches[distinct], active[distinct]), row)
         lists.extend(self._from_page, active)
-        return self._popular.fill(lists)
+        lists.fall_back_on(self._popular)
+        return lists
 
-    def _from_matches(self, found: Ints, active: Ints) -> Ranking:
-        start, count, length = found.T
-        match = np.repeat(np.arange(len(found)), count)
+    def _from_matches(self, matches: Ints, active: Ints) -> Ranking:
+        start, count, length = matches.T
+        match = np.repeat(np.arange(len(matches)), count)
         real = self._ahead(match, self._suffixes[spans(start, count)] + length[match] - 1)
         relative = self._links.relative(real, active[real.rows])
         return (relative + self._links.virtual(relative)).ranking()
@@ -74,7 +83,8 @@ def _longest_matches(page: Ints, end: Ints, suffixes: Ints, bounds: Ints, paths:
     for path in range(len(found)):
         for length in range(2, bounds[path + 1] - bounds[path] + 1):
             run = paths[bounds[path + 1] - length : bounds[path + 1]]
-            start, stop = _bisect(page, end, suffixes, run, 0), _bisect(page, end, suffixes, run, 1)
+            start = _bisect(page, end, suffixes, run, _CONTINUES)
+            stop = _bisect(page, end, suffixes, run, _AFTER)
             if start == stop:
                 break
             found[path] = start, stop - start, length
@@ -84,7 +94,8 @@ def _longest_matches(page: Ints, end: Ints, suffixes: Ints, bounds: Ints, paths:
 @kernel
 def _bisect(page: Ints, end: Ints, suffixes: Ints, run: Ints, side: int) -> int:
     """The first suffix whose `_compare` is at least `side`."""
-    low, high = 0, len(suffixes)
+    low = 0
+    high = len(suffixes)
     while low < high:
         middle = (low + high) // 2
         if _compare(page[suffixes[middle] : end[suffixes[middle]]], run) < side:
@@ -96,8 +107,8 @@ def _bisect(page: Ints, end: Ints, suffixes: Ints, run: Ints, side: int) -> int:
 
 @kernel
 def _compare(suffix: Ints, run: Ints) -> int:
-    """0 if the suffix begins with `run` and goes on; otherwise -1 or 1, as it sorts before or after those."""
+    """Whether the suffix begins with `run` and goes on, or else sorts before or after those that do."""
     for at in range(min(len(suffix), len(run))):
         if suffix[at] != run[at]:
-            return -1 if suffix[at] < run[at] else 1
-    return 0 if len(suffix) > len(run) else -1
+            return _BEFORE if suffix[at] < run[at] else _AFTER
+    return _CONTINUES if len(suffix) > len(run) else _BEFORE

@@ -1,76 +1,58 @@
 """The default agent: it learns from the site's own log how to weigh path, recency and links."""
 
 import numpy as np
+from scipy.special import softmax
 
-from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.arrays import Flags, Floats32
 from coldstart_gym.agents.browse.base import Paths
-from coldstart_gym.agents.browse.evidence import FEATURES, PATH_WEIGHTS, SCALE, Evidence
-from coldstart_gym.agents.browse.ranker import Examples, Ranker
+from coldstart_gym.agents.browse.candidates import Candidates
+from coldstart_gym.agents.browse.features import FEATURES, PATH_WEIGHTS, SCALE, LinkTables, PageFeatures
+from coldstart_gym.agents.browse.ranker import Ranker
+from coldstart_gym.agents.browse.shortlist import ScoringAgent, Shortlist
 from coldstart_gym.agents.browse.traffic import ALWAYS, LATELY, Traffic
 from coldstart_gym.browse.site import Site
-from coldstart_gym.browse.visits import Visits
 
-REHEARSALS = 4  # slices at the end of a log that are predicted before they are counted
-SLICE_SHARE = 0.1  # of all clicks so far
-REHEARSED_STEPS = 8000  # at most, from one slice
-HIDDEN_SHARE = 0.1  # of a linked site's pages, treated as unvisited in a rehearsal
+# Added to the log odds of a page in its first hour, which has had no time to earn its place by its counts.
+YOUNG_PAGE_BONUS = 1.25
+_NEVER = -1e30  # the log odds of an empty place; finite, so that an empty list has a softmax too
 
 
-class Blend:
-    """Scores a shortlist with the ranker."""
+class Blend(ScoringAgent):
+    """Scores a shortlist with the ranker. A score is the page's share of the shortlist's probability."""
 
-    def __init__(self, traffic: Traffic, site: Site, ranker: Ranker) -> None:
-        self._evidence, self._ranker = Evidence(traffic, site), ranker
+    def __init__(self, traffic: Traffic, site: Site, is_private: Flags, ranker: Ranker) -> None:
+        links = LinkTables(traffic, site)
+        self._is_private = is_private
+        self._candidates = Candidates(traffic, links, is_private)
+        self._features = PageFeatures(traffic, site, links)
+        self._ranker = ranker
+        self._bonus = np.where(traffic.is_young, YOUNG_PAGE_BONUS, 0)
 
-    def rank(self, paths: Paths, count: int) -> Ints:
-        """See `Agent.rank`."""
-        pages = self._evidence.shortlist(paths, count)
-        score = np.where(pages >= 0, self._ranker.score(self._evidence.features(paths, pages)), -np.inf)
-        # With no known page to go by, the shortlist's own order stands: the pages most popular of late.
-        score[(paths.latest(len(PATH_WEIGHTS)) < 0).all(axis=1)] = 0
-        return np.take_along_axis(pages, np.argsort(-score, stable=True)[:, :count], axis=1)
+    def recommend(self, paths: Paths, count: int) -> Shortlist:
+        """See `ScoringAgent.recommend`."""
+        lists = self._candidates.of(paths, count)
+        log_odds = self._ranker.score(self._features.of(paths, lists.pages)) + self._bonus[lists.pages]
+        lists.keep_best(softmax(np.where(lists.pages >= 0, log_odds, _NEVER), axis=1), count)
+
+        # With no known page to go by, the pages that are most popular of late stand in.
+        is_unknown = (paths.latest(len(PATH_WEIGHTS)) < 0).all(axis=1)
+        if is_unknown.any():
+            trending = Shortlist(paths[np.flatnonzero(is_unknown)], count, self._is_private)
+            trending.extend(self._candidates.trending)
+            lists.pages[is_unknown] = trending.pages
+            lists.scores[is_unknown] = trending.scores
+            lists.is_fallback[is_unknown] = True
+        return lists
 
 
 def untrained_ranker() -> Ranker:
     """A smoothed Markov model that leans to recent steps, the earlier path and links: enough for a tiny log."""
-    direct = {name: np.zeros(width, np.float32) for name, width in FEATURES.items()}
-    direct["step chance"][[ALWAYS, LATELY]] = 0.5, 0.3
-    direct["turn"][0] = 0.3
-    direct["near the path"][0] = 0.1
-    direct["links"][[0, -1]] = 0.6, 0.15
-    return Ranker.linear(np.concatenate([*direct.values(), np.zeros(1, np.float32)]) / SCALE)
-
-
-def learn(traffic: Traffic, ranker: Ranker, visits: Visits, site: Site, *, seed: int) -> tuple[Traffic, Ranker]:
-    """Count the visits, and train the ranker on the latest of them.
-
-    Each rehearsed slice is predicted from the counts before it. Counts that included the slice would hold the very
-    step to be predicted, and the ranker would learn to trust a count of one.
-    """
-    rng = np.random.default_rng([seed, traffic.clicks])
-    clicks = len(visits.page)
-    slice_clicks = SLICE_SHARE * (traffic.clicks + clicks)
-    from_end = np.minimum((clicks - 1 - visits.bounds[:-1]) // max(slice_clicks, 1), REHEARSALS)
-    traffic = traffic.updated(visits.select(from_end == REHEARSALS))
-    rehearsed = []
-    for index in np.unique(from_end[from_end < REHEARSALS])[::-1]:
-        latest = visits.select(from_end == index)
-        if traffic.clicks:
-            rehearsed.append(_rehearse(traffic, site, latest, rng))
-        traffic = traffic.updated(latest)
-    if rehearsed:
-        # A small update must not undo what a long history has taught.
-        pace = min(1, clicks / slice_clicks)
-        ranker = ranker.trained(Examples(*map(np.concatenate, zip(*rehearsed, strict=True))), rng, pace)
-    return traffic, ranker
-
-
-def _rehearse(traffic: Traffic, site: Site, visits: Visits, rng: np.random.Generator) -> Examples:
-    if len(site.links):
-        # A mature site has few new pages to learn from, so make some.
-        traffic = traffic.without(rng.random(traffic.pages) < HIDDEN_SHARE)
-    evidence, paths = Evidence(traffic, site), Paths.before_steps(visits)
-    paths = paths[np.sort(rng.permutation(len(paths))[:REHEARSED_STEPS])]
-    pages = evidence.shortlist(paths, 1)
-    found, place = np.nonzero(pages == paths.page[paths.stop, None])
-    return Examples(evidence.features(paths[found], pages[found]), pages[found] >= 0, place)
+    weights: dict[str, Floats32] = {name: np.zeros(width, np.float32) for name, width in FEATURES.items()}
+    weights["step probability"][ALWAYS] = 0.5
+    weights["step probability"][LATELY] = 0.3
+    weights["turn"][0] = 0.3  # its count
+    weights["near the path"][0] = 0.1  # later in past visits
+    weights["links"][0] = 0.6  # from the active page
+    weights["links"][-1] = 0.15  # the virtual weight
+    bias = np.zeros(1, np.float32)
+    return Ranker.linear(np.concatenate([*weights.values(), bias]) / SCALE)

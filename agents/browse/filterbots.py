@@ -1,38 +1,37 @@
 """Naive Filterbots (Park et al., 2006): item-based filtering, with bots that rate every page."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 
 from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym.agents.browse.base import MissingInputError, Paths, Shortlist
-from coldstart_gym.agents.browse.history import category_matrix, check_size, path_matrix, value_matrix
+from coldstart_gym.agents.browse.base import MissingInputError, Paths
+from coldstart_gym.agents.browse.rivals import TINY, PaperRival, category_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
-from coldstart_gym.agents.browse.yardsticks import Popular
 
 NEIGHBOURS = 100
 CATEGORY_BOTS = 30  # for the largest categories
 BLOCK = 256  # pages whose similarities are in memory at once
 
 
-class Filterbots:
+class Filterbots(PaperRival):
     """Ranks pages by their summed similarity to those on the path. Each visit is one rater."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._popular, self._known = Popular(knowledge.traffic), knowledge.traffic.pages
         if not knowledge.traffic.spent.any():
             raise MissingInputError("needs dwell times or ratings")
-        check_size(knowledge)
+        super().__init__(knowledge)
         ratings = value_matrix(knowledge)
         bots = bot_ratings(ratings, category_matrix(knowledge.site))
         similarity = Pearson(ratings, bots)
-        blocks = np.array_split(np.arange(self._known), -(-self._known // BLOCK))
+        known = knowledge.traffic.pages
+        blocks = np.array_split(np.arange(known), math.ceil(known / BLOCK))
         self._similar = sparse.vstack([_nearest(*similarity(pages), pages) for pages in blocks], format="csr")
 
-    def rank(self, paths: Paths, count: int) -> Ints:
-        """See `Agent.rank`."""
-        lists = Shortlist(paths, count, self._known)
-        lists.extend_by_score((path_matrix(paths, self._known) @ self._similar).toarray())
-        return self._popular.fill(lists)
+    def predict(self, paths: Paths) -> Floats:
+        """[paths, pages] the summed similarities."""
+        return np.asarray((self.path_matrix(paths) @ self._similar).toarray())
 
 
 def bot_ratings(ratings: sparse.csr_array, categories: sparse.csr_array) -> Floats:
@@ -41,15 +40,18 @@ def bot_ratings(ratings: sparse.csr_array, categories: sparse.csr_array) -> Floa
     One bot gives each page its mean rating. One rates by the number of ratings, on a log scale up to twice the
     site's mean. A category's bot gives its pages their joint mean, and other pages the joint mean of the rest.
     """
-    total, count = ratings.sum(axis=0), np.bincount(ratings.indices, minlength=ratings.shape[1])
-    usual = total.sum() / count.sum()
+    total = ratings.sum(axis=0)
+    count = np.bincount(ratings.indices, minlength=ratings.shape[1])
+    site_mean = total.sum() / count.sum()
 
     def mean(total: Floats, count: Ints) -> Floats:
-        return np.where(count > 0, total / np.maximum(count, 1), usual)
+        return np.where(count > 0, total / np.maximum(count, 1), site_mean)
 
-    member = categories[:, np.argsort(-categories.sum(axis=0), stable=True)[:CATEGORY_BOTS]].T.toarray()
-    inside, outside = (mean(flags @ total, flags @ count)[:, None] for flags in (member, 1 - member))
-    by_count = 2 * usual * np.log1p(count) / np.log1p(count.max())
+    largest = np.argsort(-categories.sum(axis=0), stable=True)[:CATEGORY_BOTS]
+    member = categories[:, largest].T.toarray()  # [bots, pages]
+    inside = mean(member @ total, member @ count)[:, None]
+    outside = mean((1 - member) @ total, (1 - member) @ count)[:, None]
+    by_count = 2 * site_mean * np.log1p(count) / np.log1p(count.max())
     return np.vstack([mean(total, count), by_count, np.where(member, inside, outside)])
 
 
@@ -75,7 +77,8 @@ class Pearson:
         product = over_raters(self._centred, self._centred) + self._bots[:, pages].T @ self._bots
         ours = over_raters(self._squared, self._rated) + bot_squares[pages, None]
         theirs = over_raters(self._rated, self._squared) + bot_squares
-        return product / np.sqrt(ours * theirs + 1e-12), over_raters(self._rated, self._rated) + len(self._bots)
+        raters = over_raters(self._rated, self._rated) + len(self._bots)
+        return product / np.sqrt(ours * theirs + TINY), raters
 
 
 def _nearest(similarity: Floats, raters: Floats, pages: Ints) -> sparse.csr_array:

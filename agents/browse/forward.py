@@ -7,7 +7,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.browse.base import Paths
-from coldstart_gym.browse.visits import Visits, spans
+from coldstart_gym.browse.visits import Visits, bounds_of, spans
 
 EXTREME_SHARE = 0.025  # of the paths, dropped at each end
 # Significance is unbounded both ways, so its histogram is even in arcsinh.
@@ -37,7 +37,7 @@ def forward_paths(visits: Visits) -> ForwardPaths:
     """
     parent, depth, is_tip, _ = _click_tree(visits.page, visits.bounds, len(visits.pages))
     tips = np.flatnonzero(is_tip & (depth > 1))
-    bounds = np.append(0, np.cumsum(depth[tips]))
+    bounds = bounds_of(depth[tips])
     clicks = _trace_back(parent, tips, bounds)
     return ForwardPaths(bounds, visits.page[clicks], visits.value[clicks])
 
@@ -46,7 +46,7 @@ def current_paths(paths: Paths, pages: int) -> tuple[Ints, Ints]:
     """The bounds [paths + 1] and pages of each visitor's current maximal path, the paper's CMP."""
     path, page = paths.clicks()
     parent, depth, _, top = _click_tree(page, path.searchsorted(np.arange(len(paths) + 1)), pages)
-    bounds = np.append(0, np.cumsum(np.append(depth, 0)[top]))
+    bounds = bounds_of(np.append(depth, 0)[top])  # an empty path ends at -1, and so has the depth 0
     return bounds, page[_trace_back(parent, top, bounds)]
 
 
@@ -56,7 +56,8 @@ def significance(paths: ForwardPaths, thresholds: Floats) -> Floats:
     An unknown time counts as the page's threshold. Where all thresholds of a path are equal,
     the denominator is that threshold.
     """
-    threshold, starts = thresholds[paths.page], paths.bounds[:-1]
+    threshold = thresholds[paths.page]
+    starts = paths.bounds[:-1]
     total = np.add.reduceat(np.where(np.isnan(paths.value), threshold, paths.value), starts)
     least = np.minimum.reduceat(threshold, starts)
     greatest = np.maximum.reduceat(threshold, starts)
@@ -79,7 +80,7 @@ def without_extremes(values: Floats, histogram: Ints) -> tuple[Flags, Ints]:
 def select_paths(bounds: Ints, chosen: Flags) -> tuple[Ints, Ints]:
     """The new bounds, and the entries to keep, when only the `chosen` [paths] remain."""
     lengths = np.diff(bounds)[chosen]
-    return np.append(0, np.cumsum(lengths)), spans(bounds[:-1][chosen], lengths)
+    return bounds_of(lengths), spans(bounds[:-1][chosen], lengths)
 
 
 @kernel
@@ -102,11 +103,14 @@ def _click_tree(page: Ints, bounds: Ints, pages: int) -> tuple[Ints, Ints, Flags
                     opened_by[page[top]] = -1
                     top = parent[top]
                 continue
-            parent[click], depth[click], is_tip[click] = top, 1, True
+            parent[click] = top
+            depth[click] = 1
+            is_tip[click] = True
             if top >= 0:
                 depth[click] += depth[top]
                 is_tip[top] = False
-            top = opened_by[page[click]] = click
+            opened_by[page[click]] = click
+            top = click
         last[visit] = top
     return parent, depth, is_tip, last
 

@@ -5,16 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Flags, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.browse.site import PAGE_BITS
 
-_COLUMN = (1 << PAGE_BITS) - 1
+_COLUMN_MASK = (1 << PAGE_BITS) - 1
 
 
 def pair_key(row: Ints, column: Ints) -> Ints:
     """One number for a pair; it can be the row of another pair. Negative if either is."""
     return row << PAGE_BITS | column
+
+
+def split_key(key: Ints) -> tuple[Ints, Ints]:
+    """The row and the column that `pair_key` was given."""
+    return key >> PAGE_BITS, key & _COLUMN_MASK
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,7 @@ class Pairs:
         """Add up `values` (a number, [keys] or [keys, width]) over equal keys."""
         distinct, group = np.unique(keys, return_inverse=True)
         columns = np.atleast_2d(np.transpose(values))
-        sums = [np.bincount(group, np.broadcast_to(c, keys.shape), len(distinct)) for c in columns]
+        sums = [np.bincount(group, np.broadcast_to(column, keys.shape), len(distinct)) for column in columns]
         return cls(distinct, np.column_stack(sums).astype(np.float32))
 
     @property
@@ -50,10 +55,14 @@ class Pairs:
     @property
     def columns(self) -> Ints:
         """[pairs] the second of each pair."""
-        return self.keys & _COLUMN
+        return self.keys & _COLUMN_MASK
 
     def __add__(self, other: "Pairs") -> "Pairs":
-        return Pairs.summed(np.r_[self.keys, other.keys], np.vstack([self.values, other.values]))
+        return Pairs.summed(np.append(self.keys, other.keys), np.vstack([self.values, other.values]))
+
+    def scaled(self, factors: Floats) -> "Pairs":
+        """The table with its values multiplied by `factors`, which is [width] or [pairs, 1]."""
+        return Pairs(self.keys, self.values * factors.astype(np.float32))
 
     def select(self, chosen: Flags) -> "Pairs":
         """The pairs flagged in `chosen` [pairs]."""
@@ -66,10 +75,7 @@ class Pairs:
 
     def ranking(self, score: ArrayLike | None = None) -> "Ranking":
         """Each row's columns by falling `score` [pairs] (the first value), without the zeros."""
-        score = np.asarray(self.values[:, 0] if score is None else score)
-        kept = score > 0
-        rows, columns = self.rows[kept], self.columns[kept]
-        return Ranking(rows, columns[np.lexsort((-score[kept], rows))])
+        return Ranking.of(self.rows, self.columns, self.values[:, 0] if score is None else score)
 
     def lookup(self, rows: Ints, columns: Ints, weights: Floats32 | None = None) -> Floats32:
         """Sum the values of each query's rows at each of its columns; absent pairs count 0.
@@ -84,6 +90,7 @@ class Pairs:
         """
         weights = np.ones(rows.shape, np.float32) if weights is None else weights
         found = np.zeros((self.values.shape[1], *columns.shape), np.float32)
+        # Strided arrays would make numba compile the kernel again.
         rows, columns, weights = map(np.ascontiguousarray, (rows, columns, weights))
         _add_rows(self.keys, self.values, rows, weights, columns, found)
         return found
@@ -91,17 +98,29 @@ class Pairs:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """For each row, pages from best to worst: sorted `rows` [entries] beside `pages` [entries]."""
+    """For each row, pages from best to worst.
+
+    Attributes:
+        rows: [entries] sorted.
+        pages, scores: [entries].
+    """
 
     rows: Ints
     pages: Ints
+    scores: Floats
 
     @classmethod
-    def single(cls, score: ArrayLike) -> "Ranking":
-        """The pages with a positive `score` [pages], all in row 0."""
-        score = np.asarray(score)
-        pages = np.argsort(-score, kind="stable")[: np.count_nonzero(score > 0)]
-        return cls(np.zeros(len(pages), np.int64), pages)
+    def of(cls, rows: Ints, pages: Ints, scores: ArrayLike) -> "Ranking":
+        """The entries with a positive score. Those with equal scores keep their order."""
+        scores = np.asarray(scores, np.float64)
+        kept = np.flatnonzero(scores > 0)
+        order = kept[np.lexsort((-scores[kept], rows[kept]))]
+        return cls(rows[order], pages[order], scores[order])
+
+    @classmethod
+    def single(cls, scores: Floats) -> "Ranking":
+        """The pages with a positive score in `scores` [pages], all in row 0."""
+        return cls.of(np.zeros(len(scores), np.int64), np.arange(len(scores)), scores)
 
     def span(self, rows: Ints) -> tuple[Ints, Ints]:
         """Where each of `rows` starts and stops in `pages`."""
@@ -141,6 +160,6 @@ def _last_not_above(keys: Ints, start: int, stop: int, key: int) -> int:
     size = stop - start
     while size > 1:
         half = size >> 1
-        start += half * (keys[start + half] <= key)
+        start = start + half if keys[start + half] <= key else start
         size -= half
     return start

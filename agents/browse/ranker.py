@@ -1,5 +1,11 @@
-"""A small network that scores candidate pages, trained to put the page that was opened first."""
+"""A small network that scores candidate pages, trained to put the page that was opened first.
 
+Its gradients and Adam are written out. scikit-learn has no loss over a list, and torch, which the core of this
+package does without, takes longer to import than this takes to train. A test checks the gradients numerically.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,26 +14,38 @@ from scipy.special import softmax
 
 from coldstart_gym._util.arrays import Flags, Floats32, Ints
 
-HIDDEN = 24
-BATCH = 64  # lists in one step
+HIDDEN_UNITS = 24
+BATCH_SIZE = 64
 EPOCHS = 4
-RATE = 0.01
-DECAY = 3e-4
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 1e-3
 FULL_RATE_LISTS = 100  # fewer than this move the weights more gently
+ADAM_BETA_1 = 0.9
+ADAM_BETA_2 = 0.99
+ADAM_EPSILON = 1e-6
 
 
-class Examples(NamedTuple):
+class TrainingLists(NamedTuple):
     """Lists of candidates, each with the one that the visitor opened.
 
     Attributes:
         features: [lists, features, candidates].
-        listed: [lists, candidates] which places hold a page.
+        is_listed: [lists, candidates] which places hold a page.
         opened: [lists] a place.
     """
 
     features: Floats32
-    listed: Flags
+    is_listed: Flags
     opened: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["TrainingLists"]) -> "TrainingLists":
+        """All the lists of `parts`."""
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def select(self, lists: Ints) -> "TrainingLists":
+        """The lists at these positions."""
+        return TrainingLists(self.features[lists], self.is_listed[lists], self.opened[lists])
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +54,8 @@ class Ranker:
 
     Attributes:
         direct: [features].
-        hidden: [HIDDEN, features]. A constant feature gives the bias.
-        output: [HIDDEN].
+        hidden: [HIDDEN_UNITS, features]. A constant feature gives the bias.
+        output: [HIDDEN_UNITS].
     """
 
     direct: Floats32
@@ -46,51 +64,72 @@ class Ranker:
 
     @classmethod
     def linear(cls, direct: Floats32) -> "Ranker":
-        """A ranker whose hidden layer has no say yet."""
-        hidden = np.random.default_rng(0).normal(0, len(direct) ** -0.5, (HIDDEN, len(direct)))
-        return cls(direct, hidden.astype(np.float32), np.zeros(HIDDEN, np.float32))
+        """A ranker whose hidden layer has no effect yet."""
+        hidden = np.random.default_rng(0).normal(0, len(direct) ** -0.5, (HIDDEN_UNITS, len(direct)))
+        return cls(direct, hidden.astype(np.float32), np.zeros(HIDDEN_UNITS, np.float32))
 
     def score(self, features: Floats32) -> Floats32:
         """[lists, candidates] from [lists, features, candidates]."""
-        return self._forward(features)[0]
+        score, _ = self._forward(features)
+        return score
 
-    def gradients(self, examples: Examples) -> list[Floats32]:
-        """Of the mean cross-entropy over the lists, for `direct`, `hidden` and `output`."""
-        features, listed, opened = examples
+    def gradients(self, lists: TrainingLists) -> list[Floats32]:
+        """The gradients of the mean cross-entropy for `direct`, `hidden` and `output`."""
+        features, is_listed, opened = lists
         score, activation = self._forward(features)
-        error = softmax(np.where(listed, score, -np.inf), axis=1)
-        error[np.arange(len(opened)), opened] -= 1
-        error /= len(opened)
-        by_unit = (activation > 0) * error[:, None]
+        by_score = softmax(np.where(is_listed, score, -np.inf), axis=1)  # [lists, candidates]
+        by_score[np.arange(len(opened)), opened] -= 1
+        by_score /= len(opened)
+        through_relu = (activation > 0) * by_score[:, None]  # [lists, units, candidates]
         return [
-            (features @ error[..., None]).sum(axis=0)[:, 0],
-            (by_unit @ features.mT).sum(axis=0) * self.output[:, None],
-            (activation @ error[..., None]).sum(axis=0)[:, 0],
+            np.matvec(features, by_score).sum(axis=0),
+            (through_relu @ features.mT).sum(axis=0) * self.output[:, None],
+            np.matvec(activation, by_score).sum(axis=0),
         ]
 
-    def trained(self, examples: Examples, rng: np.random.Generator, pace: float = 1) -> "Ranker":
-        """Carry on from these weights with Adam, at a rate that falls from `pace` times the full one to zero."""
-        lists = len(examples.opened)
-        if not lists:
+    def trained(self, lists: TrainingLists, rng: np.random.Generator, pace: float = 1) -> "Ranker":
+        """Carry on from these weights, at a learning rate that falls from `pace` times the full one to zero."""
+        size = len(lists.opened)
+        if not size:
             return self
-        weights = [self.direct.copy(), self.hidden.copy(), self.output.copy()]
-        learner = Ranker(*weights)
-        # Evidence that this log lacks, such as links, keeps its direct weight for the day when it comes.
-        anchors = self.direct, np.zeros_like(self.hidden), np.zeros_like(self.output)
-        means, squares = ([np.zeros_like(weight) for weight in weights] for _ in range(2))
-        order = np.concatenate([rng.permutation(lists) for _ in range(EPOCHS)])
-        batches = np.array_split(order, -(-len(order) // BATCH))
-        for step, batch in enumerate(batches, 1):
-            rate = RATE * min(pace, lists / FULL_RATE_LISTS) * (1 - (step - 1) / len(batches))
-            gradients = learner.gradients(Examples(*(array[batch] for array in examples)))
-            for weight, anchor, gradient, mean, square in zip(weights, anchors, gradients, means, squares, strict=True):
-                gradient += DECAY * (weight - anchor)
-                mean += 0.1 * (gradient - mean)
-                square += 0.01 * (gradient**2 - square)
-                weight -= rate * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
+        learner = Ranker(self.direct.copy(), self.hidden.copy(), self.output.copy())
+        # The direct weights decay to where they were, so that a feature which this log lacks, such as links, keeps
+        # its weight for the day when it comes.
+        optimisers = [
+            _Adam(learner.direct, decay_to=self.direct),
+            _Adam(learner.hidden, decay_to=0.0),
+            _Adam(learner.output, decay_to=0.0),
+        ]
+        order = np.concatenate([rng.permutation(size) for _ in range(EPOCHS)])
+        batches = np.array_split(order, math.ceil(len(order) / BATCH_SIZE))
+        first_rate = LEARNING_RATE * min(pace, size / FULL_RATE_LISTS)
+        for step, batch in enumerate(batches):
+            rate = first_rate * (1 - step / len(batches))
+            for optimiser, gradient in zip(optimisers, learner.gradients(lists.select(batch)), strict=True):
+                optimiser.step(gradient, rate)
         return learner
 
     def _forward(self, features: Floats32) -> tuple[Floats32, Floats32]:
         activation = self.hidden @ features
         np.maximum(activation, 0, out=activation)
         return self.direct @ features + self.output @ activation, activation
+
+
+class _Adam:
+    """Adam (Kingma and Ba, 2015) with an L2 penalty, for one array of weights, which it changes in place."""
+
+    def __init__(self, weights: Floats32, *, decay_to: Floats32 | float) -> None:
+        self._weights = weights
+        self._decay_to = decay_to
+        self._mean = np.zeros_like(weights)
+        self._square = np.zeros_like(weights)
+        self._steps = 0
+
+    def step(self, gradient: Floats32, rate: float) -> None:
+        gradient = gradient + WEIGHT_DECAY * (self._weights - self._decay_to)
+        self._steps += 1
+        self._mean += (1 - ADAM_BETA_1) * (gradient - self._mean)
+        self._square += (1 - ADAM_BETA_2) * (gradient**2 - self._square)
+        mean = self._mean / (1 - ADAM_BETA_1**self._steps)
+        square = self._square / (1 - ADAM_BETA_2**self._steps)
+        self._weights -= rate * mean / (np.sqrt(square) + ADAM_EPSILON)

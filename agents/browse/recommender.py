@@ -1,40 +1,65 @@
-"""The front door: fit on visits, save, update from new logs, and recommend by page name."""
+"""Fit on visits, save, update from new logs, and recommend by page name."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.agents.browse import storage
-from coldstart_gym.agents.browse.base import Agent, Paths
+from coldstart_gym.agents.browse.base import Paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
-from coldstart_gym.agents.browse.ledger import Entry, entry_for, unlearned
+from coldstart_gym.agents.browse.ledger import Ledger
 from coldstart_gym.agents.browse.registry import SERVED
+from coldstart_gym.agents.browse.shortlist import ScoringAgent
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import Visits
+
+# Two updates at once would both start from the same knowledge, and one would be lost.
+# One lock serves all recommenders, so that they can still be pickled.
+_UPDATE_LOCK = threading.Lock()
+
+
+class RecommendedPage(NamedTuple):
+    """One entry of a list.
+
+    Attributes:
+        page: Its name.
+        score: On the agent's own scale; higher is better.
+        new: Whether nobody has visited it yet.
+        fallback: Whether it is there for its popularity, and not because of the visitor's path.
+    """
+
+    page: str
+    score: float
+    new: bool
+    fallback: bool
 
 
 @dataclass(eq=False, repr=False)
 class Recommender:
-    """Recommends pages from a visitor's path alone. Threads may share one, also while one of them updates it.
+    """Recommends pages from a visitor's path alone. Threads may share one, also while they update it.
 
     Attributes:
         knowledge: What has been learned.
-        ledger: An entry for each log in it.
+        ledger: Which clicks that was learned from.
         origin: Where the first log came from.
     """
 
     knowledge: Knowledge
-    ledger: tuple[Entry, ...]
+    ledger: Ledger
     origin: str
-    _agents: dict[str, tuple[Knowledge, Agent]] = field(default_factory=dict, init=False)
+    _agents: dict[str, tuple[Knowledge, ScoringAgent]] = field(default_factory=dict, init=False)
 
     @classmethod
     def fit(cls, visits: Visits, site: Site | None = None, *, seed: int = 0) -> "Recommender":
-        """Learn from visits, and from the site's links and categories if there are any."""
+        """Learn from visits, and from the site's pages, links and categories if there are any."""
         if not isinstance(visits, Visits) or not len(visits):
             raise InputError("fit needs at least one visit; get visits from read_visits or Visits.from_paths")
-        recommender = cls(Knowledge(), (), visits.origin)
+        recommender = cls(Knowledge(), Ledger(), visits.origin)
         recommender.update(visits, site, seed=seed)
         return recommender
 
@@ -45,20 +70,39 @@ class Recommender:
 
     def save(self, path: PathLike) -> None:
         """Write a routes file."""
-        storage.save(path, self.knowledge, self.ledger, self.origin)
+        with _UPDATE_LOCK:
+            knowledge = self.knowledge
+            ledger = self.ledger
+        storage.save(path, knowledge, ledger, self.origin)
 
     def update(self, visits: Visits | None = None, site: Site | None = None, *, seed: int = 0) -> int:
-        """Learn from newer visits, further links and categories, or both. The older logs are not needed.
+        """Learn from newer visits, further pages, links and categories, or both. The older logs are not needed.
 
         Returns:
-            How many clicks were learned. Those of a log that was learned before are skipped.
+            How many clicks were learned. Those that had been learned before are skipped.
         """
-        visits = Visits.from_paths([]) if visits is None else unlearned(visits, self.ledger)
-        knowledge = self.knowledge.updated(visits, site, seed=whole_number("seed", seed, 0))
-        self.knowledge = replace(knowledge, history=())
-        if len(visits):
-            self.ledger += (entry_for(visits),)
+        seed = whole_number("seed", seed, 0)
+        if visits is None:
+            visits = Visits.from_paths([])
+        with _UPDATE_LOCK:
+            visits, ledger = self.ledger.enter(visits, self.knowledge)
+            self.knowledge = replace(self.knowledge.updated(visits, site, seed=seed), history=())
+            self.ledger = ledger
         return len(visits.page)
+
+    def can_be_rebuilt_from(self, visits: Visits, site: Site) -> bool:
+        """Whether these hold every click, page, link and category that this recommender has learned."""
+        if self.ledger.surely_learned(visits) < self.knowledge.traffic.clicks:
+            return False
+        known = self.knowledge.site
+        unvisited = [known.pages[page] for page in np.flatnonzero(self.knowledge.traffic.is_new)]
+        given = site.merged(Site(visits.pages))
+        both = given.merged(known)
+        return (
+            len(both.links) == len(given.links)
+            and len(both.labels) == len(given.labels)
+            and bool((given.positions(unvisited) >= 0).all())
+        )
 
     def recommend(
         self, path: Iterable[object] = (), count: int = 5, *, agent: str = "blend", exclude: Iterable[object] = ()
@@ -71,17 +115,32 @@ class Recommender:
             agent: `blend`, `node`, `batch`, `markov` or `popular`. The first call with each prepares its tables.
             exclude: Other pages to leave out, such as those that have been taken down.
         """
-        knowledge, ranker = self._agent(one_of("agent", agent, SERVED))
-        site = knowledge.site
-        opened, barred = (site.positions([names] if isinstance(names, str) else names) for names in (path, exclude))
-        count = min(whole_number("count", count, 1), len(site.pages))
-        return [site.pages[page] for page in ranker.rank(Paths.single(opened, barred), count)[0] if page >= 0]
+        return [entry.page for entry in self.explain(path, count, agent=agent, exclude=exclude)]
 
-    def _agent(self, name: str) -> tuple[Knowledge, Agent]:
+    def explain(
+        self, path: Iterable[object] = (), count: int = 5, *, agent: str = "blend", exclude: Iterable[object] = ()
+    ) -> list[RecommendedPage]:
+        """The pages of `recommend`, each with its score and whether it is new or a fallback."""
+        knowledge, scorer = self._agent(one_of("agent", agent, SERVED))
+        names = knowledge.site.pages
+        count = min(whole_number("count", count, 1), len(names))
+        opened = knowledge.positions([path] if isinstance(path, str) else path)
+        excluded = knowledge.site.positions([exclude] if isinstance(exclude, str) else exclude)
+        lists = scorer.recommend(Paths.single(opened, excluded), count)
+        entries = zip(lists.pages[0].tolist(), lists.scores[0].tolist(), lists.is_fallback[0].tolist(), strict=True)
+        return [
+            RecommendedPage(names[page], score, bool(knowledge.traffic.is_new[page]), is_fallback)
+            for page, score, is_fallback in entries
+            if page >= 0
+        ]
+
+    def _agent(self, name: str) -> tuple[Knowledge, ScoringAgent]:
         """The agent with the knowledge that it was built from, so that an update cannot come between the two."""
-        knowledge, built = self.knowledge, self._agents.get(name)
+        knowledge = self.knowledge
+        built = self._agents.get(name)
         if built is None or built[0] is not knowledge:
-            built = self._agents[name] = knowledge, SERVED[name](knowledge)
+            built = knowledge, SERVED[name](knowledge)
+            self._agents[name] = built
         return built
 
     def __repr__(self) -> str:

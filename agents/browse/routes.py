@@ -8,13 +8,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Flags, Floats, Ints
-from coldstart_gym._util.jit import kernel
-from coldstart_gym.agents.browse import forward
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym.agents.browse import forward, route_kernels
 from coldstart_gym.agents.browse.pairs import Pairs, pair_key
-from coldstart_gym.browse.visits import MAX_VISIT_CLICKS, Visits, spans
-
-JOIN_TRIES = 8  # routes tried at each overlap; a bound keeps integration linear on hub pages
+from coldstart_gym.browse.visits import Visits, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,8 @@ class Routes:
 
     def updated(self, visits: Visits, thresholds: Floats) -> "Routes":
         """These routes with the significant paths of `visits` absorbed and integrated."""
-        paths, histogram = forward.forward_paths(visits), self.histogram
+        paths = forward.forward_paths(visits)
+        histogram = self.histogram
         kept = np.ones(len(paths.bounds) - 1, bool)
         if visits.measure != "none":
             values = forward.significance(paths, thresholds)
@@ -62,9 +60,9 @@ class Routes:
         weight = np.ones(len(entries))
         weight[bounds[:-1]] = 0
         together = Routes(
-            np.r_[self.bounds, len(self.page) + bounds[1:]],
-            np.r_[self.page, paths.page[entries]],
-            np.r_[self.weight, weight],
+            np.append(self.bounds, len(self.page) + bounds[1:]),
+            np.append(self.page, paths.page[entries]),
+            np.append(self.weight, weight),
             histogram,
         )
         return together.absorbed().integrated()
@@ -74,14 +72,19 @@ class Routes:
 
         Of equal suffixes, whole routes come first.
         """
-        entry, end = np.arange(len(self.page)), self.end
-        rank, width, distinct = self.page, 1, 0
+        entry = np.arange(len(self.page))
+        end = self.end
+        rank = self.page  # of each suffix, by its first `width` pages
+        width = 1
+        distinct = 0
         while True:
             ahead = np.where(entry + width < end, rank.take(entry + width, mode="clip") + 1, 0)
             keys, rank = np.unique(rank << 32 | ahead, return_inverse=True)
             if len(keys) == distinct:
-                return np.argsort(2 * rank + (entry != self.bounds[self.route]), kind="stable")
-            width, distinct = 2 * width, len(keys)
+                starts_inside_route = entry != self.bounds[self.route]
+                return np.lexsort((starts_inside_route, rank))
+            width *= 2
+            distinct = len(keys)
 
     def absorbed(self) -> "Routes":
         """Without the routes that run unbroken inside another, which gains their weights."""
@@ -89,8 +92,8 @@ class Routes:
         following = np.full(len(order), -1)
         following[order[:-1]] = order[1:]
         weight = self.weight.copy()
-        shortest_first = np.argsort(np.diff(self.bounds), kind="stable")
-        kept = _absorb(self.page, self.bounds, self.end, following, shortest_first, weight)
+        shortest_first = np.argsort(np.diff(self.bounds), stable=True)
+        kept = route_kernels.absorb(self.page, self.bounds, self.end, following, shortest_first, weight)
         bounds, entries = forward.select_paths(self.bounds, kept)
         return replace(self, bounds=bounds, page=self.page[entries], weight=weight[entries])
 
@@ -102,124 +105,19 @@ class Routes:
         """
         if not len(self):
             return self
-        order, route, lengths = self.sorted_suffixes(), self.route, np.diff(self.bounds)
+        order = self.sorted_suffixes()
+        route = self.route
+        lengths = np.diff(self.bounds)
         is_whole = order == self.bounds[route[order]]
         place = np.empty(len(order), np.int64)
         place[order] = np.cumsum(is_whole)
         heaviest_first = np.argsort(-np.maximum.reduceat(self.weight, self.bounds[:-1]), stable=True)
         by_name = route[order[is_whole]]
-        follower, overlap = _join(self.page, self.bounds, by_name, place, heaviest_first)
-        bounds, start = _lay_out(lengths, follower, overlap)
+        follower, overlap = route_kernels.join(self.page, self.bounds, by_name, place, heaviest_first)
+        bounds, start = route_kernels.lay_out(lengths, follower, overlap)
         entries = spans(start, lengths)
         page = np.empty(bounds[-1], np.int64)
         page[entries] = self.page
         weight = np.zeros(len(page))
         np.add.at(weight, entries, self.weight)
         return replace(self, bounds=bounds, page=page, weight=weight)
-
-
-@kernel
-def _begins_with(page: Ints, start: int, stop: int, run: Ints) -> bool:
-    if stop - start < len(run):
-        return False
-    matched = 0
-    while matched < len(run) and page[start + matched] == run[matched]:
-        matched += 1
-    return matched == len(run)
-
-
-@kernel
-def _absorb(page: Ints, bounds: Ints, end: Ints, following: Ints, order: Ints, weight: Floats) -> Flags:
-    """Move each absorbed route's weights to its host, which comes later in `order`."""
-    kept = np.ones(len(order), np.bool_)
-    for route in order:
-        start, stop = bounds[route], bounds[route + 1]
-        host = following[start]
-        if host >= 0 and _begins_with(page, host, end[host], page[start:stop]):
-            weight[host : host + stop - start] += weight[start:stop]
-            kept[route] = False
-    return kept
-
-
-@kernel
-def _join(page: Ints, bounds: Ints, by_name: Ints, place: Ints, order: Ints) -> tuple[Ints, Ints]:
-    """Chain the routes: each one's follower (or -1), and the pages it shares with its leader.
-
-    `by_name` lists the routes in dictionary order, and `place` [entries] where each suffix
-    would stand among them.
-    """
-    follower, overlap = np.full(len(order), -1), np.zeros(len(order), np.int64)
-    free = np.arange(len(order) + 1)  # over `by_name`: skips the routes that have a leader
-    chain_of = np.full(page.max() + 1, -1)  # the latest chain that holds each page
-    for head in order:
-        if overlap[head]:
-            continue
-        member, length = head, 0
-        while member >= 0:
-            added = page[bounds[member] + overlap[member] : bounds[member + 1]]
-            chain_of[added] = head
-            length += len(added)
-            entry = bounds[member] + 1
-            while follower[member] < 0 and entry < bounds[member + 1]:
-                tail, at = page[entry : bounds[member + 1]], place[entry]
-                for _ in range(JOIN_TRIES):
-                    at = _next_free(free, at)
-                    if at == len(by_name):
-                        break
-                    other = by_name[at]
-                    if not _begins_with(page, bounds[other], bounds[other + 1], tail):
-                        break
-                    gain = _gain(page, bounds, follower, overlap, other, len(tail), chain_of, head)
-                    if other != head and 0 < gain <= MAX_VISIT_CLICKS - length:
-                        follower[member], overlap[other], free[at] = other, len(tail), at + 1
-                        break
-                    at += 1
-                entry += 1
-            member = follower[member]
-    return follower, overlap
-
-
-@kernel
-def _next_free(free: Ints, at: int) -> int:
-    while free[at] != at:
-        free[at] = free[free[at]]
-        at = free[at]
-    return at
-
-
-@kernel
-def _gain(
-    page: Ints,
-    bounds: Ints,
-    follower: Ints,
-    overlap: Ints,
-    route: int,
-    shared: int,
-    chain_of: Ints,
-    chain: int,
-) -> int:
-    """How many pages `route` and its followers would add to the chain; 0 if they make a loop."""
-    gain = 0
-    while route >= 0:
-        for added in page[bounds[route] + shared : bounds[route + 1]]:
-            if chain_of[added] == chain:
-                return 0
-            gain += 1
-        route = follower[route]
-        shared = overlap[route]
-    return gain
-
-
-@kernel
-def _lay_out(lengths: Ints, follower: Ints, overlap: Ints) -> tuple[Ints, Ints]:
-    """The bounds of the chains, and where each route starts in them."""
-    heads = np.flatnonzero(overlap == 0)
-    bounds, start = np.zeros(len(heads) + 1, np.int64), np.empty(len(lengths), np.int64)
-    for chain, route in enumerate(heads):
-        stop = bounds[chain]
-        while route >= 0:
-            start[route] = stop - overlap[route]
-            stop = start[route] + lengths[route]
-            route = follower[route]
-        bounds[chain + 1] = stop
-    return bounds, start

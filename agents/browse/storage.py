@@ -1,5 +1,6 @@
-"""The routes file: counts, routes and weights, with no visitor id, address or query string."""
+"""The routes file: counts, routes and weights, with no visitor's id, no query string and no private page's name."""
 
+from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
@@ -7,51 +8,133 @@ from numpy.typing import DTypeLike, NDArray
 
 from coldstart_gym._util.archive import PathLike, read_archive, write_archive
 from coldstart_gym._util.errors import InputError, one_of, whole_number
+from coldstart_gym.agents.browse.blend import untrained_ranker
 from coldstart_gym.agents.browse.knowledge import Knowledge
-from coldstart_gym.agents.browse.ledger import Entry
-from coldstart_gym.agents.browse.pairs import Pairs
+from coldstart_gym.agents.browse.ledger import Ledger, OldLog
+from coldstart_gym.agents.browse.pairs import Pairs, split_key
+from coldstart_gym.agents.browse.privacy import MARK_BITS
 from coldstart_gym.agents.browse.ranker import Ranker
 from coldstart_gym.agents.browse.routes import Routes
-from coldstart_gym.agents.browse.traffic import Traffic
-from coldstart_gym.browse.site import PAGE_BITS, Site
+from coldstart_gym.agents.browse.traffic import ALWAYS, Traffic
+from coldstart_gym.agents.browse.upgrade import upgraded
+from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import MAX_VISIT_CLICKS, Measure
 
-KIND, VERSION = "routes", 1
+KIND = "routes"
+VERSION = 2
+# Bounds that no real file reaches, and below which sums cannot overflow.
 MAX_COUNT = 1e24
+MAX_WHOLE_NUMBER = 2**50
 MAX_WEIGHT = 1e4
-_PER_PAGE = "opened", "arrivals", "first_seen", "spent", "measured"
-_TABLES = "steps", "turns", "near"
+
+_PAGE_ARRAYS = "opened", "arrivals", "first_seen", "first_time", "spent", "measured"
+_PAIR_TABLES = "steps", "turns", "near"
+
+Arrays = Mapping[str, NDArray[Any]]
 
 
-def save(path: PathLike, knowledge: Knowledge, ledger: tuple[Entry, ...], origin: str) -> None:
+def save(path: PathLike, knowledge: Knowledge, ledger: Ledger, origin: str) -> None:
     """Write the file whole, or leave the old one."""
-    site, traffic = knowledge.site, knowledge.traffic
-    meta = {"origin": origin, "measure": knowledge.measure, "clicks": traffic.clicks, "logs": ledger}
-    arrays = {"links": site.links, "labels": site.labels} | {name: getattr(traffic, name) for name in _PER_PAGE}
-    parts = {name: getattr(traffic, name) for name in _TABLES}
-    for name, part in (parts | {"routes": knowledge.routes, "ranker": knowledge.ranker}).items():
-        arrays |= {f"{name}_{field}": array for field, array in vars(part).items()}
-    write_archive(path, KIND, VERSION, meta | {"pages": site.pages, "categories": site.categories}, arrays)
+    site = knowledge.site
+    traffic = knowledge.traffic
+    meta = {
+        "origin": origin,
+        "measure": knowledge.measure,
+        "clicks": traffic.clicks,
+        "last_time": traffic.last_time,
+        "logs": ledger.old_logs,
+        "pages": site.pages,
+        "categories": site.categories,
+    }
+    arrays: dict[str, NDArray[Any]] = {
+        "links": site.links,
+        "labels": site.labels,
+        "visitor_marks": knowledge.visitor_marks,
+        "learned_clicks": ledger.clicks,
+    }
+    for name in _PAGE_ARRAYS:
+        arrays[name] = getattr(traffic, name)
+    parts = {name: getattr(traffic, name) for name in _PAIR_TABLES}
+    parts |= {"routes": knowledge.routes, "ranker": knowledge.ranker}
+    for name, part in parts.items():
+        for field, array in vars(part).items():
+            arrays[f"{name}_{field}"] = array
+    write_archive(path, KIND, VERSION, meta, arrays)
 
 
-def load(path: PathLike) -> tuple[Knowledge, tuple[Entry, ...], str]:
+def load(path: PathLike) -> tuple[Knowledge, Ledger, str]:
     """What `save` was given. Every index is checked, since kernels will follow it."""
     meta, arrays = read_archive(path, KIND, VERSION)
     try:
-        pairs = (_array(arrays[name], np.int64, (None, 2)) for name in ("links", "labels"))
-        site = Site(_names(meta["pages"]), next(pairs), _names(meta["categories"]), next(pairs))
-        traffic = _traffic(arrays, len(site.pages), whole_number("clicks", meta["clicks"], 1, 2**53))
+        pages = len(meta["pages"])
+        if meta["version"] == 1:
+            meta["last_time"] = 0
+            arrays["first_time"] = np.zeros(pages)
+            arrays["visitor_marks"] = np.zeros(0, np.int64)
+            arrays["learned_clicks"] = np.zeros(0, np.uint64)
         one_of("measure", meta["measure"], get_args(Measure))
-        knowledge = Knowledge(site, traffic, _routes(arrays, len(site.pages)), _ranker(arrays), meta["measure"])
-        ledger = tuple(Entry(int(opening), str(digest), int(until)) for opening, digest, until in meta["logs"])
+        knowledge = Knowledge(
+            site=_site(meta, arrays),
+            traffic=_traffic(meta, arrays, pages),
+            routes=_routes(arrays, pages),
+            ranker=_ranker(arrays),
+            measure=meta["measure"],
+            visitor_marks=_checked(arrays["visitor_marks"], np.int64, (None,), high=(pages << MARK_BITS) - 1),
+        )
+        if meta["version"] == 1:
+            knowledge = upgraded(knowledge)
+        old_logs = tuple(OldLog(int(opening), str(digest), int(until)) for opening, digest, until in meta["logs"])
+        ledger = Ledger(_checked(arrays["learned_clicks"], np.uint64, (None,)), old_logs)
         return knowledge, ledger, str(meta["origin"])
     except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{path} is damaged ({error}); fit it again") from error
+        raise InputError(f"{path} is damaged ({error}); fit it again, with --force") from error
 
 
-def _require(holds: object, what: str) -> None:
-    if not holds:
-        raise ValueError(f"bad {what}")
+def _site(meta: Mapping[str, Any], arrays: Arrays) -> Site:
+    return Site(
+        pages=_names(meta["pages"]),
+        links=_checked(arrays["links"], np.int64, (None, 2)),
+        categories=_names(meta["categories"]),
+        labels=_checked(arrays["labels"], np.int64, (None, 2)),
+    )
+
+
+def _traffic(meta: Mapping[str, Any], arrays: Arrays, pages: int) -> Traffic:
+    clicks = whole_number("clicks", meta["clicks"], 1, MAX_WHOLE_NUMBER)
+    last_time = whole_number("last_time", meta["last_time"], 0, MAX_WHOLE_NUMBER)
+    blank = Traffic()
+    parts: dict[str, Any] = {}
+    for name in _PAGE_ARRAYS:
+        parts[name] = _checked(arrays[name], np.float64, (pages, *getattr(blank, name).shape[1:]))
+    _require(parts["opened"][:, ALWAYS].any(), "counts")
+    _require((parts["first_seen"] <= clicks).all(), "clock")
+    _require(parts["measured"].sum() >= 1 or not parts["spent"].any(), "thresholds")
+    for name in _PAIR_TABLES:
+        keys = _checked(arrays[f"{name}_keys"], np.int64, (None,))
+        width = getattr(blank, name).values.shape[1]
+        table = Pairs(keys, _checked(arrays[f"{name}_values"], np.float32, (len(keys), width)))
+        rows = split_key(table.rows) if name == "turns" else [table.rows]
+        _require((np.diff(keys) > 0).all() and (np.array([*rows, table.columns]) < pages).all(), name)
+        parts[name] = table
+    return Traffic(clicks, last_time, **parts)
+
+
+def _routes(arrays: Arrays, pages: int) -> Routes:
+    page = _checked(arrays["routes_page"], np.int64, (None,), high=pages - 1)
+    bounds = _checked(arrays["routes_bounds"], np.int64, (None,), high=len(page))
+    weight = _checked(arrays["routes_weight"], np.float64, page.shape)
+    _checked(np.diff(bounds), np.int64, (None,), low=2, high=MAX_VISIT_CLICKS)
+    _require(len(bounds) and bounds[0] == 0 and bounds[-1] == len(page) and not weight[bounds[:-1]].any(), "routes")
+    histogram = _checked(arrays["routes_histogram"], np.int64, Routes().histogram.shape, high=MAX_WHOLE_NUMBER)
+    return Routes(bounds, page, weight, histogram)
+
+
+def _ranker(arrays: Arrays) -> Ranker:
+    weights = {
+        name: _checked(arrays[f"ranker_{name}"], np.float32, blank.shape, low=-MAX_WEIGHT, high=MAX_WEIGHT)
+        for name, blank in vars(untrained_ranker()).items()
+    }
+    return Ranker(**weights)
 
 
 def _names(names: Any) -> tuple[str, ...]:
@@ -59,8 +142,8 @@ def _names(names: Any) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _array(
-    array: NDArray[Any], dtype: DTypeLike, shape: tuple[int | None, ...], low: float = 0, high: float = MAX_COUNT
+def _checked(
+    array: NDArray[Any], dtype: DTypeLike, shape: tuple[int | None, ...], *, low: float = 0, high: float = MAX_COUNT
 ) -> NDArray[Any]:
     """The array, if it has this type, this shape (None is any size) and values from `low` to `high`."""
     _require(array.dtype == dtype and array.ndim == len(shape), "type of array")
@@ -69,32 +152,6 @@ def _array(
     return np.ascontiguousarray(array)
 
 
-def _traffic(arrays: dict[str, NDArray[Any]], pages: int, clicks: int) -> Traffic:
-    blank = Traffic()
-    parts: dict[str, Any] = {
-        name: _array(arrays[name], np.float64, (pages, *getattr(blank, name).shape[1:])) for name in _PER_PAGE
-    }
-    _require(pages and (parts["first_seen"] <= clicks).all(), "clock")
-    _require(parts["measured"].sum() >= 1 or not parts["spent"].any(), "thresholds")
-    for name in _TABLES:
-        keys = _array(arrays[f"{name}_keys"], np.int64, (None,))
-        values = _array(arrays[f"{name}_values"], np.float32, (len(keys), getattr(blank, name).values.shape[1]))
-        parts[name] = table = Pairs(keys, values)
-        rows = table.rows >> PAGE_BITS if name == "turns" else table.rows
-        _require((np.diff(keys) > 0).all() and (rows < pages).all() and (table.columns < pages).all(), name)
-    return Traffic(clicks, **parts)
-
-
-def _routes(arrays: dict[str, NDArray[Any]], pages: int) -> Routes:
-    page = _array(arrays["routes_page"], np.int64, (None,), high=pages - 1)
-    bounds = _array(arrays["routes_bounds"], np.int64, (None,), high=len(page))
-    weight = _array(arrays["routes_weight"], np.float64, page.shape)
-    _array(np.diff(bounds), np.int64, (None,), 2, MAX_VISIT_CLICKS)
-    _require(len(bounds) and bounds[0] == 0 and bounds[-1] == len(page) and not weight[bounds[:-1]].any(), "routes")
-    histogram = _array(arrays["routes_histogram"], np.int64, Routes().histogram.shape, high=2**50)
-    return Routes(bounds, page, weight, histogram)
-
-
-def _ranker(arrays: dict[str, NDArray[Any]]) -> Ranker:
-    shapes = {name: weights.shape for name, weights in vars(Knowledge().ranker).items()}
-    return Ranker(*(_array(arrays[f"ranker_{n}"], np.float32, shapes[n], -MAX_WEIGHT, MAX_WEIGHT) for n in shapes))
+def _require(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(f"bad {what}")

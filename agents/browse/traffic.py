@@ -1,6 +1,7 @@
 """Running counts of pages and of steps between them, remembered over several spans at once."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from coldstart_gym.browse.visits import Visits
 # In clicks, not hours: evidence then fades as fast as it is replaced, on a site of any size.
 HALF_LIVES = np.array([np.inf, 300_000, 30_000, 3_000, 300])
 SPANS = len(HALF_LIVES)
-ALWAYS, LATELY, JUST_NOW = 0, 2, 3  # places in HALF_LIVES
+# Places in HALF_LIVES.
+ALWAYS = 0
+LATELY = 2
+JUST_NOW = 3
+
 WINDOW = 5  # pages this far apart in a visit count as near each other
 NEAR_SPANS = [ALWAYS, LATELY]
+YOUNG_AGE = 3_600_000  # an hour in milliseconds
+MIN_THRESHOLD = 1e-3  # of the site's mean; equation 13 divides by a threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +30,11 @@ class Traffic:
 
     Attributes:
         clicks: how many have been counted; the clock by which counts fade.
+        last_time: the time of the latest click, in milliseconds; 0 without dates.
         opened: [pages, spans] visits that opened the page.
         arrivals: [pages, spans] the same, without those that entered the site there.
         first_seen: [pages] the clock at the page's first click.
+        first_time: [pages] the time of that click; 0 where it is unknown.
         spent: [pages] summed dwell time or rating.
         measured: [pages] visits in that sum.
         steps: (active page, next unseen page) -> [spans].
@@ -34,24 +43,31 @@ class Traffic:
     """
 
     clicks: int = 0
+    last_time: int = 0
     opened: Floats = field(default_factory=lambda: np.zeros((0, SPANS)))
     arrivals: Floats = field(default_factory=lambda: np.zeros((0, SPANS)))
     first_seen: Floats = field(default_factory=lambda: np.zeros(0))
+    first_time: Floats = field(default_factory=lambda: np.zeros(0))
     spent: Floats = field(default_factory=lambda: np.zeros(0))
     measured: Floats = field(default_factory=lambda: np.zeros(0))
     steps: Pairs = field(default_factory=lambda: Pairs.empty(SPANS))
     turns: Pairs = field(default_factory=lambda: Pairs.empty(1))
-    near: Pairs = field(default_factory=lambda: Pairs.empty(4))
+    near: Pairs = field(default_factory=lambda: Pairs.empty(2 * len(NEAR_SPANS)))
 
     @property
     def pages(self) -> int:
         """How many pages are known, visited or not."""
         return len(self.opened)
 
-    @property
+    @cached_property
     def is_new(self) -> Flags:
         """[pages] whether nobody has visited the page."""
         return np.equal(self.opened[:, ALWAYS], 0)
+
+    @property
+    def is_young(self) -> Flags:
+        """[pages] whether the page's first click came in the last hour of the logs."""
+        return (self.first_time > 0) & (self.last_time - self.first_time < YOUNG_AGE)
 
     def popular(self) -> Ranking:
         """The visited pages, most visited first."""
@@ -64,97 +80,102 @@ class Traffic:
         """
         if not self.spent.any():
             return np.ones(self.pages)
-        usual = self.spent.sum() / self.measured.sum()
-        mean = np.where(self.measured > 0, self.spent / np.maximum(self.measured, 1), usual)
-        return np.asarray(np.maximum(mean, usual / 1000))  # equation 13 divides by it
+        site_mean = self.spent.sum() / self.measured.sum()
+        mean = np.where(self.measured > 0, self.spent / np.maximum(self.measured, 1), site_mean)
+        return np.asarray(np.maximum(mean, MIN_THRESHOLD * site_mean))
 
     def updated(self, visits: Visits) -> "Traffic":
         """These counts plus `visits`, whose pages are the known ones and possibly more."""
-        pages, clicks = len(visits.pages), len(visits.page)
+        pages = len(visits.pages)
+        clicks = len(visits.page)
         clock = np.empty(clicks)
-        clock[np.argsort(visits.time, kind="stable")] = np.arange(1, clicks + 1)
-        fade = 0.5 ** (clicks / HALF_LIVES)
-        weight = 0.5 ** ((clicks - clock)[:, None] / HALF_LIVES)
+        clock[np.argsort(visits.time, stable=True)] = np.arange(1, clicks + 1)
+        fade = 0.5 ** (clicks / HALF_LIVES)  # [spans] on the old counts
+        weight = 0.5 ** ((clicks - clock)[:, None] / HALF_LIVES)  # [clicks, spans]
 
-        def grown(old: Floats) -> Floats:
-            return np.concatenate([old, np.zeros((pages - len(old), *old.shape[1:]))])
+        def page_counts(chosen: Ints) -> Floats:
+            return np.column_stack([np.bincount(visits.page[chosen], span, pages) for span in weight[chosen].T])
 
-        def per_page(chosen: Ints) -> Floats:
-            page = visits.page[chosen]
-            return np.column_stack([np.bincount(page, w, pages) for w in weight[chosen].T])
-
-        first = np.flatnonzero(visits.first_opened())
+        first_opened = np.flatnonzero(visits.first_opened())
+        near = _near(visits.page[first_opened], visits.visit[first_opened], weight[first_opened][:, NEAR_SPANS])
         paths = Paths.before_steps(visits)
         active, previous = paths.latest(2).T
         target = visits.page[paths.stop]
-        turns = pair_key(pair_key(previous, active), target)[previous >= 0]
         steps = Pairs.summed(pair_key(active, target), weight[paths.stop])
-        near = _near(visits.page[first], visits.visit[first], weight[first][:, NEAR_SPANS])
-        first_seen = np.full(pages, np.inf)
-        first_seen[: self.pages] = np.where(self.is_new, np.inf, self.first_seen)
-        np.minimum.at(first_seen, visits.page, self.clicks + clock)
-        spent, measured = _time_spent(visits)
+        turns = Pairs.summed(pair_key(pair_key(previous, active), target)[previous >= 0])
+        values = page_values(visits)
+
+        is_old = _grown(self.opened[:, ALWAYS], pages) > 0
+        time = visits.time if visits.has_dates else np.zeros(clicks)
+        first_clock = _least_by_page(clock, visits, otherwise=clicks)
+        first_time = _least_by_page(time, visits, otherwise=0)
         return Traffic(
             clicks=self.clicks + clicks,
-            opened=grown(self.opened) * fade + per_page(first),
-            arrivals=grown(self.arrivals) * fade + per_page(paths.stop),
-            first_seen=np.minimum(first_seen, self.clicks + clicks),
-            spent=grown(self.spent) + spent,
-            measured=grown(self.measured) + measured,
-            steps=_faded(self.steps, fade) + steps,
-            turns=self.turns + Pairs.summed(turns),
-            near=_faded(self.near, np.tile(fade[NEAR_SPANS], 2)) + near,
+            last_time=int(time.max(initial=self.last_time)),
+            opened=_grown(self.opened, pages) * fade + page_counts(first_opened),
+            arrivals=_grown(self.arrivals, pages) * fade + page_counts(paths.stop),
+            first_seen=np.where(is_old, _grown(self.first_seen, pages), self.clicks + first_clock),
+            first_time=np.where(is_old, _grown(self.first_time, pages), np.maximum(first_time, 0)),
+            spent=_grown(self.spent, pages) + np.bincount(values.columns, values.values[:, 0], pages),
+            measured=_grown(self.measured, pages) + np.bincount(values.columns, minlength=pages),
+            steps=self.steps.scaled(fade) + steps,
+            turns=self.turns + turns,
+            near=self.near.scaled(np.tile(fade[NEAR_SPANS], 2)) + near,
         )
 
-    def without(self, hidden: Flags) -> "Traffic":
-        """The counts as if nobody had visited the `hidden` [pages]."""
+    def without(self, is_hidden: Flags) -> "Traffic":
+        """The counts as if nobody had visited the pages flagged in `is_hidden` [pages]."""
 
         def pruned(pairs: Pairs) -> Pairs:
-            return pairs.select(~hidden[pairs.rows] & ~hidden[pairs.columns])
+            return pairs.select(~is_hidden[pairs.rows] & ~is_hidden[pairs.columns])
 
         return replace(
             self,
-            opened=self.opened * ~hidden[:, None],
-            arrivals=self.arrivals * ~hidden[:, None],
-            first_seen=np.where(hidden, self.clicks, self.first_seen),
-            spent=self.spent * ~hidden,
-            measured=self.measured * ~hidden,
+            opened=np.where(is_hidden[:, None], 0, self.opened),
+            arrivals=np.where(is_hidden[:, None], 0, self.arrivals),
+            first_seen=np.where(is_hidden, self.clicks, self.first_seen),
+            first_time=np.where(is_hidden, 0, self.first_time),
+            spent=np.where(is_hidden, 0, self.spent),
+            measured=np.where(is_hidden, 0, self.measured),
             steps=pruned(self.steps),
-            turns=self.turns.select(~hidden[self.turns.columns]),
+            turns=self.turns.select(~is_hidden[self.turns.columns]),
             near=pruned(self.near),
         )
 
 
-def _faded(pairs: Pairs, fade: Floats) -> Pairs:
-    return Pairs(pairs.keys, pairs.values * fade.astype(np.float32))
+def page_values(visits: Visits) -> Pairs:
+    """(visit, page) -> the time that the visit spent on the page, or its rating, where known."""
+    is_known = np.isfinite(visits.value)
+    keys = pair_key(visits.visit, visits.page)[is_known]
+    totals = Pairs.summed(keys, visits.value[is_known])
+    if visits.measure == "rating":
+        return Pairs(totals.keys, totals.values / Pairs.summed(keys).values)
+    return totals
+
+
+def _grown(values: Floats, pages: int) -> Floats:
+    """With zeros for the pages that have been added."""
+    return np.concatenate([values, np.zeros((pages - len(values), *values.shape[1:]))])
+
+
+def _least_by_page(values: Floats | Ints, visits: Visits, otherwise: float) -> Floats:
+    """[pages] the least of `values` [clicks] on each page, and `otherwise` for a page without a click."""
+    least = np.full(len(visits.pages), np.inf)
+    np.minimum.at(least, visits.page, values.astype(np.float64))
+    return np.where(np.isfinite(least), least, otherwise)
 
 
 def _near(page: Ints, visit: Ints, weight: Floats) -> Pairs:
     """Count pages `d` apart in a visit with weight 1 / d, in both directions."""
-    keys, values = [], []
+    keys = []
+    values = []
     for distance in range(1, WINDOW + 1):
         early = np.flatnonzero(visit[:-distance] == visit[distance:])
         keys.append(pair_key(page[early], page[early + distance]))
         values.append(weight[early + distance] / distance)
     later = Pairs.summed(np.concatenate(keys), np.concatenate(values))
-    blank = np.zeros_like(later.values)
+    zeros = np.zeros_like(later.values)
     return Pairs.summed(
-        np.r_[later.keys, pair_key(later.columns, later.rows)],
-        np.block([[later.values, blank], [blank, later.values]]),
+        np.append(later.keys, pair_key(later.columns, later.rows)),
+        np.block([[later.values, zeros], [zeros, later.values]]),
     )
-
-
-def page_values(visits: Visits) -> Pairs:
-    """(visit, page) -> the time that the visit spent on the page, or its rating, where known."""
-    known = np.isfinite(visits.value)
-    values = np.column_stack([visits.value, np.ones(len(known))])
-    sums = Pairs.summed(pair_key(visits.visit, visits.page)[known], values[known])
-    total, clicks = np.hsplit(sums.values, 2)
-    return Pairs(sums.keys, total / clicks if visits.measure == "rating" else total.copy())
-
-
-def _time_spent(visits: Visits) -> Floats:
-    """[2, pages] the numerator and the denominator of equation 11."""
-    cells, pages = page_values(visits), len(visits.pages)
-    spent = np.bincount(cells.columns, cells.values[:, 0], pages)
-    return np.array([spent, np.bincount(cells.columns, minlength=pages)], float)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym.agents.browse.base import MissingInputError, Paths, Shortlist
-from coldstart_gym.agents.browse.history import check_size, path_matrix, value_matrix
+from coldstart_gym.agents.browse.base import MissingInputError, Paths
+from coldstart_gym.agents.browse.rivals import TINY, PaperRival, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
-from coldstart_gym.agents.browse.yardsticks import Popular
 
 TYPES = 12
 MAX_ROUNDS = 200
 TOLERANCE = 1e-6  # of the log-likelihood, relative
+_SMALLEST = 1e-300  # keeps a sum that has underflowed from being 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +28,13 @@ class Aspects:
         triples, counts = np.unique(profiles, axis=0, return_counts=True)
         rng = np.random.default_rng(seed)
         tables = tuple(rng.dirichlet(np.ones(size + 1), types).T for size in triples.max(axis=0))
-        model, best = cls(np.full(types, 1 / types), tables), -np.inf
+        model = cls(np.full(types, 1 / types), tables)
+        likelihood = -np.inf
         for _ in range(MAX_ROUNDS):
             model = model.improved(triples, counts)
-            previous, best = best, model.log_likelihood(triples, counts)
-            if best - previous <= TOLERANCE * abs(best):
+            previous = likelihood
+            likelihood = model.log_likelihood(triples, counts)
+            if likelihood - previous <= TOLERANCE * abs(likelihood):
                 break
         return model
 
@@ -41,7 +43,7 @@ class Aspects:
         joint = np.tile(self.prior, (len(triples), 1))
         for table, codes in zip(self.tables, triples.T, strict=True):
             seen = codes < len(table)
-            joint[seen] *= table[codes[seen]] + 1e-12
+            joint[seen] *= table[codes[seen]] + TINY
         return joint
 
     def log_likelihood(self, triples: Ints, counts: Ints) -> float:
@@ -58,34 +60,28 @@ class Aspects:
         members = counts[:, None] * self.posterior(triples)
         tables = tuple(np.zeros_like(table) for table in self.tables)
         for table, codes in zip(tables, triples.T, strict=True):
-            np.add.at(table, codes, members / (members.sum(axis=0) + 1e-300))
+            np.add.at(table, codes, members / (members.sum(axis=0) + _SMALLEST))
         return Aspects(members.sum(axis=0) / counts.sum(), tables)
 
 
-class Triadic:
+class Triadic(PaperRival):
     """Ranks pages by expected value over the visitor's types, counting a page not opened as 0."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         profiles = [visits.profile for visits in knowledge.history if visits.profile is not None]
         if len(profiles) < max(len(knowledge.history), 1):
             raise MissingInputError("needs the visitors' age, gender and job (--demographics)")
-        check_size(knowledge)
-        self._popular, self._known = Popular(knowledge.traffic), knowledge.traffic.pages
+        super().__init__(knowledge)
         self.aspects = Aspects.fit(np.vstack(profiles))
-        member, values = self.aspects.posterior(np.vstack(profiles)), value_matrix(knowledge)
-        self._expected = (values.T @ member / (member.sum(axis=0) + 1e-12)).T  # [types, pages]
+        member = self.aspects.posterior(np.vstack(profiles))  # [visits, types]
+        values = value_matrix(knowledge)
+        self._expected = (values.T @ member / (member.sum(axis=0) + TINY)).T  # [types, pages]
         opened = values.astype(bool).T @ member + 1
-        self._log_chance = np.log(opened / opened.sum(axis=0))  # [pages, types]
+        self._log_probability = np.log(opened / opened.sum(axis=0))  # [pages, types]
 
     def predict(self, paths: Paths) -> Floats:
         """[paths, pages] equation 9 for an empty path; equation 8 once the pages opened have revised P(z | u)."""
-        evidence = path_matrix(paths, self._known) @ self._log_chance
+        evidence = self.path_matrix(paths) @ self._log_probability
         prior = self.aspects.prior if paths.profile is None else self.aspects.posterior(paths.profile)
-        member = prior * np.exp(evidence - evidence.max(axis=1, keepdims=True)) + 1e-300
+        member = prior * np.exp(evidence - evidence.max(axis=1, keepdims=True)) + _SMALLEST
         return np.asarray(member / member.sum(axis=1, keepdims=True) @ self._expected)
-
-    def rank(self, paths: Paths, count: int) -> Ints:
-        """See `Agent.rank`."""
-        lists = Shortlist(paths, count, self._known)
-        lists.extend_by_score(self.predict(paths))
-        return self._popular.fill(lists)

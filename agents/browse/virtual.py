@@ -3,7 +3,7 @@
 import numpy as np
 
 from coldstart_gym._util.arrays import Ints
-from coldstart_gym.agents.browse.pairs import Pairs, pair_key
+from coldstart_gym.agents.browse.pairs import Pairs, Ranking, pair_key
 from coldstart_gym.agents.browse.traffic import ALWAYS, Traffic
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import spans
@@ -29,7 +29,7 @@ class VirtualLinks:
         With ratings, a threshold is a mean rating, and this is equation 17.
         """
         ratio = self._thresholds[real.columns] / self._thresholds[active]
-        return Pairs(real.keys, real.values * ratio[:, None].astype(np.float32))
+        return real.scaled(ratio[:, None])
 
     def virtual(self, relative: Pairs) -> Pairs:
         """Equation 18: for each new page, the mean of `relative` over the pages x that link to it."""
@@ -48,6 +48,10 @@ class VirtualLinks:
         page = np.arange(len(self._thresholds))
         itself = Pairs(pair_key(page, page), np.maximum(real.row_totals(len(page)), 1))
         return self.virtual(self.relative(real, real.rows) + itself)
+
+    def ranking(self, real: Pairs) -> Ranking:
+        """From each page, the visited pages by relative weight and the new ones by virtual weight."""
+        return (self.relative(real, real.rows) + self.from_each_page(real)).ranking()
 
 
 def _category_links(site: Site, traffic: Traffic) -> Ints:

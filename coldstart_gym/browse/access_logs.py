@@ -1,70 +1,123 @@
-"""A web server's log in Common or Combined Log Format."""
+"""A web server's log: Common or Combined Log Format, with a virtual host before it or further fields after it."""
 
 import re
 from array import array
 from collections.abc import Sequence
-from contextlib import suppress
+from typing import NamedTuple
 
-import apachelogs
 import numpy as np
-from numpy.typing import NDArray
 
 from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.errors import require
 from coldstart_gym.browse.lines import read_lines
 from coldstart_gym.browse.page_views import page_views
 from coldstart_gym.browse.sessions import Clicks
+from coldstart_gym.browse.urls import locate
 from coldstart_gym.data.tables import Ids
 
 MAX_ENTRY = 20_000  # characters; servers refuse requests well before this
-_ENTRY = re.compile(r'(\S+) \S+ \S+ (\[\d\d/\w{3}/\d{4}:[^]]+] ".*)')
-# The last is nginx's packaged default.
-_FORMATS = apachelogs.COMBINED, apachelogs.COMMON, apachelogs.COMBINED + ' "%{X-Forwarded-For}i"'
-_ROLES = "visit", "page", "method", "status", "agent"
+
+# This only cuts the standard fields out of a line; `apachelogs` decodes them. The library needs a format for each
+# variant, and its pattern for the first three fields takes seconds to fail on a long line with many spaces.
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_ENTRY = re.compile(
+    rf"""
+    (?:(?P<site>[^\s,]+)\ (?!-\ ))?              # Apache's vhost_combined
+    (?P<client>\S+(?:,\ \S+)*)\ \S+\ \S+\ (?=\[\d\d/\w{{3}}/\d{{4}}:)
+    (?P<standard>\[[^]]+]\ {_QUOTED}\ \S+\ \S+(?P<headers>\ {_QUOTED}\ {_QUOTED})?)
+    (?:\ "(?P<forwarded>[\da-fA-F]*[.:][\da-fA-F.:,\ ]+)")?   # nginx's X-Forwarded-For
+    (?P<further>(?:\ (?:{_QUOTED}|[^\s"]+))*+)   # such as Apache's %I %O and %D, or Traefik's router and duration
+    """,
+    re.VERBOSE,
+)
+_COMMON = '%t "%r" %>s %b'
+_COMBINED = _COMMON + ' "%{Referer}i" "%{User-Agent}i"'
+
+
+class _Request(NamedTuple):
+    """The text fields of an entry, named by the roles that `page_views` knows."""
+
+    visit: str
+    page: str
+    method: str
+    status: str
+    agent: str
+
+
+class _EntryParser:
+    def __init__(self) -> None:
+        apachelogs = require("apachelogs", "logs")
+        self._common = apachelogs.LogParser(_COMMON, encoding="utf-8", errors="replace")
+        self._combined = apachelogs.LogParser(_COMBINED, encoding="utf-8", errors="replace")
+
+    def parse(self, line: str) -> tuple[float, _Request] | None:
+        """The time in seconds and the request, or None for a broken line."""
+        fields = _ENTRY.fullmatch(line) if len(line) <= MAX_ENTRY else None
+        if fields is None:
+            return None
+        parser = self._combined if fields["headers"] else self._common
+        try:
+            # Apache escapes what is not ASCII byte by byte, and the parser expects as much.
+            entry = parser.parse(fields["standard"].encode().decode("ascii", "backslashreplace"))
+            method, address, *_ = (entry.request_line or "").split()
+            seconds = entry.request_time.timestamp()
+        except (ValueError, OverflowError):
+            return None
+        agent = "-"
+        if fields["headers"]:
+            agent = entry.headers_in["User-Agent"] or agent
+        if fields["site"] and address.startswith("/"):
+            address = _site_address(fields["site"]) + address
+        visitor = f"{fields['forwarded'] or fields['client']} {agent}"
+        return seconds, _Request(visitor, address, method, str(entry.final_status), agent)
 
 
 def looks_like_access_log(head: Sequence[str]) -> bool:
-    """Whether any of a file's first lines starts as an entry does."""
-    return any(map(_ENTRY.match, head))
+    """Whether any of a file's first lines is an entry."""
+    return any(_ENTRY.match(line[:MAX_ENTRY]) for line in head)
 
 
 def read_access_log(path: PathLike, encoding: str) -> Clicks:
     """The page views of a log. A visitor is an address with a user agent. Broken lines are counted."""
-    # The library's pattern for the first three fields takes seconds to fail on a long line with many spaces.
-    tails = (layout.removeprefix("%h %l %u ") for layout in _FORMATS)
-    parsers = [apachelogs.LogParser(tail, encoding="utf-8", errors="replace") for tail in tails]
-    codes: list[dict[str, int]] = [{} for _ in _ROLES]
-    rows, seconds, broken = array("i"), array("d"), array("q")
+    parser = _EntryParser()
+    code_of: dict[str, dict[str, int]] = {role: {} for role in _Request._fields}
+    codes = {role: array("i") for role in _Request._fields}
+    seconds = array("d")
+    broken_lines = array("q")
     for number, line in enumerate(read_lines(path, encoding, "replace"), 1):
-        if entry := _parse(line, parsers):
-            seconds.append(entry[0])
-            rows.extend(code.setdefault(text, len(code)) for code, text in zip(codes, entry[1], strict=True))
+        if entry := parser.parse(line):
+            time, request = entry
+            seconds.append(time)
+            for role, text in zip(_Request._fields, request, strict=True):
+                codes[role].append(code_of[role].setdefault(text, len(code_of[role])))
         elif line:
-            broken.append(number)
-    columns = np.array(rows, np.int32).reshape(-1, len(_ROLES)).T
-    ids = {role: _sorted_ids(column, code) for role, column, code in zip(_ROLES, columns, codes, strict=True)}
-    note = f"{path}: {len(seconds):,} requests and {len(broken):,} broken lines"
-    note += f", the first at line {broken[0]:,}" if broken else ""
+            broken_lines.append(number)
+
+    texts = {role: list(code_of[role]) for role in _Request._fields}
+    texts["page"] = _without_sole_host(texts["page"])
+    ids = {role: _sorted_ids(codes[role], texts[role]) for role in _Request._fields}
+    note = f"{path}: {len(seconds):,} requests and {len(broken_lines):,} broken lines"
+    if broken_lines:
+        note += f", the first at line {broken_lines[0]:,}"
     return page_views(ids, np.array(seconds), np.full(len(seconds), np.nan), "time", (note,))
 
 
-def _parse(line: str, parsers: Sequence[apachelogs.LogParser]) -> tuple[float, tuple[str, ...]] | None:
-    if len(line) > MAX_ENTRY or not (match := _ENTRY.match(line)):
-        return None
-    host, line = match.groups()
-    # Apache escapes other characters byte by byte, and the parser expects as much.
-    line = line if line.isascii() else line.encode().decode("ascii", "backslashreplace")
-    for parser in parsers:
-        with suppress(ValueError, OverflowError):
-            entry = parser.parse(line)
-            method, address, *_ = (entry.request_line or "").split()
-            headers = getattr(entry, "headers_in", {})
-            agent = headers.get("User-Agent") or "-"
-            visitor = f"{headers.get('X-Forwarded-For') or host} {agent}"
-            return entry.request_time.timestamp(), (visitor, address, method, str(entry.final_status), agent)
-    return None
+def _site_address(site: str) -> str:
+    """`example.org:443` as `https://example.org`."""
+    if site.endswith(":443"):
+        return f"https://{site.removesuffix(':443')}"
+    return f"http://{site.removesuffix(':80')}"
 
 
-def _sorted_ids(column: NDArray[np.int32], code: dict[str, int]) -> Ids:
+def _without_sole_host(addresses: list[str]) -> list[str]:
+    """In the log of one site, pages are named by their paths, as they are in Combined Log Format."""
+    hosts = {locate(address).host for address in addresses if not address.startswith("*")}
+    if len(hosts) > 1:
+        return addresses
+    return [re.sub(r"^https?://[^/]*(?=/)", "", address) for address in addresses]
+
+
+def _sorted_ids(codes: Sequence[int], texts: list[str]) -> Ids:
     """Renumbered in sorted order, so that the order of the lines leaves no trace."""
-    values, place = np.unique(np.array(list(code), object), return_inverse=True)
-    return Ids(place.astype(np.int32)[column], values)
+    values, place = np.unique(np.array(texts, object), return_inverse=True)
+    return Ids(place.astype(np.int32)[np.array(codes, np.int32)], values)

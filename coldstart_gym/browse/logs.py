@@ -6,7 +6,7 @@ from typing import Any
 
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.browse.access_logs import looks_like_access_log, read_access_log
-from coldstart_gym.browse.click_tables import read_click_table
+from coldstart_gym.browse.click_tables import ColumnChoices, read_click_table
 from coldstart_gym.browse.lines import read_head
 from coldstart_gym.browse.path_files import looks_like_paths, read_path_file
 from coldstart_gym.browse.sessions import IDLE_MINUTES, Clicks, split_visits
@@ -21,6 +21,7 @@ def read_visits(
     *,
     layout: str = "auto",
     visit: str | int | None = None,
+    visitor: str | int | None = None,
     page: str | int | None = None,
     time: str | int | None = None,
     dwell: str | int | None = None,
@@ -34,8 +35,9 @@ def read_visits(
 
     Args:
         logs: A path or a pandas or polars frame, or a list of them, which is read as one log.
-        layout: `table` (a click a row), `paths` (a visit a row), `access` (Common or Combined Log Format) or `auto`.
+        layout: `table` (a click a row), `paths` (a visit a row), `access` (a web server's log) or `auto`.
         visit, page, time, dwell, rating: A table's columns, by header or number from 1, if they lack the usual names.
+        visitor: The column that says who made a visit, in a table that also has ids of visits.
         demographics: A table of visitor, age, gender and job.
         idle_minutes: A longer gap between two clicks starts a new visit.
         encoding: Of text files.
@@ -45,7 +47,7 @@ def read_visits(
     sources = list(logs) if isinstance(logs, list | tuple) else [logs]
     if not sources:
         raise InputError("no log was given; name at least one")
-    columns = {"visit": visit, "page": page, "time": time, "dwell": dwell, "rating": rating}
+    columns = ColumnChoices(visit=visit, visitor=visitor, page=page, time=time, dwell=dwell, rating=rating)
 
     def read(source: Any) -> Clicks:
         found = _detect_layout(source, encoding) if layout == "auto" else layout
@@ -58,7 +60,7 @@ def read_visits(
                 raise
         if found == "paths":
             return read_path_file(source, columns, encoding, date_format)
-        if not _is_path(source) or any(given is not None for given in columns.values()):
+        if not _is_path(source) or columns != ColumnChoices():
             raise InputError("an access log is a file without columns; give its path and no column names")
         return read_access_log(source, encoding)
 
@@ -66,7 +68,7 @@ def read_visits(
     origin = ", ".join(Path(source).name if _is_path(source) else "a data frame" for source in sources)
     if not len(clicks.page):
         raise InputError(f"{origin} holds no page views: {'; '.join(clicks.notes)}")
-    profiles = None if demographics is None else read_profiles(demographics, clicks.visitors, encoding)
+    profiles = None if demographics is None else read_profiles(demographics, clicks.sessions, encoding)
     return split_visits(clicks, origin=origin, idle_minutes=idle_minutes, profiles=profiles)
 
 
@@ -76,8 +78,13 @@ def _is_path(source: Any) -> bool:
 
 def _detect_layout(source: Any, encoding: str) -> str:
     head = read_head(source, encoding) if _is_path(source) else []
-    return "access" if looks_like_access_log(head) else "paths" if looks_like_paths(head) else "table"
+    if looks_like_access_log(head):
+        return "access"
+    if looks_like_paths(head):
+        return "paths"
+    return "table"
 
 
 def _is_ragged(head: list[str]) -> bool:
+    """Whether the lines differ in their number of semicolons, as paths do and a table's rows do not."""
     return len({line.count(";") for line in head}) > 1

@@ -21,16 +21,19 @@ _CATEGORY = ("category", "categories", "categoryid", "section", "topic", "topics
 _GENRE_FLAGS = range(5, 24)  # the columns of MovieLens 100K's u.item
 
 
-def read_site(links: Any = None, categories: Any = None, *, encoding: str = "utf-8") -> Site:
+def read_site(links: Any = None, categories: Any = None, *, pages: Any = None, encoding: str = "utf-8") -> Site:
     """Read what is known of the pages. Each source is a path or a data frame.
 
     Args:
         links: A table of (source, target).
         categories: A table of (page, category), with `|` between several categories; or MovieLens's `u.item`.
+        pages: A table with a column of pages, or a list of them without a header.
         encoding: Of text files.
     """
     link_pairs = () if links is None else _pairs(links, ("source", _SOURCE), ("target", _TARGET), encoding)
-    return Site.from_pairs(link_pairs, () if categories is None else _labels(categories, encoding))
+    labels = () if categories is None else _labels(categories, encoding)
+    listed = () if pages is None else _read(pages, [Column("page", (*PAGE, "loc"), position=0)], encoding)["page"].values
+    return Site.from_pairs(link_pairs, labels, listed)
 
 
 def read_profiles(source: Any, visitors: Sequence[str], encoding: str) -> Ints:
@@ -48,15 +51,20 @@ def read_profiles(source: Any, visitors: Sequence[str], encoding: str) -> Ints:
         raise InputError("the demographics name none of the log's visitors; choose their column with --visit")
     codes = []
     for role in "age", "gender", "job":
-        bands = [_band(str(value), role) for value in ids[role].values]
-        code = np.append(np.unique(np.array(bands, object), return_inverse=True)[1] + 1, 0)
-        codes.append(np.append(code[ids[role].codes], 0)[rows])
+        bands = np.array([_band(str(value), role) for value in ids[role].values], object)
+        _, band_of_value = np.unique(bands, return_inverse=True)
+        # Each appended 0 is read at position -1: by a blank cell, and by a visitor without a row.
+        code_of_value = np.append(band_of_value + 1, 0)
+        code_of_row = np.append(code_of_value[ids[role].codes], 0)
+        codes.append(code_of_row[rows])
     return np.column_stack(codes)
 
 
 def _band(text: str, role: str) -> str:
-    is_years = role == "age" and re.fullmatch(r"\d{1,3}([.,]\d+)?", text)
-    return f"{int(re.split('[.,]', text)[0]) // AGE_BAND}" if is_years else text.casefold()
+    """An age in years as its decade, and any other text without its case."""
+    if role == "age" and (age := re.fullmatch(r"(?P<years>\d{1,3})([.,]\d+)?", text)):
+        return str(int(age["years"]) // AGE_BAND)
+    return text.casefold()
 
 
 def _read(source: Any, columns: Sequence[Column], encoding: str) -> dict[str, Ids]:

@@ -1,15 +1,14 @@
 """What is known of a site without any visit: its pages, links and categories."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.browse.urls import page_name
-from coldstart_gym.browse.visits import number_pages
+from coldstart_gym.browse.urls import PageIndex, number_pages, page_name
 
 PAGE_BITS = 21  # three pages fit in one 64-bit key
 MAX_PAGES = 2_000_000
@@ -38,16 +37,24 @@ class Site:
     published: Ints | None = None
 
     @classmethod
-    def from_pairs(cls, links: Iterable[tuple[str, str]] = (), categories: Iterable[tuple[str, str]] = ()) -> "Site":
-        """A site from (page, linked page) and (page, category) pairs of names."""
-        ends = [name for source, target in links for name in (source, target)]
-        labelled = list(categories)
-        pages, page = number_pages(ends + [name for name, _ in labelled])
-        names, category = np.unique(np.array([str(name) for _, name in labelled], object), return_inverse=True)
-        labels = np.column_stack([page[len(ends) :], category])
-        pairs = page[: len(ends)].reshape(-1, 2)
-        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-        return cls(pages, _distinct(pairs), tuple(names.tolist()), _distinct(labels))
+    def from_pairs(
+        cls,
+        links: Iterable[tuple[str, str]] = (),
+        categories: Iterable[tuple[str, str]] = (),
+        pages: Iterable[str] = (),
+    ) -> "Site":
+        """A site from (page, linked page) and (page, category) pairs of names, and any further `pages`."""
+        link_ends = [name for source, target in links for name in (source, target)]
+        labels = list(categories)
+        page_names, page = number_pages([*link_ends, *(name for name, _ in labels), *pages])
+        linked, labelled, _ = np.split(page, [len(link_ends), len(link_ends) + len(labels)])
+        category_names, category = np.unique(np.array([str(name) for _, name in labels], object), return_inverse=True)
+        return cls(
+            pages=page_names,
+            links=_distinct_links(linked.reshape(-1, 2)),
+            categories=tuple(category_names.tolist()),
+            labels=_distinct(np.column_stack([labelled, category])),
+        )
 
     def __post_init__(self) -> None:
         if max(len(self.pages), len(self.categories)) > MAX_PAGES:
@@ -60,24 +67,38 @@ class Site:
                 raise InputError("a link or label of this site names a page that it lacks")
 
     def __repr__(self) -> str:
-        sizes = len(self.pages), len(self.links), len(self.categories)
-        return "<site of {:,} pages, {:,} links, {:,} categories>".format(*sizes)
+        return f"<site of {len(self.pages):,} pages, {len(self.links):,} links, {len(self.categories):,} categories>"
+
+    @property
+    def is_linked_or_labelled(self) -> Flags:
+        """[pages] whether a link or a category names the page."""
+        flags = np.zeros(len(self.pages), bool)
+        flags[self.links] = True
+        flags[self.labels[:, 0]] = True
+        return flags
 
     @cached_property
-    def _position(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.pages)}
+    def _index(self) -> PageIndex:
+        return PageIndex(self.pages)
 
     def positions(self, names: Iterable[object]) -> Ints:
-        """Each name's position in `pages`, or -1."""
-        return np.array([self._position.get(page_name(str(n)), -1) for n in names], np.int64)
+        """Each page's position in `pages`, however its address is spelled, or -1."""
+        return np.array([self._index.find(page_name(str(name))) for name in names], np.int64)
 
     def merged(self, other: "Site") -> "Site":
         """This site with the other's pages, links and labels added. Positions do not move."""
-        pages, page = _extended(self.pages, other.pages)
-        categories, category = _extended(self.categories, other.categories)
-        labels = np.column_stack([page[other.labels[:, 0]], category[other.labels[:, 1]]])
-        links = _distinct(np.vstack([self.links, page[other.links]]))
-        return Site(pages, links, categories, _distinct(np.vstack([self.labels, labels])))
+        index = PageIndex(self.pages)
+        page = index.add(other.pages)
+        categories = tuple(dict.fromkeys(self.categories + other.categories))
+        position_of = {name: position for position, name in enumerate(categories)}
+        category = np.array([position_of[name] for name in other.categories], np.int64)
+        other_labels = np.column_stack([page[other.labels[:, 0]], category[other.labels[:, 1]]])
+        return Site(
+            pages=tuple(index.names),
+            links=_distinct_links(np.vstack([self.links, page[other.links]])),
+            categories=categories,
+            labels=_distinct(np.vstack([self.labels, other_labels])),
+        )
 
     def as_of(self, time: int) -> "Site":
         """The site without the links and labels of pages published after `time`."""
@@ -88,10 +109,9 @@ class Site:
         return replace(self, links=links, labels=self.labels[exists[self.labels[:, 0]]])
 
 
-def _extended(old: Sequence[str], new: Sequence[str]) -> tuple[tuple[str, ...], Ints]:
-    position = {name: index for index, name in enumerate(old)}
-    found = [position.setdefault(name, len(position)) for name in new]
-    return tuple(position), np.array(found, np.int64)
+def _distinct_links(links: Ints) -> Ints:
+    """Without repeats, and without the links from a page to itself."""
+    return _distinct(links[links[:, 0] != links[:, 1]])
 
 
 def _distinct(pairs: Ints) -> Ints:

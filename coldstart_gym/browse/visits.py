@@ -2,23 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints, Keys
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.browse.urls import page_name
+from coldstart_gym.browse.digests import text_digests
+from coldstart_gym.browse.urls import number_pages
 
 Measure: TypeAlias = Literal["time", "rating", "none"]
 
 MAX_VISIT_CLICKS = 1000
 MAX_VALUE = 1e12
+EARLIEST_DATE = 10**11  # 1973 in milliseconds; smaller times only number the rows of a log without dates
 
 
 @dataclass(frozen=True, eq=False)
 class Visits:
-    """Visits in the order in which they began. Nothing here identifies a visitor.
+    """Visits in the order in which they began.
 
     Attributes:
         pages: [pages] names.
@@ -30,6 +33,8 @@ class Visits:
         profile: [visits, 3] codes of age band, gender and job; None without demographics.
         origin: where the clicks came from, shown beside every result.
         notes: what the reader dropped or assumed, a sentence each.
+        visitor: [clicks] a digest of the visitor's id; None if each visit is by another visitor.
+        from_log: whether the clicks were read from a log, and so may turn up again in another.
     """
 
     pages: tuple[str, ...]
@@ -41,6 +46,8 @@ class Visits:
     profile: Ints | None = None
     origin: str = "paths given in Python"
     notes: tuple[str, ...] = ()
+    visitor: Keys | None = None
+    from_log: bool = False
 
     @classmethod
     def from_paths(
@@ -49,22 +56,39 @@ class Visits:
         values: Iterable[Sequence[float]] | None = None,
         *,
         measure: Measure = "time",
+        visitors: Iterable[object] | None = None,
     ) -> "Visits":
-        """One visit for each list of page names, oldest first, with a value for each click."""
+        """One visit for each list of page names, oldest first.
+
+        Args:
+            paths: The pages of each visit.
+            values: For each path, the dwell time or rating of each click.
+            measure: Which of the two `values` holds.
+            visitors: For each path, an id of its visitor. By default every path is another visitor's.
+        """
         paths = list(paths)
         if any(isinstance(path, str) for path in paths):
             raise InputError("each path must be a list of page names, not one string")
         lengths = [len(path) for path in paths]
+        visit = np.repeat(np.arange(len(paths)), lengths)
+        pages, page = number_pages(name for path in paths for name in path)
+
         if values is None:
-            value, measure = np.full(sum(lengths), np.nan), "none"
+            value = np.full(len(page), np.nan)
+            measure = "none"
         else:
             values = list(values)
             if [len(row) for row in values] != lengths:
                 raise InputError("`values` must hold one number for each click of each path")
             value = np.array([number for row in values for number in row], float)
-        pages, page = number_pages([name for path in paths for name in path])
-        visit = np.repeat(np.arange(len(paths)), lengths)
-        return cls(pages, visit_bounds(np.diff(visit) != 0), page, visit, value, measure)
+
+        visitor = None
+        if visitors is not None:
+            digests = text_digests(map(str, visitors))
+            if len(digests) != len(paths):
+                raise InputError("`visitors` must hold one id for each path")
+            visitor = digests[visit]
+        return cls(pages, visit_bounds(np.diff(visit) != 0), page, visit, value, measure, visitor=visitor)
 
     def __post_init__(self) -> None:
         if not len(self.page):
@@ -95,16 +119,32 @@ class Visits:
         """[clicks] the visit of each."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    @property
+    def began(self) -> Ints:
+        """[visits] the time of the first click."""
+        return self.time[self.bounds[:-1]]
+
+    @property
+    def ended(self) -> Ints:
+        """[visits] the time of the last click."""
+        return self.time[self.bounds[1:] - 1]
+
+    @property
+    def has_dates(self) -> bool:
+        """Whether the times are real ones, rather than row numbers."""
+        return bool((self.time >= EARLIEST_DATE).any())
+
     def paths(self) -> list[list[str]]:
         """Each visit as a list of page names."""
         names = [self.pages[page] for page in self.page]
-        return [names[a:b] for a, b in zip(self.bounds[:-1], self.bounds[1:], strict=True)]
+        return [names[start:stop] for start, stop in pairwise(self.bounds)]
 
     def first_opened(self) -> Flags:
         """[clicks] whether the click is its visit's first on that page."""
-        first = np.zeros(len(self.page), bool)
-        first[np.unique(self.visit * len(self.pages) + self.page, return_index=True)[1]] = True
-        return first
+        _, first_clicks = np.unique(self.visit * len(self.pages) + self.page, return_index=True)
+        is_first = np.zeros(len(self.page), bool)
+        is_first[first_clicks] = True
+        return is_first
 
     def select(self, chosen: Flags) -> "Visits":
         """The visits flagged in `chosen` [visits]."""
@@ -125,27 +165,24 @@ class Visits:
             time=self.time[kept],
             value=self.value[kept],
             profile=None if self.profile is None else self.profile[visit[bounds[:-1]]],
+            visitor=None if self.visitor is None else self.visitor[kept],
         )
-
-
-def number_pages(names: Iterable[str]) -> tuple[tuple[str, ...], Ints]:
-    """The distinct pages in sorted order, and each name's position among them."""
-    names = list(names)
-    cleaned = {name: page_name(str(name)) for name in set(names)}
-    pages = tuple(sorted(set(cleaned.values())))
-    position = {page: index for index, page in enumerate(pages)}
-    return pages, np.array([position[cleaned[name]] for name in names], np.int64)
 
 
 def visit_bounds(breaks: Flags) -> Ints:
     """Bounds [visits + 1] from a flag between each two clicks; overlong visits are cut up."""
-    starts = np.flatnonzero(np.r_[True, breaks])
+    starts = np.flatnonzero(np.append(True, breaks))
     clicks = len(breaks) + 1
-    offset = np.arange(clicks) - np.repeat(starts, np.diff(starts, append=clicks))
-    return np.append(np.flatnonzero(offset % MAX_VISIT_CLICKS == 0), clicks)
+    place_in_visit = np.arange(clicks) - np.repeat(starts, np.diff(starts, append=clicks))
+    return np.append(np.flatnonzero(place_in_visit % MAX_VISIT_CLICKS == 0), clicks)
+
+
+def bounds_of(lengths: Ints) -> Ints:
+    """[runs + 1] where runs of these lengths start and stop when laid end to end."""
+    return np.append(0, np.cumsum(lengths))
 
 
 def spans(start: Ints, length: Ints) -> Ints:
     """The ranges `start[i] : start[i] + length[i]`, end to end."""
-    shift: Ints = np.repeat(start - (np.cumsum(length) - length), length)
+    shift: Ints = np.repeat(start - bounds_of(length)[:-1], length)
     return shift + np.arange(len(shift))

@@ -1,24 +1,26 @@
 """Replay a log in successive periods, with every agent updated between them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError, one_of, whole_number
-from coldstart_gym.agents.browse.base import Agent, MissingInputError, Paths
+from coldstart_gym.agents.browse.base import MissingInputError, Paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.agents.browse.registry import Builder, all_agents
+from coldstart_gym.agents.browse.traffic import YOUNG_AGE
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.visits import Visits
 from coldstart_gym.experiments.browse.metrics import tally
+from coldstart_gym.experiments.browse.periods import number_periods, offered_lists, walk_periods
 from coldstart_gym.experiments.browse.results import Comparison
+from coldstart_gym.experiments.browse.tuning import Settings, tune, validation_steps
 from coldstart_gym.experiments.reporting.report import progress
 
 MAX_COUNT = 100
 MAX_PERIODS = 1000
-BLOCK = 256  # paths ranked at once
 
 
 def compare(
@@ -35,7 +37,8 @@ def compare(
 ) -> Comparison:
     """Ask each agent for a list before every step of the later visits.
 
-    In a period, agents know only the visits that had ended before it began.
+    In a period, agents know only the visits that had ended before it began. An agent with a `GRID` of settings is
+    first tuned on the end of the warm-up.
 
     Args:
         visits: The log.
@@ -45,27 +48,35 @@ def compare(
         periods: How many, of equally many visits.
         warmup: The share of visits before the first period, which is only learned from.
         hide: A share of the pages, drawn at random, whose clicks no agent ever learns from.
-        seed: Of that draw and of `blend`'s training.
+        seed: Of that draw, of the steps that tuning samples, and of `blend`'s training.
         show_progress: On stderr.
     """
-    builders = _builders(agents)
-    count, seed = whole_number("count", count, 1, MAX_COUNT), whole_number("seed", seed, 0)
+    builders = dict(_builders(agents))
+    count = whole_number("count", count, 1, MAX_COUNT)
+    seed = whole_number("seed", seed, 0)
     period_of = _periods(visits, whole_number("periods", periods, 1, MAX_PERIODS), warmup)
-    hidden = _hidden_pages(len(visits.pages), hide, seed)
-    began, ended = visits.time[visits.bounds[:-1]], visits.time[visits.bounds[1:] - 1]
-    knowledge, learned = Knowledge(), np.zeros(len(visits), bool)
+    is_hidden = _hidden_pages(len(visits.pages), hide, seed)
+
+    settings: dict[str, Settings] = {}
+    if grids := {name: build.GRID for name, build in builders.items() if hasattr(build, "GRID")}:
+        with progress("tuning", len(grids), show=show_progress) as advance:
+            validation = validation_steps(visits, site, period_of, is_hidden, seed)
+            for name, grid in grids.items():
+                settings[name] = tune(name, builders[name], grid, validation, count)
+                builders[name] = partial(builders[name], **settings[name])
+                advance(1)
+
+    is_on_young_page = _is_on_young_page(visits)
     tallies: dict[str, list[Ints]] = {name: [] for name in builders}
     not_run: dict[str, str] = {}
+    learn = partial(Knowledge.updated, seed=seed)
     with progress("replaying", periods, show=show_progress) as advance:
-        for period in range(periods):
-            current = period_of == period
-            is_over = ended < began[current].min()
-            fresh, learned = visits.select(is_over & ~learned), is_over
-            published = None if site is None else site.as_of(began[current].max())
-            knowledge = knowledge.updated(fresh.select_clicks(~hidden[fresh.page]), published, seed=seed)
+        for number, period in enumerate(walk_periods(visits, site, period_of, is_hidden, learn)):
+            knowledge = period.knowledge
             if not knowledge.traffic.clicks:
                 raise InputError("no visit ends before the first period begins; check the times, or raise --warmup")
-            replayed, is_new = _renumbered(visits.select(current), knowledge)
+            paths, _ = period.steps()
+            is_young = is_on_young_page[period_of[visits.visit] == number]
             for name in list(tallies):
                 try:
                     agent = builders[name](knowledge)
@@ -73,19 +84,20 @@ def compare(
                     not_run[name] = str(reason)
                     del tallies[name]
                     continue
-                lists = _lists(name, agent, replayed, knowledge.traffic.pages, count)
-                tallies[name].append(tally(replayed, lists, is_new))
+                lists = offered_lists(name, agent, paths, count, knowledge.is_private)
+                tallies[name].append(tally(period.visits, lists, period.is_new, is_young))
             advance(1)
     joined = {name: np.concatenate(parts, axis=-1) for name, parts in tallies.items()}
-    return Comparison(visits.origin, count, period_of[period_of >= 0], joined, not_run)
+    return Comparison(visits.origin, count, period_of[period_of >= 0], joined, not_run, settings)
 
 
 def _builders(agents: Sequence[str] | Mapping[str, Builder] | None) -> Mapping[str, Builder]:
     if isinstance(agents, Mapping):
         return agents
     known = all_agents()
-    names = [agents] if isinstance(agents, str) else agents or known
-    return {name: known[one_of("agent", name, known)] for name in names}
+    if isinstance(agents, str):
+        agents = [agents]
+    return {name: known[one_of("agent", name, known)] for name in agents or known}
 
 
 def _periods(visits: Visits, periods: int, warmup: float) -> Ints:
@@ -95,10 +107,10 @@ def _periods(visits: Visits, periods: int, warmup: float) -> Ints:
     first = max(int(warmup * len(visits)), 1)
     if len(visits) - first < periods:
         raise InputError(f"{len(visits):,} visits are too few for {periods} period(s); lower --periods or --warmup")
-    period = (np.arange(len(visits)) - first) * periods // (len(visits) - first)
-    if not len(Paths.before_steps(visits.select(period >= 0))):
+    period_of = number_periods(len(visits), first, periods)
+    if not len(Paths.before_steps(visits.select(period_of >= 0))):
         raise InputError("no later visit opens a second page, so there is nothing to predict; check --visit and --idle")
-    return period
+    return period_of
 
 
 def _hidden_pages(pages: int, share: float, seed: int) -> Flags:
@@ -107,25 +119,10 @@ def _hidden_pages(pages: int, share: float, seed: int) -> Flags:
     return np.random.default_rng(seed).permutation(pages) < round(share * pages)
 
 
-def _renumbered(visits: Visits, knowledge: Knowledge) -> tuple[Visits, Flags]:
-    """The visits in the agents' numbering, with unknown pages after the known ones; and which pages are new."""
-    everything = knowledge.site.merged(Site(visits.pages))
-    is_new = np.ones(len(everything.pages), bool)
-    is_new[: knowledge.traffic.pages] = knowledge.traffic.is_new
-    return replace(visits, pages=everything.pages, page=everything.positions(visits.pages)[visits.page]), is_new
-
-
-def _lists(name: str, agent: Agent, visits: Visits, known: int, count: int) -> Ints:
-    """[steps, count] what the agent offers before each step."""
-    paths = replace(Paths.before_steps(visits), page=np.where(visits.page < known, visits.page, -1))
-    lists = np.empty((len(paths), count), np.int64)
-    for start in range(0, len(paths), BLOCK):
-        block = slice(start, start + BLOCK)
-        offered = np.asarray(agent.rank(paths[block], count))
-        if offered.shape != lists[block].shape or offered.min() < -1 or offered.max() >= known:
-            raise InputError(f"{name} must return [paths, {count}] positions of known pages, padded with -1")
-        lists[block] = offered
-    ordered = np.sort(lists)
-    if ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any():
-        raise InputError(f"{name} must not offer a page twice in one list")
-    return lists
+def _is_on_young_page(visits: Visits) -> Flags:
+    """[clicks] whether the click came within an hour of the log's first click on its page."""
+    if not visits.has_dates:
+        return np.zeros(len(visits.page), bool)
+    first_time = np.full(len(visits.pages), visits.time.max())
+    np.minimum.at(first_time, visits.page, visits.time)
+    return visits.time - first_time[visits.page] < YOUNG_AGE

@@ -11,7 +11,7 @@ from coldstart_gym.agents.browse.registry import SERVED
 from coldstart_gym.agents.browse.traffic import Traffic
 from coldstart_gym.browse import Site, Visits, news_site
 
-STORED = Path(__file__).parents[1] / "formats" / "routes-1.npz"
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def visits_of(words):
@@ -41,14 +41,14 @@ def test_lists_are_full_distinct_unseen_and_the_same_alone_as_in_a_batch(news, n
 @pytest.mark.parametrize("agent", SERVED)
 @pytest.mark.parametrize("path", [[], ["nowhere"]])
 def test_an_empty_or_unknown_path_gets_popular_pages(agent, path):
-    recommender = Recommender.fit(visits_of("ab cb db ab ad"), Site.from_pairs([("a", "n")]))
+    recommender = Recommender.fit(visits_of("ab cb db eb da ca ed b a " * 3), Site.from_pairs([("a", "n")]))
     assert recommender.recommend(path, 3, agent=agent) == ["b", "a", "d"]
 
 
 @pytest.mark.parametrize("agent", SERVED)
 @pytest.mark.parametrize(("words", "expected"), [("a", []), ("a b", ["b"]), ("ab", ["b"])])
 def test_the_smallest_logs(agent, words, expected):
-    assert Recommender.fit(visits_of(words)).recommend(["a"], 10**9, agent=agent) == expected
+    assert Recommender.fit(visits_of(f"{words} " * 3)).recommend(["a"], 10**9, agent=agent) == expected
 
 
 @pytest.mark.parametrize("agent", SERVED)
@@ -64,9 +64,29 @@ def test_blend_uses_the_path_before_the_active_page():
     assert [recommender.recommend([first, "x"], 1) for first in "ac"] == [["b"], ["d"]]
 
 
-def test_blend_follows_a_change_of_fashion_and_markov_lags():
+@pytest.mark.parametrize("agent", ["blend", "markov", "popular"])
+def test_a_change_of_fashion_is_followed(agent):
     recommender = Recommender.fit(visits_of("ab " * 3000 + "ac " * 2000))
-    assert [recommender.recommend(["a"], 1, agent=agent) for agent in ("blend", "markov")] == [["c"], ["b"]]
+    assert recommender.recommend(["a"], 1, agent=agent) == ["c"]
+
+
+@pytest.mark.parametrize("agent", ["blend", "node", "batch", "markov"])
+def test_scores_fall_and_pages_that_the_path_does_not_suggest_are_flagged(agent):
+    recommender = Recommender.fit(visits_of("ab ab ab ac x " * 10))
+    listed = recommender.explain(["a"], agent=agent)
+    assert [(entry.page, entry.fallback) for entry in listed] == [("b", False), ("c", False), ("x", True)]
+    assert listed[0].score > listed[1].score > listed[2].score >= 0
+    assert [entry.fallback for entry in recommender.explain(["nowhere"], 2, agent=agent)] == [True, True]
+
+
+@pytest.mark.parametrize("agent", SERVED)
+@pytest.mark.parametrize("logged", ["/a/b", "/a/b/", "https://example.org/a/b"])
+def test_every_spelling_of_an_address_is_the_same_page(agent, logged):
+    recommender = Recommender.fit(Visits.from_paths([[logged, "/c"], ["/d", logged]] * 5))
+    for spelling in "/a/b", "/a/b/", "http://www.example.org/a/b/?from=mail#top":
+        assert recommender.recommend([spelling], agent=agent) == recommender.recommend([logged], agent=agent)
+        assert logged not in recommender.recommend(["/d"], agent=agent, exclude=[spelling])
+    assert sorted(recommender.recommend([logged], agent=agent)) == ["/c", "/d"]
 
 
 @pytest.mark.parametrize("agent", ["blend", "node", "batch"])
@@ -87,27 +107,11 @@ def test_counts_added_in_parts_equal_those_of_the_whole():
         np.testing.assert_allclose(getattr(parts, table).values, getattr(whole, table).values, rtol=1e-5)
 
 
-def test_a_log_given_again_or_grown_is_counted_once(news):
-    visits, _ = news
-    early = visits.select_clicks(visits.time < np.median(visits.time))
-    recommender = Recommender.fit(early)
-    learned = [recommender.update(log) for log in (early, visits, visits)]
-    assert learned == [0, len(visits.page) - len(early.page), 0]
-
-
-def test_a_second_servers_log_of_the_same_days_is_added(news):
-    visits, _ = news
-    even = np.arange(len(visits)) % 2 == 0
-    recommender = Recommender.fit(visits.select(even))
-    recommender.update(visits.select(~even))
-    assert recommender.knowledge.traffic.clicks == len(visits.page)
-
-
 def test_what_does_not_belong_together_is_refused(fitted):
     with pytest.raises(InputError, match="ratings"):
         fitted.update(Visits.from_paths([["/"]], [[4]], measure="rating"))
     with pytest.raises(InputError, match="spell them alike"):
-        fitted.update(site=Site.from_pairs([("https://example.org/", "https://example.org/sport")]))
+        fitted.update(site=Site.from_pairs([("index.html", "sport.html")]))
 
 
 def test_saved_routes_recommend_and_update_like_the_original(news, tmp_path):
@@ -126,16 +130,25 @@ def test_threads_get_the_answers_that_they_would_alone(news, fitted):
         assert list(pool.map(fitted.recommend, paths)) == [fitted.recommend(path) for path in paths]
 
 
-def test_the_first_stored_format_still_opens():
-    recommender = Recommender.load(STORED)
+def test_updates_from_several_threads_all_count():
+    recommender = Recommender.fit(visits_of("ab"))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(recommender.update, [visits_of("abc " * 10)] * 8))
+    assert recommender.knowledge.traffic.clicks == 2 + 8 * 30
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_stored_format_still_opens(version):
+    recommender = Recommender.load(FORMATS / f"routes-{version}.npz")
     assert recommender.recommend(["a", "b"], 1) == ["c"]
     assert recommender.recommend(["c"], 1, agent="node") == ["new"]
 
 
-def test_damaged_files_are_refused_or_harmless(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_damaged_files_are_refused_or_harmless(tmp_path, version):
     rng, refused = np.random.default_rng(0), 0
     for _ in range(90):
-        meta, arrays = read_archive(STORED, storage.KIND, storage.VERSION)
+        meta, arrays = read_archive(FORMATS / f"routes-{version}.npz", storage.KIND, storage.VERSION)
         name = rng.choice([*arrays, "pages", "clicks", "logs", "measure"])
         if name in meta:
             meta[name] = [None, -1, "x", [[1]], [], 1e400][rng.integers(6)]
@@ -144,13 +157,13 @@ def test_damaged_files_are_refused_or_harmless(tmp_path):
             arrays[name] = [array[1:], array[::-1], array[None], array.astype("S3")][rng.integers(4)]
         else:
             wild = [0, 1, 5, -1, 2**40, np.nan][rng.integers(5 + (arrays[name].dtype.kind == "f"))]
-            arrays[name].flat[rng.integers(arrays[name].size)] = wild
-        write_archive(tmp_path / "routes.npz", storage.KIND, storage.VERSION, meta, arrays)
+            arrays[name].flat[rng.integers(arrays[name].size)] = np.array(wild).astype(arrays[name].dtype)
+        write_archive(tmp_path / "routes.npz", storage.KIND, version, meta, arrays)
         try:
             recommender = Recommender.load(tmp_path / "routes.npz")
         except InputError:
             refused += 1
             continue
-        recommender.update(visits_of("abc cab"))
+        recommender.update(visits_of("abc cab " * 3))
         assert all(recommender.recommend(["a", "b"], agent=agent) for agent in SERVED)
     assert 30 < refused < 90

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from coldstart_gym.agents.browse import Knowledge, Paths, Recommender, forward
 from coldstart_gym.agents.browse.filterbots import Pearson, bot_ratings
-from coldstart_gym.agents.browse.ranker import Examples, Ranker
+from coldstart_gym.agents.browse.ranker import TrainingLists, Ranker
 from coldstart_gym.agents.browse.routes import Routes
 from coldstart_gym.agents.browse.stereotypes import Stereotypes
 from coldstart_gym.agents.browse.traffic import Traffic
@@ -22,6 +22,11 @@ from coldstart_gym.browse import Site, Visits
 def visits_of(words, values=None, **options):
     """A visit for each word, and a page for each letter."""
     return Visits.from_paths([list(word) for word in words.split()], values, **options)
+
+
+def recommender_of(visits, site=None):
+    """Fitted with every page listed, so that none is private however few visits there are."""
+    return Recommender.fit(visits, (site or Site()).merged(Site(visits.pages)))
 
 
 def routes_of(words):
@@ -126,17 +131,17 @@ def test_virtual_weights_and_their_mean_in_equation_18(measure):
 
 def test_without_links_a_shared_category_leads_to_a_new_page():
     site = Site.from_pairs(categories=[("x", "sport"), ("n", "sport"), ("m", "art")])
-    assert Recommender.fit(visits_of("ax ab"), site).recommend(["x"], 9, agent="node") == ["n", "a", "b"]
+    assert recommender_of(visits_of("ax ab"), site).recommend(["x"], 9, agent="node") == ["n", "a", "b"]
 
 
 def test_node_weighs_steps_by_the_time_spent():
-    recommender = Recommender.fit(visits_of("ab ab ac", [[5, 1], [5, 1], [5, 30]]))
+    recommender = recommender_of(visits_of("ab ab ac", [[5, 1], [5, 1], [5, 30]]))
     assert recommender.recommend(["a"], 1, agent="node") == ["c"]
     assert recommender.recommend(["a"], 1, agent="markov") == ["b"]
 
 
 def test_batch_follows_the_routes_that_hold_the_current_maximal_path():
-    recommender = Recommender.fit(visits_of("axbc " + "dxef " * 3 + "q"), Site.from_pairs([("c", "n")]))
+    recommender = recommender_of(visits_of("axbc " + "dxef " * 3 + "q"), Site.from_pairs([("c", "n")]))
     assert recommender.recommend(["a", "x"], 1, agent="node") == ["e"]
     assert recommender.recommend(["a", "x"], 4, agent="batch") == ["b", "c", "n", "e"]
     assert recommender.recommend(["a", "q", "a", "x"], 2, agent="batch") == ["b", "c"]
@@ -192,7 +197,7 @@ def test_equation_10():
 def test_the_rankers_gradients_match_finite_differences():
     rng = np.random.default_rng(0)
     ranker = Ranker(rng.normal(size=3), rng.normal(size=(2, 3)), rng.normal(size=2))
-    examples = Examples(rng.normal(size=(4, 3, 5)), np.tile(np.arange(5) < 4, (4, 1)), np.arange(4))
+    examples = TrainingLists(rng.normal(size=(4, 3, 5)), np.tile(np.arange(5) < 4, (4, 1)), np.arange(4))
 
     def loss():
         score = ranker.score(examples.features)[:, :4]

@@ -1,16 +1,19 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from coldstart_gym import InputError
-from coldstart_gym.agents.browse import all_agents
-from coldstart_gym.browse import Visits, news_site, read_site, read_visits
+from coldstart_gym.agents.browse import Recommender, all_agents
+from coldstart_gym.browse import Site, Visits, news_site, read_site, read_visits
 from coldstart_gym.experiments.browse import compare
 from coldstart_gym.experiments.browse.metrics import METRICS, tally
 from coldstart_gym.experiments.cli.browse import app
+from coldstart_gym.experiments.cli.routes_file import update_routes
 
 
 def run(*arguments):
@@ -21,7 +24,7 @@ def test_metrics_worked_by_hand():
     a, b, _, d, e = range(5)
     visits = Visits.from_paths([list("abacd"), list("ea")])
     lists = np.array([[b, d], [d, e], [e, -1], [a, b]])  # before b, c and d; then before a
-    counts = tally(visits, lists, is_new=np.arange(5) == d)
+    counts = tally(visits, lists, is_new=np.arange(5) == d, is_young=visits.page == b)
     assert dict(zip(METRICS, counts.sum(axis=-1).tolist(), strict=True)) == {
         "hit_rate": [2, 4],
         "precision": [2 + 1 + 0 + 1, 7],
@@ -31,6 +34,7 @@ def test_metrics_worked_by_hand():
         "new_precision": [2, 2],
         "new_coverage": [2, 3],
         "new_novelty": [1, 2],
+        "young_hit_rate": [1, 1],
     }
 
 
@@ -40,11 +44,49 @@ def test_agents_learn_only_visits_that_ended_before_the_period():
     known = []
 
     def spy(knowledge):
-        known.append("".join(knowledge.site.pages))
+        known.append("".join(page for page in visits.pages if knowledge.positions(page)[0] >= 0))
         return all_agents()["popular"](knowledge)
 
     compare(visits, agents={"spy": spy}, periods=2)
     assert known == ["ab", "abcdef"]
+
+
+def test_settings_are_chosen_on_the_warm_up_alone():
+    class Constant:
+        GRID: ClassVar = {"page": ("b", "c", "d")}
+
+        def __init__(self, knowledge, page="d"):
+            self.position = knowledge.positions(page)[0]
+
+        def rank(self, paths, count):
+            return np.full((len(paths), count), self.position)
+
+    visits = Visits.from_paths([list(path) for path in ["ab", "ab", "ac", "ad"] * 10 + ["ac"] * 40])
+    results = compare(visits, agents={"constant": Constant}, count=1, periods=2)
+    assert results.settings == {"constant": {"page": "b"}}
+    assert results.estimate("constant").mean == 0
+
+
+def test_a_page_is_young_for_an_hour_after_its_first_click():
+    visits = Visits.from_paths([list("ab")] * 4 + [list("ac")] * 4)
+    minutes = np.repeat([0, 1, 2, 3, 100, 130, 159, 161], 2)
+    results = compare(replace(visits, time=1_700_000_000_000 + 60_000 * minutes), agents="popular", periods=1)
+    assert results.rows()[0]["young_steps"] == 3
+
+
+def test_no_credit_is_given_for_a_private_page():
+    class Leaky:
+        def __init__(self, knowledge):
+            self.position = knowledge.positions(["b"])[0]
+
+        def rank(self, paths, count):
+            return np.full((len(paths), count), self.position)
+
+    def hit_rate(visitors):
+        visits = Visits.from_paths([list("ab")] * 8, visitors=visitors)
+        return compare(visits, agents={"leaky": Leaky}, count=1, periods=1).estimate("leaky").mean
+
+    assert (hit_rate("12345678"), hit_rate("11111111")) == (1, 0)
 
 
 def test_every_agent_runs_on_the_synthetic_site_and_blend_leads(tmp_path):
@@ -94,7 +136,12 @@ def test_fit_update_and_recommend_store_nothing_personal(log, tmp_path):
     run("fit", first, "--out", routes)
     assert json.loads(run("fit", second, "--out", routes, "--update", "--json").stdout)["clicks"] == 160
     assert "skipped 80 clicks" in run("fit", second, "--out", routes, "--update").stderr
-    assert json.loads(run("recommend", routes, "/a", "--json").stdout)[0] == {"page": "/b", "new": False}
+    assert json.loads(run("recommend", routes, "/a", "--json").stdout)[0] == {
+        "page": "/b",
+        "score": pytest.approx(1, abs=0.2),
+        "new": False,
+        "fallback": False,
+    }
     assert json.loads(run("recommend", routes, "/b", "--json").stdout)[0]["page"] == "/c"
     stored = routes.read_bytes()
     assert b"/a" in stored
@@ -105,6 +152,37 @@ def test_fit_update_and_recommend_store_nothing_personal(log, tmp_path):
     with pytest.raises(InputError, match="input"):
         run("fit", first, "--out", first)
     assert routes.read_bytes() == stored
+
+
+def test_routes_are_replaced_only_by_inputs_that_rebuild_them_or_by_force(log, tmp_path):
+    routes = tmp_path / "routes.npz"
+    monday, tuesday, wednesday = (log(f"{day}.log", day, ["/a", "/b"]) for day in (1, 2, 3))
+    links = tmp_path / "links.csv"
+    links.write_text("source,target\n/a,/new\n")
+    run("fit", monday, tuesday, "--links", links, "--out", routes)
+    stored = routes.read_bytes()
+    for inputs in [], [wednesday, "--links", links], [monday, "--links", links], [monday, tuesday]:
+        with pytest.raises(InputError, match="--force"):
+            run("fit", *inputs, "--out", routes)
+    assert routes.read_bytes() == stored
+
+    run("fit", monday, tuesday, wednesday, "--links", links, "--out", routes)
+    assert Recommender.load(routes).knowledge.traffic.clicks == 240
+    run("fit", monday, "--out", routes, "--force")
+    assert Recommender.load(routes).knowledge.traffic.clicks == 80
+
+
+def test_updates_that_run_at_once_all_count(log, tmp_path):
+    routes = tmp_path / "routes.npz"
+    first, *others = (log(f"{day}.log", day, ["/a", "/b"]) for day in range(1, 6))
+    run("fit", first, "--out", routes)
+
+    def update(path):
+        update_routes(routes, read_visits(path), Site(), seed=0)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(update, others))
+    assert Recommender.load(routes).knowledge.traffic.clicks == 5 * 80
 
 
 def test_compare_says_why_an_agent_was_not_run(log):

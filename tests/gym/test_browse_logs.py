@@ -1,5 +1,6 @@
 import gzip
 import random
+import sys
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -84,6 +85,53 @@ def test_a_constant_last_gap_is_a_placeholder(write):
 @pytest.mark.parametrize("agent", [BROWSER, None], ids=["combined", "common"])
 def test_access_log(write, agent):
     assert read_visits(write([entry(*click, agent=agent) for click in CLICKS])).paths() == PATHS
+
+
+@pytest.mark.parametrize(
+    ("layout", "agent"),
+    [
+        ("www.example.org:443 {}", BROWSER),
+        ("example.org {}", None),
+        ("{} 512 4096", BROWSER),
+        ("{} 10234", BROWSER),
+        ("{} 10234", None),
+        ('{} "-" rt=0.003', BROWSER),
+        ('{} 42 "web@docker" "http://172.17.0.3:80" 3ms', "-"),
+        ("{} 42 - - 0ms", "-"),
+    ],
+    ids=["vhost_combined", "vhost_common", "combinedio", "%D", "common %D", "nginx", "traefik", "traefik unrouted"],
+)
+def test_variants_of_the_access_log(write, layout, agent):
+    assert read_visits(write([layout.format(entry(*click, agent=agent)) for click in CLICKS])).paths() == PATHS
+
+
+def test_behind_a_proxy_the_visitor_is_the_forwarded_address(write):
+    address = {"ann": "192.0.2.1", "bob": "192.0.2.2"}
+    lines = [f'{entry("10.0.0.1", page, time)} "{address[visitor]}"' for visitor, page, time in CLICKS]
+    assert read_visits(write(lines)).paths() == PATHS
+
+
+def test_the_same_path_on_two_virtual_hosts_is_two_pages(write):
+    sites = ["a.example:80", "www.a.example:443", "b.example:443"]
+    lines = [f"{site} {entry('ann', '/x', time)}" for time, site in enumerate(sites)]
+    assert read_visits(write(lines)).pages == ("http://a.example/x", "https://b.example/x")
+
+
+def test_spellings_of_an_address_are_one_page(write):
+    spellings = ["/a/é", "/a/é/", "/a/%C3%A9", "https://example.org/a/é/?q=1"]
+    assert len(read_visits(write(table([("ann", page, time) for time, page in enumerate(spellings)]))).pages) == 1
+
+
+def test_access_logs_name_the_extra_that_they_need(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apachelogs", None)
+    with pytest.raises(InputError, match=r"\[logs\]"):
+        read_visits(write([entry(*click) for click in CLICKS]))
+    assert read_visits(write(table(CLICKS))).paths() == PATHS
+
+
+@pytest.mark.parametrize("lines", [["url", "/a", "/b"], ["/a", "/b"]], ids=["header", "bare"])
+def test_a_list_of_pages(write, lines):
+    assert read_site(pages=write(lines)).pages == ("/a", "/b")
 
 
 def test_an_access_log_drops_and_counts_what_is_no_page_view(tmp_path):

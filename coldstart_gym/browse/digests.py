@@ -1,0 +1,49 @@
+"""64-bit digests that stand in for visitors and clicks. Routes files hold them, so they must never change."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Ints, Keys
+from coldstart_gym.browse.urls import locate
+
+# The constants of MurmurHash3's final mix.
+_MULTIPLIERS = np.uint64(0xFF51AFD7ED558CCD), np.uint64(0xC4CEB9FE1A85EC53)
+_SHIFT = np.uint64(33)
+
+
+def text_digests(texts: Iterable[str]) -> Keys:
+    """[texts] a digest of each."""
+    digests = (hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
+
+
+def page_digests(pages: Iterable[str]) -> Keys:
+    """[pages] digests that do not depend on how an address is spelled."""
+    return text_digests(locate(name).path for name in pages)
+
+
+def combined(*columns: Keys | Ints) -> Keys:
+    """[rows] one digest of each row of the columns."""
+    digests = np.ones(len(columns[0]), np.uint64)
+    for column in columns:
+        digests += column.astype(np.uint64)
+        for multiplier in _MULTIPLIERS:
+            digests ^= digests >> _SHIFT
+            digests *= multiplier
+        digests ^= digests >> _SHIFT
+    return digests
+
+
+def click_digests(pages: Sequence[str], page: Ints, time: Ints, visitor: Keys) -> Keys:
+    """[clicks] distinct digests, by which a click is recognised in any log that holds it.
+
+    A log may show a visitor opening a page twice in one second, so equal clicks are numbered.
+    """
+    digests = combined(visitor, time, page_digests(pages)[page])
+    order = np.argsort(digests, stable=True)
+    in_order = digests[order]
+    repeat = np.empty(len(digests), np.int64)
+    repeat[order] = np.arange(len(digests)) - in_order.searchsorted(in_order)
+    return combined(digests, repeat)
