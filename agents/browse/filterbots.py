@@ -7,8 +7,8 @@ from scipy import sparse
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.agents.browse.base import MissingInputError, Paths
-from coldstart_gym.agents.browse.rivals import TINY, PaperRival, category_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
+from coldstart_gym.agents.browse.rivals import TINY, PaperRival, category_matrix, value_matrix
 
 NEIGHBOURS = 100
 CATEGORY_BOTS = 30  # for the largest categories

@@ -6,8 +6,8 @@ from sklearn.preprocessing import normalize
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.browse.base import MissingInputError, Paths
-from coldstart_gym.agents.browse.rivals import PaperRival, category_matrix, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
+from coldstart_gym.agents.browse.rivals import PaperRival, category_matrix, value_matrix
 
 MAX_STEREOTYPES = 32
 ROUNDS = 5

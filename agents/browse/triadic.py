@@ -6,8 +6,8 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.agents.browse.base import MissingInputError, Paths
-from coldstart_gym.agents.browse.rivals import TINY, PaperRival, value_matrix
 from coldstart_gym.agents.browse.knowledge import Knowledge
+from coldstart_gym.agents.browse.rivals import TINY, PaperRival, value_matrix
 
 TYPES = 12
 MAX_ROUNDS = 200

@@ -32,7 +32,9 @@ def read_site(links: Any = None, categories: Any = None, *, pages: Any = None, e
     """
     link_pairs = () if links is None else _pairs(links, ("source", _SOURCE), ("target", _TARGET), encoding)
     labels = () if categories is None else _labels(categories, encoding)
-    listed = () if pages is None else _read(pages, [Column("page", (*PAGE, "loc"), position=0)], encoding)["page"].values
+    listed = (
+        () if pages is None else _read(pages, [Column("page", (*PAGE, "loc"), position=0)], encoding)["page"].values
+    )
     return Site.from_pairs(link_pairs, labels, listed)
 
 

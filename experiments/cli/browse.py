@@ -28,7 +28,9 @@ Logs = Annotated[
     list[Path] | None,
     typer.Argument(help="Tables of clicks, files of paths or access logs.", show_default="a synthetic news site"),
 ]
-Pages = Annotated[Path | None, typer.Option(help="A list of the site's public pages, which may be recommended at once.")]
+Pages = Annotated[
+    Path | None, typer.Option(help="A list of the site's public pages, which may be recommended at once.")
+]
 Links = Annotated[Path | None, typer.Option(help="A table of the site's links: source page, target page.")]
 Categories = Annotated[Path | None, typer.Option(help="A table of pages and their categories.")]
 Layout = Annotated[str, typer.Option(help="How the logs are laid out: table, paths or access; auto tells by looking.")]
@@ -150,7 +152,7 @@ def compare(
     """Replay a log, and score each agent by how well it predicts the pages that visitors opened next."""
     from coldstart_gym.browse import read_site, read_visits
     from coldstart_gym.experiments import browse
-    from coldstart_gym.experiments.reporting.report import write_json
+    from coldstart_gym.experiments.reporting.report import can_plot, write_json
 
     check_out_folder(out)
     if logs:
@@ -183,6 +185,7 @@ def compare(
         from coldstart_gym.experiments.reporting.report import can_plot
 
         if can_plot():
+            if can_plot():
             results.plot(out / "browse.png")
 
 

@@ -78,7 +78,9 @@ def print_comparison(results: "Comparison", *, json: bool) -> None:
         return
     if results.tallies:
         sizes = results.rows()[0]
-        print_metrics(OVERALL, f"{results.origin}: {sizes['steps']:,} steps of {sizes['visits']:,} visits, 95% intervals")
+        print_metrics(
+            OVERALL, f"{results.origin}: {sizes['steps']:,} steps of {sizes['visits']:,} visits, 95% intervals"
+        )
         print_metrics(NEW_PAGES, f"Pages with no visit in training: {sizes['new_steps']:,} steps")
         if sizes["young_steps"]:
             print_metrics(["young_hit_rate"], f"Pages under an hour old: {sizes['young_steps']:,} steps")

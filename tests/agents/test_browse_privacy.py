@@ -40,7 +40,9 @@ def old_log():
 
 
 def everything_offered(recommender):
-    return {page for agent in SERVED for path in ([], ["/login"]) for page in recommender.recommend(path, 99, agent=agent)}
+    return {
+        page for agent in SERVED for path in ([], ["/login"]) for page in recommender.recommend(path, 99, agent=agent)
+    }
 
 
 def reopened(recommender, folder):
@@ -120,7 +122,9 @@ def test_logs_that_overlap_within_one_fit_count_each_click_once():
 
 def test_a_second_server_with_the_same_pages_at_the_same_times_is_added():
     recommender = Recommender.fit(log_of(ordinary_day(0)))
-    assert recommender.update(log_of([(f"other {visitor}", page, time) for visitor, page, time in ordinary_day(0)])) == 60
+    assert (
+        recommender.update(log_of([(f"other {visitor}", page, time) for visitor, page, time in ordinary_day(0)])) == 60
+    )
 
 
 def test_a_file_without_dates_is_recognised_when_it_has_grown(tmp_path):

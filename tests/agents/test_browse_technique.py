@@ -10,7 +10,7 @@ from scipy import sparse
 
 from coldstart_gym.agents.browse import Knowledge, Paths, Recommender, forward
 from coldstart_gym.agents.browse.filterbots import Pearson, bot_ratings
-from coldstart_gym.agents.browse.ranker import TrainingLists, Ranker
+from coldstart_gym.agents.browse.ranker import Ranker, TrainingLists
 from coldstart_gym.agents.browse.routes import Routes
 from coldstart_gym.agents.browse.stereotypes import Stereotypes
 from coldstart_gym.agents.browse.traffic import Traffic
