@@ -182,10 +182,7 @@ def compare(
     print_comparison(results, json=json)
     if out is not None and results.tallies:
         write_json(out / "browse.json", results.rows())
-        from coldstart_gym.experiments.reporting.report import can_plot
-
         if can_plot():
-            if can_plot():
             results.plot(out / "browse.png")
 
 
