@@ -133,12 +133,12 @@ def _thin_pairs(pairs: NDArray[Any], count: int) -> int:
         share = pairs[index].weight / total
         if share < least_share:
             pool += share
-            if pool < least_share:
-                continue
-            pool -= least_share
-            share = least_share
+            share = least_share if pool >= least_share else 0.0
+            pool -= share
+        # Every pair is written, and a dropped one is then overwritten. That leaves no branch to mispredict.
         pairs[kept].number = pairs[index].number
         pairs[kept].tilt = pairs[index].tilt
         pairs[kept].weight = share
-        kept += 1
+        if share > 0:
+            kept += 1
     return kept

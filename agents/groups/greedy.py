@@ -54,6 +54,8 @@ class Greedy(Agent):
 
     def choose(self, state: State) -> Ints:
         """[B] the next questions, anywhere but at the opening."""
+        if len(state.mask) <= self.users_per_block:
+            return choose_questions(self.tables, state.belief, state.mask, state.left)
         questions = np.empty(len(state.mask), np.int64)
 
         def choose_for(users: slice) -> None:

@@ -7,6 +7,7 @@ identify that user's group. Within the tree a question is its position among the
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
@@ -26,6 +27,8 @@ from coldstart_gym.agents.groups.uct_tree import (
     rerank_child,
 )
 
+Indices = NDArray[np.uint32]  # unsigned, as in the tree
+
 ROLLOUT_STREAM = -2  # a counter that no step of the sequence uses for its answer
 
 
@@ -41,14 +44,14 @@ class _Root(NamedTuple):
 
     belief: Floats  # [G]
     log_belief: Floats32  # [G]
-    open_questions: Ints  # [width]
+    open_questions: Indices  # [width]
 
 
 class _Path(NamedTuple):
     """One turn's way down the tree."""
 
-    nodes: Ints  # [depth + 1] from the root
-    questions: Ints  # [depth]
+    nodes: Indices  # [depth + 1] from the root
+    questions: Indices  # [depth]
     includes: Flags  # [width] whether each question is on it
 
 
@@ -76,8 +79,8 @@ def count_visits(
     width = len(open_questions)
     depth = min(left, width)
     with np.errstate(divide="ignore"):
-        root = _Root(belief, np.log(belief).astype(np.float32), open_questions)
-    path = _Path(np.full(depth + 1, ROOT), np.zeros(depth, np.int64), np.zeros(width, np.bool_))
+        root = _Root(belief, np.log(belief).astype(np.float32), open_questions.astype(np.uint32))
+    path = _Path(np.full(depth + 1, ROOT, np.uint32), np.zeros(depth, np.uint32), np.zeros(width, np.bool_))
     log_posterior = np.empty_like(root.log_belief)
     visits = np.zeros(width)
     _search(new_tree(width, turns), tables, root, path, log_posterior, turns, rollouts, key, visits)
@@ -159,7 +162,7 @@ def _roll_out(path: _Path, length: int, key: Key) -> int:
 
 @subroutine
 def _simulate(
-    tables: AnswerTables, root: _Root, questions: Ints, length: int, user_key: Key, log_posterior: Floats32
+    tables: AnswerTables, root: _Root, questions: Indices, length: int, user_key: Key, log_posterior: Floats32
 ) -> int:
     """Algorithm 3: 1 if the first `length` questions identify a user who is drawn from the belief, and otherwise 0."""
     groups = len(log_posterior)
@@ -181,7 +184,7 @@ def _simulate(
 
 
 @subroutine
-def _back_up(tree: Tree, nodes: Ints, depth: int, reward: int) -> None:
+def _back_up(tree: Tree, nodes: Indices, depth: int, reward: int) -> None:
     """Count the turn in each of the path's `nodes`, down to `depth`."""
     parent = tree.nodes[ROOT]
     parent.visits += 1

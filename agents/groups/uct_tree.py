@@ -32,21 +32,25 @@ PLACE_MASK = (1 << PLACE_BITS) - 1
 BOUND_SCALE = 2.0**36  # bounds stay under 2**5, which fills the 63 bits
 NEVER_CHOSEN = -1
 FINAL = 1  # the match that the tournament's winner comes out of
+# Some children reach the final a round early, and then beat this empty entry. The processor can thus predict the
+# number of rounds, which is the same for all.
+BYE = 0
 
+# Indices are unsigned throughout, which spares numba its check for a negative one.
 NODE = np.dtype(
     [
-        ("visits", np.int32),
-        ("wins", np.int32),
-        ("first_question", np.int32),  # of child 0; the others follow in order, and wrap around
-        ("children_tried", np.int32),
+        ("visits", np.uint32),
+        ("wins", np.uint32),
+        ("first_question", np.uint32),  # of child 0; the others follow in order, and wrap around
+        ("children_tried", np.uint32),
         ("recent_rewards", np.uint32),  # of the children tried since the last full word, a bit each
-        ("last_word", np.int32),  # where the full words of earlier rewards end, in `Tree.words`
-        ("block", np.int32),  # of its children, once it is expanded
-        ("rerank_at", np.int32),  # the visits at which all its children's bounds are next computed
+        ("last_word", np.uint32),  # where the full words of earlier rewards end, in `Tree.words`
+        ("block", np.uint32),  # of its children, once it is expanded
+        ("rerank_at", np.uint32),  # the visits at which all its children's bounds are next computed
     ]
 )
-WORD = np.dtype([("rewards", np.uint32), ("previous", np.int32)])
-USAGE = np.dtype([("blocks", np.int64), ("words", np.int64)])
+WORD = np.dtype([("rewards", np.uint32), ("previous", np.uint32)])
+USAGE = np.dtype([("blocks", np.uint32), ("words", np.uint32)])
 
 
 class Tree(NamedTuple):
@@ -54,6 +58,7 @@ class Tree(NamedTuple):
 
     Attributes:
         width: the children of each node.
+        rounds: the most matches that a child plays in a tournament.
         nodes: [blocks * width] of `NODE`.
         tournaments: [blocks, 2 * width] ranks. The children stand from `width` on, and entry m holds the winner of
             entries 2 m and 2 m + 1.
@@ -63,6 +68,7 @@ class Tree(NamedTuple):
     """
 
     width: int
+    rounds: int
     nodes: NDArray[Any]
     tournaments: Ints
     exploration: Floats
@@ -77,6 +83,7 @@ def new_tree(width: int, turns: int) -> Tree:
     nodes[ROOT] = 0
     return Tree(
         width=width,
+        rounds=(width - 1).bit_length(),
         nodes=nodes,
         tournaments=np.empty((blocks, 2 * width), np.int64),
         exploration=np.empty(blocks),
@@ -86,12 +93,12 @@ def new_tree(width: int, turns: int) -> Tree:
 
 
 @subroutine
-def child_question(node: Any, place: int, width: int) -> int:
+def child_question(node: Any, place: int, width: int) -> np.uint32:
     """The question that a node's child stands for."""
-    question: int = node.first_question + place
+    question = np.int64(node.first_question) + place
     if question >= width:
         question -= width
-    return question
+    return np.uint32(question)
 
 
 @subroutine
@@ -143,9 +150,12 @@ def rank_children(tree: Tree, node: Any) -> None:
     node.rerank_at = node.visits + node.visits // RERANK_GROWTH + 1
 
     ranks = tree.tournaments[node.block]
+    children = tree.nodes[node.block * tree.width :]
+    entrants = ranks[tree.width :]
     for place in range(tree.width):
-        child = tree.nodes[node.block * tree.width + place]
-        ranks[tree.width + place] = _rank(child, place, exploration) if child.visits else NEVER_CHOSEN
+        rank = _rank(children[place], place, exploration)
+        entrants[place] = rank if children[place].visits else NEVER_CHOSEN
+    ranks[BYE] = NEVER_CHOSEN
     for match in range(tree.width - 1, 0, -1):
         ranks[match] = max(ranks[2 * match], ranks[2 * match + 1])
 
@@ -155,9 +165,9 @@ def rerank_child(tree: Tree, block: int, place: int) -> None:
     """Replay the matches of one child, whose counts have changed."""
     ranks = tree.tournaments[block]
     winner = _rank(tree.nodes[block * tree.width + place], place, tree.exploration[block])
-    one = np.uint64(1)  # unsigned indices skip the check for a negative one
+    one = np.uint64(1)
     entry = np.uint64(tree.width + place)
-    while entry > one:
+    for _ in range(tree.rounds):
         ranks[entry] = winner
         opponent = ranks[entry ^ one]
         winner = max(winner, opponent)

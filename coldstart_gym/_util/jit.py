@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any, TypeVar, cast, overload
 
 import numba
-from numba.extending import register_jitable
 
 from coldstart_gym._util.kernel_cache import KernelCache
 
@@ -39,9 +38,8 @@ def kernel(function: Function | None = None, /, *, lean: bool = False, **options
 
 
 def subroutine(function: Function, /) -> Function:
-    """Mark a step that only kernels call. It is compiled into its caller, under the caller's options.
+    """Mark a step that only kernels call. Its code is copied into each caller, and compiled under the caller's options.
 
-    That takes much less compiling than a kernel, which also needs an entry from Python and a file in the cache.
-    Called from Python, it runs as plain Python.
+    That takes much less compiling than a kernel, which gets machine code of its own and an entry from Python.
     """
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
