@@ -14,20 +14,27 @@ _NO_EVENT_WORDS = {
     *("customer", "user", "visitor", "condition", "source", "channel", "medium", "page", "referrer", "placement"),
     *("category", "genre", "title", "name", "description", "tag", "tags", "trip", "ticket"),
 }
+_QUANTITY_WORDS = {"quantity", "qty"}
+_AMOUNT_WORDS = {"amount", "total", "revenue", "price"}
+_NO_SIZE_WORDS = {
+    *("stock", "available", "inventory", "hand", "left", "min", "max", "shipped", "fulfillable", "return", "returned"),
+    *("refund", "refunded", "cancelled", "canceled", "discount", "tax", "shipping", "change", "difference"),
+}
 
 
 def choice_columns(reader: TableReader, options: ReadingOptions, taken: Collection[int]) -> list[Column]:
     """The columns that say whether a row is a choice, among those whose position is not `taken`.
 
-    Their roles are `flag`, `quantity` or `amount`; `returned`, for a quantity sent back; `event` or `status`;
+    Their roles are `flag`; `quantity` or `amount`; `returned`, for a quantity sent back; `event` or `status`;
     `status 7` for another status in column 7; `mark 8` for a column 8 such as `is_returned`; and `order`.
     """
-    found = _size_column(reader, options)
+    found = _size_columns(reader, options)
     found |= reader.find([Column("returned", names.RETURNED_QUANTITY, required=False)])
     if options.asked_events() != ["all"]:
         free = [at for at in range(reader.width) if at not in taken and at not in found.values()]
         found |= _state_columns(reader, options, free)
-    return [Column(role, given=at + 1) for role, at in found.items() if at not in taken]
+    role_at = {at: role for role, at in found.items() if at not in taken}
+    return [Column(role, given=at + 1) for at, role in role_at.items()]
 
 
 def is_shopify(header: Collection[str] | None) -> bool:
@@ -35,15 +42,26 @@ def is_shopify(header: Collection[str] | None) -> bool:
     return "lineitemname" in map(header_key, header or ())
 
 
-def _size_column(reader: TableReader, options: ReadingOptions) -> dict[str, int]:
+def _size_columns(reader: TableReader, options: ReadingOptions) -> dict[str, int]:
     if options.quantity is not None:
         at = reader.find([Column("quantity", given=options.quantity)])["quantity"]
         is_flag = set(map(events.number_in, set(reader.sample[at]))) <= {0, 1} and not _is_named_quantity(reader, at)
         return {"flag" if is_flag else "quantity": at}
-    for role, usual in ("flag", names.FLAG), ("quantity", names.QUANTITY), ("amount", names.AMOUNT):
-        if found := reader.find([Column(role, usual, required=False)]):
-            return found
-    return {}
+    flag = reader.find([Column("flag", names.FLAG, required=False)])
+    quantity = reader.find(
+        [Column("quantity", [*names.QUANTITY, *_headers_with(reader, _QUANTITY_WORDS)], required=False)]
+    )
+    amount = reader.find([Column("amount", [*names.AMOUNT, *_headers_with(reader, _AMOUNT_WORDS)], required=False)])
+    # Beside `purchased`, a count of views says nothing more, but a quantity can still hold returns.
+    if flag and not _headers_with(reader, _QUANTITY_WORDS):
+        return flag
+    return flag | (quantity or amount)
+
+
+def _headers_with(reader: TableReader, words: set[str]) -> list[str]:
+    """Headers such as `Qty Sold`, but not `Qty in Stock`."""
+    split = {name: header_words(name) for name in reader.header or ()}
+    return [name for name, own in split.items() if words.intersection(own) and _NO_SIZE_WORDS.isdisjoint(own)]
 
 
 def _is_named_quantity(reader: TableReader, at: int) -> bool:

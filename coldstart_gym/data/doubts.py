@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import events, names
 from coldstart_gym.data.columns import Column, header_key
@@ -58,7 +59,7 @@ def refuse_unnamed_rating(reader: TableReader, table: Table) -> None:
 
 
 def refuse_unexplained_flag(reader: TableReader, table: Table, options: ReadingOptions) -> None:
-    """Do not count every row as a choice if a column of 0 and 1 may say which rows are."""
+    """Do not count every row as a choice if a column of 0 and 1, or of unnamed quantities, may say which rows are."""
     if options.events or options.quantity or not {"flag", "event", "status"}.isdisjoint(table.ids):
         return
     others = _other_columns(table)
@@ -67,12 +68,22 @@ def refuse_unexplained_flag(reader: TableReader, table: Table, options: ReadingO
     items = len(table.ids["item"].values)
     lists_every_pair = table.rows == users * items and items > 1
     for at, name in others.items():
-        is_likely = is_alone or lists_every_pair or header_key(name) in ("label", "target", "y")
-        if is_likely and set(map(events.number_in, set(reader.sample[at]))) in ({0, 1}, {-1, 1}):
+        numbers = [events.number_in(cell) for cell in reader.sample[at] if re.fullmatch(r"-?[\d.,]+|[a-zA-Z]+", cell)]
+        if None in numbers or len(numbers) < len(reader.sample[at]):
+            continue
+        values = np.array(numbers, float)
+        is_named = header_key(name) in ("label", "target", "y")
+        may_say_no = (is_alone or lists_every_pair or is_named) and (values <= 0).any() and (values > 0).any()
+        may_hold_returns = "quantity" not in table.ids and (values % 1 == 0).all() and _has_few_negatives(values)
+        if may_say_no or may_hold_returns:
             raise InputError(
                 f"{table.name}: does {name!r} say which rows are choices? If so give --quantity {name!r}, "
                 "and if every row is one, give --events all"
             )
+
+
+def _has_few_negatives(values: Floats) -> bool:
+    return bool((values < 0).any() and np.median(values) > 0)
 
 
 def _other_columns(table: Table) -> dict[int, str]:

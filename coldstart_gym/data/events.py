@@ -31,7 +31,8 @@ _WORDS = {
         detailview click clicked clicks selectitem productclicked cart carts addtocart addedtocart addcart productadded
         addtobasket viewcart checkout begincheckout checkoutstarted addpaymentinfo addshippinginfo wishlist
         addtowishlist fav favorite favourite bookmark save saved like liked love thumbsup upvote share shared follow
-        comment play played listen listened stream watch watched watching read reading download install""",
+        comment rate rated rating review reviewed
+        play played listen listened stream watch watched watching read reading download install""",
     Meaning.RETURN: """return returns returned sentback refund refunds refunded orderrefunded chargeback creditnote
         restocked""",
     Meaning.CANCELLATION: """cancel canceled cancelled cancellation cancelation ordercancelled ordercanceled void

@@ -19,7 +19,7 @@ from coldstart_gym.data.rating_matrix import Ratings
 from coldstart_gym.data.rating_rows import RatingRows
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.data.scales import Locate, looks_like_ratings
-from coldstart_gym.data.tables import Table, TableReader
+from coldstart_gym.data.tables import Ids, Table, TableReader
 
 _SMALLEST_TIME = 10_000  # a third column of larger numbers holds no ratings or quantities
 _LEAST_AGREEMENT = 0.75  # of an item's rows on its title; a column with less describes the row and not the item
@@ -44,13 +44,13 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
         time = replace(time, position=2)
     # Times are slow to parse and may be ambiguous, so they are read only when they matter.
     wanted = [column for column in (user, item, rating_column, time if time.needed else None) if column]
-    if rating_column is None or options.events is not None:
+    if rating_column is None or options.chosen or options.events or options.event:
         wanted += choice_columns(reader, options, reader.find(wanted).values())
     wanted += _title_columns(reader, reader.find(wanted).values())
     table = reader.read(wanted, options.date_format)
     refuse_doubtful_ids(table, options)
 
-    users = table.ids["user"]
+    users, comments = _without_comments(table)
     items = table.ids["item"]
     values = _rating_values(reader, table, options)
     rows = RatingRows(users.codes, items.codes, users.values, items.values, values, table.numbers.get("time"))
@@ -59,19 +59,21 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
         if not options.chosen and options.quantity is None:
             refuse_unnamed_rating(reader, table)
         refuse_unexplained_flag(reader, table, options)
-        is_kept = finder.choices()
-    else:
-        is_kept = finder.rows_of_counted_kinds()
+    is_kept = finder.choices() if values is None or options.chosen else finder.rows_of_counted_kinds()
     notes = [_roles_note(table), *table.notes[1:], *finder.notes]
+    if comments:
+        notes.append(f"took {comments:,} row(s) that start with # for comments, which have no user")
     if options.quantity is not None and "quantity" in table.found:
         notes.append(f"{table.found['quantity']} holds counts, not ratings: read as choices")
 
     def read_times() -> Floats | None:
+        if options.chosen and options.liked is None and values is not None and (values > 1).any():
+            return None  # whichever of two ratings is the later, the item was chosen
         reread = reader.read([*wanted, time], options.date_format)
         if "time" not in reread.numbers:
             return None
         # Rows with only a time were blank at the first reading, so the two are matched by the rows that have ids.
-        has_ids = (reread.ids["user"].codes >= 0) & (reread.ids["item"].codes >= 0)
+        has_ids = (_without_comments(reread)[0].codes >= 0) & (reread.ids["item"].codes >= 0)
         row_times = np.full(table.rows, np.nan)
         row_times[rows.has_ids()] = reread.numbers["time"][has_ids]
         return row_times[is_kept]
@@ -82,6 +84,16 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
 
     ratings = rows.select(is_kept).assemble(notes, read_times)
     return replace(ratings, titles=_titles(table)), locate
+
+
+def _without_comments(table: Table) -> tuple[Ids, int]:
+    """The users, blank in rows such as `#end of part one, more below`; and how many such rows there are."""
+    users = table.ids["user"]
+    is_comment = np.array([re.match(r"#[^\W\d]", str(user)) is not None for user in users.values], bool)
+    if table.positions["user"] != 0 or not 0 < is_comment.sum() <= len(is_comment) / 2:
+        return users, 0
+    in_comment = np.append(is_comment, False)[users.codes]
+    return Ids(np.where(in_comment, -1, users.codes), users.values), int(in_comment.sum())
 
 
 def _with_counts_as_quantity(reader: TableReader, options: ReadingOptions) -> ReadingOptions:
@@ -104,7 +116,9 @@ def _rating_column(reader: TableReader, ids: list[Column], rating: Column, optio
     sample = set(reader.sample[at])
     if sample and all(events.verdict_of(cell) is not None for cell in sample):
         return replace(rating, kind="id")
-    if rating.given is None and (events.holds_events(sample) or str(options.event) == str(at + 1)):
+    is_guess = rating.given is None and reader.header is None
+    may_hold_events = reader.sample[at:] if options.chosen else [reader.sample[at]]
+    if is_guess and (options.event is not None or any(map(events.holds_events, may_hold_events))):
         return None
     if options.chosen and rating.given is None:
         # The numbers are wanted only to tell a choice from a no.
@@ -140,7 +154,7 @@ def _rating_values(reader: TableReader, table: Table, options: ReadingOptions) -
     elif not is_named and not options.chosen and not looks_like_ratings(values[values != options.unrated]):
         raise InputError(
             f"{table.name} has no header, and its third column may be a quantity, a price or a "
-            "time; give --rating with the ratings' column number, or --chosen if it has none"
+            "time; give --rating with the ratings' column number, --quantity 3 if it counts purchases, or else --chosen"
         )
     return values
 

@@ -43,7 +43,7 @@ AMOUNT = _names("amount total linetotal netsales sales revenue price unitprice")
 # Columns that say what the user did, and what became of an order.
 EVENT = _names(
     """eventtype eventname event action actiontype behavior behaviour behaviortype behaviourtype interactiontype
-    interaction transactiontype activity activitytype feedback reaction"""
+    interaction transactiontype activity activitytype"""
 )
 STATUS = _names("orderstatus financialstatus paymentstatus orderstate status")
 

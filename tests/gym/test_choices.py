@@ -50,6 +50,10 @@ EXPORTS = {
     "3,2,addtocart,x,\n4,2,transaction,a,8\n4,2,transaction,b,8\n",
     "no purchases": "user,item,action\n1,a,view\n1,x,view\n1,x,dislike\n2,a,like\n2,b,click\n2,x,impression\n",
     "no header": "1,a,buy\n1,x,pv\n2,a,buy\n2,b,buy\n",
+    "Taobao": "1,a,252,buy,1511544070\n1,x,253,pv,1511544071\n2,a,252,buy,1511544072\n2,b,7,buy,1511544073\n",
+    "another name": "user,sku,Qty in Stock,Qty Sold\n1,a,0,1\n1,x,5,1\n1,x,5,-1\n2,a,0,1\n2,b,9,1\n",
+    "a flag and a quantity": "user,sku,purchased,qty\n1,a,1,1\n1,x,1,1\n1,x,1,-1\n2,a,1,1\n2,b,1,2\n2,x,0,1\n",
+    "a comment": "user,sku\n1,a\n#end of part one, more below\n2,a\n2,b\n",
 }
 
 
@@ -94,6 +98,17 @@ def test_an_unknown_column_of_zeros_and_ones_is_asked_about(saved):
 @pytest.mark.parametrize("header", ["user,item,liked\n", ""])
 def test_a_dislike_is_no_choice(saved, header, no):
     assert chosen_pairs(saved(f"{header}1,7,1\n1,9,{no}\n2,8,1\n"), chosen=True) == {"17", "28"}
+
+
+def test_returns_are_netted_when_ratings_are_read_as_choices(saved):
+    assert chosen_pairs(saved("user,item,qty,rating\n1,a,1,4\n2,x,1,2\n2,x,-1,\n"), chosen=True) == {"1a"}
+
+
+def test_unnamed_quantities_with_returns_are_asked_about(saved):
+    path = saved("user,item,Land,Menge\n1,a,DE,20\n1,x,DE,30\n1,x,DE,-30\n")
+    with pytest.raises(InputError, match="--quantity 'Menge'"):
+        read_ratings(path)
+    assert chosen_pairs(path, quantity="Menge") == {"1a"}
 
 
 def test_ratings_as_choices_are_all_of_them_or_the_liked_ones(saved):
