@@ -1,6 +1,7 @@
 """Runs shards on a Dask cluster, and says so when the cluster cannot."""
 
 import concurrent.futures
+import logging
 import operator
 import pickle
 import sys
@@ -31,7 +32,9 @@ class Cluster:
 
     def close(self) -> None:
         """Disconnect, which cancels the shards that have not run."""
-        self._client.close()
+        # A client that is trying to reach a dead scheduler logs a traceback as it closes.
+        with self._distributed.utils.silence_logging_cmgr(logging.CRITICAL):
+            self._client.close()
 
     def run(self, job: Callable[[Any], Any], parts: Mapping[int, Any]) -> Generator[tuple[int, Any]]:
         """Each part's index and `job(part)`, in the order in which they finish."""
