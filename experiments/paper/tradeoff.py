@@ -16,9 +16,10 @@ from coldstart_gym.experiments.reporting.plots import figure
 from coldstart_gym.experiments.reporting.report import progress
 from coldstart_gym.models.groups.model import GroupModel
 
-FACTORS = (1, 5, 10, 50, 100, 200)  # the k of the paper's Table 2
 PAPER_EFFORT = "uct"
-MAX_USER_MULTIPLE = 40  # cheaper agents meet more users than the slowest, up to this many times as many
+# Cheaper agents meet more users than the slowest. The keys are the k of the paper's Table 2.
+MAX_USER_MULTIPLE = 40
+USER_MULTIPLES = {1: MAX_USER_MULTIPLE, 5: 10, 10: 5, 50: 1, 100: 1, 200: 1}
 PAPER_EFFORT_USER_MULTIPLE = 10
 TIMED_UCT_USERS = 8
 
@@ -55,8 +56,7 @@ def measure_tradeoff(
     """A point for UCT at each factor and at the paper's effort, and for each of `agents`. The slowest meets `users`."""
     entries: list[tuple[str, int | None, int]] = [(name, None, MAX_USER_MULTIPLE) for name in agents]
     entries.append((PAPER_EFFORT, None, PAPER_EFFORT_USER_MULTIPLE))
-    for factor in FACTORS:
-        multiple = max(1, min(MAX_USER_MULTIPLE, max(FACTORS) // factor // 4))
+    for factor, multiple in USER_MULTIPLES.items():
         entries.append((f"uct:turns={factor_turns(model, factor)}", factor, multiple))
 
     points = []
@@ -100,7 +100,7 @@ def _prepare(model: GroupModel, name: str, seed: int) -> tuple[Agent, float]:
 
 def plot_tradeoff(points: Sequence[TradeoffPoint], path: Path, title: str) -> None:
     """Error against the time for one user's question, on a logarithmic axis."""
-    series = {"uct, k × groups × items turns": [point for point in points if point.factor is not None]}  # noqa: RUF001
+    series = {"uct, at the effort k below each point": [point for point in points if point.factor is not None]}
     for point in points:
         if point.factor is None:
             label = "uct, the paper's effort" if point.agent == PAPER_EFFORT else Path(point.agent).stem
@@ -108,20 +108,20 @@ def plot_tradeoff(points: Sequence[TradeoffPoint], path: Path, title: str) -> No
 
     with figure(path, title=title, size=(7, 4.2)) as (panel,):
         for label, members in series.items():
-            seconds = [point.seconds_alone for point in members]
+            milliseconds = [1000 * point.seconds_alone for point in members]
             errors = [point.error.mean for point in members]
             margins = [point.error.margin for point in members]
-            panel.errorbar(seconds, errors, margins, marker="o", markersize=5, capsize=2, label=label)
+            panel.errorbar(milliseconds, errors, margins, marker="o", markersize=5, capsize=2, label=label)
         for point in points:
             if point.factor is not None:
-                place = (point.seconds_alone, point.error.high)
-                panel.annotate(f"k = {point.factor}", place, (2, 4), textcoords="offset points", fontsize="small")
+                below = (1000 * point.seconds_alone, point.error.low)
+                panel.annotate(str(point.factor), below, (0, -12), textcoords="offset points", ha="center")
         panel.set(
             xscale="log",
-            xlabel="processor seconds for a question, one user at a time",
+            xlabel="processor milliseconds for a question, one user at a time",
             ylabel=f"error after {FACTOR_BUDGET} questions",
         )
         panel.xaxis.set_major_formatter("{x:g}")
         panel.set_ylim(bottom=0)
         panel.margins(x=0.1)
-        panel.legend(frameon=False, fontsize="small", loc="upper left")
+        panel.legend(frameon=False, fontsize="small", loc="lower left")
