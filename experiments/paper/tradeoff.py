@@ -100,7 +100,7 @@ def _prepare(model: GroupModel, name: str, seed: int) -> tuple[Agent, float]:
 
 def plot_tradeoff(points: Sequence[TradeoffPoint], path: Path, title: str) -> None:
     """Error against the time for one user's question, on a logarithmic axis."""
-    series = {"uct, at the effort k below each point": [point for point in points if point.factor is not None]}
+    series = {"uct, with k below each point": [point for point in points if point.factor is not None]}
     for point in points:
         if point.factor is None:
             label = "uct, the paper's effort" if point.agent == PAPER_EFFORT else Path(point.agent).stem
@@ -124,4 +124,4 @@ def plot_tradeoff(points: Sequence[TradeoffPoint], path: Path, title: str) -> No
         panel.xaxis.set_major_formatter("{x:g}")
         panel.set_ylim(bottom=0)
         panel.margins(x=0.1)
-        panel.legend(frameon=False, fontsize="small", loc="lower left")
+        panel.legend(fontsize="small", loc="upper right")
