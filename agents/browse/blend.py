@@ -12,8 +12,9 @@ from coldstart_gym.agents.browse.shortlist import ScoringAgent, Shortlist
 from coldstart_gym.agents.browse.traffic import ALWAYS, LATELY, Traffic
 from coldstart_gym.browse.site import Site
 
-# Added to the log odds of a page in its first hour, which has had no time to earn its place by its counts.
-YOUNG_PAGE_BONUS = 1.25
+# Added to the log odds of a page that has just appeared, and so has had no time to earn its place by its counts.
+# It falls to 0 within an hour. On validation hours of a news site it cost 1 to 2% of all hits.
+YOUNG_PAGE_BONUS = 3.5
 _NEVER = -1e30  # the log odds of an empty place; finite, so that an empty list has a softmax too
 
 
@@ -26,7 +27,7 @@ class Blend(ScoringAgent):
         self._candidates = Candidates(traffic, links, is_private)
         self._features = PageFeatures(traffic, site, links)
         self._ranker = ranker
-        self._bonus = np.where(traffic.is_young, YOUNG_PAGE_BONUS, 0)
+        self._bonus = YOUNG_PAGE_BONUS * traffic.youth()
 
     def recommend(self, paths: Paths, count: int) -> Shortlist:
         """See `ScoringAgent.recommend`."""

@@ -16,6 +16,7 @@ MOST_UNVISITED = 4  # reached by virtual links
 MOST_LINKED = 28
 MOST_NEAR_ACTIVE = 6
 MOST_NEAR_EARLIER = 4  # for each of `EARLIER_PAGES` before the active one
+MOST_YOUNG = 4  # pages in their first hour
 MOST_RISING = 10  # pages with many of their visits among the very latest
 EARLIER_PAGES = 3
 # Over the columns of `Traffic.near`: what came later counts twice what came earlier, and recent visits four times.
@@ -35,6 +36,7 @@ class Candidates:
         self._near = traffic.near.ranking(traffic.near.values @ NEARNESS_WEIGHTS)
         latest = traffic.opened[:, -1]
         self._rising = Ranking.single(latest * latest / (traffic.opened[:, LATELY] + 1))
+        self._young = Ranking.single(np.where(traffic.youth() > 0, latest, 0))
         self.trending = Ranking.single(_trend(traffic))
 
     def of(self, paths: Paths, count: int) -> Shortlist:
@@ -48,6 +50,7 @@ class Candidates:
         for page in earlier:
             lists.extend(self._near, page, MOST_NEAR_EARLIER)
         not_from_path = lists.pages < 0
+        lists.extend(self._young, most=MOST_YOUNG)
         lists.extend(self._rising, most=MOST_RISING)
         lists.extend(self.trending)
         lists.is_fallback = not_from_path

@@ -22,7 +22,7 @@ from coldstart_gym.browse.visits import Visits
 MAX_CHECKPOINTS = 8
 STEPS_A_CHECKPOINT = 4000
 # Shares of all the clicks so far.
-TRAINED_SHARE = 0.4  # the latest, in which the checkpoints lie
+TRAINED_SHARE = 0.8  # the latest, in which the checkpoints lie
 MIN_SPACING = 0.02  # between checkpoints
 HORIZON = 0.1  # predicted from each
 HIDDEN_SHARE = 0.1  # of a linked site's pages, treated as unvisited at a checkpoint

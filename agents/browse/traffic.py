@@ -21,6 +21,7 @@ JUST_NOW = 3
 WINDOW = 5  # pages this far apart in a visit count as near each other
 NEAR_SPANS = [ALWAYS, LATELY]
 YOUNG_AGE = 3_600_000  # an hour in milliseconds
+SETTLING_TIME = 3 * YOUNG_AGE  # so early in the logs, a first click says that a page is rare, and not that it is new
 MIN_THRESHOLD = 1e-3  # of the site's mean; equation 13 divides by a threshold
 
 
@@ -64,10 +65,12 @@ class Traffic:
         """[pages] whether nobody has visited the page."""
         return np.equal(self.opened[:, ALWAYS], 0)
 
-    @property
-    def is_young(self) -> Flags:
-        """[pages] whether the page's first click came in the last hour of the logs."""
-        return (self.first_time > 0) & (self.last_time - self.first_time < YOUNG_AGE)
+    def youth(self) -> Floats:
+        """[pages] 1 for a page whose first click is the latest one, falling to 0 for a page that is an hour old."""
+        logs_began = self.first_time[~self.is_new].min(initial=self.last_time)
+        appeared_later = self.first_time > logs_began + SETTLING_TIME
+        age = self.last_time - self.first_time
+        return np.where(appeared_later, np.clip(1 - age / YOUNG_AGE, 0, 1), 0)
 
     def popular(self) -> Ranking:
         """The visited pages, most visited first."""

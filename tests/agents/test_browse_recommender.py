@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,18 @@ def test_a_page_linked_after_the_fit_is_reached(agent):
     recommender.recommend(["a"], agent=agent)
     recommender.update(site=Site.from_pairs([("a", "new")]))
     assert "new" in recommender.recommend(["a"], 3, agent=agent)
+
+
+@pytest.mark.parametrize(
+    ("hours_before", "hours_after", "best"),
+    [(24, 0, "y"), (24, 2, "b"), (0.5, 0, "b")],
+    ids=["just appeared", "two hours old", "the log has just begun"],
+)
+def test_blend_favours_a_page_in_its_first_hour(hours_before, hours_after, best):
+    visits = visits_of("ab " * 12 + "ay " * 3 + "cd")
+    hours = np.repeat([0] * 12 + [hours_before] * 3 + [hours_before + hours_after], 2)
+    visits = replace(visits, time=1_700_000_000_000 + (3_600_000 * hours).astype(np.int64))
+    assert Recommender.fit(visits).recommend(["a"], 1) == [best]
 
 
 def test_counts_added_in_parts_equal_those_of_the_whole():
