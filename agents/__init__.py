@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from coldstart_gym.agents.base import Agent
     from coldstart_gym.agents.registry import AGENTS, make_agent
     from coldstart_gym.agents.serving.interview import Interview
-    from coldstart_gym.episodes import State
+    from coldstart_gym.interfaces import State
 
 __all__ = ["AGENTS", "Agent", "Interview", "State", "make_agent"]
 __getattr__ = lazy_exports(
@@ -16,6 +16,6 @@ __getattr__ = lazy_exports(
     AGENTS="coldstart_gym.agents.registry",
     Agent="coldstart_gym.agents.base",
     Interview="coldstart_gym.agents.serving.interview",
-    State="coldstart_gym.episodes",
+    State="coldstart_gym.interfaces",
     make_agent="coldstart_gym.agents.registry",
 )

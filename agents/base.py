@@ -9,8 +9,9 @@ from coldstart_gym._util.arrays import Floats32, Ints, Keys
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import Key, fold, mix, seed_key
-from coldstart_gym.episodes import State, checked_budget
-from coldstart_gym.models.groups.model import ANSWER_KINDS, GroupModel
+from coldstart_gym.episodes import checked_budget
+from coldstart_gym.interfaces import State, UserModel
+from coldstart_gym.questions import ANSWER_KINDS
 
 __all__ = ["Agent", "State"]
 
@@ -28,21 +29,19 @@ class Agent(ABC):
     preparation_seconds = 0.0  # `make_agent` measures both
     compilation_seconds = 0.0
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         if model.answers not in self.kinds:
             raise InputError(
                 f"the {type(self).__name__} agent cannot take {model.answers} as answers, only "
                 f"{' or '.join(self.kinds)}: use greedy"
             )
-        self.model, self.budget, self.seed = model, checked_budget(model, budget), seed_key(seed)
+        self.model = model
+        self.budget = checked_budget(model, budget)
+        self.seed = seed_key(seed)
 
     @abstractmethod
     def act(self, state: State) -> Ints:
         """[B] the next question for each user."""
-
-    def verdict(self, state: State) -> Ints:
-        """[B] the group that the agent itself would name now."""
-        return np.asarray(state.belief.argmax(1))
 
     def preferences(self, state: State) -> Floats32:
         """[B, Q] how much the agent favours each question, summing to one: what a student learns from."""

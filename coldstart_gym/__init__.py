@@ -7,15 +7,43 @@ from typing import TYPE_CHECKING
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.lazy import lazy_exports
-from coldstart_gym.data.models import load_model
 from coldstart_gym.envs.registration import register_environments
-from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.version import __version__
 
 if TYPE_CHECKING:
-    from coldstart_gym.fitting import fit
+    from coldstart_gym.catalogue import Catalogue
+    from coldstart_gym.data.models import load_model
+    from coldstart_gym.fitting.pipeline import fit
+    from coldstart_gym.interfaces import Beliefs, Task, UserModel, Users
+    from coldstart_gym.models.groups.model import GroupModel
+    from coldstart_gym.questions import Questions, make_questions
 
-__all__ = ["GroupModel", "InputError", "__version__", "fit", "load_model"]
-__getattr__ = lazy_exports(__name__, fit="coldstart_gym.fitting")
+__all__ = [
+    "Beliefs",
+    "Catalogue",
+    "GroupModel",
+    "InputError",
+    "Questions",
+    "Task",
+    "UserModel",
+    "Users",
+    "__version__",
+    "fit",
+    "load_model",
+    "make_questions",
+]
+__getattr__ = lazy_exports(
+    __name__,
+    Beliefs="coldstart_gym.interfaces",
+    Catalogue="coldstart_gym.catalogue",
+    GroupModel="coldstart_gym.models.groups.model",
+    Questions="coldstart_gym.questions",
+    Task="coldstart_gym.interfaces",
+    UserModel="coldstart_gym.interfaces",
+    Users="coldstart_gym.interfaces",
+    fit="coldstart_gym.fitting.pipeline",
+    load_model="coldstart_gym.data.models",
+    make_questions="coldstart_gym.questions",
+)
 
 register_environments()

@@ -1,7 +1,7 @@
 """The native Stable-Baselines3 vector environment."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import gymnasium as gym
 import numpy as np
@@ -9,8 +9,10 @@ from gymnasium.error import ResetNeeded
 
 from coldstart_gym._util.arrays import Flags, Floats32
 from coldstart_gym._util.errors import InputError, one_of, require
+from coldstart_gym.envs.copies import attribute_of_each, cannot_set
 from coldstart_gym.envs.registration import FAMILIES
-from coldstart_gym.envs.render import checked_render_mode, render
+from coldstart_gym.envs.render import checked_render_mode
+from coldstart_gym.envs.setting import Keywords, make_setting
 from coldstart_gym.envs.simulator import Simulator
 
 if TYPE_CHECKING:
@@ -20,7 +22,6 @@ else:
     VecEnv = require("stable_baselines3.common.vec_env", "train").VecEnv
 
 Infos = list[dict[str, Any]]
-_SHARED = ("model", "budget", "observation_space", "action_space", "render_mode", "action_masks")
 
 
 class ColdStartVecEnv(VecEnv):
@@ -29,7 +30,7 @@ class ColdStartVecEnv(VecEnv):
     Args:
         env_id: a registered id. By default `ColdStart-Netflix-v0`, or `ColdStart-v0` if `model` is given.
         seed: of the first reset. Environment i gets `seed + i`.
-        options: the keywords of `gym.make`, which `Simulator` lists.
+        keywords: those of `gym.make`.
     """
 
     def __init__(
@@ -39,14 +40,17 @@ class ColdStartVecEnv(VecEnv):
         *,
         seed: int | None = None,
         render_mode: str | None = None,
-        **options: Any,
+        **keywords: Unpack[Keywords],
     ) -> None:
-        env_id = env_id or ("ColdStart-v0" if "model" in options else "ColdStart-Netflix-v0")
-        family = FAMILIES[one_of("env_id", str(env_id).removeprefix("coldstart_gym:"), FAMILIES)]
-        self.simulator = simulator = Simulator(num_envs, family=family, **options)
-        self.model, self.budget = simulator.model, simulator.episodes.budget
-        self.num_envs, self.render_mode = num_envs, checked_render_mode(render_mode)
-        super().__init__(num_envs, simulator.observer.space, simulator.action_space)
+        if env_id is None:
+            env_id = "ColdStart-v0" if "model" in keywords else "ColdStart-Netflix-v0"
+        keywords["family"] = FAMILIES[one_of("env_id", str(env_id).removeprefix("coldstart_gym:"), FAMILIES)]
+        self.simulator = Simulator(make_setting(**keywords), num_envs)
+        self.model = self.simulator.setting.model
+        self.budget = self.simulator.setting.budget
+        self.num_envs = num_envs
+        self.render_mode = checked_render_mode(render_mode)
+        super().__init__(num_envs, self.simulator.observer.space, self.simulator.action_space)
         self._begun = False
         if seed is not None:
             self.seed(seed)
@@ -56,15 +60,17 @@ class ColdStartVecEnv(VecEnv):
         simulator = self.simulator
         if len(self._options) != self.num_envs:
             raise InputError(f"there are {len(self._options)} sets of options for {self.num_envs} environments")
-        starts = [simulator.start_from(options) for options in self._options] if any(self._options) else []
+        starts = [simulator.start_from(options) for options in self._options]
         simulator.seed(self._seeds)
-        for row, start in enumerate(starts):
-            simulator.reset(simulator.rows[row : row + 1], start)
-        if not starts:
+        if any(self._options):
+            for row, start in enumerate(starts):
+                simulator.reset(simulator.rows[row : row + 1], start)
+        else:
             simulator.reset(simulator.rows)
         self._reset_seeds()
         self._reset_options()
-        self._begun, self.reset_infos = True, self._infos()
+        self._begun = True
+        self.reset_infos = self._infos()
         return simulator.observe()
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -73,19 +79,22 @@ class ColdStartVecEnv(VecEnv):
         self._questions = self.simulator.episodes.checked(actions)
 
     def step_wait(self) -> tuple[Floats32, Floats32, Flags, Infos]:
-        """Ask one question in each environment. All episodes end together, and restart in the same step."""
+        """Ask one question in each environment. An episode that ends restarts in the same step."""
         simulator = self.simulator
-        simulator.step(self._questions)
-        rewards, ended, infos = simulator.rewards.astype(np.float32), simulator.ended.copy(), self._infos()
+        rewards, ended_count = simulator.step(self._questions)
+        ended = simulator.episodes.ended.copy()
+        infos = self._infos()
         for info in infos:
             info["TimeLimit.truncated"] = False
-        if ended[0]:
-            outcomes = zip(simulator.groups.tolist(), simulator.identified.tolist(), simulator.observe(), strict=True)
-            for info, outcome in zip(infos, outcomes, strict=True):
-                info["group"], info["is_success"], info["terminal_observation"] = outcome
-            simulator.reset(simulator.rows)
+        if ended_count:
+            rows = np.flatnonzero(ended)
+            ended_infos = [infos[row] for row in rows.tolist()]
+            for name, values in (simulator.outcome() | {"terminal_observation": simulator.observe()}).items():
+                for info, value in zip(ended_infos, values[rows], strict=True):
+                    info[name] = value
+            simulator.reset(rows)
             self.reset_infos = self._infos()
-        return simulator.observe(), rewards, ended, infos
+        return simulator.observe(), rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Flags:
         """[B, Q] true for a question that has not been asked."""
@@ -96,21 +105,23 @@ class ColdStartVecEnv(VecEnv):
 
     def env_method(self, method_name: str, *args: Any, indices: "VecEnvIndices" = None, **kwargs: Any) -> list[Any]:
         """Each environment's `action_masks()` or `render()`."""
-        rows = self._get_indices(indices)
-        if method_name == "action_masks":
-            return list(self.action_masks() if indices is None else self.action_masks()[list(rows)])
-        if method_name == "render":
-            return [render(self.simulator.episodes, row, self.render_mode) for row in rows]
-        raise AttributeError(f"the environments have no method {method_name!r}, only action_masks and render")
+        if method_name == "action_masks" and indices is None:  # sb3-contrib asks at every step
+            return list(self.action_masks())
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: "VecEnvIndices" = None) -> list[Any]:
-        """An attribute that all the environments share, once for each."""
-        if attr_name not in _SHARED:
-            raise AttributeError(f"the environments have no attribute {attr_name!r}, only {', '.join(_SHARED)}")
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        """Each environment's attribute of that name."""
+        return attribute_of_each(self.simulator, self.render_mode, attr_name, self._get_indices(indices))
+
+    def has_attr(self, attr_name: str) -> bool:
+        try:
+            self.get_attr(attr_name, 0)
+        except AttributeError:
+            return False
+        return True
 
     def set_attr(self, attr_name: str, value: Any, indices: "VecEnvIndices" = None) -> None:
-        raise AttributeError(f"cannot set {attr_name!r}: the environments' options are fixed when they are made")
+        raise cannot_set(attr_name)
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

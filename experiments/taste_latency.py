@@ -10,6 +10,8 @@ import numpy as np
 
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.experiments.reporting.report import print_table
+from coldstart_gym.models.factors.measurements import Factors
+from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.parameters import Tastes
 
@@ -17,12 +19,11 @@ GROUPS, ITEMS, ASKABLE, RANK, CLUSTERS, LINKED, LINKS = 32, 20_000, 3000, 32, 64
 INTERVIEWS, BUDGET = 40, 25
 
 
-def largest_fit(rng: np.random.Generator) -> GroupModel:
+def largest_fit(rng: np.random.Generator) -> FittedModel:
     """Random numbers in the largest shapes that a default fit gives."""
     identity, shape = np.eye(RANK), (GROUPS, ITEMS)
     tastes = Tastes(
         rng.uniform(-0.17, 0.17, (2, ITEMS, RANK)),
-        identity,
         rng.normal(0, 0.5, (CLUSTERS, RANK)),
         0.75 * identity,
         rng.dirichlet(np.ones(CLUSTERS), GROUPS),
@@ -30,7 +31,7 @@ def largest_fit(rng: np.random.Generator) -> GroupModel:
         rng.integers(2 * LINKED, size=(2, LINKS)),
         rng.normal(0, 0.03, LINKS),
     )
-    return GroupModel(
+    groups = GroupModel(
         rng.normal(3.5, 0.3, shape),
         np.ones(shape),
         askable=np.arange(ASKABLE),
@@ -38,8 +39,9 @@ def largest_fit(rng: np.random.Generator) -> GroupModel:
         scale=(1, 5),
         answers="stars",
         unseen=True,
-        tastes=tastes,
+        factors=Factors(tastes.loadings, identity),
     )
+    return FittedModel(groups, tastes)
 
 
 def main() -> None:

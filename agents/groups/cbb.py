@@ -10,8 +10,9 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints, Masks
 from coldstart_gym._util.jit import kernel, subroutine
-from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.agents.base import State
+from coldstart_gym.agents.groups.base import GroupAgent
+from coldstart_gym.interfaces import UserModel
 
 AGREEMENT_TOLERANCE = 0.5  # a group is a candidate if its least agreement is this close to 1
 ENOUGH_SEPARATION = 5.0  # from every rival, past which it stops exploring
@@ -20,19 +21,19 @@ ALIKE_MEANS = 0.01  # an item whose means are this close does not tell two group
 LEAST_SEPARATION = 1e-300  # avoids dividing by zero before the first answer
 
 
-class Bandit(Agent):
+class Bandit(GroupAgent):
     """Tests the groups in pairs. It asks what separates its estimate from the least separated rival and, once it is
     sure, the estimate's best-rated items."""
 
     kinds = ("ratings", "stars")
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        means = model.mean[:, model.askable]
+        means = self.group_model.mean[:, self.group_model.askable]
         # An item that another group rates alike comes after all those that are the group's own.
         is_shared = np.array([(np.abs(means - own) <= ALIKE_MEANS).sum(axis=0) > 1 for own in means])
         favourites = np.where(is_shared, means - (np.ptp(means) + 1), means)
-        precisions = 1 / (8 * model.variance[:, model.askable])
+        precisions = 1 / (8 * self.group_model.variance[:, self.group_model.askable])
         # Each is [Q, G].
         self.means = means.T.copy()
         self.precisions = precisions.T.copy()
@@ -50,7 +51,7 @@ class Bandit(Agent):
     def _test_groups(self, state: State) -> tuple[Ints, Ints, Flags]:
         """Each user's estimated group [B], its least separated rival [B], and whether the bandit is sure [B]."""
         users, turns = state.questions.shape
-        groups = self.model.groups
+        groups = self.group_model.groups
         trusts_lone_candidate = turns + 1 > QUESTIONS_PER_HALVING * math.log2(groups)
         estimates = np.empty(users, np.int64)
         rivals = np.empty(users, np.int64)

@@ -4,13 +4,13 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints, Masks
 from coldstart_gym._util.threads import for_each_block
-from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.base import State
+from coldstart_gym.agents.groups.base import GroupAgent
 from coldstart_gym.agents.groups.costs import CLOSED, question_costs
 from coldstart_gym.agents.groups.overlap import overlap_tables
 from coldstart_gym.agents.groups.rule import cheapest_questions, final_errors, users_per_block
-from coldstart_gym.models.groups.beliefs import Beliefs
+from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.users.simulated import SimulatedUsers
 
 TRAINING_SEED = 0xF1 << 40  # far from any seed that an evaluation would use
 WORK = 2_500_000  # users times groups times budget, in each pass over the list
@@ -21,14 +21,16 @@ SWAP_PASSES = 2
 LEAST_DOUBT = 1e-12  # keeps the weights from all being zero once every user is identified
 
 
-class Fixed(Agent):
+class Fixed(GroupAgent):
     """Grows a list by whichever question most lowers the error on simulated users, then tries to swap each one."""
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        self.questions = _ListSearch(model, budget, TRAINING_SEED + seed).best_list()
-        all_open = np.ones((1, model.feedback.questions), np.int8)
-        costs = question_costs(overlap_tables(model), np.array([model.prior]), all_open, budget)[0]
+        self.questions = _ListSearch(self.group_model, budget, TRAINING_SEED + seed).best_list()
+        all_open = np.ones((1, len(self.group_model.questions)), np.int8)
+        costs = question_costs(overlap_tables(self.group_model), np.array([self.group_model.prior]), all_open, budget)[
+            0
+        ]
         costs[self.questions] = np.arange(-budget, 0)
         self.order = costs.argsort(kind="stable")  # the list, then stand-ins for excluded items
 
@@ -41,12 +43,12 @@ class _ListSearch:
     """Judges lists of questions on one sample of simulated users."""
 
     def __init__(self, model: GroupModel, budget: int, seed: int) -> None:
-        self.model = model
+        self.model = model.replace(factors=None)  # the answer table that judges a list knows of none
         self.budget = budget
         self.tables = overlap_tables(model)
         self.count = int(np.clip(WORK // (model.groups * budget), 2 * model.groups, MAX_USERS))
-        self.users = SimulatedUsers(model)
-        self.keys, self.groups, self.weights = self.users.panel(self.count, seed)
+        self.users = self.model.simulated_users()
+        self.cohort, self.weights = self.users.panel(self.count, seed)
 
     def best_list(self) -> list[int]:
         chosen: list[int] = []
@@ -61,7 +63,7 @@ class _ListSearch:
     def _best_addition(self, others: list[int], incumbent: int | None = None) -> int:
         """The question that leaves the least error beside `others`. The `incumbent` wins a tie."""
         beliefs = self._beliefs_after(others)
-        mask = np.ones(self.model.feedback.questions, np.int8)
+        mask = np.ones(len(self.model.questions), np.int8)
         mask[others] = 0
         candidates = self._shortlist(beliefs[:SHORTLISTING_USERS], mask)
         if incumbent is not None:
@@ -78,11 +80,11 @@ class _ListSearch:
 
     def _beliefs_after(self, questions: list[int]) -> Floats:
         """[B, G] once every user has answered `questions`."""
-        beliefs = Beliefs(self.model, self.count)
+        beliefs = self.model.beliefs(self.count)
         beliefs.reset(np.arange(self.count), self.model.prior)
         for question in questions:
             asked = np.full(self.count, question)
-            beliefs.update(asked, self.users.answer(self.keys, self.groups, asked))
+            beliefs.update(asked, self.users.answer(self.cohort, asked))
         return beliefs.probabilities
 
     def _shortlist(self, beliefs: Floats, mask: Masks) -> Ints:

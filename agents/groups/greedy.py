@@ -4,12 +4,13 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.threads import for_each_block
-from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.base import State
+from coldstart_gym.agents.groups.base import GroupAgent
 from coldstart_gym.agents.groups.costs import question_costs
 from coldstart_gym.agents.groups.overlap import overlap_tables
 from coldstart_gym.agents.groups.rule import SHORTLIST, choose_questions, interview_nanoseconds, users_per_block
 from coldstart_gym.agents.groups.search import search
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
 
 OPENING_NANOSECONDS = 1.3e9  # by `interview_nanoseconds`, which is a formula and not a clock
 OPENING_INTERVIEWS = 200_000
@@ -20,16 +21,16 @@ TEMPERATURE = 0.03  # a question whose gain is this share under the best's gets 
 LEAST_GAIN = 1e-9  # avoids dividing by zero where no question tells anything
 
 
-class Greedy(Agent):
+class Greedy(GroupAgent):
     """The default agent. It draws nothing at random, so its seed makes no difference."""
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        self.tables = overlap_tables(model)
+        self.tables = overlap_tables(self.group_model)
         self.users_per_block = users_per_block(self.tables)
         width, interviews = self.opening_effort()
-        prior = model.prior.copy()  # a read-only array would have the kernels compiled a second time
-        all_open = np.ones(model.feedback.questions, np.int8)
+        prior = self.group_model.prior.copy()  # a read-only array would have the kernels compiled a second time
+        all_open = np.ones(len(self.group_model.questions), np.int8)
         self.opening = search(
             self.tables, prior, all_open, left=budget, width=width, interviews=interviews, key=OPENING_KEY
         )
@@ -50,7 +51,7 @@ class Greedy(Agent):
         """Whether every user stands where the opening was searched from."""
         if state.left != self.budget or not state.mask[:, self.opening].all():
             return False
-        return bool(np.abs(state.belief - self.model.prior).max() < PRIOR_TOLERANCE)
+        return bool(np.abs(state.belief - self.group_model.prior).max() < PRIOR_TOLERANCE)
 
     def choose(self, state: State) -> Ints:
         """[B] the next questions, anywhere but at the opening."""

@@ -8,7 +8,7 @@ from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.agents.base import State
 from coldstart_gym.agents.groups.greedy import Greedy
 from coldstart_gym.agents.groups.search import search
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
 
 CANDIDATES = 8
 EFFORT = 2000
@@ -24,7 +24,7 @@ class Lookahead(Greedy):
 
     block = 16
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, effort: int = EFFORT) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0, *, effort: int = EFFORT) -> None:
         self.effort = whole_number("effort", effort, 1, MAX_EFFORT)
         super().__init__(model, budget, seed)
 

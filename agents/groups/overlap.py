@@ -49,9 +49,9 @@ def overlap_tables(model: GroupModel) -> OverlapTables:
     """The model's tables, built once for as long as it lives."""
     if model not in _TABLES:
         pairs = model.groups * (model.groups - 1) // 2
-        if pairs * model.feedback.questions > MAX_OVERLAPS:
+        if pairs * len(model.questions) > MAX_OVERLAPS:
             raise InputError(f"{model.name} has too many groups and askable items to plan over: make fewer askable")
-        _TABLES[model] = _build_tables(model.feedback.table)
+        _TABLES[model] = _build_tables(model.answer_table)
     return _TABLES[model]
 
 

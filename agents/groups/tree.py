@@ -10,9 +10,11 @@ from sklearn.tree import DecisionTreeClassifier
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, Masks
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.base import State
+from coldstart_gym.agents.groups.base import GroupAgent
+from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.users.simulated import simulated_users
+from coldstart_gym.models.groups.users import true_groups
 
 MAX_CELLS = 200_000_000  # of the training matrix, users by questions
 TRAINING_SEED = 0x7EE << 40  # far from any seed that an evaluation would use
@@ -33,17 +35,17 @@ NODE = np.dtype(
 )
 
 
-class DecisionTree(Agent):
+class DecisionTree(GroupAgent):
     """Follows the answers down the tree. At a leaf it keeps its verdict and asks that group's best-rated items.
 
     Args:
         users_per_group: the size of the training set.
     """
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, users_per_group: int = 1000) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0, *, users_per_group: int = 1000) -> None:
         super().__init__(model, budget, seed)
-        count = whole_number("users_per_group", users_per_group, 1) * model.groups
-        answers, groups, weights = _training_set(model, count, TRAINING_SEED + seed)
+        count = whole_number("users_per_group", users_per_group, 1) * self.group_model.groups
+        answers, groups, weights = _training_set(self.group_model, count, TRAINING_SEED + seed)
         cart = DecisionTreeClassifier(min_samples_split=MIN_SAMPLES_SPLIT, random_state=seed % 2**32)
         self.nodes = _nodes_of(cart.fit(answers, groups, sample_weight=weights * count))
 
@@ -52,7 +54,7 @@ class DecisionTree(Agent):
         questions = self.nodes["question"][reached]
         at_leaf = np.flatnonzero(self.nodes["is_leaf"][reached])
         if len(at_leaf):
-            ratings = self.model.feedback.worth[self.nodes["majority"][reached[at_leaf]]]
+            ratings = self.group_model.question_ratings[self.nodes["majority"][reached[at_leaf]]]
             ratings[state.mask[at_leaf] == 0] = -np.inf
             questions[at_leaf] = ratings.argmax(axis=1)
         return np.asarray(questions)
@@ -70,15 +72,15 @@ class DecisionTree(Agent):
 
 def _training_set(model: GroupModel, count: int, seed: int) -> tuple[Floats32, Ints, Floats]:
     """Simulated users' answers to every question [B, Q], their groups [B] and their weights [B]."""
-    questions = model.feedback.questions
+    questions = len(model.questions)
     if count * questions > MAX_CELLS:
         raise InputError(f"a tree on {count:,} users and {questions:,} items is too large: lower users_per_group")
-    users = simulated_users(model)
-    keys, groups, weights = users.panel(count, seed)
+    users = model.simulated_users()
+    cohort, weights = users.panel(count, seed)
     answers = np.empty((count, questions), np.float32, order="F")
     for question in range(questions):
-        answers[:, question] = users.answer(keys, groups, np.full(count, question)).clip(min=UNSEEN_AS)
-    return answers, groups, weights
+        answers[:, question] = users.answer(cohort, np.full(count, question)).clip(min=UNSEEN_AS)
+    return answers, true_groups(cohort), weights
 
 
 def _nodes_of(cart: DecisionTreeClassifier) -> NDArray[Any]:

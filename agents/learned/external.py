@@ -12,7 +12,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.learned.stable_baselines import adapt_sb3_model
 from coldstart_gym.envs.observations import Observer
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
 
 PolicyFunction = Callable[[Floats32, Flags], ArrayLike]
 
@@ -27,7 +27,7 @@ class External(Agent):
 
     stateless = False
 
-    def __init__(self, model: GroupModel, budget: int, policy: PolicyFunction, observation: str = "full") -> None:
+    def __init__(self, model: UserModel, budget: int, policy: PolicyFunction, observation: str = "full") -> None:
         super().__init__(model, budget)
         if hasattr(policy, "predict") and hasattr(policy, "observation_space"):
             policy = adapt_sb3_model(policy, model, budget, observation)

@@ -8,7 +8,8 @@ import numpy as np
 from coldstart_gym._util.archive import PathLike, read_archive, write_archive
 from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
 
 FORMAT_VERSION = 1  # it covers `features` too: weights mean nothing under other inputs
 HORIZONS = np.array([1, 2, 3, 5, 8, 13], np.float32)
@@ -50,7 +51,7 @@ class Network(NamedTuple):
             inputs += bias
         return inputs
 
-    def save(self, path: PathLike, model: GroupModel, budget: int, training: Mapping[str, Any]) -> None:
+    def save(self, path: PathLike, model: UserModel, budget: int, training: Mapping[str, Any]) -> None:
         """Write a policy file for `model` and budgets up to `budget`. `training` records how it was made."""
         meta = {"model": model.name, "model_hash": model.fingerprint, "budget": budget, "training": training}
         arrays = {f"weight.{depth}": weight for depth, weight in enumerate(self.weights)}
@@ -58,7 +59,7 @@ class Network(NamedTuple):
         write_archive(path, "policy", FORMAT_VERSION, meta, arrays)
 
     @classmethod
-    def load(cls, path: PathLike, model: GroupModel, budget: int) -> Self:
+    def load(cls, path: PathLike, model: UserModel, budget: int) -> Self:
         """The network in a policy file, if it was trained on `model` for `budget` questions or more."""
         meta, arrays = read_archive(path, "policy", FORMAT_VERSION)
         try:
@@ -77,7 +78,7 @@ class Network(NamedTuple):
                 f"{path} was trained for budgets up to {meta['budget']}, not {budget}: train a policy with "
                 f"--budget {budget}"
             )
-        if not network._fits(feature_count(model.groups), model.feedback.questions):
+        if not network._fits(feature_count(group_model_of(model).groups), len(model.questions)):
             raise InputError(f"{path} is a damaged policy file (its layers do not fit the model, or are not finite)")
         return network
 

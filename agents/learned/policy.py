@@ -9,7 +9,7 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.learned.network import Network, features
 from coldstart_gym.data.models import EMBEDDED_FOLDER, load_model
 from coldstart_gym.episodes import checked_budget
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
 
 SHIPPED = ("netflix-8", "jester-8", "goodreads-8")
 SHIPPED_BUDGET = 25
@@ -18,7 +18,7 @@ SHIPPED_BUDGET = 25
 class NetworkAgent(Agent):
     """Asks the open question with the greatest logit."""
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, network: Network) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0, *, network: Network) -> None:
         super().__init__(model, budget, seed)
         self.network = network
 
@@ -34,14 +34,14 @@ class NetworkAgent(Agent):
 class Policy(NetworkAgent):
     """The policy that `coldstart train` wrote to `path`."""
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0, *, path: PathLike) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0, *, path: PathLike) -> None:
         super().__init__(model, budget, seed, network=Network.load(path, model, checked_budget(model, budget)))
 
 
 class Distilled(Policy):
     """The policy that ships for each embedded environment's default model."""
 
-    def __init__(self, model: GroupModel, budget: int, seed: int = 0) -> None:
+    def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         name = next((name for name in SHIPPED if load_model(name).fingerprint == model.fingerprint), None)
         if name is None or checked_budget(model, budget) > SHIPPED_BUDGET:
             raise InputError(

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.arrays import Flags, Floats32
 from coldstart_gym._util.errors import InputError, require
 from coldstart_gym.envs.observations import OBSERVATIONS, Observer
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
 
 
 class SB3Policy:
@@ -25,13 +25,13 @@ class SB3Policy:
         observation: the layout to choose if several have that space.
     """
 
-    def __init__(self, learned: Any, normaliser: Any, model: GroupModel, budget: int, observation: str) -> None:
+    def __init__(self, learned: Any, normaliser: Any, model: UserModel, budget: int, observation: str) -> None:
         layouts = [
             layout
             for layout in (observation, *OBSERVATIONS)
             if Observer(model, budget, layout).space == learned.observation_space
         ]
-        if not layouts or getattr(learned.action_space, "n", None) != model.feedback.questions:
+        if not layouts or getattr(learned.action_space, "n", None) != len(model.questions):
             raise InputError(
                 f"the {type(learned).__name__} model's spaces are not those of {model.name} in any layout: give the "
                 "model that it was trained on or, if a wrapper changed its observations, a function that does the same"
@@ -54,7 +54,7 @@ class SB3Policy:
         return np.asarray(actions)
 
 
-def adapt_sb3_model(learned: Any, model: GroupModel, budget: int, observation: str) -> SB3Policy:
+def adapt_sb3_model(learned: Any, model: UserModel, budget: int, observation: str) -> SB3Policy:
     """A model in memory, with its environment's `VecNormalize`. One that has lost that is refused."""
     normaliser = learned.get_vec_normalize_env() if hasattr(learned, "get_vec_normalize_env") else None
     policy = SB3Policy(learned, normaliser, model, budget, observation)
@@ -84,7 +84,7 @@ def is_sb3_file(path: str) -> bool:
         return False
 
 
-def load_sb3_policy(path: str, statistics: str | None, model: GroupModel, budget: int, observation: str) -> SB3Policy:
+def load_sb3_policy(path: str, statistics: str | None, model: UserModel, budget: int, observation: str) -> SB3Policy:
     """The policy in a saved model, whatever algorithm trained it. `statistics` is the file of its `VecNormalize`.
 
     Both files hold pickles, which can run any code.
@@ -132,7 +132,7 @@ def _saw_normalised_observations(attributes: Mapping[str, Any]) -> bool:
     return not all(row in attributes["observation_space"] for row in attributes["_last_obs"])
 
 
-def _ran_without_vec_normalize(learned: Any, model: GroupModel, budget: int, layout: str) -> bool:
+def _ran_without_vec_normalize(learned: Any, model: UserModel, budget: int, layout: str) -> bool:
     """Read from `_last_original_obs`, the only trace that is left once a model has been given a new environment.
 
     An on-policy algorithm sets that only under `VecNormalize`. An off-policy one always does: under `VecNormalize` to
@@ -145,5 +145,5 @@ def _ran_without_vec_normalize(learned: Any, model: GroupModel, budget: int, lay
     if budget == 1 or learned._episode_num != len(observations) * (steps // budget):
         return False  # every turn looks alike, or the episodes had another length
     turn_before_last_step = (steps - 1) % budget
-    budget_column = model.feedback.questions if layout == "answers" else model.groups
+    budget_column = Observer(model, 1, layout).left_offset
     return bool(np.allclose(observations[:, budget_column], 1 - turn_before_last_step / budget))

@@ -6,7 +6,7 @@ catalogue again, and takes the expected discounted gain (DCG) of the ten best.
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,21 +14,23 @@ from coldstart_gym._util.arrays import Flags, Floats32, Ints, Masks
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.models.groups.model import GroupModel, ItemId
-from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.filter import add_scaled, truncated
+from coldstart_gym.catalogue import ItemId
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.metrics import top_positions
+from coldstart_gym.models.factors.filter import add_scaled, truncated
+from coldstart_gym.models.factors.measurements import SURE, Measurements
+from coldstart_gym.models.fitted import taste_beliefs_of, taste_model_of
 from coldstart_gym.models.tastes.forecast import (
     DEVIATION,
     KNOWN,
     LIKED,
     SCORE,
     combine,
-    largest,
     look,
     normal_cdf,
     variances,
 )
-from coldstart_gym.models.tastes.tables import SURE, Catalogue, Probes
+from coldstart_gym.models.tastes.tables import Candidates
 
 MOST = 1000  # questions to choose from, and items whose ranking counts
 LEADERS = 24  # items by which questions are shortlisted
@@ -40,7 +42,7 @@ class _Menu(NamedTuple):
     """The N questions to choose from, against the M items that count. Axes of 2 are a question's or item's variables.
 
     Attributes:
-        directions, noise, rows, weights: [2, R, N], [2, N], [2, S, N] and [2, S, N], as in `Probes`.
+        directions, noise, rows, weights: [2, R, N], [2, N], [2, S, N] and [2, S, N], as in `Measurements`.
         cuts: [2, N] above which the item is known, and above which a two-way answer is yes.
         graded: whether there are more than two answers. They are then imagined as a deviation above or below.
         by_question, by_item: [N, 2, 2, M] and [M, 2, 2, N] the links between the two.
@@ -69,38 +71,44 @@ class Taste(Agent):
     block = 256
 
     def __init__(
-        self, model: GroupModel, budget: int, seed: int = 0, among: Iterable[ItemId] | None = None, shortlist: int = 16
+        self, model: UserModel, budget: int, seed: int = 0, among: Iterable[ItemId] | None = None, shortlist: int = 16
     ) -> None:
         super().__init__(model, budget, seed)
-        if model.tastes is None:
-            raise InputError(f"the taste agent needs a model with tastes, unlike {model.name}: fit one, or use greedy")
-        tables, self.shortlist = model.taste_tables, whole_number("shortlist", shortlist, 1)
+        tables, self.shortlist = taste_model_of(model).tables, whole_number("shortlist", shortlist, 1)
         items = _allowed(model, among)
-        items = items[np.argsort(-tables.population.appeal[0, items], kind="stable")[:MOST]]
-        probes = tables.of_population
-        rarity = probes.seen_from[:, 0] if model.unseen else -tables.everything.known[model.feedback.items].min(1)
+        items = items[np.argsort(-tables.answers.ratings.item_scores(model.questions)[0, items], kind="stable")[:MOST]]
+        probes = tables.measurements
+        rarity = (
+            probes.seen_from[:, 0]
+            if model.unseen
+            else -tables.candidates(np.arange(model.items)).known[model.questions.items].min(1)
+        )
         self._by_fame = np.argsort(rarity, kind="stable")
-        self._catalogue, questions = tables.catalogue(items), self._by_fame[:MOST]
+        self._catalogue, questions = tables.candidates(items), self._by_fame[:MOST]
         places = np.full(model.items, -1)
         places[items] = np.arange(len(items))
-        own = np.full(len(questions), -1) if model.answers == "pairs" else places[model.feedback.items[questions, 0]]
+        own = (
+            np.full(len(questions), -1)
+            if model.questions.items_per_question == 2
+            else places[model.questions.items[questions, 0]]
+        )
         self._menu = _menu(probes, questions, tables.tastes.links[:, self._catalogue.rows], own)
 
     def act(self, state: State) -> Ints:
-        taste = cast(TasteBeliefs, state.beliefs).taste()
+        taste = taste_beliefs_of(state.beliefs).taste()
         return _choose(*taste, state.mask, self._by_fame, self._menu, self._catalogue, self.shortlist)
 
 
-def _allowed(model: GroupModel, among: Iterable[ItemId] | None) -> Ints:
+def _allowed(model: UserModel, among: Iterable[ItemId] | None) -> Ints:
     if among is None:
         return np.arange(model.items)
     names = map(str, among) if isinstance(among, Iterable) and not isinstance(among, str) else ()
-    if not (items := {model.positions[name] for name in names if name in model.positions}):
+    if not (items := {model.catalogue.positions[name] for name in names if name in model.catalogue.positions}):
         raise InputError(f"among must be a list with the id of at least one item of {model.name}")
     return np.array(sorted(items))
 
 
-def _menu(probes: Probes, questions: Ints, links: Floats32, own: Ints) -> _Menu:
+def _menu(probes: Measurements, questions: Ints, links: Floats32, own: Ints) -> _Menu:
     """`links` [V, 2, M] lead from every linked variable to the items."""
     rows, weights = probes.rows[questions], probes.weights[questions]
     by_question = np.einsum("qvs,qvswm->qvwm", weights, links[rows], order="C")
@@ -119,7 +127,7 @@ def _choose(
     mask: Masks,
     by_fame: Ints,
     menu: _Menu,
-    catalogue: Catalogue,
+    catalogue: Candidates,
     shortlist: int,
 ) -> Ints:
     choices, count = np.zeros(len(mean), np.int64), len(menu.own)
@@ -133,7 +141,7 @@ def _choose(
         probits, deviations = _expect(mean[row], covariance[row], shifts[row], menu)
         promise = _promise(outlook, covariance[row], probits, deviations, is_open, menu, catalogue)
         best, choice = -1.0, 0
-        for question in largest(promise, shortlist):
+        for question in top_positions(promise, shortlist):
             if is_open[question]:
                 worth = _worth(question, outlook, covariance[row], probits, deviations, menu, catalogue)
                 if worth > best:
@@ -169,10 +177,10 @@ def _promise(
     deviations: Floats32,
     is_open: Flags,
     menu: _Menu,
-    catalogue: Catalogue,
+    catalogue: Candidates,
 ) -> Floats32:
     """[N] how much each answer would spread the leading items' scores against each other, to first order."""
-    leaders = largest(outlook[SCORE], LEADERS)
+    leaders = top_positions(outlook[SCORE], LEADERS)
     slopes = np.empty((len(leaders), 2), np.float32)  # of a score, in the item's two variables
     gradients = np.empty((len(leaders), len(covariance)), np.float32)
     for place, item in enumerate(leaders):
@@ -206,7 +214,7 @@ def _worth(
     probits: Floats32,
     deviations: Floats32,
     menu: _Menu,
-    catalogue: Catalogue,
+    catalogue: Candidates,
 ) -> float:
     """The expected DCG after one question, over three answers: not seen, seen and low, seen and high."""
     pulls = np.ascontiguousarray(menu.directions[:, :, question]) @ covariance
@@ -254,7 +262,7 @@ def _outcome(probit: float, side: int) -> tuple[float, float, float]:
 @kernel(fastmath=True)
 def _discounted_gain(scores: Floats32) -> float:
     total = 0.0
-    for place, item in enumerate(largest(scores, len(_DISCOUNTS))):
+    for place, item in enumerate(top_positions(scores, len(_DISCOUNTS))):
         total += _DISCOUNTS[place] * scores[item]
     return total
 

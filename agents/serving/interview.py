@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError, whole_number
-from coldstart_gym._util.randomness import categorical, fold_each
+from coldstart_gym._util.randomness import fold_each
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.serving.transcript import Entry, Subject, Transcript, plain_id
+from coldstart_gym.catalogue import ItemId
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.models.groups.feedback import SKIPPED
-from coldstart_gym.models.groups.model import ItemId
-from coldstart_gym.users.simulated import simulated_users
+from coldstart_gym.interfaces import Beliefs
+from coldstart_gym.questions import SKIPPED
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
@@ -66,7 +66,12 @@ class Interview:
     @property
     def belief(self) -> Floats:
         """[G] the probability of each group."""
-        return np.array(self._episodes.beliefs.probabilities[0])
+        return np.array(self._episodes.beliefs.summary()[0])
+
+    @property
+    def beliefs(self) -> Beliefs:
+        """What the model makes of the answers, as a batch of one user."""
+        return self._episodes.beliefs
 
     def ask(self) -> Any:
         """The id of the item to ask about, or two ids for a comparison. It stays the same until it is answered."""
@@ -75,7 +80,8 @@ class Interview:
             question = self.agent.act(self._episodes.state(self._user, self.left)).item()
             if not (0 <= question < self._episodes.mask.size and self._episodes.mask.item(question)):
                 raise InputError(f"the agent chose question {question}, which is not open")
-            self._next = self.model.feedback.subjects[question]
+            ids = self.model.item_ids[self.model.questions.items[question]].tolist()
+            self._next = tuple(ids) if len(ids) == 2 else ids[0]
         return self._next
 
     def ask_many(self, count: int) -> list[Any]:
@@ -83,13 +89,13 @@ class Interview:
 
         Each is chosen after an imagined answer to those before it, so that they do not all probe the same thing.
         """
-        trial, users = self._copy(), simulated_users(self.model)
+        trial, users = self._copy(), self.model.simulated_users().given(self.belief, {})
         who = fold_each(self.agent.keys(self._episodes.state(self._user, self.left))[0], _ONLY_ROW)
-        group, screen = np.array([categorical(who[0], self.belief)]), []
+        cohort, screen = users.sample(who), []
         for _ in range(min(whole_number("count", count, 1), self.left)):
             screen.append(trial.ask())
             items = trial._positions(screen[-1])
-            trial._hear(items, users.answer(who, group, np.array([self.model.feedback.numbers[items]])).item(), True)
+            trial._hear(items, users.answer(cohort, np.array([self.model.questions.numbers[items]])).item(), True)
         return screen
 
     def answer(self, item: Subject, answer: Any) -> None:
@@ -121,7 +127,7 @@ class Interview:
         allowed[self._known(() if among is None else _id_list("among", among))] = True
         allowed[self._known(self._exclude)] = allowed[[item for items in self._answered for item in items]] = False
         candidates = np.flatnonzero(allowed)
-        scores = self._episodes.beliefs.scores()[0, candidates]
+        scores = self._episodes.beliefs.scores(np.arange(self.model.items))[0, candidates]
         if 0 < (count := whole_number("count", count, 0)) < len(scores):
             leading = scores >= np.partition(scores, -count)[-count]
             candidates, scores = candidates[leading], scores[leading]
@@ -129,7 +135,7 @@ class Interview:
 
     def to_json(self) -> str:
         """The key, the ids and the answers: all that `from_json` needs, in any process."""
-        prior = self._prior.tolist() if self._own_prior else None
+        prior = self._prior.tolist() if self._own_prior and self._prior is not None else None
         model = self.model.fingerprint if self._own_prior else None
         entries = [entry.plain() for entry in self._entries]
         context = None if self._context is None else str(self._context)
@@ -158,10 +164,10 @@ class Interview:
 
     def _replay(self, entries: list[Entry]) -> None:
         """Start afresh and take `entries`, passing over those whose items have gone."""
-        feedback = self.model.feedback
-        self._episodes = Episodes(self.model, feedback.questions, 1)  # free answers may outnumber the budget
+        feedback = self.model.questions
+        self._episodes = Episodes(self.model, len(feedback), 1)  # free answers may outnumber the budget
         self._episodes.reset(_ONLY_ROW, self._prior)
-        self._open = feedback.questions
+        self._open = len(feedback)
         if self._exclude:
             self._episodes.mask[0] = ~np.isin(feedback.items, self._known(self._exclude)).any(1)
             self._open = int(self._episodes.mask.sum())
@@ -170,7 +176,7 @@ class Interview:
         self._next = None
         self._spent, self.missing = 0, []
         for entry in entries:
-            if gone := [item for item in entry.ids() if str(item) not in self.model.positions]:
+            if gone := [item for item in entry.ids() if str(item) not in self.model.catalogue.positions]:
                 self.missing += gone
                 self._entries.append(entry)
                 self._spent += not entry.free
@@ -186,12 +192,12 @@ class Interview:
         self._entries.append(entry)
 
     def _hear(self, items: tuple[int, ...], value: float, costs_turn: bool) -> None:
-        question = self.model.feedback.numbers.get(items)
+        question = self.model.questions.numbers.get(items)
         if question is not None and self._episodes.mask.item(question):
             self._episodes.record(np.array([question]), np.array([value]))
             self._open -= 1
         elif not math.isnan(value):
-            self._episodes.beliefs.hear(np.array([items]), np.array([value]))
+            self._episodes.beliefs.update_items(np.array([items]), np.array([value]))
         self._spent += costs_turn
         self._next = None
 
@@ -199,8 +205,8 @@ class Interview:
         if entry.skipped:
             return SKIPPED
         if len(items) == 1 or entry.answer is None:
-            return self.model.feedback.checked(entry.answer)
-        preferred = self.model.positions.get(str(entry.answer))
+            return self.model.questions.checked(entry.answer)
+        preferred = self.model.catalogue.positions.get(str(entry.answer))
         if preferred not in items:
             raise InputError(f"the answer to {entry.item!r} must be the id of the preferred one, not {entry.answer!r}")
         return float(preferred == items[0])
@@ -209,7 +215,7 @@ class Interview:
         """Of an item, or of a pair in rising order."""
         ids, paired = subject if isinstance(subject, tuple | list) else (subject,), self.model.answers == "pairs"
         try:
-            items = tuple(sorted({self.model.positions[str(item)] for item in ids}))
+            items = tuple(sorted({self.model.catalogue.positions[str(item)] for item in ids}))
         except KeyError as error:
             raise InputError(f"{self.model.name} has no item {error.args[0]!r}") from None
         if not len(items) == len(ids) == 1 + paired:
@@ -218,7 +224,7 @@ class Interview:
 
     def _known(self, ids: Iterable[ItemId]) -> Ints:
         """The positions of those ids that the model has. pandas turns 7 into 7.0 as soon as a column has a gap."""
-        positions = self.model.positions
+        positions = self.model.catalogue.positions
         names = (name if name in positions else name.removesuffix(".0") for name in map(str, ids))
         return np.array([positions[name] for name in names if name in positions], np.int64)
 

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.models.groups.model import ItemId
+from coldstart_gym.catalogue import ItemId
 
 FORMAT_VERSION = 1
 MAX_BYTES = 10_000_000

@@ -30,7 +30,8 @@ def kernel(function: Function | None = None, /, *, lean: bool = False, **options
     """
     if function is None:
         return partial(kernel, lean=lean, **options)
-    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not lean}
+    # Left unset, `fastmath` comes from whichever caller is compiled first, and breaks tests for infinity.
+    defaults = {"fastmath": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not lean}
     dispatcher = numba.njit(**(defaults | options))(function)
     if not numba.config.DISABLE_JIT:
         dispatcher._cache = KernelCache(dispatcher)

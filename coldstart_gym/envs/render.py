@@ -1,22 +1,36 @@
 """An episode as text or as an image: the belief, and the answers so far."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import one_of
 from coldstart_gym._util.text import printable
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.models.groups.feedback import UNSEEN
+from coldstart_gym.interfaces import Beliefs
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
-SHOWN = 16  # groups in text, and answers in an image
-BAR = 30
+MOST_SHOWN = 16  # bars in text, and answers in an image
+RECOMMENDED = 10  # shown where the belief is no list of probabilities
+BAR_LENGTH = 30  # characters, for a probability of one
+TITLE_LENGTH = 40
 
-_WORDS = {"likes": ("dislike", "like"), "pairs": ("second", "first"), "chosen": ("not chosen", "chosen")}
+IMAGE_SIZE = (640, 320)
+
+
+class _Box(NamedTuple):
+    """A part of the image, in pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+_CHART = _Box(40, 40, 300, 250)
+_ANSWERS_AT = (360, 36)
 
 
 def checked_render_mode(mode: str | None) -> str | None:
@@ -28,45 +42,71 @@ def render(episodes: Episodes, row: int, mode: str | None) -> str | NDArray[np.u
     """One episode in a render mode."""
     if mode is None:
         return None
-    model, turns, belief = episodes.model, episodes.turns[row], episodes.beliefs.probabilities[row]
+    model = episodes.model
+    turns = episodes.turns[row]
     heading = printable(f"{model.name} ({model.origin}): {turns} of {episodes.budget} asked")
     answers = [_turn_line(episodes, row, turn) for turn in range(turns)]
-    if mode == "ansi":
-        return "\n".join([heading, *belief_bars(belief), *answers]) + "\n"
-    return _image(heading, belief, answers[-SHOWN:])
+    if mode == "rgb_array":
+        return _image(episodes, row, heading, answers[-MOST_SHOWN:])
+    belief = belief_bars(episodes.beliefs, row) or _recommendation_lines(episodes, row)
+    return "\n".join([heading, *belief, *answers]) + "\n"
 
 
-def belief_bars(belief: Floats) -> list[str]:
-    """A line for each of the likeliest groups, in the order of their numbers."""
-    groups = np.sort(np.argsort(-belief, kind="stable")[:SHOWN])
-    return [f"group {group:>3} {'█' * round(BAR * belief[group]):<{BAR}} {belief[group]:6.1%}" for group in groups]
+def belief_bars(beliefs: Beliefs, row: int) -> list[str]:
+    """A line for each of the likeliest alternatives, in order. None if the summary holds no probabilities."""
+    if beliefs.alternative is None:
+        return []
+    probabilities = beliefs.summary()[row]
+    lines = []
+    for number in np.sort(np.argsort(-probabilities, kind="stable")[:MOST_SHOWN]):
+        bar = "█" * round(BAR_LENGTH * probabilities[number])
+        lines.append(f"{beliefs.alternative} {number:>3} {bar:<{BAR_LENGTH}} {probabilities[number]:6.1%}")
+    return lines
+
+
+def _recommendation_lines(episodes: Episodes, row: int) -> list[str]:
+    model = episodes.model
+    asked = model.questions.items[episodes.questions[row, : episodes.turns[row]]]
+    items = np.setdiff1d(np.arange(model.items), asked)
+    best = items[np.argsort(-episodes.beliefs.scores(items)[row], kind="stable")[:RECOMMENDED]]
+    return ["recommended:", *(printable(f"  {model.catalogue.label(item)[:TITLE_LENGTH]}") for item in best)]
 
 
 def _turn_line(episodes: Episodes, row: int, turn: int) -> str:
-    model, answer = episodes.model, episodes.answers[row, turn]
-    subject = " or ".join(model.title(item)[:40] for item in model.feedback.items[episodes.questions[row, turn]])
-    if not math.isfinite(answer):
-        said = "not seen" if answer == UNSEEN else "no answer"
-    else:
-        said = _WORDS[model.answers][int(answer)] if model.answers in _WORDS else f"{answer:.3g}"
-    return printable(f"{turn + 1}. {'item ' * (model.titles is None)}{subject}: {said}")
+    model = episodes.model
+    items = model.questions.items[episodes.questions[row, turn]]
+    subject = " or ".join(model.catalogue.label(item)[:TITLE_LENGTH] for item in items)
+    return printable(f"{turn + 1}. {subject}: {model.questions.describe(episodes.answers[row, turn])}")
 
 
-def _image(heading: str, belief: Floats, answers: list[str]) -> NDArray[np.uint8]:
-    """[320, 640, 3]: the belief as bars on the left, the answers on the right."""
+def _image(episodes: Episodes, row: int, heading: str, answers: list[str]) -> NDArray[np.uint8]:
+    """[320, 640, 3]: the belief on the left, the answers on the right."""
     from PIL import Image, ImageDraw
 
-    image = Image.new("RGB", (640, 320), "white")
-    draw, width = ImageDraw.Draw(image), 300 / len(belief)
+    image = Image.new("RGB", IMAGE_SIZE, "white")
+    draw = ImageDraw.Draw(image)
     draw.text((10, 8), heading, "black")
-    for level in (0, 0.5, 1):
-        draw.line((40, 290 - 250 * level, 340, 290 - 250 * level), "lightgrey")
-        draw.text((36, 290 - 250 * level), f"{level:.0%}", "black", anchor="rm")
-    for group, probability in enumerate(belief):
-        left = 40 + group * width
-        draw.rectangle((left + 0.1 * width, 290 - 250 * probability, left + 0.9 * width, 290), "steelblue")
-        if group % math.ceil(len(belief) / SHOWN) == 0:
-            draw.text((left + width / 2, 294), str(group), "black", anchor="mt")
-    draw.text((190, 307), "group", "black", anchor="mt")
-    draw.multiline_text((360, 36), "\n".join(answers), "black")
+    beliefs = episodes.beliefs
+    if beliefs.alternative is None:
+        draw.multiline_text((_CHART.left, _ANSWERS_AT[1]), "\n".join(_recommendation_lines(episodes, row)), "black")
+    else:
+        _draw_bars(draw, beliefs.summary()[row], beliefs.alternative)
+    draw.multiline_text(_ANSWERS_AT, "\n".join(answers), "black")
     return np.array(image)
+
+
+def _draw_bars(draw: Any, probabilities: NDArray[Any], label: str) -> None:
+    bottom = _CHART.top + _CHART.height
+    for level in (0, 0.5, 1):
+        y = bottom - _CHART.height * level
+        draw.line((_CHART.left, y, _CHART.left + _CHART.width, y), "lightgrey")
+        draw.text((_CHART.left - 4, y), f"{level:.0%}", "black", anchor="rm")
+    width = _CHART.width / len(probabilities)
+    numbered_every = math.ceil(len(probabilities) / MOST_SHOWN)
+    for number, probability in enumerate(probabilities):
+        left = _CHART.left + number * width
+        top = bottom - _CHART.height * probability
+        draw.rectangle((left + 0.1 * width, top, left + 0.9 * width, bottom), "steelblue")
+        if number % numbered_every == 0:
+            draw.text((left + width / 2, bottom + 4), str(number), "black", anchor="mt")
+    draw.text((_CHART.left + _CHART.width / 2, bottom + 17), label, "black", anchor="mt")

@@ -2,121 +2,119 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Discrete
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym._util.randomness import categorical, fold, mix, seed_key
-from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym._util.randomness import fold, mix, seed_key
 from coldstart_gym.envs.observations import Observer
+from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.models.groups.beliefs import likeliest
-from coldstart_gym.users.simulated import Users, simulated_users
+from coldstart_gym.interfaces import Cohort, Measures, Users
 
-REWARDS = ("accuracy", "confidence")
-RESET_OPTIONS = ("group", "context", "prior")
+MAX_ENVS = 2**20
+MAX_CELLS = 10**9  # environments x questions: the masks and one batch of full observations then take 5 GB
+
+
+class Start(NamedTuple):
+    """How some episodes begin: whom they draw from, and the prior that is believed."""
+
+    users: Users
+    prior: Floats | None = None
 
 
 class Simulator:
-    """`size` environments. Every keyword here is a keyword of `gym.make`.
+    """`size` environments.
 
-    Args:
-        family, groups: name the model `FAMILY-GROUPS`. A registered id sets the family; there are 8 groups by default.
-        model: a `GroupModel`, a model's name or a file, instead.
-        budget: questions in an episode.
-        observation: `full`, `belief` or `answers`.
-        reward: `accuracy` pays 1 at the end for the right group; `confidence` pays each gain in the top probability.
-        answers, unseen: another kind of answer than the model's own.
-        replay, missing: ratings whose users answer in place of simulated ones, and what an unrated item gets.
+    Attributes:
+        cohort: the user of each environment.
+        rows: every environment's number.
     """
 
-    def __init__(
-        self,
-        size: int,
-        *,
-        family: str | None = None,
-        groups: int | None = None,
-        model: ModelLike | None = None,
-        budget: int = 5,
-        observation: str = "full",
-        reward: str = "accuracy",
-        answers: str | None = None,
-        unseen: bool | None = None,
-        replay: Any = None,
-        missing: str = "unseen",
-    ) -> None:
-        if (model is None) == (family is None) or (model is not None and groups is not None):
-            raise InputError("ColdStart-v0 needs model=, a name or a file; the other ids take groups= instead")
-        source = f"{family}-{8 if groups is None else groups}" if model is None else model
-        self.model = load_model(source, answers=answers, unseen=unseen)
-        self.users: Users = simulated_users(self.model)
-        if replay is not None:
-            from coldstart_gym.fitting.held_out import replay_users
-
-            self.users = replay_users(self.model, replay, missing=missing)
-        self.episodes = Episodes(self.model, budget, whole_number("num_envs", size, 1))
-        self.observer = Observer(self.model, budget, observation)
-        self.action_space: Discrete[Any] = Discrete(self.model.feedback.questions)
+    def __init__(self, setting: Setting, size: int) -> None:
+        model = setting.model
+        size = whole_number("num_envs", size, 1, min(MAX_ENVS, MAX_CELLS // len(model.questions)))
+        self.setting = setting
+        self.episodes = Episodes(model, setting.budget, size)
+        self.observer = Observer(model, setting.budget, setting.observation)
+        self.action_space: Discrete[Any] = Discrete(len(model.questions))
         self.rows = np.arange(size)
-        self.groups = np.zeros(size, np.int64)
-        self.rewards, self.ended, self.identified = np.zeros(size), np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-        self._dense = one_of("reward", reward, REWARDS) == "confidence"
+        self.cohort: Cohort = np.empty(0)
+        self._usual_start = Start(setting.users)
         self._seeds = seed_key(secrets.randbits(63)) + self.rows.astype(np.uint64)
-        self._begun, self._who, self._top = np.zeros(size, np.int64), np.zeros(size, np.uint64), np.zeros(size)
+        self._episode_numbers = np.zeros(size, np.int64)  # since each environment was seeded
+        self._progress = np.zeros(size)
+        self._scores: NDArray[Any] = np.empty(0)
 
     def seed(self, seeds: int | Sequence[int | None], rows: Ints | None = None) -> None:
         """Give environment i the seed `seeds + i`, or `seeds[i]`. Its next episode is that seed's first."""
-        rows = self.rows if rows is None else rows
+        if rows is None:
+            rows = self.rows
         if isinstance(seeds, Sequence | np.ndarray):
             if len(seeds) != len(self.rows):
                 raise InputError(f"there are {len(seeds)} seeds for {len(self.rows)} environments")
             given = {row: seed_key(seed) for row in rows.tolist() if (seed := seeds[row]) is not None}
-            rows, keys = np.array(list(given), np.int64), np.array(list(given.values()), np.uint64)
+            rows = np.array(list(given), np.int64)
+            self._seeds[rows] = np.array(list(given.values()), np.uint64)
         else:
-            keys = seed_key(seeds) + rows.astype(np.uint64)
-        self._seeds[rows], self._begun[rows] = keys, 0
+            self._seeds[rows] = seed_key(seeds) + rows.astype(np.uint64)
+        self._episode_numbers[rows] = 0
 
-    def start_from(self, options: Mapping[str, Any] | None) -> tuple[Floats, Floats]:
-        """For `reset`'s options: the prior [G] to believe, and the shares [G] to draw the true groups by."""
+    def start_from(self, options: Mapping[str, Any] | None) -> Start:
+        """What the options of `reset` ask for: a `context` or a `prior`, and whatever the users understand."""
         if not options:
-            return self.model.prior, self.users.shares
+            return self._usual_start
+        users = self.setting.users
         for name in options:
-            one_of("a reset option", name, RESET_OPTIONS)
-        prior = self.model.prior_for(options.get("context"), options.get("prior"))
-        shares = self.users.shares if prior is self.model.prior else prior
-        if options.get("group") is not None:
-            shares = 1.0 * (np.arange(len(prior)) == whole_number("group", options["group"], 0, len(prior) - 1))
-        if self.users.shares is not self.model.prior and not (shares := shares * (self.users.shares > 0)).any():
-            raise InputError("none of the replayed users is in the group asked for")
-        return prior, shares / shares.sum()
+            one_of("a reset option", name, (*users.reset_options, "context", "prior"))
+        prior = self.setting.model.prior_for(options.get("context"), options.get("prior"))
+        return Start(users.given(prior, options), prior)
 
-    def reset(self, rows: Ints, start: tuple[Floats, Floats] | None = None) -> None:
-        """Bring a new user to each of `rows`."""
-        prior, shares = start or self.start_from(None)
-        _next_users(self._who, self.groups, self._top, self._begun, self._seeds, rows, prior, shares)
-        self.users.seat(self._who, self.groups, rows)
+    def reset(self, rows: Ints, start: Start | None = None) -> None:
+        """Bring a new user to each of `rows`, which are in rising order."""
+        users, prior = start or self._usual_start
+        keys = np.empty(len(rows), np.uint64)
+        _next_keys(keys, self._seeds, self._episode_numbers, rows)
+        newcomers = users.sample(keys)
+        if len(rows) == len(self.rows):
+            self.cohort = newcomers
+        elif len(self.cohort):
+            self.cohort[rows] = newcomers
+        else:  # the first reset of one row of several: the others get a user until their own
+            self.cohort = newcomers[np.zeros_like(self.rows)]
+            self.cohort[rows] = newcomers
         self.episodes.reset(rows, prior)
+        if self.setting.dense:
+            self._progress[rows] = self._current_progress()[rows]
 
-    def step(self, questions: Ints) -> None:
-        """Ask checked `questions` [B], and fill `rewards`, `ended` and `identified`. Ended episodes stand still."""
+    def step(self, questions: Ints) -> tuple[Floats, int]:
+        """Ask checked `questions` [B]. Returns the rewards [B], and how many episodes have ended.
+
+        An episode that had ended already stands still, and its reward means nothing.
+        """
+        setting = self.setting
         episodes = self.episodes
-        episodes.record(questions, self.users.answer(self._who, self.groups, questions))
-        belief, budget = episodes.beliefs.probabilities, episodes.budget
-        _score(
-            self.rewards,
-            self.ended,
-            self.identified,
-            self._top,
-            belief,
-            self.groups,
-            episodes.turns,
-            budget,
-            self._dense,
-        )
+        ended = episodes.ask(questions, setting.users, self.cohort)
+        if ended:
+            self._scores = np.asarray(setting.task.score(episodes.beliefs, self.cohort))
+        if setting.dense:
+            progress = self._current_progress()
+            rewards = progress - self._progress
+            self._progress = progress
+        else:
+            rewards = np.zeros(len(questions))
+            if ended:
+                _pay_ended(rewards, self._scores, episodes.ended)
+        return rewards, ended
+
+    def outcome(self) -> Measures:
+        """What the task reveals about the episodes that ended in the last step, as arrays [B] by name."""
+        return self.setting.task.outcome(self.cohort, self._scores)
 
     def action_masks(self) -> Flags:
         """[B, Q] a new array, true for a question that has not been asked."""
@@ -126,34 +124,24 @@ class Simulator:
         """[B, width] a new array."""
         return self.observer(self.episodes)
 
-
-@kernel(lean=True)
-def _next_users(
-    who: Keys, groups: Ints, top: Floats, begun: Ints, seeds: Keys, rows: Ints, prior: Floats, shares: Floats
-) -> None:
-    greatest = prior[likeliest(prior)]
-    for row in rows:
-        who[row] = fold(mix(seeds[row]), begun[row])
-        groups[row], top[row] = categorical(mix(who[row]), shares), greatest
-        begun[row] += 1
+    def _current_progress(self) -> Floats:
+        """[B] a new array, with 0 for a user who cannot be judged."""
+        progress = np.array(self.setting.task.progress(self.episodes.beliefs, self.cohort), np.float64)
+        progress[np.isnan(progress)] = 0
+        return progress
 
 
 @kernel(lean=True)
-def _score(
-    rewards: Floats,
-    ended: Flags,
-    identified: Flags,
-    top: Floats,
-    belief: Floats,
-    groups: Ints,
-    turns: Ints,
-    budget: int,
-    dense: bool,
-) -> None:
+def _next_keys(keys: Keys, seeds: Keys, episode_numbers: Ints, rows: Ints) -> None:
+    for place, row in enumerate(rows):
+        keys[place] = fold(mix(seeds[row]), episode_numbers[row])
+        episode_numbers[row] += 1
+
+
+@kernel(lean=True)
+def _pay_ended(rewards: Floats, scores: NDArray[Any], ended: Flags) -> None:
+    """A user who cannot be judged pays nothing."""
     for row in range(len(rewards)):
-        ended[row], identified[row], rewards[row] = turns[row] == budget, False, 0.0
-        if dense or ended[row]:
-            best = likeliest(belief[row])
-            identified[row] = ended[row] and best == groups[row]
-            rewards[row] = belief[row, best] - top[row] if dense else identified[row]
-            top[row] = belief[row, best]
+        score = np.float64(scores[row])
+        if ended[row] and not np.isnan(score):
+            rewards[row] = score

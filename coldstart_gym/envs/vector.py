@@ -1,6 +1,6 @@
 """The native Gymnasium vector environment."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -8,71 +8,102 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Flags, Floats, Floats32
-from coldstart_gym._util.errors import InputError
-from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode, render
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym.envs.copies import attribute_of_each, cannot_set
+from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode
+from coldstart_gym.envs.seeding import implied_seed
+from coldstart_gym.envs.setting import Keywords, make_setting
 from coldstart_gym.envs.simulator import Simulator
+
+Info = dict[str, Any]
 
 
 class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
-    """`num_envs` copies of `ColdStartEnv` in one batch. It gives what `SyncVectorEnv` gives, seed for seed."""
+    """`num_envs` copies of `ColdStartEnv` in one batch. It gives what `SyncVectorEnv` gives, seed for seed.
+
+    Args:
+        max_episode_steps: truncates each episode after so many steps, as the `TimeLimit` wrapper would.
+    """
 
     def __init__(
         self,
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         render_mode: str | None = None,
-        **options: Any,
+        **keywords: Unpack[Keywords],
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = RENDER_METADATA | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
-        self.simulator = simulator = Simulator(num_envs, **options)
-        self.num_envs, self.model, self.budget = num_envs, simulator.model, simulator.episodes.budget
-        self.single_observation_space, self.single_action_space = simulator.observer.space, simulator.action_space
-        self.observation_space = batch_space(simulator.observer.space, num_envs)
-        self.action_space = batch_space(simulator.action_space, num_envs)
-        self._begun, self._everywhere = False, np.ones(num_envs, np.bool_)
-        self._waiting = simulator.rows[:0]  # the environments whose episodes have ended
+        if max_episode_steps is not None:
+            whole_number("max_episode_steps", max_episode_steps, 1)
+        self.max_episode_steps = max_episode_steps
+        self.simulator = Simulator(make_setting(**keywords), num_envs)
+        self.num_envs = num_envs
+        self.model = self.simulator.setting.model
+        self.budget = self.simulator.setting.budget
+        self.single_observation_space = self.simulator.observer.space
+        self.single_action_space = self.simulator.action_space
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._begun = False
+        self._everywhere = np.ones(num_envs, np.bool_)
+        self._no_rows = self.simulator.rows[:0]
+        self._waiting = self._no_rows  # the environments whose episodes are over
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats32, dict[str, Any]]:
+    ) -> tuple[Floats32, Info]:
         """Meet new users, everywhere or where `options["reset_mask"]` is true. Other options are `ColdStartEnv`'s."""
         options = dict(options or {})
         chosen = np.asarray(options.pop("reset_mask", self._everywhere))
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_ or not (self._begun or chosen.all()):
             raise InputError(f"reset_mask must be {self.num_envs} booleans, and all true at the first reset")
-        rows, start = np.flatnonzero(chosen), self.simulator.start_from(options)
-        if isinstance(seed, int):
+        rows = np.flatnonzero(chosen)
+        start = self.simulator.start_from(options)
+        if seed is None:
+            seed = implied_seed(self, first_reset=not self._begun)
+        elif isinstance(seed, int):
             super().reset(seed=seed)
         if seed is not None:
             self.simulator.seed(seed, rows)
         self.simulator.reset(rows, start)
-        self._begun, self._waiting = True, self._waiting[~chosen[self._waiting]]
+        self._begun = True
+        self._waiting = self._waiting[~chosen[self._waiting]]
         return self.simulator.observe(), self._info(chosen)
 
-    def step(self, actions: ArrayLike) -> tuple[Floats32, Floats, Flags, Flags, dict[str, Any]]:
-        """Ask one question in each environment."""
-        simulator, waiting = self.simulator, self._waiting
+    def step(self, actions: ArrayLike) -> tuple[Floats32, Floats, Flags, Flags, Info]:
+        """Ask one question in each environment. One whose episode is over is reset instead, whatever its action."""
+        simulator = self.simulator
+        waiting = self._waiting
         if not self._begun or (len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED):
             raise ResetNeeded("an episode is over or has not begun: call reset() before step()")
-        questions = simulator.episodes.checked(actions)
-        if len(waiting) < self.num_envs:
-            simulator.step(questions)
-        rewards, ended = simulator.rewards.copy(), simulator.ended.copy()
+        if len(waiting) == self.num_envs:
+            rewards = np.zeros(self.num_envs)
+        else:
+            rewards, _ = simulator.step(self._questions(actions))
         if len(waiting):
-            rewards[waiting], ended[waiting] = 0.0, False
+            rewards[waiting] = 0.0
             simulator.reset(waiting)
-        self._waiting = ended.nonzero()[0]
+
+        terminated = simulator.episodes.ended.copy()
+        if self.max_episode_steps is None:
+            truncated = np.zeros(self.num_envs, np.bool_)
+            over = terminated
+        else:
+            truncated = simulator.episodes.turns >= self.max_episode_steps
+            over = terminated | truncated
+        self._waiting = over.nonzero()[0]
         if not len(self._waiting):
             info = self._info(self._everywhere)
         elif self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info = self._restart(ended)
+            info = self._restart(over, terminated)
         else:
-            info = self._info(self._everywhere) | self._outcome(ended)
-        return simulator.observe(), rewards, ended, np.zeros(self.num_envs, np.bool_), info
+            info = self._info(self._everywhere) | self._outcome(terminated)
+        return simulator.observe(), rewards, terminated, truncated, info
 
     def action_masks(self) -> Flags:
         """[B, Q] true for a question that has not been asked."""
@@ -80,26 +111,54 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
 
     def render(self) -> tuple[Any, ...]:
         """A frame for each environment."""
-        return tuple(render(self.simulator.episodes, row, self.render_mode) for row in range(self.num_envs))
+        return self.call("render")
 
-    def _info(self, where: Flags) -> dict[str, Any]:
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each environment's attribute `name`, or the result of calling it if it is a method."""
+        attributes = attribute_of_each(self.simulator, self.render_mode, name, range(self.num_envs))
+        return tuple(attribute(*args, **kwargs) if callable(attribute) else attribute for attribute in attributes)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each environment's attribute `name`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Nothing can be set."""
+        raise cannot_set(name)
+
+    def _questions(self, actions: ArrayLike) -> Ints:
+        """The checked actions. Those of the waiting environments are ignored, and so may be anything."""
+        if len(self._waiting) and np.shape(actions) == (self.num_envs,):
+            usable = np.array(actions, dtype=object)
+            usable[self._waiting] = 0
+            actions = usable.tolist()
+        return self.simulator.episodes.checked(actions)
+
+    def _info(self, where: Flags) -> Info:
         episodes = self.simulator.episodes
-        return _with_masks(where, action_mask=episodes.mask.copy(), repeated=episodes.repeated.copy())
+        return _with_masks(where, {"action_mask": episodes.mask.copy(), "repeated": episodes.repeated.copy()})
 
-    def _outcome(self, ended: Flags) -> dict[str, Any]:
-        return _with_masks(ended, group=self.simulator.groups * ended, is_success=self.simulator.identified & ended)
+    def _outcome(self, terminated: Flags) -> Info:
+        if not terminated.any():
+            return {}
+        outcome = self.simulator.outcome()
+        if not terminated.all():
+            for values in outcome.values():
+                values[~terminated] = 0
+        return _with_masks(terminated, outcome)
 
-    def _restart(self, ended: Flags) -> dict[str, Any]:
-        """Reset the ended episodes at once, and return the info that keeps their last step."""
-        last = np.fromiter(self.simulator.observe(), object, self.num_envs)
-        last[~ended] = None
-        final = _with_masks(ended, final_obs=last, final_info=self._info(ended) | self._outcome(ended))
+    def _restart(self, over: Flags, terminated: Flags) -> Info:
+        """Reset the finished episodes at once, and return the info that keeps their last step."""
+        last_observations = np.fromiter(self.simulator.observe(), object, self.num_envs)
+        last_observations[~over] = None
+        last_info = self._info(over) | self._outcome(terminated)
         self.simulator.reset(self._waiting)
-        self._waiting = self._waiting[:0]
+        self._waiting = self._no_rows
+        final = _with_masks(over, {"final_obs": last_observations, "final_info": last_info})
         return self._info(self._everywhere) | final
 
 
-def _with_masks(where: Flags, **values: Any) -> dict[str, Any]:
+def _with_masks(where: Flags, values: Info) -> Info:
     """Gymnasium's vector info: beside each key stands `_key`, which says for whom it holds."""
     for name in list(values):
         values["_" + name] = where.copy()

@@ -8,7 +8,6 @@ from scipy.special import ndtri
 from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym.fitting.groups.estimates import tilted
 from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.models.tastes.tables import pooled
 
 
 def softened(model: GroupModel, spread: float, seen: float) -> GroupModel:
@@ -17,7 +16,7 @@ def softened(model: GroupModel, spread: float, seen: float) -> GroupModel:
     Groups are made by mean ratings. How widely somebody rates, and how much they have seen, are largely personal
     habits, and a belief that reads the group into every such answer grows too sure.
     """
-    population, rates = pooled(model), cast(Floats, model.seen)
+    population, rates = model.population, cast(Floats, model.seen)
     common = np.average(model.variance, 0, model.prior[:, None] * rates)
     changes: dict[str, Any] = {
         "variance": spread * model.variance + (1 - spread) * common,
@@ -32,7 +31,7 @@ def softened(model: GroupModel, spread: float, seen: float) -> GroupModel:
 
 def within_groups(model: GroupModel, loadings: Floats32) -> Floats:
     """[R, R] the taste's covariance, less that of the tastes which best explain the groups' own tables."""
-    population, probits = pooled(model), ndtri(cast(Floats, model.seen).clip(1e-9, 1 - 1e-9))
+    population, probits = model.population, ndtri(cast(Floats, model.seen).clip(1e-9, 1 - 1e-9))
     gaps = np.hstack([probits - model.prior @ probits, (model.mean - population.mean) / np.sqrt(population.variance)])
     seen = cast(Floats, population.seen)[0]
     flat, identity = loadings.reshape(2 * model.items, -1), np.eye(loadings.shape[2])

@@ -21,8 +21,11 @@ from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.groups.estimates import estimate
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
+from coldstart_gym.fitting.recognition import record_users
 from coldstart_gym.fitting.side_inputs import SideInputs, Tell
-from coldstart_gym.models.groups.model import ANSWER_KINDS, GroupModel
+from coldstart_gym.models.fitted import FittedModel
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.questions import ANSWER_KINDS
 
 MAX_GROUPS = 256
 MAX_BUDGET = 1000
@@ -41,7 +44,7 @@ class Fit:
         one_group_error: the same with all users in one group.
     """
 
-    model: GroupModel
+    model: FittedModel | GroupModel
     labels: Ints
     error: float
     one_group_error: float
@@ -75,7 +78,7 @@ def fit(
     exclude_items: ItemList = None,
     encoding: str = "utf-8",
     date_format: str | None = None,
-) -> GroupModel:
+) -> FittedModel | GroupModel:
     """Fit a model to a ratings file, a data frame or a sparse matrix.
 
     Args:
@@ -163,8 +166,10 @@ def fit_in_detail(
         fields["answers"] = answers or fields["answers"]
         fields["scale"] = data.scale or fields["scale"]
         distinguishing = distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
-        model = GroupModel(
+        group_model = GroupModel(
             **fields,
+            liked_from=data.liked_from,
+            fitted_users=record_users(data),
             item_ids=data.item_ids,
             titles=titles,
             askable=distinguishing if listed is None else listed,
@@ -172,11 +177,13 @@ def fit_in_detail(
             name=name or _default_name(ratings),
             origin=f"fitted to {matrix.nnz:,} {'choices' if data.chosen else 'ratings'} by {matrix.shape[0]:,} users",
         )
-        if not independent:
-            from coldstart_gym.fitting.tastes import add_tastes
+        if independent:
+            return Fit(group_model, members, error, one_group_error)
 
-            tell("fitting tastes within groups")
-            model = add_tastes(model, data, members, seed=seed, keep_askable=listed is not None)
+        from coldstart_gym.fitting.tastes import add_tastes
+
+        tell("fitting tastes within groups")
+        model = add_tastes(group_model, data, members, seed=seed, keep_askable=listed is not None)
     return Fit(model, members, error, one_group_error)
 
 

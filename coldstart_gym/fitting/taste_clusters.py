@@ -8,7 +8,7 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.correlations import PSEUDO_USERS, density
 from coldstart_gym.fitting.factors import capped
 from coldstart_gym.fitting.groups.tallies import Matrix
-from coldstart_gym.models.tastes.parameters import RATED, SEEN
+from coldstart_gym.models.factors.measurements import RATED, SEEN
 
 MOST_CLUSTERS = 64
 USERS_PER_CLUSTER = 12

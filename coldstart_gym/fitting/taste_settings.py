@@ -12,6 +12,8 @@ from coldstart_gym.fitting.factors import Spectrum, links
 from coldstart_gym.fitting.groups.estimates import estimate
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.validators import Validators
+from coldstart_gym.models.factors.measurements import Factors
+from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.parameters import Tastes
 
@@ -55,7 +57,7 @@ class Trial(NamedTuple):
         if chosen:  # only these groups were fitted to foresee what users pick
             shares = (settings._replace(groups_share=share) for share in GROUPS_SHARES)
             return min(shares, key=lambda candidate: self._error(groups, candidate))
-        groups = self._with_tastes(groups, Settings(rank))
+        groups = self._with_tastes(groups, Settings(rank)).group_model
         spread = min(KEPT, key=lambda spread: self.validators.surprise(softened(groups, spread, 1.0)))
         seen = min(KEPT, key=lambda seen: self.validators.surprise(softened(groups, spread, seen)))
         return settings._replace(kept=(spread, seen))
@@ -63,11 +65,11 @@ class Trial(NamedTuple):
     def _error(self, model: GroupModel, settings: Settings) -> float:
         return self.validators.error(self._with_tastes(model, settings))
 
-    def _with_tastes(self, model: GroupModel, settings: Settings) -> GroupModel:
+    def _with_tastes(self, model: GroupModel, settings: Settings) -> FittedModel:
         """Tastes in one cluster: finding more would cost far more than all the trials."""
         flat = self.factors.loadings(settings.rank)
         loadings, identity = flat.reshape(2, model.items, -1), np.eye(flat.shape[1])
         cluster = 0 * identity[:1], identity, np.ones((model.groups, 1))
         linked = np.arange(model.items), *links(self.measured, flat, settings.threshold)
-        tastes = Tastes(loadings, within_groups(model, loadings), *cluster, *linked, settings.groups_share)
-        return model.replace(tastes=tastes)
+        tastes = Tastes(loadings, *cluster, *linked, settings.groups_share)
+        return FittedModel(model.replace(factors=Factors(loadings, within_groups(model, loadings))), tastes)

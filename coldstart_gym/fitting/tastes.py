@@ -13,9 +13,10 @@ from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.taste_clusters import clusters, locate, tail_loadings
 from coldstart_gym.fitting.taste_settings import RANKS, Settings, Trial
 from coldstart_gym.fitting.validators import Validators
+from coldstart_gym.models.factors.measurements import Factors
+from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.parameters import Tastes
-from coldstart_gym.models.tastes.tables import pooled
 
 CORE = 1000  # best-known items: they define the factors, have links and become askable
 MOST_RATINGS = 10_000_000  # beyond which a sample of the users serves
@@ -27,13 +28,13 @@ RATING_WEIGHT = 0.5  # against "seen", in choosing the factors
 
 def add_tastes(
     model: GroupModel, ratings: Ratings, labels: Ints, *, seed: int = 0, keep_askable: bool = False
-) -> GroupModel:
+) -> FittedModel:
     """`model` with tastes, and unless `keep_askable` with the best-known items askable too.
 
     Args:
         ratings, labels: what `model` was fitted to, and [users] each user's group, or -1 for one without ratings.
     """
-    rng, population = np.random.default_rng(seed), pooled(model)
+    rng, population = np.random.default_rng(seed), _as_one_group(model)
     seen = cast(Floats, population.seen)[0]
     core = np.sort(np.argsort(-seen, kind="stable")[:CORE])
     users = rng.permutation(np.flatnonzero(labels >= 0))
@@ -61,13 +62,19 @@ def add_tastes(
     loadings[:, core] = of_core
     tastes = Tastes(
         loadings,
-        within_groups(_cut(model, core), of_core),
         *clusters(located, of_core, labels[:MOST_LOCATED], model.groups, int(rng.integers(2**31))),
         core,
         *links(measured, flat, settings.threshold),
         settings.groups_share,
     )
-    return model.replace(tastes=tastes, askable=model.askable if keep_askable else np.union1d(model.askable, core))
+    factors_within = Factors(loadings, within_groups(_cut(model, core), of_core))
+    askable = model.askable if keep_askable else np.union1d(model.askable, core)
+    return FittedModel(model.replace(factors=factors_within, askable=askable), tastes)
+
+
+def _as_one_group(model: GroupModel) -> GroupModel:
+    mean, variance, seen, histogram = model.population
+    return GroupModel(mean, variance, seen=seen, histogram=histogram, questions=model.questions)
 
 
 def _standardise(matrix: Matrix, population: GroupModel) -> Matrix:
@@ -83,7 +90,14 @@ def _cut(model: GroupModel, items: Ints) -> GroupModel:
     kind = "chosen" if model.answers == "chosen" else "ratings"
     mean, variance, seen = (cast(Floats, table)[:, items] for table in (model.mean, model.variance, model.seen))
     return GroupModel(
-        mean, variance, prior=model.prior, seen=seen, scale=model.scale, answers=kind, unseen=kind != "chosen"
+        mean,
+        variance,
+        prior=model.prior,
+        seen=seen,
+        scale=model.scale,
+        liked_from=model.questions.custom_liked_from,
+        answers=kind,
+        unseen=kind != "chosen",
     )
 
 

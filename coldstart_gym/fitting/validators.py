@@ -6,8 +6,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.groups.tallies import Matrix
-from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.models.tastes.beliefs import TasteBeliefs
+from coldstart_gym.interfaces import Beliefs, UserModel
 
 QUESTIONS = 25
 
@@ -20,24 +19,24 @@ class Validators:
         order = np.argsort(rng.exponential(size=ratings.shape) / seen**2, axis=1)
         self.questions = order[:, : min(QUESTIONS, max(len(seen) // 2, 1))]
 
-    def interview(self, model: GroupModel) -> Iterator[TasteBeliefs]:
+    def interview(self, model: UserModel) -> Iterator[Beliefs]:
         """The beliefs after each answer, under a model of the C items."""
-        beliefs = TasteBeliefs(model, len(self.rows))
-        beliefs.reset(self.rows, model.prior)
+        beliefs = model.beliefs(len(self.rows))
+        beliefs.reset(self.rows)
         for questions in self.questions.T.copy():
-            beliefs.update(questions, model.feedback.from_ratings(self.ratings[self.rows, questions, None]))
+            beliefs.update(questions, model.questions.from_ratings(self.ratings[self.rows, questions, None]))
             yield beliefs
 
-    def error(self, model: GroupModel) -> float:
+    def error(self, model: UserModel) -> float:
         """The squared error of the final scores, against having rated and liked each item that was not asked."""
         *_, beliefs = self.interview(model)
-        errors = beliefs.scores() - (self.ratings >= model.feedback.liked_from)
+        errors = beliefs.scores(np.arange(model.items)) - (self.ratings >= model.questions.liked_from)
         errors[self.rows[:, None], self.questions] = 0
         return float(np.square(errors).sum())
 
-    def surprise(self, model: GroupModel) -> float:
+    def surprise(self, model: UserModel) -> float:
         """The log loss of the belief in each user's own group, summed over the turns."""
-        chances = [beliefs.probabilities[self.rows, self.labels] for beliefs in self.interview(model)]
+        chances = [beliefs.summary()[self.rows, self.labels] for beliefs in self.interview(model)]
         return -float(np.log(np.add(chances, 1e-9)).sum())
 
 

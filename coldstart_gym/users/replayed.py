@@ -3,86 +3,71 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, Keys
-from coldstart_gym._util.errors import InputError, one_of
+from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
-from coldstart_gym._util.randomness import below, fold, fold_each, seed_key
-from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.users.simulated import Panel, Users
+from coldstart_gym._util.randomness import fold_each, seed_key
+from coldstart_gym.interfaces import Cohort, Panel, UserModel, Users
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-MISSING = ("unseen", "fill")
-
 
 class ReplayedUsers(Users):
-    """Users whom the model was not fitted on. `who` is a row of `ratings`.
+    """Users whose cohorts are rows of `ratings`. An item that they did not rate is one that they have not seen.
 
     Args:
         ratings: [users, I] sparse, over the model's items. A stored zero is a rating.
-        groups: [users] each one's true group.
-        missing: what an unrated item gets: "haven't seen it" (`unseen`), or the rating of a random user of the same
-            group (`fill`, the paper's water-filling).
     """
 
-    def __init__(self, model: GroupModel, ratings: "csr_array", groups: Ints, *, missing: str = "unseen") -> None:
-        self.model, self.groups = model, np.asarray(groups, dtype=np.int64)
-        if ratings.shape != (len(self.groups), model.items) or not len(self.groups):
-            raise InputError(f"replayed ratings must be [{len(self.groups)} users, {model.items} items]")
-        if self.groups.min() < 0 or self.groups.max() >= model.groups:
-            raise InputError(f"replayed users' groups must lie from 0 to {model.groups - 1}")
-        ratings = ratings.tocsr().sorted_indices()
-        ratings.check_format()
-        self._own = ratings.indptr.astype(np.int64), ratings.indices.astype(np.int64), ratings.data.astype(np.float32)
-        self._donors = self._by_cell() if one_of("missing", missing, MISSING) == "fill" else None
-        self._members, self._sizes = self.groups.argsort(kind="stable"), np.bincount(groups, minlength=model.groups)
-        self.shares = self._sizes / len(self.groups)
-        self.description = "replayed" if self._donors is None else "replayed, gaps filled"
+    description = "replayed"
+    count: int
 
-    def __len__(self) -> int:
-        return len(self.groups)
+    def __init__(self, model: UserModel, ratings: "csr_array") -> None:
+        if ratings.shape[1] != model.items or not ratings.shape[0]:
+            raise InputError(f"replayed ratings must be [one user or more, {model.items} items], not {ratings.shape}")
+        self.questions = model.questions
+        self.made_for = model.fingerprint
+        self.count = ratings.shape[0]
+        self.matrix = ratings.tocsr().sorted_indices()
+        self.matrix.check_format()
+        self._row_starts = self.matrix.indptr.astype(np.int64)
+        self._rated_items = self.matrix.indices.astype(np.int32, copy=False)
+        self._values = self.matrix.data.astype(np.float32, copy=False)
 
-    def seat(self, who: Keys, groups: Ints, rows: Ints) -> None:
-        first, sizes = (self._sizes.cumsum() - self._sizes)[groups[rows]], self._sizes[groups[rows]]
-        who[rows] = self._members[first + who[rows].astype(np.int64) % sizes]
+    def sample(self, keys: Keys) -> Cohort:
+        return (keys % np.uint64(self.count)).astype(np.int64)
 
     def panel(self, count: int, seed: int) -> Panel:
         """Everybody, in order; or a random sample, if `count` is smaller."""
-        rows = np.sort(fold_each(seed_key(seed), np.arange(len(self))).argsort()[:count])
-        return Panel(rows.astype(np.uint64), self.groups[rows], np.ones(len(rows)))
+        shuffled = fold_each(seed_key(seed), np.arange(self.count)).argsort()
+        rows = np.sort(shuffled[:count])
+        return Panel(rows, np.ones(len(rows)))
 
-    def answer(self, who: Keys, groups: Ints, questions: Ints) -> Floats:
-        items = self.model.feedback.items[questions]
-        ratings = _look_up(*self._own, who, items)
-        if self._donors is not None:
-            _fill(ratings, *self._donors, who, items * self.model.groups + groups[:, None])
-        return self.model.feedback.from_ratings(ratings)
+    def answer(self, cohort: Cohort, questions: Ints) -> Floats:
+        return self.questions.from_ratings(self.look_up(cohort, self.questions.items[questions]))
 
-    def _by_cell(self) -> tuple[Ints, Floats32]:
-        """All ratings in the order of their (item, group) cell, and where each cell starts."""
-        starts, items, values = self._own
-        cells = items * self.model.groups + np.repeat(self.groups, np.diff(starts))
-        counts = np.bincount(cells + 1, minlength=self.model.items * self.model.groups + 1)
-        return counts.cumsum(), values[cells.argsort(kind="stable")]
+    def ratings(self, cohort: Cohort, items: Ints) -> Floats32:
+        stored = self.matrix[cohort][:, items].tocoo()
+        ratings = np.full(stored.shape, np.nan, np.float32)
+        ratings[stored.coords] = stored.data
+        return ratings
+
+    def look_up(self, rows: Ints, items: Ints) -> Floats:
+        """[B, S] the ratings that each of `rows` [B] gave to their own `items` [B, S]. NaN is unrated."""
+        return _look_up(self._row_starts, self._rated_items, self._values, rows, items)
 
 
 @kernel
-def _look_up(starts: Ints, rated: Ints, values: Floats32, who: Keys, items: Ints) -> Floats:
-    ratings = np.full(items.shape, np.nan)
-    for row, side in np.ndindex(items.shape):
-        user = np.int64(who[row])
-        at = starts[user] + np.searchsorted(rated[starts[user] : starts[user + 1]], items[row, side])
-        if at < starts[user + 1] and rated[at] == items[row, side]:
-            ratings[row, side] = values[at]
+def _look_up(row_starts: Ints, rated_items: NDArray[np.int32], values: Floats32, rows: Ints, items: Ints) -> Floats:
+    ratings = np.empty(items.shape)
+    for user in range(len(rows)):
+        start = row_starts[rows[user]]
+        end = row_starts[rows[user] + 1]
+        for side in range(items.shape[1]):
+            item = items[user, side]
+            entry = start + np.searchsorted(rated_items[start:end], item)
+            ratings[user, side] = values[entry] if entry < end and rated_items[entry] == item else np.nan
     return ratings
-
-
-@kernel
-def _fill(ratings: Floats, starts: Ints, values: Floats32, who: Keys, cells: Ints) -> None:
-    for row in range(len(cells)):
-        for side, cell in enumerate(cells[row]):
-            donors = starts[cell + 1] - starts[cell]
-            if np.isnan(ratings[row, side]) and donors:
-                ratings[row, side] = values[starts[cell] + below(fold(fold(who[row], 0), cell), donors)]

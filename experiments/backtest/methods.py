@@ -11,18 +11,18 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.groups.greedy import Greedy
 from coldstart_gym.agents.groups.rule import SHORTLIST
 from coldstart_gym.agents.recommend.taste import Taste
-from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.backtest import linear
 from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
 from coldstart_gym.experiments.backtest.training import Predictor, Training
 from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.groups.tallies import Matrix
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 
 OPENING_INTERVIEWS = 4000
 
-Recommender = Callable[[Episodes], tuple[Floats32, Floats32]]  # [B, M] scores and ratings of the scoring items
+Recommender = Callable[[State], tuple[Floats32, Floats32]]  # [B, M] scores and ratings of the scoring items
 
 
 class Method(NamedTuple):
@@ -37,31 +37,33 @@ class Workshop:
     """Builds each method for one draw of the scoring items, from the training users alone."""
 
     def __init__(
-        self, independent: GroupModel, fitted: GroupModel, matrix: Matrix, scoring: Flags, budget: int
+        self, independent: GroupModel, fitted: GroupModel | FittedModel, matrix: Matrix, scoring: Flags, budget: int
     ) -> None:
         self.independent, self.fitted, self.budget = independent, fitted, budget
         self.open, self.scoring = np.flatnonzero(~scoring), np.flatnonzero(scoring)
-        self.data = Training.of(matrix, self.open, self.scoring, independent.feedback.liked_from)
+        self.data = Training.of(matrix, self.open, self.scoring, independent.questions.liked_from)
 
     def listed(self, choose: Callable[[Training, int], Ints]) -> Method:
         """A fixed list with the linear predictor."""
         items = choose(self.data, self.budget)
         model = self.independent.replace(askable=items)
-        return Method(_InOrder(model, self.budget), partial(_predict, linear.LinearPredictor.tuned(self.data, items)))
+        return Method(
+            _InOrder(model, self.budget), partial(_predict, model, linear.LinearPredictor.tuned(self.data, items))
+        )
 
     def tree(self) -> Method:
         """Golbandi's tree."""
         tree, model = GolbandiTree.tuned(self.data, self.budget), self.independent.replace(askable=self.data.askable)
-        return Method(_DownTheTree(model, self.budget, tree), partial(_predict, tree))
+        return Method(_DownTheTree(model, self.budget, tree), partial(_predict, model, tree))
 
     def paper(self) -> Method:
         """Independent groups, `greedy` on the distinguishers, and the groups' means."""
         model = self.independent.replace(askable=self._distinguishers)
-        ranking = model.mean if self.data.dense else model.appeal
+        ranking = model.mean if self.data.dense else model.item_scores
         tables = [table[:, self.scoring].astype(np.float32) for table in (ranking, model.mean)]
 
-        def recommend(episodes: Episodes) -> tuple[Floats32, Floats32]:
-            belief = episodes.beliefs.probabilities.astype(np.float32)
+        def recommend(state: State) -> tuple[Floats32, Floats32]:
+            belief = state.belief.astype(np.float32)
             return belief @ tables[0], belief @ tables[1]
 
         return Method(_QuickGreedy(model, self.budget), recommend, believes=True)
@@ -77,8 +79,11 @@ class Workshop:
         return self._with_tastes(Taste(self.fitted.replace(askable=askable), self.budget, among=among))
 
     def _with_tastes(self, agent: Agent) -> Method:
-        catalogue = agent.model.taste_tables.catalogue(self.scoring)
-        return Method(agent, lambda episodes: cast(TasteBeliefs, episodes.beliefs).forecast(catalogue), believes=True)
+        def recommend(state: State) -> tuple[Floats32, Floats32]:
+            scores = state.beliefs.scores(self.scoring)
+            return scores.astype(np.float32), state.beliefs.ratings(self.scoring).astype(np.float32)
+
+        return Method(agent, recommend, believes=True)
 
     @cached_property
     def _distinguishers(self) -> Ints:
@@ -124,12 +129,11 @@ class _DownTheTree(Agent):
         return np.asarray(np.where(items >= 0, self._questions[items], state.mask.argmax(1)))
 
 
-def given_ratings(model: GroupModel, answers: Floats) -> Floats:
+def given_ratings(model: UserModel, answers: Floats) -> Floats:
     """`answers`, with NaN for an item that was not seen or not chosen."""
-    return np.where(answers == model.feedback.checked(None), np.nan, answers)
+    return np.where(answers == model.questions.checked(None), np.nan, answers)
 
 
-def _predict(predictor: Predictor, episodes: Episodes) -> tuple[Floats32, Floats32]:
-    model, turns = episodes.model, episodes.turns[0]
-    scores, ratings = predictor(given_ratings(model, episodes.answers[:, :turns]))
+def _predict(model: UserModel, predictor: Predictor, state: State) -> tuple[Floats32, Floats32]:
+    scores, ratings = predictor(given_ratings(model, state.answers))
     return scores, ratings.clip(*model.scale, out=ratings)

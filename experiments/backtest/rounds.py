@@ -15,13 +15,15 @@ from coldstart_gym.experiments.backtest.protocol import SCORING_SHARE, Fold, Pro
 from coldstart_gym.experiments.backtest.scoring import Scorer
 from coldstart_gym.experiments.backtest.training import Training
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
-from coldstart_gym.experiments.evaluation.results import Result
+from coldstart_gym.experiments.evaluation.groups import GroupResult
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.fitting.groups.assignment import assign_groups
 from coldstart_gym.fitting.pipeline import fit_in_detail
 from coldstart_gym.fitting.tastes import add_tastes
 from coldstart_gym.fitting.validators import filled
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.groups.replayed import ReplayedGroupUsers
 from coldstart_gym.users.replayed import ReplayedUsers
 
 MAX_BUDGET = 100
@@ -32,8 +34,8 @@ class Round(NamedTuple):
 
     method: str
     users: Ints
-    model: GroupModel
-    result: Result
+    model: UserModel
+    result: GroupResult
     believes: bool
     dense: bool
 
@@ -67,15 +69,16 @@ def run_backtest(
     dense, group_counts = True, set()
     with report.progress("backtest", len(folds) * settings.item_splits * len(names), show=progress) as advance:
         for done in (done for fold in folds for done in rounds(fold, settings, names, budget, groups, workers)):
-            rows, measured = np.searchsorted(tested, done.users), done.result.measures
+            rows = np.searchsorted(tested, done.users)
+            measured = {name: done.result.measures[name] for name in ("ndcg", "top5", "squared_error", "answered")}
             claims = {"claimed": done.result.confidence, "accuracy": done.result.correct} if done.believes else {}
             curves[done.method].add(rows, measured | claims)
             if done.method == "most-rated":
                 curves[NOTHING].add(rows, {name: values[:, :1] for name, values in measured.items()})
             dense &= done.dense
-            group_counts.add(done.model.groups)
+            group_counts.add(group_model_of(done.model).groups)
             advance(1)
-    questionnaire = _questionnaire(data, settings, budget, liked_from := done.model.feedback.liked_from)
+    questionnaire = _questionnaire(data, settings, budget, liked_from := done.model.questions.liked_from)
     return Findings(curves, settings, budget, data.chosen, dense, liked_from, sorted(group_counts), questionnaire)
 
 
@@ -84,21 +87,21 @@ def rounds(
 ) -> Iterator[Round]:
     """Fit once, and evaluate every method in every split of the fold's items."""
     fit = fit_in_detail(fold.train, groups, protocol.seed, independent=True)
-    fitted = add_tastes(fit.model, fold.train, fit.labels, seed=protocol.seed) if {*methods} & {*OURS} else fit.model
+    independent = group_model_of(fit.model)
+    fitted = add_tastes(independent, fold.train, fit.labels, seed=protocol.seed) if {*methods} & {*OURS} else fit.model
     true_groups = assign_groups(fit.model, fold.test)
     known = true_groups >= 0
     if not known.any():
         raise InputError("no test user has rated any item that the training users rated, so there is nothing to score")
     matrix = fold.test.matrix[known]
     for split in range(protocol.item_splits):
-        shop = Workshop(fit.model, fitted, fold.train.matrix, protocol.scoring_items(fold, split), budget)
+        shop = Workshop(independent, fitted, fold.train.matrix, protocol.scoring_items(fold, split), budget)
         truth = filled(matrix[:, shop.scoring])
         for name in methods:
             agent, recommend, believes = METHODS[name](shop)
-            users, measure = ReplayedUsers(agent.model, matrix, true_groups[known]), Scorer(recommend, truth)
-            results = evaluate(
-                agent.model, {name: agent}, budget, users, protocol.seed, measure=measure, workers=workers
-            )
+            users = ReplayedGroupUsers(ReplayedUsers(agent.model, matrix), true_groups[known], fit.model.groups)
+            task = Scorer(agent.model, recommend, truth)
+            results = evaluate(agent.model, {name: agent}, budget, users, protocol.seed, task=task, workers=workers)
             yield Round(name, fold.users[known], agent.model, results[name], believes, shop.data.dense)
 
 

@@ -13,6 +13,7 @@ from coldstart_gym.agents.registry import make_agent
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.experiments.bench.sb3 import sb3_rates
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
+from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.models.groups.model import GroupModel
 
 ROUNDS = 15
@@ -93,13 +94,17 @@ def _vector_steps(env_id: str, num_envs: int, **options: Any) -> Workload:
 
 def _turns(model: GroupModel) -> Workload:
     """Whole interviews, their construction included."""
-    agent, feedback = make_agent("greedy", model, AGENT_BUDGET), model.feedback
-    typical = feedback.from_ratings(model.mean[0, feedback.items]).tolist()
-    if model.answers == "pairs":
-        typical = [pair[first != 1] for pair, first in zip(feedback.subjects, typical, strict=True)]
-    elif model.answers == "chosen":
-        typical = [round(chance) for chance in typical]
-    answers = dict(zip(feedback.subjects, typical, strict=True))
+    agent = make_agent("greedy", model, AGENT_BUDGET)
+    questions = model.questions
+    typical = questions.from_ratings(model.mean[0, questions.items].clip(*questions.scale))
+    if questions.implicit:
+        typical = typical.round()
+    answers = {}
+    for ids, answer in zip(model.item_ids[questions.items].tolist(), typical.tolist(), strict=True):
+        if len(ids) == 2:
+            answers[tuple(ids)] = ids[0] if answer == 1 else ids[1]
+        else:
+            answers[ids[0]] = answer
 
     def run() -> int:
         for _ in range(200):
@@ -115,7 +120,8 @@ def _turns(model: GroupModel) -> Workload:
 def _questions(model: GroupModel, agent: str, budget: int) -> float:
     """Questions a second in the evaluator."""
     users = max(1, int(UCT_TURNS / budget / _mean_turns(model, budget))) if agent == "uct" else 20_000
-    return 1 / evaluate(model, [agent], budget, users, workers=1)[agent].seconds_per_question
+    result: Result = evaluate(model, [agent], budget, users, workers=1)[agent]
+    return 1 / result.seconds_per_question
 
 
 def _mean_turns(model: GroupModel, budget: int) -> float:

@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from coldstart_gym._util.errors import whole_number
-from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.cli.options import Answers, Json, Unseen
 
 BENCHMARKS = 8  # with the `train` extra; two need it
@@ -19,10 +18,12 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Measure the speed of the environments and the agents, each beside a baseline such as CartPole."""
+    from coldstart_gym.data.models import load_model
     from coldstart_gym.experiments.bench.steps import measure_rates
     from coldstart_gym.experiments.reporting.report import print_json, print_table, progress
+    from coldstart_gym.models.fitted import group_model_of
 
-    loaded = load_model(model, answers=answers, unseen=unseen)
+    loaded = group_model_of(load_model(model, answers=answers, unseen=unseen))
     rates = []
     with progress("timing", BENCHMARKS) as advance:
         for rate in measure_rates(loaded, whole_number("--envs", envs, 1)):

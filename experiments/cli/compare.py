@@ -7,7 +7,6 @@ from typer import Argument, Option, echo
 
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.text import printable
-from coldstart_gym.data.models import load_model
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
     Answers,
@@ -21,9 +20,12 @@ from coldstart_gym.experiments.cli.options import (
 from coldstart_gym.experiments.cli.out_file import check_out_folder
 
 if TYPE_CHECKING:
-    from coldstart_gym.models.groups.model import GroupModel
+    from coldstart_gym.interfaces import UserModel, Users
 
 DEFAULT_AGENTS = ("random", "tree", "cbb", "uct", "greedy")
+DEFAULT_MODEL = "netflix-8"
+DEFAULT_BUDGET = 5
+DEFAULT_USERS = 2000
 
 
 @with_reading_options
@@ -44,6 +46,9 @@ def compare(
     observation: Annotated[str, Option(help="What your own function sees: full, belief or answers.")] = "full",
     replay: Annotated[Path | None, Option(metavar="RATINGS", help="Meet the real users of this file.")] = None,
     missing: Annotated[str, Option(help="A replayed user's unrated item: unseen, or fill from the group.")] = "unseen",
+    new_users: Annotated[
+        bool, Option("--new-users", help="Vouch that the model was fitted on none of the replayed users.")
+    ] = False,
     suite: Annotated[bool, Option("--suite", help="Run the benchmark suite, and give one score.")] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -54,7 +59,7 @@ def compare(
     *,
     reading: ReadingOptions,
 ) -> None:
-    """Compare agents on the same users."""
+    """Let several agents interview the same users, and compare how well each does."""
     from coldstart_gym.experiments.evaluation.evaluator import evaluate
     from coldstart_gym.experiments.reporting.report import print_json
 
@@ -64,8 +69,10 @@ def compare(
         raise InputError("--agents names no agent: try --agents random,greedy")
     if users is not None:
         whole_number("--users", users, 1)
-    if replay is None and (reading != ReadingOptions() or missing != "unseen"):
-        raise InputError("--missing and the options that read a file need --replay; --users is the number to meet")
+    if replay is None and (reading != ReadingOptions() or missing != "unseen" or new_users):
+        raise InputError(
+            "--missing, --new-users and the options that read a file need --replay; --users is the number to meet"
+        )
     running: dict[str, Any] = {"observation": observation, "workers": workers, "scheduler": scheduler}
     running |= {"store": out and out / "shards", "progress": True}
     if suite:
@@ -75,22 +82,16 @@ def compare(
             raise InputError("--suite fixes its own models, budgets and seeds: leave those options out")
         results: Any = run_suite(names or ["random", "fixed", "greedy"], users, **running)
     else:
-        if replay and not model and (answers or unseen is not None):
-            raise InputError("--answers and --unseen change a model: name one, fitted with `coldstart fit`")
-        loaded, population = load_model(model or "netflix-8", answers=answers, unseen=unseen), None
-        if replay is not None:
-            from coldstart_gym.fitting.held_out import held_out_replay
-
-            loaded, population = held_out_replay(
-                loaded if model else None,
-                replay,
-                missing=missing,
-                seed=seed,
-                tell=lambda line: echo(printable(line), err=True),
-                **reading.keywords(),
-            )
-        count, budget = 2000 if users is None else users, 5 if budget is None else budget
-        results = evaluate(loaded, names or _able(loaded), budget, population or count, seed, sample=count, **running)
+        loaded, population = _model_and_users(model, answers, unseen, replay, missing, new_users, seed, reading)
+        results = evaluate(
+            loaded,
+            names or _able(loaded),
+            DEFAULT_BUDGET if budget is None else budget,
+            population,
+            seed,
+            sample=DEFAULT_USERS if users is None else users,
+            **running,
+        )
     if as_json:
         print_json(results.rows())
     else:
@@ -99,7 +100,38 @@ def compare(
         results.save(out)
 
 
-def _able(model: "GroupModel") -> list[str]:
+def _model_and_users(
+    model: str | None,
+    answers: str | None,
+    unseen: bool | None,
+    replay: Path | None,
+    missing: str,
+    new_users: bool,
+    seed: int,
+    reading: ReadingOptions,
+) -> tuple["UserModel", "Users"]:
+    """The model that was named, with simulated or replayed users; or else one fitted for the replay."""
+    from coldstart_gym.data.models import load_model
+
+    if replay is None:
+        loaded = load_model(model or DEFAULT_MODEL, answers=answers, unseen=unseen)
+        return loaded, loaded.simulated_users()
+
+    from coldstart_gym.fitting.held_out import fit_for_replay, replay_users
+
+    if model is None:
+        if answers or unseen is not None:
+            raise InputError("--answers and --unseen change a model: name one, fitted with `coldstart fit`")
+        return fit_for_replay(replay, missing=missing, seed=seed, reading=reading, report=_report)
+    loaded = load_model(model, answers=answers, unseen=unseen)
+    return loaded, replay_users(loaded, replay, missing=missing, new_users=new_users, reading=reading, report=_report)
+
+
+def _report(line: str) -> None:
+    echo(printable(line), err=True)
+
+
+def _able(model: "UserModel") -> list[str]:
     """The default agents that can take the model's kind of answer."""
     from coldstart_gym.agents.registry import agent_class
 

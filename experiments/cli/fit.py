@@ -95,7 +95,7 @@ def _report(result: "Fit", out: Path, json: bool) -> None:
     lift = model.mean - model.prior @ model.mean
     typical = (lift if model.seen is None or model.answers == "chosen" else lift * model.seen).argmax(1)
     rows = [
-        (group, f"{size:,}", f"{size / sizes.sum():.1%}", model.title(typical[group])[:60])
+        (group, f"{size:,}", f"{size / sizes.sum():.1%}", model.catalogue.title(typical[group])[:60])
         for group, size in enumerate(sizes)
     ]
     contexts = f", priors for {len(model.contexts):,} contexts" if model.contexts else ""

@@ -6,14 +6,12 @@ from typer import Argument, Option
 
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.text import printable
-from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.cli.options import Answers, Seed, Unseen
 
 if TYPE_CHECKING:
     from coldstart_gym.agents import Interview
-    from coldstart_gym.models.groups.model import GroupModel
+    from coldstart_gym.interfaces import UserModel
 
-YES_NO = {"y": 1, "yes": 1, "1": 1, "n": 0, "no": 0, "0": 0}
 KEYS = "Enter: haven't seen it   s: skip   u: undo   q: finish"
 
 
@@ -32,12 +30,14 @@ def interview(
     """Answer a model's questions yourself, and get recommendations."""
     from coldstart_gym.agents.registry import make_agent, parse_agent
     from coldstart_gym.agents.serving.interview import Interview
+    from coldstart_gym.data.models import load_model
     from coldstart_gym.experiments.reporting.report import print_table
+    from coldstart_gym.models.fitted import has_tastes
 
     loaded = load_model(model, answers=answers, unseen=unseen)
     whole_number("--recommend", recommend, 0)
-    name, options = parse_agent(agent or ("taste" if loaded.tastes else "greedy"))
-    budget = min(10, loaded.feedback.questions) if budget is None else budget
+    name, options = parse_agent(agent or ("taste" if has_tastes(loaded) else "greedy"))
+    budget = min(10, len(loaded.questions)) if budget is None else budget
     session = Interview(make_agent(name, loaded, budget, seed, **options), context=context)
     print(printable(f"{loaded.name}: {loaded.origin}"), KEYS, sep="\n")
     while not session.done and _turn(session):
@@ -65,34 +65,24 @@ def _turn(session: "Interview") -> bool:
             session.skip()
         else:
             session.answer(subject, _parse(session.model, subject, reply) if reply else None)
-        print(*belief_bars(session.belief), sep="\n")
+        print(*belief_bars(session.beliefs, 0), sep="\n")
     except InputError as error:
         print(printable(error), KEYS, sep="\n")
     return True
 
 
-def _prompt(model: "GroupModel", subject: Any) -> str:
-    if model.answers == "pairs":
-        return f"1: {_title(model, subject[0])}\n      2: {_title(model, subject[1])}\nWhich do you prefer, 1 or 2?"
-    low, high = model.scale
-    asking = {"likes": "Do you like it, y or n?", "chosen": "Would you choose it, y or n?"}
-    return f"{_title(model, subject)}\n{asking.get(model.answers, f'Your rating, {low:g} to {high:g}?')}"
+def _prompt(model: "UserModel", subject: Any) -> str:
+    if isinstance(subject, tuple):
+        return f"1: {_title(model, subject[0])}\n      2: {_title(model, subject[1])}\n{model.questions.prompt}"
+    return f"{_title(model, subject)}\n{model.questions.prompt}"
 
 
-def _parse(model: "GroupModel", subject: Any, reply: str) -> Any:
-    if model.answers in ("ratings", "stars"):
-        low, high = model.scale
-        try:
-            if low <= (rating := float(reply.replace(",", "."))) <= high:
-                return rating
-        except ValueError:
-            pass
-        raise InputError(f"type a rating from {low:g} to {high:g}")
-    choices = dict(zip("12", subject, strict=True)) if model.answers == "pairs" else YES_NO
-    if reply not in choices:
-        raise InputError("type 1 or 2" if model.answers == "pairs" else "type y or n")
-    return choices[reply]
+def _parse(model: "UserModel", subject: Any, reply: str) -> Any:
+    answer = model.questions.parse(reply)
+    if isinstance(subject, tuple):
+        return subject[0] if answer == 1 else subject[1]
+    return answer
 
 
-def _title(model: "GroupModel", item: Any) -> str:
-    return printable("item " * (model.titles is None) + model.title(model.positions[str(item)]))
+def _title(model: "UserModel", item: Any) -> str:
+    return printable(model.catalogue.label(model.catalogue.positions[str(item)]))

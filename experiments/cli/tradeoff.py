@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from coldstart_gym._util.errors import whole_number
-from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.cli.options import Json, OutFolder, Seed, Workers
 from coldstart_gym.experiments.cli.out_file import check_out_folder
 
@@ -20,12 +19,14 @@ def tradeoff(
     as_json: Json = False,
 ) -> None:
     """Measure error against time per question, for UCT at rising effort and for other agents."""
+    from coldstart_gym.data.models import load_model
     from coldstart_gym.experiments.evaluation.results import duration
     from coldstart_gym.experiments.paper.tradeoff import measure_tradeoff, plot_tradeoff
     from coldstart_gym.experiments.reporting import report
+    from coldstart_gym.models.fitted import group_model_of
 
     check_out_folder(out)
-    loaded = load_model(model)
+    loaded = group_model_of(load_model(model))
     names = [name.strip() for name in agents.split(",") if name.strip()]
     users = whole_number("--users", users, 1)
     points = measure_tradeoff(loaded, names, users=users, seed=seed, workers=workers, show=True)

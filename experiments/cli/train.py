@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
+import coldstart_gym
 from coldstart_gym._util.text import printable
-from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.cli.options import Answers, Json, Scheduler, Seed, Unseen, Workers
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def distill(
 
     run: dict[str, Any] = {"teacher": teacher, "budget": budget, "steps": steps, "minutes": minutes, "width": width}
     run |= {"seed": seed, "device": device, "workers": workers, "scheduler": scheduler, "progress": True}
-    loaded = load_model(model, answers=answers, unseen=unseen)
+    loaded = coldstart_gym.load_model(model, answers=answers, unseen=unseen)
     _report(lambda: distill(loaded, out, finetune=finetune, shards=shards, **run), as_json)
 
 
@@ -76,7 +76,7 @@ def ppo(
 
     run: dict[str, Any] = {"teacher": teacher, "budget": budget, "steps": steps, "minutes": minutes, "width": width}
     run |= {"seed": seed, "device": device, "workers": workers, "scheduler": scheduler, "progress": True}
-    _report(lambda: train_ppo(load_model(model, answers=answers, unseen=unseen), out, **run), as_json)
+    _report(lambda: train_ppo(coldstart_gym.load_model(model, answers=answers, unseen=unseen), out, **run), as_json)
 
 
 @app.command()
@@ -95,7 +95,7 @@ def export(
     """Save an agent's episodes as a Minari data set."""
     from coldstart_gym.experiments.training import export_minari
 
-    loaded = load_model(model, answers=answers, unseen=unseen)
+    loaded = coldstart_gym.load_model(model, answers=answers, unseen=unseen)
     layout: dict[str, Any] = {"budget": budget, "observation": observation, "reward": reward}
     saved = export_minari(loaded, dataset, agent, episodes=episodes, seed=seed, progress=True, **layout)
     folder = Path(saved.spec.data_path).parent

@@ -15,7 +15,7 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.learned.external import External, accepts
 from coldstart_gym.agents.learned.stable_baselines import is_sb3_file, load_sb3_policy
 from coldstart_gym.agents.registry import make_agent, parse_agent
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
 
 IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
 STATISTICS_OPTION = ":statistics="
@@ -30,7 +30,7 @@ def labelled(agents: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
     return {str(agent): agent for agent in agents}
 
 
-def as_agent(agent: Any, model: GroupModel, budget: int, seed: int = 0, observation: str = "full") -> Agent:
+def as_agent(agent: Any, model: UserModel, budget: int, seed: int = 0, observation: str = "full") -> Agent:
     """Any of the things that `evaluate` takes for an agent, ready for `model` and `budget`."""
     if isinstance(agent, str | os.PathLike):
         agent = _from_text(str(agent), model, budget, seed, observation)
@@ -53,13 +53,13 @@ def as_agent(agent: Any, model: GroupModel, budget: int, seed: int = 0, observat
     return agent
 
 
-def check_same_model(what: str, own: GroupModel, model: GroupModel) -> None:
+def check_same_model(what: str, own: UserModel, model: UserModel) -> None:
     """Refuse `what`, which was made for the model `own`, unless that is `model`."""
     if own.fingerprint != model.fingerprint:
         raise InputError(f"{what} belongs to another model ({own.name}, hash {own.fingerprint}) than {model.name}")
 
 
-def _from_text(text: str, model: GroupModel, budget: int, seed: int, observation: str) -> Any:
+def _from_text(text: str, model: UserModel, budget: int, seed: int, observation: str) -> Any:
     """What an agent's name, a file's name or `module:name` stands for."""
     file, _, statistics = text.partition(STATISTICS_OPTION)
     if is_sb3_file(file):
@@ -90,7 +90,7 @@ def _is_factory(agent: Any) -> bool:
         return False
 
 
-def _build(factory: Callable[..., Any], model: GroupModel, budget: int, seed: int) -> Any:
+def _build(factory: Callable[..., Any], model: UserModel, budget: int, seed: int) -> Any:
     name = getattr(factory, "__name__", "the agent's factory")
     if inspect.isabstract(factory):
         raise InputError(f"{name} lacks {', '.join(sorted(vars(factory)['__abstractmethods__']))}: define it")

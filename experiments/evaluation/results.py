@@ -1,106 +1,93 @@
 """What an evaluation found: each user's outcome, and the figures that follow from them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.archive import PathLike
-from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
+from coldstart_gym.experiments.evaluation.interviews import CURVE
+from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.reporting.report import can_plot, print_table, write_json
-from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.users.simulated import Panel
+from coldstart_gym.interfaces import Panel, Task, UserModel
 from coldstart_gym.version import __version__
 
+_TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns"))
 
-@dataclass(frozen=True, repr=False)
+
 class Result:
-    """One agent's interviews with U users. Column t of a curve holds the state after t questions.
+    """One agent's interviews with U users.
 
     Attributes:
-        groups, weights: [U] each user's true group, and weight in every mean.
-        correct: [U, T + 1] whether the most probable group is the true one: the environment's reward.
-        own_correct: [U, T + 1] whether the agent's own verdict is right.
-        confidence: [U, T + 1] the top probability. For simulated users with independent answers, its mean estimates
-            the accuracy without bias and with far less noise.
+        weights: [U] each user's weight in every mean.
+        measures: the task's measures by name, each [U, T + 1]. Column t holds the state after t questions.
         questions: [U, T] what was asked.
-        regret: [U] the rating given up in each question.
     """
 
-    agent: str
-    groups: Ints
-    weights: Floats
-    correct: Flags
-    own_correct: Flags
-    confidence: Floats
-    questions: NDArray[np.int32]
-    regret: Floats
-    measures: dict[str, NDArray[Any]]
-    seconds_per_question: float
-    preparation_seconds: float
-    compilation_seconds: float
-
-    @classmethod
-    def from_arrays(cls, label: str, agent: Agent, panel: Panel, arrays: dict[str, NDArray[Any]]) -> Self:
-        """From the joined shards."""
-        return cls(
-            label,
-            panel.groups,
-            panel.weights,
-            **{name: arrays[name] for name in ("correct", "own_correct", "confidence", "questions", "regret")},
-            measures={name.partition(".")[2]: array for name, array in arrays.items() if name.startswith("measure.")},
-            seconds_per_question=float(arrays["seconds"].sum() / arrays["questions"].size),
-            preparation_seconds=agent.preparation_seconds,
-            compilation_seconds=agent.compilation_seconds + float(arrays["compiling"].max()),
-        )
+    def __init__(self, label: str, agent: Agent, weights: Floats, arrays: Arrays) -> None:
+        self.agent = label
+        self.weights = weights
+        self.measures = {name.removeprefix(CURVE): array for name, array in arrays.items() if name.startswith(CURVE)}
+        self.questions = arrays["questions"]
+        self.seconds_per_question = float(arrays["seconds"].sum() / self.questions.size)
+        self.preparation_seconds = agent.preparation_seconds
+        self.compilation_seconds = agent.compilation_seconds + float(arrays["compiling"].max())
 
     def mean(self, values: NDArray[Any]) -> Estimate:
-        """The population's mean of one value a user."""
-        return mean_interval(values, self.weights)
+        """The population's mean of one value a user. A NaN is a user who cannot be judged, and is left out."""
+        judged = ~np.isnan(values)
+        return mean_interval(values[judged], self.weights[judged])
 
     def curve(self, values: NDArray[Any]) -> list[Estimate]:
-        """The mean of `correct`, `own_correct` or `confidence` after each number of questions."""
+        """The mean of a measure [U, T + 1] after each number of questions."""
         return [self.mean(column) for column in values.T]
 
-    def by_group(self, values: NDArray[Any], groups: int) -> list[Estimate]:
-        """The mean of one value a user, in each group."""
-        return [mean_interval(values[self.groups == group]) for group in range(groups)]
+    @property
+    def score(self) -> Estimate:
+        """The task's mean score at the end."""
+        return self.mean(self.measures["score"][:, -1])
 
     @property
-    def accuracy(self) -> Estimate:
-        """How often the most probable group is the true one at the end."""
-        return self.mean(self.correct[:, -1])
+    def gain(self) -> Estimate:
+        """How far the questions raised the score, paired by user."""
+        scores = self.measures["score"]
+        return self.mean(scores[:, -1].astype(np.float64) - scores[:, 0])
 
     @property
-    def own_accuracy(self) -> Estimate:
-        """How often the agent's own verdict is right at the end."""
-        return self.mean(self.own_correct[:, -1])
-
-    @property
-    def claimed_accuracy(self) -> Estimate:
-        """The mean top probability at the end: the low-variance estimate, where the model is true."""
-        return self.mean(self.confidence[:, -1])
+    def repeated(self) -> float:
+        """The share of the turns that were wasted on a question asked before."""
+        repeats = (np.diff(np.sort(self.questions, axis=1), axis=1) == 0).sum(1)
+        return float(np.average(repeats, weights=self.weights) / self.questions.shape[1])
 
     def __repr__(self) -> str:
-        return f"Result({self.agent!r}: accuracy {self.accuracy:.3f} on {len(self.groups):,} users)"
+        return f"Result({self.agent!r}: {self.score:.3f} on {len(self.weights):,} users)"
 
 
-@dataclass(frozen=True)
-class Results(Mapping[str, Result]):
-    """Each agent's `Result` by its label. Row u is the same user in all of them."""
+SomeResult = TypeVar("SomeResult", bound=Result)
 
-    model: GroupModel
-    budget: int
-    seed: int
-    population: str
-    by_agent: dict[str, Result]
 
-    def __getitem__(self, agent: str) -> Result:
+class Results(Mapping[str, SomeResult], Generic[SomeResult]):
+    """Each agent's `Result` by its label. Row u is the same user of the `panel` in all of them."""
+
+    def __init__(self, model: UserModel, task: Task, budget: int, seed: int, population: str, panel: Panel) -> None:
+        self.model = model
+        self.task = task
+        self.budget = budget
+        self.seed = seed
+        self.population = population
+        self.panel = panel
+        self.by_agent: dict[str, SomeResult] = {}
+
+    def add(self, label: str, agent: Agent, arrays: Arrays) -> None:
+        """Enter an agent's joined shards."""
+        self.by_agent[label] = cast(SomeResult, Result(label, agent, self.panel.weights, arrays))
+
+    def __getitem__(self, agent: str) -> SomeResult:
         return self.by_agent[agent]
 
     def __iter__(self) -> Iterator[str]:
@@ -109,72 +96,99 @@ class Results(Mapping[str, Result]):
     def __len__(self) -> int:
         return len(self.by_agent)
 
-    def difference(self, agent: str, other: str, field: str = "correct") -> Estimate:
-        """How far `agent` ends above `other` in `correct`, `own_correct` or `confidence`, paired by user."""
-        ours, theirs = (getattr(self[name], field)[:, -1].astype(np.float64) for name in (agent, other))
+    def difference(self, agent: str, other: str, field: str = "score") -> Estimate:
+        """How far `agent` ends above `other` in one of the measures, paired by user."""
+        ours = self[agent].measures[field][:, -1].astype(np.float64)
+        theirs = self[other].measures[field][:, -1]
         return self[agent].mean(ours - theirs)
 
     def rows(self) -> list[dict[str, Any]]:
         """A row of JSON values for each agent."""
-        return [self._row(result) for result in self.values()]
-
-    def _row(self, result: Result) -> dict[str, Any]:
-        row: dict[str, Any] = {"agent": result.agent, "budget": self.budget, "users": len(result.groups)}
-        figures = {name: getattr(result, name) for name in ("accuracy", "own_accuracy", "claimed_accuracy")}
-        for name, (mean, *interval) in (figures | {"regret": result.mean(result.regret)}).items():
-            row |= {name: mean, f"{name}_interval": interval}
-        return row | {
-            "accuracy_by_question": [point.mean for point in result.curve(result.correct)],
-            "own_accuracy_by_question": [point.mean for point in result.curve(result.own_correct)],
-            "accuracy_by_group": [point.mean for point in result.by_group(result.correct[:, -1], self.model.groups)],
-            "seconds_per_question": result.seconds_per_question,
-            "preparation_seconds": result.preparation_seconds,
-            "compilation_seconds": result.compilation_seconds,
-            "model": self.model.name,
-            "origin": self.model.origin,
-            "model_hash": self.model.fingerprint,
-            "answers": self.model.answers,
-            "unseen": self.model.unseen,
-            "population": self.population,
-            "seed": self.seed,
-            "version": __version__,
-        }
+        return [
+            {"agent": label, "budget": self.budget, "users": len(self.panel.weights)}
+            | self._figures(result)
+            | {
+                "repeated": result.repeated,
+                "seconds_per_question": result.seconds_per_question,
+                "preparation_seconds": result.preparation_seconds,
+                "compilation_seconds": result.compilation_seconds,
+                "model": self.model.name,
+                "origin": self.model.origin,
+                "model_hash": self.model.fingerprint,
+                "answers": self.model.answers,
+                "unseen": self.model.unseen,
+                "population": self.population,
+                "seed": self.seed,
+                "version": __version__,
+            }
+            for label, result in self.items()
+        ]
 
     def print(self) -> None:
         """Print the table of `coldstart compare`."""
-        users = max((len(result.groups) for result in self.values()), default=0)
+        rows = [
+            {"agent": label}
+            | self._cells(result)
+            | {
+                "repeated": f"{result.repeated:.0%}",
+                "question": duration(result.seconds_per_question),
+                "prepare": f"{result.preparation_seconds:.1f} s",
+                "compile": f"{result.compilation_seconds:.1f} s",
+            }
+            for label, result in self.items()
+        ]
+        if not any(result.repeated for result in self.values()):
+            for row in rows:
+                del row["repeated"]
         print_table(
-            ["agent", "accuracy", "own verdict", "claimed", "regret", "question", "prepare", "compile"],
-            [
-                [
-                    *(label, result.accuracy, result.own_accuracy, f"{result.claimed_accuracy.mean:.3f}"),
-                    *(f"{result.mean(result.regret).mean:.2f}", duration(result.seconds_per_question)),
-                    *(f"{result.preparation_seconds:.1f} s", f"{result.compilation_seconds:.1f} s"),
-                ]
-                for label, result in self.items()
-            ],
-            title=f"{self.model.name}: {self.model.origin}",
-            note=f"{self.budget} questions, {users:,} users ({self.population}), seed {self.seed}, 95% intervals; "
-            f"model {self.model.fingerprint}, version {__version__}",
+            list(rows[0]) if rows else [],
+            [list(row.values()) for row in rows],
+            title=self._title,
+            note=f"{self.budget} questions, {len(self.panel.weights):,} users ({self.population}), seed {self.seed}, "
+            f"95% intervals; model {self.model.fingerprint}, version {__version__}",
         )
 
     def save(self, folder: PathLike) -> None:
-        """Write `results.json`, `accuracy.png` and `groups.png`."""
-        from coldstart_gym.experiments.reporting.plots import figure, plot_bars, plot_curves
-
+        """Write `results.json`, and plots if matplotlib is installed."""
         write_json(Path(folder, "results.json"), self.rows())
-        if not can_plot():
-            return
-        title = f"{self.model.name}: {self.model.origin}"
-        with figure(Path(folder, "accuracy.png"), title=title) as (panel,):
-            curves = {label: result.curve(result.correct) for label, result in self.items()}
-            plot_curves(panel, range(self.budget + 1), curves, xlabel="questions asked", ylabel="accuracy")
-        with figure(Path(folder, "groups.png"), title=title, size=(8, 4)) as (panel,):
-            bars = {label: result.by_group(result.correct[:, -1], self.model.groups) for label, result in self.items()}
-            plot_bars(panel, bars, xlabel="true group", ylabel=f"accuracy after {self.budget} questions")
+        if can_plot():
+            self._plot(Path(folder))
+
+    @property
+    def _title(self) -> str:
+        return f"{self.model.name}: {self.model.origin}"
+
+    def _figures(self, result: SomeResult) -> dict[str, Any]:
+        """The part of a JSON row that depends on the task."""
+        return {
+            "metric": self.task.metric,
+            **with_intervals(score=result.score, gain=result.gain),
+            "score_by_question": [point.mean for point in result.curve(result.measures["score"])],
+        }
+
+    def _cells(self, result: SomeResult) -> dict[str, object]:
+        """The part of a printed row that depends on the task, by column."""
+        return {self.task.metric: result.score, "gain": result.gain}
+
+    def _plot(self, folder: Path, name: str = "score.png") -> None:
+        from coldstart_gym.experiments.reporting.plots import figure, plot_curves
+
+        curves = {label: result.curve(result.measures["score"]) for label, result in self.items()}
+        with figure(folder / name, title=self._title) as (panel,):
+            plot_curves(panel, range(self.budget + 1), curves, xlabel="questions asked", ylabel=self.task.metric)
+
+
+def with_intervals(**figures: Estimate) -> dict[str, Any]:
+    """Each figure's mean under its name, and its interval under `NAME_interval`."""
+    values: dict[str, Any] = {}
+    for name, figure in figures.items():
+        values[name] = figure.mean
+        values[f"{name}_interval"] = [figure.low, figure.high]
+    return values
 
 
 def duration(seconds: float) -> str:
     """A time in the unit that suits it."""
-    scale, unit = next((pair for pair in ((1, "s"), (1e3, "ms"), (1e6, "µs")) if seconds * pair[0] >= 1), (1e9, "ns"))
-    return f"{seconds * scale:.3g} {unit}" if seconds * scale < 999 else f"{seconds * scale:,.0f} {unit}"
+    scale, unit = next((pair for pair in _TIME_UNITS if seconds * pair[0] >= 1), _TIME_UNITS[-1])
+    amount = seconds * scale
+    return f"{amount:.3g} {unit}" if amount < 999 else f"{amount:,.0f} {unit}"

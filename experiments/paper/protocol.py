@@ -97,7 +97,7 @@ class Protocol:
 
 def factor_turns(model: GroupModel, factor: int) -> int:
     """UCT's turns for a question at the effort that Table 2 calls k."""
-    return factor * model.groups * model.feedback.questions
+    return factor * model.groups * len(model.questions)
 
 
 def factor_cell(table: str, model: GroupModel, factor: int) -> Cell:

@@ -11,8 +11,8 @@ from coldstart_gym.agents.registry import make_agent
 from coldstart_gym.data.models import load_model
 from coldstart_gym.envs.env import ColdStartEnv
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
+from coldstart_gym.experiments.evaluation.groups import GroupResult
 from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
-from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.protocol import (
     BASELINES,
@@ -24,6 +24,7 @@ from coldstart_gym.experiments.paper.protocol import (
     Protocol,
 )
 from coldstart_gym.experiments.reporting.report import progress
+from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.models.groups.model import GroupModel
 
 TIMED_USERS = 6  # for Table 7
@@ -65,7 +66,7 @@ def run_protocol(
     scheduler: str | None = None,
 ) -> Reproduction:
     """Measure everything. `workers`, `store` and `scheduler` are those of `evaluate`."""
-    models = {table: load_model(protocol.source + table) for table in protocol.tables}
+    models = {table: group_model_of(load_model(protocol.source + table)) for table in protocol.tables}
     found = Reproduction(protocol, models)
     cells = [cell for table, model in models.items() for cell in protocol.cells(table, model)]
     with progress("reproducing", len(cells), show=show) as advance:
@@ -98,7 +99,7 @@ def run_protocol(
     return found
 
 
-def _outcome(result: Result, agent: str, budget: int, groups: int) -> CellOutcome:
+def _outcome(result: GroupResult, agent: str, budget: int, groups: int) -> CellOutcome:
     # The paper prints the baselines' own verdicts, and the bandit's before its last answer.
     answers_read = budget - 1 if agent == "cbb" else budget
     verdicts = result.own_correct[:, answers_read]

@@ -12,12 +12,13 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.evaluation.entrants import as_agent, labelled
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
+from coldstart_gym.experiments.evaluation.groups import GroupResult
 from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.evaluation.results import Results
 from coldstart_gym.experiments.reporting.report import print_table, write_json
 
 
-class Task(NamedTuple):
+class GroupTask(NamedTuple):
     """A model, a budget, and the seed of its test users. Train and tune on other seeds."""
 
     model: str
@@ -31,12 +32,12 @@ class Task(NamedTuple):
 NAME = "coldstart-v0"
 USERS = 10_000
 TASKS = (
-    Task("netflix-8", 3, 900_001),
-    Task("netflix-16", 5, 900_002),
-    Task("netflix-32", 5, 900_003),
-    Task("jester-8", 10, 900_004),
-    Task("jester-16", 5, 900_005),
-    Task("goodreads-8", 5, 900_006),
+    GroupTask("netflix-8", 3, 900_001),
+    GroupTask("netflix-16", 5, 900_002),
+    GroupTask("netflix-32", 5, 900_003),
+    GroupTask("jester-8", 10, 900_004),
+    GroupTask("jester-16", 5, 900_005),
+    GroupTask("goodreads-8", 5, 900_006),
 )
 
 
@@ -45,7 +46,7 @@ class SuiteResults:
     """Each task's results. An agent is missing from a task that it cannot take, and `refusals` says why."""
 
     agents: list[str]
-    tasks: dict[Task, Results]
+    tasks: dict[GroupTask, Results[GroupResult]]
     refusals: dict[str, str]
 
     def score(self, agent: str) -> Estimate | None:

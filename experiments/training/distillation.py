@@ -15,6 +15,7 @@ from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.policy_gradient import PolicyGradient
 from coldstart_gym.experiments.training.practice import SHARD_USERS, Practice, draw_shards
 from coldstart_gym.experiments.training.runs import Run
+from coldstart_gym.models.fitted import group_model_of
 
 
 def distill(
@@ -61,7 +62,9 @@ class Student(Learner):
     ) -> None:
         model = teacher.model
         self.teacher, self.runner, self.finetune, self.shards = teacher, runner, finetune, shards
-        self.layers = perceptron([feature_count(model.groups), *widths, model.feedback.questions]).to(device)
+        self.layers = perceptron([feature_count(group_model_of(model).groups), *widths, len(model.questions)]).to(
+            device
+        )
         self.imitation = Imitation(model, self.layers, device)
         self.gradient = PolicyGradient(model, self.layers, device)
 

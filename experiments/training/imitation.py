@@ -7,7 +7,8 @@ from coldstart_gym.agents.learned.network import feature_count
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors
 from coldstart_gym.experiments.training.practice import FAVOURITES
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
 
 MEMORY = 32_768  # the latest labelled states, which batches are drawn from
 BATCH = 256
@@ -17,12 +18,12 @@ RATE = 6e-3
 class Imitation:
     """Cross-entropy against the teacher's soft scores. A slow teacher's labels are few, so each is used more often."""
 
-    def __init__(self, model: GroupModel, student: torch.nn.Module, device: torch.device) -> None:
+    def __init__(self, model: UserModel, student: torch.nn.Module, device: torch.device) -> None:
         self.student, self.device = student, device
         self.optimizer = torch.optim.Adam(student.parameters(), betas=(0.9, 0.99), fused=True)
-        questions = model.feedback.questions
+        questions = len(model.questions)
         self.memory: Arrays = {
-            "inputs": np.zeros((MEMORY, feature_count(model.groups)), np.float32),
+            "inputs": np.zeros((MEMORY, feature_count(group_model_of(model).groups)), np.float32),
             "open": np.zeros((MEMORY, -(-questions // 8)), np.uint8),
             "favourites": np.zeros((MEMORY, min(FAVOURITES, questions)), np.int32),
             "shares": np.zeros((MEMORY, min(FAVOURITES, questions)), np.float32),

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.learned.network import Network
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
 
 CLOSED = -1e9  # the logit of a question that has been asked
 
@@ -48,9 +49,11 @@ def checked_device(name: str) -> torch.device:
         raise InputError(f"torch cannot use the device {name!r} ({cause}): try --device cpu") from error
 
 
-def hidden_widths(model: GroupModel, width: int | None) -> list[int]:
+def hidden_widths(model: UserModel, width: int | None) -> list[int]:
     """The sizes of the two hidden layers. By default they grow with the number of groups."""
-    return [min(max(8 * model.groups, 64), 256) if width is None else whole_number("width", width, 1, 2048)] * 2
+    return [
+        min(max(8 * group_model_of(model).groups, 64), 256) if width is None else whole_number("width", width, 1, 2048)
+    ] * 2
 
 
 def perceptron(sizes: list[int]) -> torch.nn.Sequential:

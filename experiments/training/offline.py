@@ -19,10 +19,13 @@ from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.data import paper
 from coldstart_gym.data.models import EMBEDDED, ModelLike, load_model
+from coldstart_gym.envs.setting import make_setting
 from coldstart_gym.envs.simulator import Simulator
 from coldstart_gym.experiments.evaluation.entrants import as_agent
 from coldstart_gym.experiments.reporting import report
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.stored import StoredModel
 
 MAX_SEED = 2**62  # episode seeds must fit HDF5's integers
 BATCH = 128  # episodes held in memory
@@ -49,7 +52,7 @@ def export_minari(
     model, folder = load_model(model), _new_folder(dataset_id)
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0, MAX_SEED)
     options: dict[str, Any] = {"budget": budget, "observation": observation, "reward": reward}
-    spaces = Simulator(1, model=model, **options)
+    spaces = Simulator(make_setting(model=model, **options), 1)
     ready = as_agent(agent, model, budget, seed, observation)
     name = str(agent) if isinstance(agent, str | Path) else type(agent).__name__
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +67,7 @@ def export_minari(
         storage.update_metadata(identity | {"algorithm_name": name, "description": description})
         with report.progress(name, episodes, show=progress) as advance:
             for first in range(0, episodes, BATCH):
-                simulator = Simulator(min(BATCH, episodes - first), model=model, **options)
+                simulator = Simulator(spaces.setting, min(BATCH, episodes - first))
                 _check_room(draft, simulator)
                 storage.update_episodes(_play(simulator, ready, first, seed))
                 advance(len(simulator.rows))
@@ -91,13 +94,15 @@ def _check_room(folder: Path, simulator: Simulator) -> None:
         raise InputError("the disk is nearly full: free some space, export fewer episodes or set MINARI_DATASETS_PATH")
 
 
-def _model_options(model: GroupModel, draft: Path, folder: Path) -> dict[str, Any]:
+def _model_options(model: UserModel, draft: Path, folder: Path) -> dict[str, Any]:
     """How `recover_environment` finds the model: by its name, or else in a copy beside the data."""
     kind: dict[str, Any] = {"answers": model.answers, "unseen": model.unseen}
     if model.name in (*EMBEDDED, *paper.NAMES):
-        named = load_model(model.name)
+        named = group_model_of(load_model(model.name))
         if (named.seen is not None or not model.unseen) and named.replace(**kind).fingerprint == model.fingerprint:
             return {"model": model.name, **kind}
+    if not isinstance(model, StoredModel):
+        raise InputError(f"{model.name} has no file format, so its environment could not be recovered")
     model.save(draft / "model.npz")
     return {"model": str(folder / "model.npz")}
 
@@ -109,9 +114,9 @@ def _play(simulator: Simulator, agent: Agent, first: int, seed: int) -> Iterator
     simulator.reset(simulator.rows)
     views, steps = [(simulator.observe(), episodes.mask.copy(), episodes.repeated.copy())], []
     for _ in range(episodes.budget):
-        simulator.step(episodes.checked(agent.act(episodes.state(first + simulator.rows))))
+        paid, _ = simulator.step(episodes.checked(agent.act(episodes.state(first + simulator.rows))))
         views.append((simulator.observe(), episodes.mask.copy(), episodes.repeated.copy()))
-        steps.append((simulator.rewards.copy(), simulator.ended.copy()))
+        steps.append((paid, episodes.ended.copy()))
     observations, masks, repeated = (np.stack(turns, 1) for turns in zip(*views, strict=True))
     rewards, ended = (np.stack(turns, 1) for turns in zip(*steps, strict=True))
     for row in range(len(rewards)):

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coldstart_gym.experiments.evaluation.results import Result, duration
+from coldstart_gym.experiments.evaluation.groups import GroupResult
+from coldstart_gym.experiments.evaluation.results import duration
 from coldstart_gym.experiments.reporting.report import print_table
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,15 @@ class Outcome:
     `steps` and `seconds` include what came before an interruption. `resumed_at` is 0 if there was none.
     """
 
-    model: GroupModel
+    model: UserModel
     budget: int
     path: Path
     logs: Path
     steps: int
     seconds: float
     resumed_at: int
-    policy: Result
-    teacher: Result
+    policy: GroupResult
+    teacher: GroupResult
 
     def row(self) -> dict[str, Any]:
         """The same as JSON values."""

@@ -11,7 +11,8 @@ from coldstart_gym.agents.learned.network import feature_count
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors, perceptron
 from coldstart_gym.experiments.training.practice import SHARPNESS
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
 
 BATCH = 1024
 RATE, CRITIC_RATE = 1e-4, 3e-3
@@ -23,9 +24,11 @@ CRITIC_WIDTH = 64
 class PolicyGradient:
     """One pass over each round's interviews, for the student and for its critic."""
 
-    def __init__(self, model: GroupModel, student: torch.nn.Module, device: torch.device) -> None:
+    def __init__(self, model: UserModel, student: torch.nn.Module, device: torch.device) -> None:
         self.student, self.device = student, device
-        self.critic = perceptron([feature_count(model.groups) + 1, CRITIC_WIDTH, CRITIC_WIDTH, 1]).to(device)
+        self.critic = perceptron([feature_count(group_model_of(model).groups) + 1, CRITIC_WIDTH, CRITIC_WIDTH, 1]).to(
+            device
+        )
         self.optimizer, self.critic_optimizer = (
             torch.optim.Adam(network.parameters(), fused=True) for network in (student, self.critic)
         )

@@ -15,7 +15,8 @@ from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.training.learner import Learner, Round, exported, hidden_widths, optimised_tensors
 from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.runs import Run
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.sb3 import ColdStartVecEnv
 
 ENVIRONMENTS = 256
@@ -53,9 +54,9 @@ def train_ppo(
 class FeatureEnv(ColdStartVecEnv):
     """The environment with the dense reward, seen through the inputs of a policy file's network."""
 
-    def __init__(self, model: GroupModel, budget: int) -> None:
+    def __init__(self, model: UserModel, budget: int) -> None:
         super().__init__(num_envs=ENVIRONMENTS, model=model, budget=budget, observation="belief", reward="confidence")
-        self.observation_space = Box(-1, 3, (feature_count(model.groups),))
+        self.observation_space = Box(-1, 3, (feature_count(group_model_of(model).groups),))
 
     def reset(self) -> Floats32:
         return self._features(super().reset())
@@ -71,7 +72,7 @@ class FeatureEnv(ColdStartVecEnv):
 class PPO(Learner):
     """A round is one rollout and its updates."""
 
-    def __init__(self, model: GroupModel, budget: int, widths: list[int], device: torch.device) -> None:
+    def __init__(self, model: UserModel, budget: int, widths: list[int], device: torch.device) -> None:
         self.env = FeatureEnv(model, budget)
         self.algorithm = MaskablePPO(
             "MlpPolicy",

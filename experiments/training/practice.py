@@ -11,8 +11,9 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.learned.network import Network, features
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.evaluation.shards import Arrays
-from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.users.simulated import simulated_users
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.groups.users import KEY, cohort_of
 
 SHARD_USERS = 128
 FAVOURITES = 32  # of the teacher's scores for a state, the greatest so many are kept
@@ -48,39 +49,36 @@ class Practice:
         favourites, shares [T, B, K]: the teacher's best questions and their scores, if there is a teacher.
     """
 
-    model: GroupModel
+    model: UserModel
     student: Network
     teacher: Agent | None = None
 
     def __call__(self, shard: Shard) -> Arrays:
-        users, rng = simulated_users(self.model), np.random.default_rng(shard.seed)
-        who, groups = (
-            users.panel(shard.users, shard.seed).who,
-            rng.choice(len(users.shares), shard.users, p=users.shares),
-        )
-        names = rng.integers(2**62, size=shard.users)
-        episodes, turns = self._begin(shard.users, shard.budget), []
-        for _ in range(shard.budget):
-            state = episodes.state(names)
+        users = group_model_of(self.model).simulated_users()
+        rng = np.random.default_rng(shard.seed)
+        keys = users.panel(shard.users, shard.seed).cohort[:, KEY]
+        cohort = cohort_of(keys, rng.choice(len(users.shares), shard.users, p=users.shares))
+        numbers = rng.integers(2**62, size=shard.users)
+        turns: list[Arrays] = []
+
+        def act(state: State) -> Ints:
             inputs = features(state.belief, state.left)
             asked = sample(SHARPNESS * self.student.logits(inputs), state.mask, rng.random(shard.users))
             turn: Arrays = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
-            turns.append(turn | {"confidence": state.belief.max(1)} | self._labels(state))
-            episodes.record(asked, users.answer(who, groups, asked))
-        arrays = {name: np.stack([turn[name] for turn in turns]) for name in turns[0]}
-        return arrays | {"confidence": np.vstack([arrays["confidence"], episodes.beliefs.probabilities.max(1)])}
+            turns.append(turn | self._labels(state))
+            return asked
 
-    def _begin(self, size: int, budget: int) -> Episodes:
-        episodes = Episodes(self.model, budget, size)
-        episodes.reset(np.arange(size), self.model.prior)
-        return episodes
+        episodes = Episodes.begin(self.model, shard.budget, shard.users)
+        confidence = [state.belief.max(1) for state in episodes.play(act, users, cohort, numbers)]
+        arrays = {name: np.stack([turn[name] for turn in turns]) for name in turns[0]}
+        return arrays | {"confidence": np.stack(confidence)}
 
     def _labels(self, state: State) -> Arrays:
         if self.teacher is None:
             return {}
         users = len(state.users)
         if not state.questions.size:  # all users are alike, and the opening is a search's dearest question
-            state = self._begin(1, state.left).state(state.users[:1])
+            state = Episodes.begin(self.model, state.left, 1).state(state.users[:1])
         scores = self.teacher.preferences(state)
         favourites = np.argpartition(scores, -min(FAVOURITES, scores.shape[1]), axis=1)[:, -FAVOURITES:]
         shares = np.take_along_axis(scores * state.mask, favourites, axis=1)

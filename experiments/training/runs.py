@@ -21,11 +21,12 @@ from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.experiments.evaluation.entrants import as_agent
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
-from coldstart_gym.experiments.evaluation.results import Result
+from coldstart_gym.experiments.evaluation.groups import GroupResult
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.experiments.training.checkpoints import Position, restore_checkpoint, save_checkpoint
 from coldstart_gym.experiments.training.learner import Learner, checked_device
 from coldstart_gym.experiments.training.outcome import Outcome
+from coldstart_gym.models.fitted import group_model_of
 
 DEFAULT_MINUTES = 2.0
 CHECKPOINT_SECONDS = 10.0
@@ -118,25 +119,28 @@ class Run:
         """Every user's seed comes from here, so training never meets the users of a seed that a person would pick."""
         return np.random.default_rng([self.seed, *purpose])
 
-    def _score(self, learner: Learner) -> Result:
+    def _score(self, learner: Learner) -> GroupResult:
         agent = NetworkAgent(self.model, self.budget, network=learner.network())
         return self._evaluate("policy", agent, WATCHED_USERS, workers=1)
 
-    def _score_teacher(self) -> Result:
-        users = min(max(TEACHER_TURNS * self.teacher.block // self.budget, self.model.groups), WATCHED_USERS)
+    def _score_teacher(self) -> GroupResult:
+        users = min(
+            max(TEACHER_TURNS * self.teacher.block // self.budget, group_model_of(self.model).groups), WATCHED_USERS
+        )
         return self._evaluate(self.teacher_name, self.teacher, users, workers=self.workers, scheduler=self.scheduler)
 
-    def _evaluate(self, label: str, agent: Agent, users: int, **where: Any) -> Result:
+    def _evaluate(self, label: str, agent: Agent, users: int, **where: Any) -> GroupResult:
         seed = int(self._rng(1).integers(2**63))
-        return evaluate(self.model, {label: agent}, self.budget, users, seed, **where)[label]
+        result: GroupResult = evaluate(self.model, {label: agent}, self.budget, users, seed, **where)[label]
+        return result
 
     @contextmanager
-    def _log(self, steps: int) -> Iterator[Callable[[int, dict[str, float], Result, Result], None]]:
+    def _log(self, steps: int) -> Iterator[Callable[[int, dict[str, float], GroupResult, GroupResult], None]]:
         """Two TensorBoard runs with the same tags, so that the teacher is a line in the policy's charts."""
         # What an earlier run logged past this step is hidden.
         ours, theirs = (SummaryWriter(self.logs / name, purge_step=steps + 1) for name in ("policy", "teacher"))
 
-        def log(step: int, figures: dict[str, float], policy: Result, teacher: Result) -> None:
+        def log(step: int, figures: dict[str, float], policy: GroupResult, teacher: GroupResult) -> None:
             for writer, result, own in ((ours, policy, figures), (theirs, teacher, {})):
                 scores = {"accuracy": result.accuracy.mean, "claimed_accuracy": result.claimed_accuracy.mean}
                 for tag, value in (scores | own).items():

@@ -1,5 +1,6 @@
 """The tree, the bandit and UCT, against plain versions of themselves and against the paper."""
 
+import itertools
 import math
 
 import numpy as np
@@ -13,18 +14,14 @@ from coldstart_gym.agents.groups import tree, uct
 from coldstart_gym.agents.groups.uct_search import count_visits
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.users.simulated import SimulatedUsers
 
 
 def states(agent, users):
     """The state before each of an agent's questions."""
-    model, people = agent.model, SimulatedUsers(agent.model)
-    episodes, (who, groups, _) = Episodes(model, agent.budget, users), people.panel(users, 3)
-    episodes.reset(np.arange(users), model.prior)
-    for _ in range(agent.budget):
-        yield episodes.state(np.arange(users))
-        questions = agent.act(episodes.state(np.arange(users)))
-        episodes.record(questions, people.answer(who, groups, questions))
+    people = agent.model.simulated_users()
+    episodes = Episodes.begin(agent.model, agent.budget, users)
+    turns = episodes.play(agent.act, people, people.panel(users, 3).cohort, np.arange(users))
+    return itertools.islice(turns, agent.budget)
 
 
 def plain_bandit(mean, variance, asked, answers):
@@ -52,9 +49,9 @@ def test_the_bandit_agrees_with_a_plain_one(small):
 def test_the_tree_ends_where_scikit_learn_does(small, monkeypatch):
     cart = DecisionTreeClassifier(min_samples_split=10, random_state=0)
     monkeypatch.setattr(tree, "DecisionTreeClassifier", lambda **_: cart)
-    agent, people = make_agent("tree", small, 24, users_per_group=200), SimulatedUsers(small)
-    who, groups, _ = people.panel(100, 3)
-    answers = np.column_stack([people.answer(who, groups, np.full(100, question)) for question in range(24)])
+    agent, people = make_agent("tree", small, 24, users_per_group=200), small.simulated_users()
+    cohort = people.panel(100, 3).cohort
+    answers = np.column_stack([people.answer(cohort, np.full(100, question)) for question in range(24)])
     for state in states(agent, 100):
         verdicts = agent.verdict(state)
     assert (verdicts == cart.predict(answers)).all()
@@ -71,7 +68,7 @@ def test_at_a_leaf_the_tree_asks_for_its_groups_favourites():
 
 def plain_uct(agent, belief, left, key):
     """Algorithms 1 to 3 with a dictionary for the tree, on the kernel's random draws. Returns the root's visits."""
-    table, width = agent.model.feedback.table, agent.model.feedback.questions
+    table, width = agent.model.answer_table, len(agent.model.questions)
     visits, wins, ranked_at, numbers, blocks = {(): 0}, {}, {}, {(): 0}, {}
     for turn in range(agent.turns):
         path, user = (), np.uint64(fold(key, turn))

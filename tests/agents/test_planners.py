@@ -31,14 +31,14 @@ def optimum(table, joint, left, asked=()):
 
 def exact_accuracy(agent):
     """Over every sequence of answers."""
-    model, values = agent.model, agent.model.feedback.values
+    model, values = agent.model, agent.model.questions.values
     paths = np.array(list(itertools.product(range(len(values)), repeat=agent.budget)))
     episodes, joint = Episodes(model, agent.budget, len(paths)), model.prior
     episodes.reset(np.arange(len(paths)), model.prior)
     for levels in paths.T:
         questions = agent.act(episodes.state(np.zeros(len(paths), int)))
         episodes.record(questions, values[levels])
-        joint = joint * model.feedback.table[questions, levels]
+        joint = joint * model.answer_table[questions, levels]
     return joint.max(1).sum()
 
 
@@ -46,21 +46,19 @@ def exact_accuracy(agent):
 def test_lookahead_is_within_a_hair_of_the_optimum(seed, monkeypatch):
     monkeypatch.setattr("coldstart_gym.agents.groups.greedy.OPENING_INTERVIEWS", 50_000)
     model = tiny(seed)
-    best = optimum(model.feedback.table, model.prior, 3)
+    best = optimum(model.answer_table, model.prior, 3)
     assert best - 0.003 < exact_accuracy(make_agent("lookahead", model, 3)) < best + 1e-5
 
 
 def test_a_single_question_is_the_best_one():
     model = tiny(0)
-    assert exact_accuracy(make_agent("greedy", model, 1)) == pytest.approx(
-        optimum(model.feedback.table, model.prior, 1)
-    )
+    assert exact_accuracy(make_agent("greedy", model, 1)) == pytest.approx(optimum(model.answer_table, model.prior, 1))
 
 
 def test_the_fixed_list_is_nearly_the_best_list(monkeypatch):
     monkeypatch.setattr("coldstart_gym.agents.groups.fixed.WORK", 250_000)
     model = tiny(1)
-    table, lists = model.feedback.table, itertools.combinations(range(12), 3)
+    table, lists = model.answer_table, itertools.combinations(range(12), 3)
     best = max(np.einsum("ag,bg,cg,g->abcg", *table[[*three]], model.prior).max(3).sum() for three in lists)
     assert best - 0.005 < exact_accuracy(make_agent("fixed", model, 3)) < best + 1e-5
 
@@ -68,7 +66,7 @@ def test_the_fixed_list_is_nearly_the_best_list(monkeypatch):
 @pytest.mark.parametrize(("groups", "tolerance"), [(2, 1e-6), (5, 0.002), (40, 0.01)])
 def test_the_costs_are_the_weighted_overlaps(groups, tolerance):
     model, belief, left = tiny(2, groups), np.random.default_rng(0).dirichlet(np.ones(groups)), 4
-    tables, table, (g, h) = overlap_tables(model), model.feedback.table, np.tril_indices(groups, -1)
+    tables, table, (g, h) = overlap_tables(model), model.answer_table, np.tril_indices(groups, -1)
     reach = -np.log(np.sort(np.sqrt(table[..., g] * table[..., h]).sum(1).T)[:, :10]).mean(1)
     lead = np.log(belief[g] / belief[h]) / (0.5 + 1.6 * reach)
     tilt = 0.5 - 0.15 * np.sign(lead) * np.digitize(abs(lead), [1, 3])
@@ -79,7 +77,7 @@ def test_the_costs_are_the_weighted_overlaps(groups, tolerance):
     in_order = costs[0].argsort()[:11].tolist()
     assert cheapest_questions(costs, 5).tolist() == [in_order[:5]]
     assert cheapest_questions(costs, 32).tolist() == [[*in_order, in_order[0]]]
-    exact = 1 - (model.feedback.table[3] * belief).max(1).sum()
+    exact = 1 - (model.answer_table[3] * belief).max(1).sum()
     assert final_errors(tables, belief[None], np.array([[3]])).item() == pytest.approx(exact, abs=1e-6)
 
 

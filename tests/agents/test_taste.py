@@ -7,11 +7,13 @@ from coldstart_gym import GroupModel
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.experiments import evaluate
+from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym.tasks import Recommend
 
 
 def finish(interview, turns=99):
-    asked, values = [], interview.model.feedback.values
+    asked, values = [], interview.model.questions.values
     while not interview.done and len(asked) < turns:
         asked.append(item := interview.ask())
         turn = interview.left + interview.key
@@ -24,10 +26,10 @@ def two_rivalries(seen):
     """Items 0 and 1 are rivals in one taste, which 2 and 3 reveal. Items 4 and 5 are rivals in another, as is 6."""
     loadings = np.zeros((2, 7, 2))
     loadings[1, :4, 0], loadings[1, 4:, 1] = [0.8, -0.8, 0.9, 0.6], [0.8, -0.8, 0.9]
-    tastes = Tastes(loadings, np.eye(2), [[0, 0]], np.eye(2), [[1]])
+    tastes = Tastes(loadings, [[0, 0]], np.eye(2), [[1]])
     rates = [[0.9, 0.9, seen, 0.9, 0.9, 0.9, 0.9]]
     arrays = np.full((1, 7), 3.5), np.ones((1, 7))
-    return GroupModel(*arrays, askable=[2, 3, 6], seen=rates, scale=(1, 5), unseen=True, tastes=tastes)
+    return FittedModel(GroupModel(*arrays, askable=[2, 3, 6], seen=rates, scale=(1, 5), unseen=True), tastes)
 
 
 @pytest.mark.parametrize(("seen", "among", "best"), [(0.9, [0, 1], 2), (0.1, [0, 1], 3), (0.9, [4, 5], 6)])
@@ -38,17 +40,12 @@ def test_it_asks_what_is_known_and_settles_the_ranking(seen, among, best):
     assert interview.recommend(2, among) == among[::-1]
 
 
-def test_it_recommends_better_than_random_questions(any_kind_with_tastes):
-    model = any_kind_with_tastes
-    if model.answers != "pairs":
-        model = model.replace(askable=np.arange(0, 60, 2))
-
-    def worth(episodes, who):
-        return {"top": np.sort(episodes.beliefs.scores()[:, 1::2])[:, -10:].mean(1)}
-
+def test_its_questions_give_better_recommendations_than_random_ones(with_tastes):
+    model = with_tastes.replace(askable=np.arange(0, 60, 2))
+    users = model.simulated_users()
     agents = {"taste": make_agent("taste", model, 3, among=range(1, 60, 2)), "random": "random"}
-    ours, chance = (r.measures["top"][:, -1] for r in evaluate(model, agents, 3, 400, measure=worth).values())
-    assert (ours - chance).mean() > 2 * (ours - chance).std() / len(ours) ** 0.5
+    results = evaluate(model, agents, 3, users, sample=2000, task=Recommend(model, users))
+    assert results.difference("taste", "random").low > 0
 
 
 def test_an_interview_resumes_and_never_repeats(any_kind_with_tastes):

@@ -14,9 +14,10 @@ from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.experiments.backtest import METHODS, Protocol, linear, run_backtest
 from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
 from coldstart_gym.experiments.backtest.rounds import rounds
-from coldstart_gym.experiments.backtest.scoring import quality
 from coldstart_gym.experiments.backtest.training import Training
 from coldstart_gym.fitting.validators import filled
+from coldstart_gym.metrics import mean_squared_error, top_rating
+from coldstart_gym.metrics import ndcg as judged
 
 QUICK = Protocol(folds=2, item_splits=1)
 
@@ -76,7 +77,11 @@ def test_quality_by_hand_and_against_scikit_learn():
     rng = np.random.default_rng(0)
     scores, truth = rng.random((3, 30), np.float32), rng.integers(1, 6, (3, 30)).astype(np.float32)
     truth[0, ::2], truth[1, 2:], truth[1, :2], truth[2] = np.nan, np.nan, [1, 2], np.nan
-    ndcg, top, error = quality(scores, np.full_like(scores, 3), truth, 3.5)
+    ndcg, top, error = (
+        judged(scores, truth >= 3.5),
+        top_rating(scores, truth, 5),
+        mean_squared_error(np.full_like(scores, 3), truth),
+    )
     assert ndcg[0] == pytest.approx(ndcg_score(truth[:1] >= 4, scores[:1], k=10))
     assert top[0] == pytest.approx(truth[0, 1::2][np.argsort(-scores[0, 1::2])[:5]].mean())
     assert error[1] == 2.5

@@ -37,23 +37,6 @@ def test_compare_takes_a_function_and_shows_the_origin(command, tmp_path, monkey
     assert "my_agents:first" in output and "synthetic" in output
 
 
-def test_replay_holds_out_users_of_the_file_that_was_fitted(command, tmp_path):
-    rng = np.random.default_rng(0)
-    mean, lines = rng.choice([1.5, 4.5], (3, 30)), ["user,item,rating"]
-    for user, item in np.argwhere(rng.random((300, 30)) < 0.6):
-        lines.append(f"u{user},i{item},{np.clip(round(mean[user % 3, item] + rng.normal(0, 0.7)), 1, 5)}")
-    everyone, some, model = tmp_path / "all.csv", tmp_path / "some.csv", tmp_path / "model.npz"
-    everyone.write_text("\n".join(lines))
-    some.write_text("\n".join(line.replace("u", "new") if line[1].isdigit() else line for line in lines[:700]))
-    command("fit", everyone, "--groups", 3, "--independent", "--out", model)
-    everyone.write_text("\n".join([*lines, "u0,new,3"]))  # the export has grown since
-    for file, missing in ((everyone, "unseen"), (everyone, "fill"), (some, "unseen")):
-        arguments = "compare", model, "--replay", file, "--missing", missing, "--agents", "greedy", "--json"
-        (row,) = json.loads(command(*arguments))
-        assert row["accuracy"] > 0.85 and row["population"].startswith("replayed")
-        assert ("held out" in row["origin"]) == (row["users"] == 60) == (file == everyone)
-
-
 def test_replay_reads_a_file_as_fit_does_and_refuses_another_scale(command, shop, tmp_path):
     def replay(factor):
         rows = [f"Zoë {user};{item:03};{factor * (1 + (user + item) % 5)}\n" for user in range(9) for item in range(9)]
@@ -128,7 +111,7 @@ def test_ctrl_c_that_a_library_turns_into_its_own_error_gives_no_traceback(comma
         except KeyboardInterrupt:
             raise RuntimeError("Query interrupted") from None  # as DuckDB does
 
-    monkeypatch.setattr("coldstart_gym.experiments.cli.compare.load_model", interrupted_query)
+    monkeypatch.setattr("coldstart_gym.data.models.load_model", interrupted_query)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
     try:
         with pytest.raises(SystemExit, match="130"):

@@ -14,7 +14,6 @@ from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.experiments.evaluation.evaluator import Interviews
 from coldstart_gym.experiments.evaluation.intervals import mean_interval
-from coldstart_gym.users.simulated import SimulatedUsers
 
 
 def first_open(observations, masks):
@@ -44,12 +43,12 @@ def test_accuracy_and_regret_match_their_formulas():
 
 
 def test_the_evaluator_and_the_interview_agree(small):
-    agent, people = make_agent("random", small, 5, seed=4), SimulatedUsers(small)
-    result, (who, groups, _) = evaluate(small, {"it": agent}, 5, 8, seed=2)["it"], people.panel(8, 2)
+    agent, people = make_agent("random", small, 5, seed=4), small.simulated_users()
+    result, (cohort, _) = evaluate(small, {"it": agent}, 5, 8, seed=2)["it"], people.panel(8, 2)
     interview = Interview(agent, key=6)
     for question in result.questions[6]:
         assert interview.ask() == small.item_ids[small.askable[question]]
-        interview.answer(interview.ask(), people.answer(who[6:7], groups[6:7], np.array([question], int))[0])
+        interview.answer(interview.ask(), people.answer(cohort[6:7], np.array([question], int))[0])
     assert interview.belief.max() == result.confidence[6, -1]
 
 

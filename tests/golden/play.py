@@ -46,7 +46,7 @@ def play_single(env_id, reset=None, **keywords):
         rewards.append(reward)
         flags += [info["action_mask"], [terminated, truncated, info["repeated"], info.get("is_success", False)]]
         if terminated:
-            groups.append(info["group"])
+            groups.append(int(info["group"]))
             observations.append(env.reset(options=reset)[0])
     return [checksum(observations), checksum(rewards), checksum(flags), *groups]
 
@@ -92,7 +92,7 @@ def embedded():
                 records[f"{answers} unseen={unseen} {observation}"] = play_single(jester, **keywords)
     stored = {"model": str(FORMATS / "model-1.npz"), "budget": 2}
     tastes = {"model": str(FORMATS / "model-tastes-1.npz")}
-    replayed = {"model": "jester-4", "replay": star_ratings(40, 101)}
+    replayed = {"model": "jester-4", "replay": star_ratings(40, 101), "new_users": True}
     cases = {
         "belief, confidence": (jester, {"observation": "belief", "reward": "confidence", "budget": 7}),
         "fixed group": (jester, {"reset": {"group": 3}}),

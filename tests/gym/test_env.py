@@ -14,7 +14,7 @@ from coldstart_gym import InputError
 from coldstart_gym.data import paper
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.registration import FAMILIES
-from coldstart_gym.envs.simulator import REWARDS
+from coldstart_gym.tasks import IdentifyGroup
 
 
 def check(env_id, **options):
@@ -27,7 +27,7 @@ def test_every_id_passes_both_checkers(env_id, small, monkeypatch, tmp_path):
     monkeypatch.setattr(paper, "load_table", lambda name: small)
     small.save(tmp_path / "small.npz")
     sources = [{"groups": g} for g in (4, 8, 16, 32)] if FAMILIES[env_id] else [{"model": str(tmp_path / "small.npz")}]
-    for source, observation, reward in itertools.product(sources, OBSERVATIONS, REWARDS):
+    for source, observation, reward in itertools.product(sources, OBSERVATIONS, IdentifyGroup.rewards):
         check(env_id, **source, observation=observation, reward=reward)
 
 

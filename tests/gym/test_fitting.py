@@ -190,7 +190,7 @@ def test_side_inputs_are_matched_by_id():
     result = fit_in_detail(matrix, labels=names, contexts=contexts, items={"5": "Five"}, askable=["9", 5, "gone"])
     np.testing.assert_array_equal(result.labels, (labels + 1) % 4)
     assert result.model.contexts["north"][0] > 0.95
-    assert [result.model.title(item) for item in result.model.askable] == ["Five", "9"]
+    assert [result.model.catalogue.title(item) for item in result.model.askable] == ["Five", "9"]
 
 
 def test_a_context_is_stored_only_if_five_users_share_it(tmp_path):
@@ -256,5 +256,5 @@ def test_jester_is_predicted_as_well_as_by_the_authors_blc(shared_data):
     result = fit_in_detail(ratings, 4, items=shared_data / "jester/jester_dataset_1_joke_texts.zip", independent=True)
     assert result.error <= 4.50 and all(result.model.titles)
     embedded = load_model("jester-4")
-    kept = [result.model.positions[item] for item in embedded.item_ids]
+    kept = [result.model.catalogue.positions[item] for item in embedded.item_ids]
     np.testing.assert_allclose(np.sort(result.model.mean[:, kept], 0), np.sort(embedded.mean, 0), atol=0.3)

@@ -45,7 +45,7 @@ def test_a_bad_model_names_the_cause(changes, cause):
 
 def test_an_item_with_a_missing_title_goes_by_its_id():
     model = GroupModel(ONES, ONES, titles=["Heat", None, np.nan])
-    assert [model.title(position) for position in range(3)] == ["Heat", "1", "2"]
+    assert [model.catalogue.title(position) for position in range(3)] == ["Heat", "1", "2"]
 
 
 def test_load_model_names_an_ordinary_mistake(small, saved):
@@ -72,7 +72,7 @@ def test_a_saved_model_comes_back_whole(small, tmp_path):
     model = small.replace(levels=[1, 3, 5], histogram=np.random.default_rng(0).random((4, 30, 3)), answers="stars")
     model.save(tmp_path / "shop")
     loaded = load_model(tmp_path / "shop")
-    np.testing.assert_equal(loaded.fields(), model.fields())
+    np.testing.assert_equal(loaded.entries(), model.entries())
     assert loaded.fingerprint == model.fingerprint != small.fingerprint
     assert [path.name for path in tmp_path.iterdir()] == ["shop"]
 
@@ -124,15 +124,15 @@ def test_damaged_bytes_give_an_error_or_the_same_model(small, tmp_path):
 
 def test_a_well_formed_file_with_wrong_contents_is_refused_or_sound(small, tmp_path):
     small.save(tmp_path / "model.npz")
-    meta, arrays = read_archive(tmp_path / "model.npz", "model", 1)
+    meta, arrays = read_archive(tmp_path / "model.npz", "model", 2)
     odd_arrays = [np.array(-1), np.array(["x"]), np.full((4, 30), np.inf), np.arange(99), np.zeros((0, 4))]
     cases = [(meta, arrays | {name: odd}) for name in arrays for odd in odd_arrays]
     cases += [(meta | {name: odd}, arrays) for name in meta for odd in (None, 10**400, "x", [[]], {"a": 1})]
     refused = 0
     for case in cases:
-        write_archive(tmp_path / "odd.npz", "model", 1, *case)
+        write_archive(tmp_path / "odd.npz", "model", 2, *case)
         try:
-            assert np.isfinite(load_model(tmp_path / "odd.npz").feedback.table).all()
+            assert np.isfinite(load_model(tmp_path / "odd.npz").answer_table).all()
         except InputError:
             refused += 1
     assert refused > len(cases) / 2

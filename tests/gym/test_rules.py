@@ -10,17 +10,18 @@ from scipy.sparse import csr_array
 from coldstart_gym import GroupModel, InputError
 from coldstart_gym._util.randomness import fold_each, pick
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.models.groups.feedback import SKIPPED, UNSEEN
-from coldstart_gym.models.groups.pairs import MAX_PAIRS
+from coldstart_gym.models.groups.replayed import ReplayedGroupUsers
+from coldstart_gym.models.groups.users import KEY, cohort_of, true_groups
+from coldstart_gym.questions import SKIPPED, UNSEEN
+from coldstart_gym.questions.kinds import MAX_PAIRS
 from coldstart_gym.users.replayed import ReplayedUsers
-from coldstart_gym.users.simulated import SimulatedUsers
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
 def likelihood(model, question, answer):
     """[G], from the definitions."""
-    items = model.feedback.items[question]
+    items = model.questions.items[question]
     seen = model.seen[:, items].prod(1) if model.unseen else 1
     mean, deviation = model.mean[:, items], np.sqrt(model.variance[:, items])
     rating = stats.norm(mean[:, 0], deviation[:, 0])
@@ -51,26 +52,26 @@ def test_one_answer_by_hand():
 
 
 def test_the_update_is_bayes_rule(any_kind):
-    users, questions = SimulatedUsers(any_kind), np.arange(12)
-    who, groups, _ = users.panel(8, 0)
+    users, questions = any_kind.simulated_users(), np.arange(12)
+    cohort = users.panel(8, 0).cohort
     for user in range(8):
-        answers = users.answer(who[[user] * 12], groups[[user] * 12], questions)
+        answers = users.answer(cohort[[user] * 12], questions)
         joint = any_kind.prior * np.prod([likelihood(any_kind, q, answers[q]) for q in questions], axis=0)
         np.testing.assert_allclose(play(any_kind, questions, answers), joint / joint.sum(), rtol=1e-6)
 
 
 def test_simulated_answers_follow_the_model(any_kind):
-    users, feedback = SimulatedUsers(any_kind), any_kind.feedback
-    answers = users.answer(users.panel(20_000, 1).who, np.full(20_000, 2), np.full(20_000, 5))
-    for row, value in enumerate([*feedback.values, UNSEEN][: len(feedback.values) + any_kind.unseen]):
-        chance = likelihood(any_kind, 5, value)[2]
-        assert (answers == value).mean() == pytest.approx(chance, abs=0.012)
-        assert feedback.table[5, -1 if value == UNSEEN else row, 2] == pytest.approx(chance, abs=1e-6)
+    users, asked = any_kind.simulated_users(), any_kind.questions
+    answers = users.answer(cohort_of(users.panel(20_000, 1).cohort[:, KEY], np.full(20_000, 2)), np.full(20_000, 5))
+    for row, value in enumerate([*asked.values, UNSEEN][: len(asked.values) + any_kind.unseen]):
+        probability = likelihood(any_kind, 5, value)[2]
+        assert (answers == value).mean() == pytest.approx(probability, abs=0.012)
+        assert any_kind.answer_table[5, -1 if value == UNSEEN else row, 2] == pytest.approx(probability, abs=1e-6)
     if any_kind.answers == "ratings":
         item = any_kind.askable[5]
         normal = stats.norm(any_kind.mean[2, item], any_kind.variance[2, item] ** 0.5)
         assert stats.kstest(answers[answers != UNSEEN], normal.cdf).pvalue > 0.001
-    np.testing.assert_allclose(feedback.table.sum(1), 1, atol=1e-5)
+    np.testing.assert_allclose(any_kind.answer_table.sum(1), 1, atol=1e-5)
 
 
 def test_half_stars_come_from_the_histogram():
@@ -111,17 +112,18 @@ def test_keys_are_splitmix64():
 
 
 def test_a_panel_is_stratified_weighted_and_shuffled(small):
-    users = SimulatedUsers(small)
-    who, groups, weights = users.panel(400, 0)
+    users = small.simulated_users()
+    cohort, weights = users.panel(400, 0)
+    groups = true_groups(cohort)
     assert np.bincount(groups).tolist() == [100] * 4
     np.testing.assert_allclose(np.bincount(groups, weights), small.prior)
     assert len(set(groups[::4])) == 4
-    assert (users.panel(10, 0).who == who[:10]).all() and (users.panel(10, 0).groups == groups[:10]).all()
+    assert (users.panel(10, 0).cohort == cohort[:10]).all()
 
 
 def test_pairs_are_bounded_and_distinct():
     rng = np.random.default_rng(0)
-    pairs = GroupModel(rng.normal(size=(6, 3000)), np.ones((6, 3000)), answers="pairs").feedback.items
+    pairs = GroupModel(rng.normal(size=(6, 3000)), np.ones((6, 3000)), answers="pairs").questions.items
     assert len(np.unique(pairs, axis=0)) == MAX_PAIRS and (pairs[:, 0] < pairs[:, 1]).all()
 
 
@@ -139,9 +141,13 @@ def test_pairs_are_bounded_and_distinct():
 def test_a_replayed_user_answers_from_their_ratings(options, missing, expected):
     model = GroupModel(np.ones((2, 3)), np.ones((2, 3)), seen=np.full((2, 3), 0.5), scale=(0, 5), **options)
     ratings = csr_array(([0, 4.2, 2, 5], ([0, 0, 1, 2], [0, 1, 2, 2])))  # user 1 shares user 0's group; user 2 does not
-    users = ReplayedUsers(model, ratings, [0, 0, 1], missing=missing)
-    np.testing.assert_allclose(
-        users.answer(np.zeros(3, np.uint64), np.zeros(3, int), np.arange(3)), expected, rtol=1e-6
-    )
-    with pytest.raises(InputError, match="groups must lie"):
-        ReplayedUsers(model, ratings, [0, 0, 2])
+    users = ReplayedGroupUsers(ReplayedUsers(model, ratings), [0, 0, 1], 2, missing=missing)
+    np.testing.assert_allclose(users.answer(cohort_of(np.zeros(3), np.zeros(3)), np.arange(3)), expected, rtol=1e-6)
+    with pytest.raises(InputError, match="needs a group from 0 to 1"):
+        ReplayedGroupUsers(ReplayedUsers(model, ratings), [0, 0, 2], 2)
+
+
+def test_replayed_half_stars_round_up():
+    model = GroupModel(np.ones((1, 4)), np.ones((1, 4)), scale=(1, 5), answers="stars")
+    users = ReplayedUsers(model, csr_array([[0.5, 1.5, 3.5, 4.4]]))
+    assert users.answer(np.zeros(4, int), np.arange(4)).tolist() == [1, 2, 4, 4]

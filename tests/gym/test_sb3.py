@@ -72,7 +72,7 @@ def test_mistakes_are_named():
     assert not envs.has_attr("gravity")
     with pytest.raises(AttributeError, match="fixed"):
         envs.set_attr("budget", 3)
-    with pytest.raises(AttributeError, match="no method"):
+    with pytest.raises(AttributeError, match="no attribute 'jump'"):
         envs.env_method("jump")
     envs.set_options([{"group": 0}] * 3)
     with pytest.raises(InputError, match="3 sets of options for 2"):

@@ -3,19 +3,38 @@
 from typing import Any
 
 from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.fitting.groups.choice_profiles import likeliest_groups
 from coldstart_gym.fitting.groups.rating_profiles import nearest_groups
+from coldstart_gym.fitting.groups.tallies import Matrix
+from coldstart_gym.interfaces import UserModel, Users
+from coldstart_gym.models.fitted import group_model_of, has_groups
 from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.groups.replayed import ReplayedGroupUsers
+from coldstart_gym.users import ReplayedUsers
 
 
-def assign_groups(model: GroupModel, ratings: Any) -> Ints:
+def assign_groups(model: UserModel, ratings: Any) -> Ints:
     """[users] the group that all of a user's ratings give, or -1 if they rated none of the model's items.
 
     That is BLC's rule, the least squared error. For a model of choices it is the group likeliest to choose those
     items. `ratings` is anything that `read_ratings` takes; its items are matched to the model's by id.
     """
-    matrix = read_ratings(ratings).align_items(model.item_ids).matrix
-    if model.answers == "chosen":
+    return _assign(group_model_of(model), read_ratings(ratings).align_items(model.item_ids).matrix)
+
+
+def with_true_groups(model: UserModel, users: ReplayedUsers, missing: str = "unseen") -> Users:
+    """`users`, each with the group that all their ratings give if the model has groups."""
+    if not has_groups(model):
+        if missing != "unseen":
+            raise InputError(f"gaps are filled from a user's group, but {model.name} has no groups")
+        return users
+    group_model = group_model_of(model)
+    return ReplayedGroupUsers(users, _assign(group_model, users.matrix), group_model.groups, missing=missing)
+
+
+def _assign(model: GroupModel, matrix: Matrix) -> Ints:
+    if model.questions.implicit:
         return likeliest_groups(matrix, model.mean.T, model.prior)
     return nearest_groups(matrix, model.mean.T)

@@ -1,121 +1,107 @@
-"""The Bayes update for a batch of users whose answers are independent within a group (the paper's equation 1)."""
+"""The Bayes update for users whose answers are independent within a group (the paper's equation 1)."""
 
+import copy
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.models.groups.feedback import UNSEEN, Feedback
-from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.interfaces import Arrival, Beliefs, Scores
+from coldstart_gym.models.answer_tables import AnswerTables
+from coldstart_gym.questions import UNSEEN
+from coldstart_gym.questions.levels import nearest_level
 
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
-_NEGLIGIBLE = -512.0  # log-odds against the likeliest group
+# A group whose log-odds against the likeliest are below this has probability zero.
+_NEGLIGIBLE = -512.0
+# `_exp` halves its argument this many times, which brings it near enough to zero for a short Taylor series.
+_HALVINGS = 10
+_TAYLOR_COEFFICIENTS = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 
-class Beliefs:
-    """What the answers so far say about B users. This is the one part of the rules that a model with tastes replaces.
+class GroupTables(NamedTuple):
+    """What beliefs about groups are worked out from.
 
     Attributes:
-        probabilities: [B, G] of each group. Updated in place.
+        answers: the probabilities of the answers in each group.
+        prior: [G] the groups' shares.
+        item_scores: [G, I] what each group's recommendations are ranked by.
+    """
+
+    answers: AnswerTables
+    prior: Floats
+    item_scores: Floats
+
+
+class GroupBeliefs(Beliefs):
+    """The probability that each of B users belongs to each of G groups.
+
+    Attributes:
+        probabilities: [B, G], updated in place.
         log_odds: [B, G] of each group against the likeliest.
     """
 
-    def __init__(self, model: GroupModel, size: int) -> None:
-        self.model = model
-        self.log_odds = np.zeros((size, model.groups))
-        self.probabilities = np.zeros((size, model.groups))
+    summary_range = (0.0, 1.0)
+    alternative = "group"
 
-    def reset(self, rows: Ints, prior: Floats) -> None:
-        """Start `rows` again from `prior` [G]."""
-        _restart(self.log_odds, self.probabilities, rows, prior)
+    def __init__(self, tables: GroupTables, size: int) -> None:
+        super().__init__(tables.answers.questions, size)
+        self.tables = tables
+        self.log_odds = np.zeros((size, len(tables.prior)))
+        self.probabilities = np.zeros((size, len(tables.prior)))
+
+    def reset(self, rows: Ints, prior: Floats | None = None) -> None:
+        _start_from(self.log_odds, self.probabilities, rows, self.tables.prior if prior is None else prior)
 
     def update(self, questions: Ints, answers: Floats) -> None:
-        """Take each user's answer [B] to a question [B] of the model's. A `SKIPPED` answer's question is not read."""
-        feedback = self.model.feedback
-        _update(self.log_odds, self.probabilities, feedback.terms, feedback.values, questions, answers)
+        log_likelihoods = self.tables.answers.log_likelihoods
+        _update(self.log_odds, self.probabilities, log_likelihoods, self.questions.values, questions, answers)
 
-    def hear(self, items: Ints, answers: Floats) -> None:
-        """Take each user's answer [B] about any items of the catalogue [B, 1 or 2], askable or not."""
-        feedback = Feedback(self.model, items)
-        _update(self.log_odds, self.probabilities, feedback.terms, feedback.values, np.arange(len(items)), answers)
+    def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
+        log_likelihoods = self.tables.answers.about(items).log_likelihoods
+        own_question = np.arange(len(items))
+        _update(self.log_odds, self.probabilities, log_likelihoods, self.questions.values, own_question, answers)
 
-    def ratings(self) -> Floats:
-        """[B, I] the expected rating of every item."""
-        return np.asarray(self.probabilities @ self.model.mean)
+    def scores(self, items: Ints) -> Scores:
+        return self.probabilities @ self.tables.item_scores[:, items]
 
-    def scores(self) -> Floats:
-        """[B, I] how good a recommendation every item is."""
-        return self.probabilities @ self.model.appeal
+    def ratings(self, items: Ints) -> Scores:
+        return self.probabilities @ self.tables.answers.ratings.mean[:, items]
 
+    def summary(self) -> Floats:
+        return self.probabilities
 
-def beliefs_for(model: GroupModel, size: int) -> Beliefs:
-    """Beliefs about `size` users, of the kind that `model` needs. Reset them before use."""
-    if model.tastes:
-        from coldstart_gym.models.tastes.beliefs import TasteBeliefs
+    def answer_probabilities(self, questions: Ints) -> Scores:
+        return np.tensordot(self.probabilities, self.tables.answers.probabilities[questions], axes=(1, 2))
 
-        return TasteBeliefs(model, size)
-    return Beliefs(model, size)
+    def select(self, rows: Ints) -> Self:
+        selected = copy.copy(self)
+        selected.size = len(rows)
+        selected.log_odds = self.log_odds[rows]
+        selected.probabilities = self.probabilities[rows]
+        return selected
 
 
 @kernel(lean=True, forceinline=True)
 def likeliest(belief: Floats) -> int:
     """The most probable group of a belief [G]; the first, if several tie."""
-    best, top = 0, belief[0]
+    best = 0
+    top = belief[0]
     for group in range(1, len(belief)):
-        best, top = group if belief[group] > top else best, max(top, belief[group])
+        best = group if belief[group] > top else best
+        top = max(top, belief[group])
     return best
-
-
-@kernel(lean=True)
-def _restart(log_odds: Floats, probabilities: Floats, rows: Ints, prior: Floats) -> None:
-    top = prior[likeliest(prior)]
-    for group in range(len(prior) if len(rows) else 0):
-        log_odds[rows[0], group] = math.log(prior[group] / top) if prior[group] else -math.inf
-    for row in rows:
-        for group in range(len(prior)):
-            log_odds[row, group], probabilities[row, group] = log_odds[rows[0], group], prior[group]
-
-
-@kernel(lean=True)
-def _update(
-    log_odds: Floats, probabilities: Floats, terms: Floats, values: Floats, questions: Ints, answers: Floats
-) -> None:
-    heard = False
-    for row in range(len(answers)):
-        if not math.isnan(answers[row]):
-            _add_evidence(log_odds, row, terms, values, questions[row], answers[row])
-            heard = True
-    if heard:
-        normalise(log_odds, probabilities)
-
-
-@kernel(lean=True, forceinline=True)
-def _add_evidence(log_odds: Floats, row: int, terms: Floats, values: Floats, question: int, answer: float) -> None:
-    """Add an answer's log-likelihoods, then put the likeliest group back at zero."""
-    top, groups = -math.inf, log_odds.shape[1]
-    if len(values) or answer == UNSEEN:
-        level = len(values) - 1 if answer != UNSEEN else terms.shape[1] - 1
-        while answer != UNSEEN and level and 2 * answer < values[level - 1] + values[level]:
-            level -= 1
-        for group in range(groups):
-            log_odds[row, group] += terms[question, level, group]
-            top = max(top, log_odds[row, group])
-    else:
-        for group in range(groups):
-            gap = answer - terms[question, 0, group]
-            log_odds[row, group] += terms[question, 1, group] * gap * gap + terms[question, 2, group]
-            top = max(top, log_odds[row, group])
-    for group in range(groups):
-        log_odds[row, group] -= top
 
 
 @kernel(lean=True)
 def normalise(log_odds: Floats, probabilities: Floats) -> None:
     """Fill `probabilities` [B, G] from log-odds [B, G] whose greatest in each row is zero."""
-    source, target = log_odds.flat, probabilities.flat
+    # One flat loop vectorises however few the groups are.
+    flat_log_odds = log_odds.flat
+    flat_probabilities = probabilities.flat
     for cell in range(log_odds.size):
-        target[cell] = _exp(source[cell])
+        flat_probabilities[cell] = _exp(flat_log_odds[cell])
     for row in range(len(probabilities)):
         total = 0.0
         for group in range(probabilities.shape[1]):
@@ -125,12 +111,63 @@ def normalise(log_odds: Floats, probabilities: Floats) -> None:
             probabilities[row, group] *= scale
 
 
+@kernel(lean=True)
+def _start_from(log_odds: Floats, probabilities: Floats, rows: Ints, prior: Floats) -> None:
+    if len(rows) == 0:
+        return
+    first = rows[0]
+    top = prior[likeliest(prior)]
+    for group in range(len(prior)):
+        log_odds[first, group] = math.log(prior[group] / top) if prior[group] > 0 else -math.inf
+    for row in rows:
+        for group in range(len(prior)):
+            log_odds[row, group] = log_odds[first, group]
+            probabilities[row, group] = prior[group]
+
+
+@kernel(lean=True)
+def _update(
+    log_odds: Floats, probabilities: Floats, log_likelihoods: Floats, values: Floats, questions: Ints, answers: Floats
+) -> None:
+    anything_changed = False
+    for row in range(len(answers)):
+        if not math.isnan(answers[row]):
+            _add_evidence(log_odds, row, log_likelihoods, values, questions[row], answers[row])
+            anything_changed = True
+    if anything_changed:
+        normalise(log_odds, probabilities)
+
+
+@kernel(lean=True, forceinline=True)
+def _add_evidence(
+    log_odds: Floats, row: int, log_likelihoods: Floats, values: Floats, question: int, answer: float
+) -> None:
+    """Add an answer's log-likelihoods, then put the likeliest group back at zero."""
+    groups = log_odds.shape[1]
+    top = -math.inf
+    if answer == UNSEEN or len(values) > 0:
+        outcome = log_likelihoods.shape[1] - 1 if answer == UNSEEN else nearest_level(values, answer)
+        for group in range(groups):
+            log_odds[row, group] += log_likelihoods[question, outcome, group]
+            top = max(top, log_odds[row, group])
+    else:
+        for group in range(groups):
+            gap = answer - log_likelihoods[question, 0, group]
+            curvature = log_likelihoods[question, 1, group]
+            log_peak = log_likelihoods[question, 2, group]
+            log_odds[row, group] += curvature * gap * gap + log_peak
+            top = max(top, log_odds[row, group])
+    for group in range(groups):
+        log_odds[row, group] -= top
+
+
 @kernel(lean=True, forceinline=True, fastmath={"contract"})
 def _exp(x: float) -> float:
-    """exp(x) for x <= 0, as exp(x / 1024) ** 1024, to 12 digits. Unlike a call to libm, it vectorises."""
-    small, value = max(x, _NEGLIGIBLE) / 1024, 0.0
-    for coefficient in _TAYLOR:
+    """exp(x) for x <= 0, to 12 digits. Unlike a call to libm, it vectorises."""
+    small = max(x, _NEGLIGIBLE) / 2**_HALVINGS
+    value = 0.0
+    for coefficient in _TAYLOR_COEFFICIENTS:
         value = value * small + coefficient
-    for _ in range(10):
+    for _ in range(_HALVINGS):
         value *= value
     return value if x > _NEGLIGIBLE else 0.0

@@ -1,48 +1,64 @@
 """`GroupModel`: how each group of users rates each item."""
 
 import hashlib
-from collections.abc import Mapping
-from functools import cached_property
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from coldstart_gym._util.archive import PathLike
-from coldstart_gym._util.arrays import Floats, Ints, checked_numbers, frozen
-from coldstart_gym._util.errors import InputError, one_of
-from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym._util.arrays import Floats, Floats32, checked_numbers, frozen
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.fitted_users import FittedUsers
+from coldstart_gym.interfaces import FINGERPRINT_DIGITS
+from coldstart_gym.models.answer_tables import AnswerTables, RatingTables
+from coldstart_gym.models.factors.measurements import Factors
+from coldstart_gym.models.groups.beliefs import GroupBeliefs, GroupTables
+from coldstart_gym.models.groups.correlated import CorrelatedGroupBeliefs, CorrelatedGroupUsers, WithinGroups
+from coldstart_gym.models.groups.pairs import telling_pairs
+from coldstart_gym.models.groups.users import SimulatedGroupUsers
+from coldstart_gym.models.stored import Entries, StoredModel, stored_catalogue, stored_questions, stored_users
+from coldstart_gym.questions import Questions, RatingQuestions, changed_questions
+from coldstart_gym.questions.base import MAX_MAGNITUDE
 
-if TYPE_CHECKING:
-    from coldstart_gym.models.groups.feedback import Feedback
-    from coldstart_gym.models.tastes.tables import TasteTables
-
-ItemId = int | str
-ANSWER_KINDS = ("ratings", "stars", "likes", "pairs", "chosen")
 MAX_GROUPS = 1024
-MAX_MAGNITUDE = 1e12  # of means, variances and their inverses: log-likelihoods then stay finite
+SCALE_DEVIATIONS = 2  # around the means, where no scale is given
+RANGE_DEVIATIONS = 4  # around the means, within which nearly every simulated rating lies
 
 
-class GroupModel:
+class Shorthand(TypedDict, total=False):
+    """Single arguments of `Catalogue` and of `make_questions`, for those who would rather not build either."""
+
+    item_ids: Iterable[Any] | None
+    titles: Iterable[Any] | None
+    answers: str
+    askable: ArrayLike | None
+    scale: tuple[float, float] | None
+    levels: ArrayLike | None
+    unseen: bool
+    liked_from: float | None
+
+
+class GroupModel(StoredModel):
     """A population of users in G groups, over a catalogue of I items. Its arrays are read-only.
 
     Args:
         mean, variance: [G, I] of each group's ratings.
         prior: [G] the groups' shares, in any unit. Equal by default.
-        item_ids: [I] the user's own ids, whole numbers or text. Positions by default.
-        titles: [I] what to show for each item.
-        askable: [Q] positions of the items that may be asked about. All by default.
-        seen: [G, I] the chance that a member of the group knows the item.
-        levels, histogram: [L] the ratings that can be given, and [G, I, L] the chance of each. Without a
-            histogram, stars are Gaussian ratings rounded to the nearest level.
+        seen: [G, I] the probability that a member of the group knows the item. "Haven't seen it" needs it.
+        histogram: [G, I, L] the probability of each of the questions' levels. Without it, stars are Gaussian ratings
+            rounded to the nearest level.
         contexts: a prior [G] for each named context.
-        scale: the lowest and highest rating. By default, two standard deviations around the means.
-        answers: the kind of answer that users give, one of `ANSWER_KINDS`.
-        unseen: whether "haven't seen it" is an answer too. It needs `seen`.
-        tastes: how answers move together within a group. Without it they are independent, as in the paper.
-        name, origin: what the model is called, and where its numbers come from. Every result shows both.
+        factors: how answers go together within a group. Without them they are independent, as in the paper.
+        catalogue: by default, items whose ids are their positions.
+        questions: by default, a rating of any item, on a scale two standard deviations around the means.
+        shorthand: `item_ids` and `titles` change the catalogue; `answers`, `askable`, `scale`, `levels`, `unseen`
+            and `liked_from` change the questions.
     """
+
+    tastes = None  # only a `FittedModel` has them
 
     def __init__(
         self,
@@ -50,142 +66,210 @@ class GroupModel:
         variance: ArrayLike,
         *,
         prior: ArrayLike | None = None,
-        item_ids: Any = None,
-        titles: Any = None,
-        askable: ArrayLike | None = None,
         seen: ArrayLike | None = None,
-        levels: ArrayLike | None = None,
         histogram: ArrayLike | None = None,
         contexts: Mapping[str, ArrayLike] | None = None,
-        scale: tuple[float, float] | None = None,
-        answers: str = "ratings",
-        unseen: bool = False,
-        tastes: Tastes | None = None,
+        factors: Factors | None = None,
+        catalogue: Catalogue | None = None,
+        questions: Questions | None = None,
         name: str = "custom",
         origin: str = "built from arrays",
+        fitted_users: FittedUsers | None = None,
+        **shorthand: Unpack[Shorthand],
     ) -> None:
+        if unknown := shorthand.keys() - Shorthand.__annotations__.keys():
+            raise TypeError(f"GroupModel has no argument {unknown.pop()!r}")
         self.mean = checked_numbers("mean", mean, None, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+        shape = self.mean.shape
         if self.mean.ndim != 2 or not self.mean.size or len(self.mean) > MAX_GROUPS:
-            raise InputError(f"mean must be [groups, items] with 1 to {MAX_GROUPS:,} groups, not {self.mean.shape}")
-        self.groups, self.items = map(int, self.mean.shape)
-        self.variance = checked_numbers("variance", variance, self.mean.shape, 1 / MAX_MAGNITUDE, MAX_MAGNITUDE)
-        self.prior = _shares("prior", np.ones(self.groups) if prior is None else prior, (self.groups,))
-        self.item_ids = _item_ids(range(self.items) if item_ids is None else item_ids, self.items)
-        self.titles = None if titles is None else _titles(titles, self.items)
-        self.askable = _askable(np.arange(self.items) if askable is None else askable, self.items)
-        self.seen = None if seen is None else checked_numbers("seen", seen, self.mean.shape, 0, 1)
-        self.levels = None if levels is None else _levels(levels)
-        if levels is None and histogram is not None:
-            raise InputError("a histogram needs levels: the ratings that it counts")
-        shape = (*self.mean.shape, 0 if self.levels is None else len(self.levels))
-        self.histogram = None if histogram is None else _shares("histogram", histogram, shape)
-        self.contexts = {
-            str(context): _shares(f"the prior of {context!r}", shares, (self.groups,))
+            raise InputError(f"mean must be [groups, items] with 1 to {MAX_GROUPS:,} groups, not {shape}")
+        self.groups = len(self.mean)
+        self.variance = checked_numbers("variance", variance, shape, 1 / MAX_MAGNITUDE, MAX_MAGNITUDE)
+        self.prior = self._checked_prior("prior", np.ones(self.groups) if prior is None else prior)
+        self.seen = None if seen is None else checked_numbers("seen", seen, shape, 0, 1)
+        self._contexts = {
+            str(context): self._checked_prior(f"the prior of {context!r}", shares)
             for context, shares in (contexts or {}).items()
         }
-        self.scale = self._checked_scale(scale)
-        self.answers = one_of("answers", answers, ANSWER_KINDS)
-        self.unseen = bool(unseen)
-        if self.unseen and (self.seen is None or answers == "chosen"):
+        self.factors = factors
+        if factors is not None and factors.items != shape[1]:
+            raise InputError(f"the factors are for {factors.items:,} items, and mean for {shape[1]:,}")
+
+        catalogue = self._catalogue(catalogue, shorthand)
+        questions = self._questions(questions, shorthand)
+        super().__init__(catalogue, questions, name=name, origin=origin, fitted_users=fitted_users)
+        if questions.unseen and self.seen is None:
             raise InputError(f"unseen=True needs a model of ratings with seen-rates, which {name} is not")
-        self.tastes = tastes
-        if tastes is not None and (len(tastes.members), tastes.items) != self.mean.shape:
-            raise InputError(f"the tastes are for {len(tastes.members)} groups and {tastes.items:,} items, unlike mean")
-        self.name, self.origin = str(name), str(origin)
+        self.histogram = None
+        if histogram is not None:
+            if questions.levels is None:
+                raise InputError("a histogram needs levels: the ratings that it counts")
+            self.histogram = _shares("histogram", histogram, (*shape, len(questions.levels)))
+        self.rating_tables = RatingTables(self.mean, self.variance, self.seen, self.histogram)
+        if questions.items_per_question == 2:
+            self.questions = questions.about(telling_pairs(questions, self.rating_tables))
+        self.answer_tables = AnswerTables(self.questions, self.rating_tables)
 
-    def _checked_scale(self, scale: tuple[float, float] | None) -> tuple[float, float]:
-        if scale is None and self.levels is not None:
-            scale = self.levels[0], self.levels[-1]
-        if scale is None:
-            spread = 2 * np.sqrt(self.variance)
-            scale = (self.mean - spread).min(), (self.mean + spread).max()
-        low, high = checked_numbers("scale", scale, (2,), -2 * MAX_MAGNITUDE, 2 * MAX_MAGNITUDE).tolist()
-        if low >= high:
-            raise InputError(f"scale must be (lowest, highest) rating, not {scale}")
-        return low, high
+    def _catalogue(self, catalogue: Catalogue | None, shorthand: Shorthand) -> Catalogue:
+        items = self.mean.shape[1]
+        if catalogue is None or "item_ids" in shorthand or "titles" in shorthand:
+            ids = shorthand.get("item_ids", None if catalogue is None else catalogue.ids)
+            titles = shorthand.get("titles", None if catalogue is None else catalogue.titles)
+            catalogue = Catalogue(range(items) if ids is None else ids, titles)
+        if len(catalogue) != items:
+            raise InputError(f"there are {len(catalogue):,} item_ids for {items:,} items")
+        return catalogue
 
-    def fields(self) -> dict[str, Any]:
-        """The constructor's arguments."""
-        return {name: getattr(self, name) for name in _FIELDS}
+    def _questions(self, questions: Questions | None, shorthand: Shorthand) -> Questions:
+        changes: dict[str, Any] = {
+            name: value for name, value in shorthand.items() if name not in ("item_ids", "titles")
+        }
+        every_item = np.arange(self.mean.shape[1])
+        if questions is None:
+            questions = RatingQuestions(every_item)
+            changes.setdefault("scale", None)
+        if "askable" in changes and changes["askable"] is None:
+            changes["askable"] = every_item
+        if "scale" in changes and changes["scale"] is None:
+            levels = changed_questions(questions, {"levels": changes.get("levels", questions.levels)}).levels
+            changes["scale"] = self._reach(SCALE_DEVIATIONS) if levels is None else (levels[0], levels[-1])
+        return changed_questions(questions, changes)
 
-    def replace(self, **changes: Any) -> Self:
-        """A copy with other constructor arguments, such as `answers="likes"`."""
-        return type(self)(**self.fields() | changes)
+    def _checked_prior(self, name: str, shares: ArrayLike) -> Floats:
+        return _shares(name, shares, (self.groups,))
 
-    def save(self, path: PathLike) -> None:
-        """Write the model to a `.npz` file that `load_model` opens."""
-        from coldstart_gym.data.models import save_model
+    def _reach(self, deviations: float) -> tuple[float, float]:
+        """The ratings that lie so many standard deviations below and above the extreme means."""
+        spread = deviations * np.sqrt(self.variance)
+        return (self.mean - spread).min(), (self.mean + spread).max()
 
-        save_model(self, path)
+    def beliefs(self, size: int) -> GroupBeliefs:
+        if self._within is None:
+            return GroupBeliefs(self._tables, size)
+        return CorrelatedGroupBeliefs(self._tables, self._within, size)
 
-    def prior_for(self, context: str | None = None, prior: ArrayLike | None = None) -> Floats:
-        """[G] the belief before any answer: the given `prior`, that of a `context`, or the model's own."""
+    def simulated_users(self) -> SimulatedGroupUsers:
+        if self._within is None:
+            return SimulatedGroupUsers(self.answer_tables, self.prior)
+        return CorrelatedGroupUsers(self._within, self.prior)
+
+    def prior_for(self, context: str | None = None, prior: ArrayLike | None = None) -> Floats | None:
+        """[G] the given shares, or those of a `context`. None stands for the model's own."""
         if context is not None and prior is not None:
             raise InputError("give a context or a prior, not both")
         if prior is not None:
-            return _shares("prior", prior, (self.groups,))
+            return self._checked_prior("prior", prior)
         if context is None:
-            return self.prior
+            return None
         if str(context) not in self.contexts:
             known = ", ".join(list(self.contexts)[:10]) or "none"
             raise InputError(f"{self.name} has no context {context!r}; its contexts include: {known}")
         return self.contexts[str(context)]
 
-    @cached_property
-    def feedback(self) -> "Feedback":
-        """The model's questions, and the chances of their answers."""
-        from coldstart_gym.models.groups.feedback import Feedback
+    @property
+    def contexts(self) -> Mapping[str, Floats]:
+        return self._contexts
 
-        return Feedback(self)
+    @property
+    def answer_range(self) -> tuple[float, float]:
+        """Simulated ratings are Gaussian, and stray beyond the scale."""
+        return super().answer_range if self.questions.values.size else self._reach(RANGE_DEVIATIONS)
 
-    @cached_property
-    def taste_tables(self) -> "TasteTables":
-        """The same for a model with tastes, in terms of those."""
-        from coldstart_gym.models.tastes.tables import TasteTables
-
-        return TasteTables(self)
-
-    @cached_property
-    def appeal(self) -> Floats:
-        """[G, I] what recommendations are ranked by: the mean rating or, where users know only some of the items,
-        the chance of knowing and liking one. A few raves then do not put an obscure item first."""
-        from coldstart_gym.models.groups.feedback import Feedback
-
-        if self.seen is None or not self.unseen:
-            return self.mean
-        return np.asarray(self.seen * Feedback(self, np.arange(self.items)[:, None]).liking().T)
+    @property
+    def answer_table(self) -> Floats32:
+        """[Q, A, G] the probability of each answer to each question in each group: all that a planner needs."""
+        return self.answer_tables.probabilities
 
     @cached_property
-    def positions(self) -> dict[str, int]:
-        """Each item's position, by its id as text: a web form sends the id 7 back as "7"."""
-        return {str(item): position for position, item in enumerate(self.item_ids)}
+    def item_scores(self) -> Floats:
+        """[G, I] what each group's recommendations are ranked by."""
+        return self.rating_tables.item_scores(self.questions)
+
+    @cached_property
+    def question_ratings(self) -> Floats:
+        """[G, Q] each group's mean rating of what a question shows."""
+        return np.asarray(self.mean[:, self.questions.items].mean(2))
+
+    @cached_property
+    def population(self) -> RatingTables:
+        """All users as one group."""
+        return self.rating_tables.pooled(self.prior, self.questions)
+
+    @cached_property
+    def _tables(self) -> GroupTables:
+        return GroupTables(self.answer_tables, self.prior, self.item_scores)
+
+    @cached_property
+    def _within(self) -> WithinGroups | None:
+        if self.factors is None:
+            return None
+        return WithinGroups(self.answer_tables, self.factors, self.population.variance[0])
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of everything that decides an episode. Names and titles are left out."""
-        digest = hashlib.sha256(repr((self.mean.shape, self.answers, self.unseen, self.scale)).encode())
-        arrays = [self.mean, self.variance, self.prior, self.askable, self.seen, self.levels, self.histogram]
-        for array in [*arrays, *(self.tastes.arrays().values() if self.tastes else ())]:
-            digest.update(b"-" if array is None else array.tobytes())
-        return digest.hexdigest()[:16]
+        return self.fingerprint_with([])
 
-    def title(self, position: int) -> str:
-        """What to call an item: its title, or else its id."""
-        return str((self.titles is not None and self.titles[position]) or self.item_ids[position])
+    def fingerprint_with(self, more: Iterable[NDArray[Any]]) -> str:
+        """The fingerprint of this model together with `more` parameters. Stored policies depend on how it is made."""
+        questions = self.questions
+        digest = hashlib.sha256(repr((self.mean.shape, questions.kind, questions.unseen, questions.scale)).encode())
+        arrays = [self.mean, self.variance, self.prior, questions.askable, self.seen, questions.levels, self.histogram]
+        if self.factors is not None:
+            arrays += [self.factors.loadings, self.factors.covariance]
+        if questions.custom_liked_from is not None:
+            arrays.append(np.array(questions.custom_liked_from))
+        for array in [*arrays, *more]:
+            digest.update(b"-" if array is None else array.tobytes())
+        return digest.hexdigest()[:FINGERPRINT_DIGITS]
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**self._arguments() | changes)
+
+    def _arguments(self) -> dict[str, Any]:
+        names = ("mean", "variance", "prior", "seen", "histogram", "contexts", "factors", "catalogue", "questions")
+        return {name: getattr(self, name) for name in (*names, "name", "origin", "fitted_users")}
+
+    def entries(self) -> Entries:
+        meta, arrays = super().entries()
+        meta["contexts"] = list(self.contexts)
+        arrays["context_priors"] = np.reshape(list(self.contexts.values()), (-1, self.groups))
+        for name in ("mean", "variance", "prior", "seen", "histogram"):
+            if getattr(self, name) is not None:
+                arrays[name] = getattr(self, name)
+        if self.factors is not None:
+            arrays["factors.loadings"] = self.factors.loadings
+            arrays["factors.covariance"] = self.factors.covariance
+        return Entries(meta, arrays)
+
+    @classmethod
+    def from_entries(cls, entries: Entries) -> Self:
+        """The inverse of `entries`."""
+        meta, arrays = entries
+        factors = None
+        if "factors.loadings" in arrays:
+            factors = Factors(arrays["factors.loadings"], arrays["factors.covariance"])
+        return cls(
+            arrays["mean"],
+            arrays["variance"],
+            prior=arrays["prior"],
+            seen=arrays.get("seen"),
+            histogram=arrays.get("histogram"),
+            contexts=dict(zip(meta["contexts"], arrays["context_priors"], strict=True)),
+            factors=factors,
+            catalogue=stored_catalogue(entries),
+            questions=stored_questions(entries),
+            name=meta["name"],
+            origin=meta["origin"],
+            fitted_users=stored_users(entries),
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Rebuilding leaves the caches behind, and keeps the arrays read-only.
-        return _rebuild, (self.fields(),)
+        return partial(type(self), **self._arguments()), ()
 
     def __repr__(self) -> str:
         return f"GroupModel({self.name!r}: {self.groups} groups, {self.items} items, {self.answers}; {self.origin})"
-
-
-_FIELDS = ("mean", "variance", *(GroupModel.__init__.__kwdefaults__ or ()))
-
-
-def _rebuild(fields: dict[str, Any]) -> GroupModel:
-    return GroupModel(**fields)
 
 
 def _shares(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -195,41 +279,3 @@ def _shares(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     if not total.all():
         raise InputError(f"{name} must not be all zero")
     return array if np.abs(total - 1).max() < 1e-12 else frozen(array / total)
-
-
-def _levels(values: ArrayLike) -> Floats:
-    levels = checked_numbers("levels", values, None, -MAX_MAGNITUDE, MAX_MAGNITUDE)
-    if levels.ndim != 1 or not 2 <= len(levels) <= 101 or (np.diff(levels) <= 0).any():
-        raise InputError("levels must be 2 to 101 ratings in rising order")
-    return levels
-
-
-def _labels(name: str, labels: list[Any], items: int) -> NDArray[np.object_]:
-    if len(labels) != items:
-        raise InputError(f"there are {len(labels):,} {name} for {items:,} items")
-    return frozen(np.array(labels, dtype=object))
-
-
-def _titles(values: Any, items: int) -> NDArray[np.object_]:
-    if isinstance(values, Mapping):
-        raise InputError("titles must be a list in the order of the items, not a mapping")
-    return _labels("titles", ["" if _is_missing(title) else str(title) for title in values], items)
-
-
-def _is_missing(value: object) -> bool:
-    return value is None or (isinstance(value, float) and np.isnan(value))
-
-
-def _item_ids(values: Any, items: int) -> NDArray[np.object_]:
-    ids = [int(item) if isinstance(item, Integral) else str(item) for item in values]
-    if len(set(map(str, ids))) != len(ids):
-        raise InputError("item_ids must all differ")
-    return _labels("item_ids", ids, items)
-
-
-def _askable(values: ArrayLike, items: int) -> Ints:
-    positions = checked_numbers("askable", values, None, 0, items - 1)
-    whole = positions.astype(np.int64)
-    if whole.ndim != 1 or not whole.size or (whole != positions).any() or len(np.unique(whole)) != len(whole):
-        raise InputError("askable must list the positions of one item or more, each once")
-    return frozen(whole)

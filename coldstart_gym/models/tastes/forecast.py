@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.models.tastes.filter import add_scaled
-from coldstart_gym.models.tastes.parameters import RATED, SEEN
-from coldstart_gym.models.tastes.tables import SURE, Catalogue
+from coldstart_gym.models.factors.filter import add_scaled
+from coldstart_gym.models.factors.measurements import RATED, SEEN, SURE
+from coldstart_gym.models.tastes.tables import Candidates
 
 # Abramowitz and Stegun's 26.2.19, highest power first.
 _TAIL = tuple(map(np.float32, [5.383e-6, 4.88906e-5, 3.80036e-5, 3.2776263e-3, 2.11410061e-2, 4.9867347e-2, 1]))
@@ -17,7 +17,9 @@ KNOWN, LIKED, DEVIATION, SCORE = range(4)  # the rows of an outlook
 
 
 @kernel
-def forecast(mean: Floats32, covariance: Floats32, shifts: Floats32, catalogue: Catalogue) -> tuple[Floats32, Floats32]:
+def forecast(
+    mean: Floats32, covariance: Floats32, shifts: Floats32, catalogue: Candidates
+) -> tuple[Floats32, Floats32]:
     """[B, M] scores and [B, M] expected ratings, from tastes [B, R] and [B, R, R] and links' shifts [B, V]."""
     outlook = np.empty((4, len(catalogue.known)), np.float32)
     scores = np.empty((len(mean), outlook.shape[1]), np.float32)
@@ -31,7 +33,7 @@ def forecast(mean: Floats32, covariance: Floats32, shifts: Floats32, catalogue: 
 
 
 @kernel(fastmath=True)
-def look(outlook: Floats32, mean: Floats32, covariance: Floats32, shifts: Floats32, catalogue: Catalogue) -> None:
+def look(outlook: Floats32, mean: Floats32, covariance: Floats32, shifts: Floats32, catalogue: Candidates) -> None:
     """Fill one user's `outlook` [4, M]: the probits of knowing and of liking each item, the deviation of the variable
     behind knowing it, and its score, which is the chance of both."""
     known, liked, deviation, score = outlook[KNOWN], outlook[LIKED], outlook[DEVIATION], outlook[SCORE]
@@ -80,20 +82,3 @@ def normal_cdf(x: np.float32) -> np.float32:
         base *= base
     tail = _HALF / base
     return tail if x < 0 else _ONE - tail
-
-
-@kernel
-def largest(values: Floats32, count: int) -> Ints:
-    """The positions of the `count` largest values, largest first, and of equal ones the earliest."""
-    places, filled, floor = np.empty(min(count, len(values)), np.int64), 0, np.float32(0)
-    for position in range(len(values)):
-        value = values[position]
-        if filled < len(places) or value > floor:
-            filled = min(filled + 1, len(places))
-            place = filled - 1
-            while place and values[places[place - 1]] < value:
-                places[place] = places[place - 1]
-                place -= 1
-            places[place] = position
-            floor = values[places[filled - 1]]
-    return places

@@ -4,32 +4,28 @@ Behind every item stand two standard normal variables: one decides whether the u
 rate it. Both load on the user's taste, a vector of R factors. docs/tastes.md has the model.
 """
 
-from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.models.factors.measurements import Factors, checked_covariance
 
-SEEN, RATED = 0, 1  # an item's two variables
-MAX_RANK = 64
 MAX_CLUSTERS = 256
 MAX_LINKED = 2000
-MAX_EXPLAINED = 0.99  # of a variable's variance, by the taste
 
-_ARRAYS = ("loadings", "within", "centres", "spread", "members", "linked", "link_ends", "link_sizes", "groups_share")
+_ARRAYS = ("centres", "spread", "members", "linked", "link_ends", "link_sizes", "groups_share")
 _numbers = partial(checked_numbers, dtype=np.float32)
 
 
 class Tastes:
-    """The arrays that `fit` adds to a `GroupModel`. They are read-only.
+    """The arrays that `fit` sets beside a `GroupModel`. They are read-only.
 
     Args:
         loadings: [2, I, R] of each item's variables on the taste, which over all users has unit covariance.
-        within: [R, R] the taste's covariance inside a group.
         centres, spread: [K, R] and [R, R]: the population's tastes as K Gaussian clusters of one covariance.
         members: [G, K] each cluster's share of each group.
         linked: [C] positions of the items that can have links. Their variables are numbered 0 to 2C - 1, seen first.
@@ -42,7 +38,6 @@ class Tastes:
     def __init__(
         self,
         loadings: ArrayLike,
-        within: ArrayLike,
         centres: ArrayLike,
         spread: ArrayLike,
         members: ArrayLike,
@@ -52,10 +47,9 @@ class Tastes:
         groups_share: ArrayLike = 0,
     ) -> None:
         self.loadings = _numbers("loadings", loadings, (2, None, None), -1, 1)
+        Factors(self.loadings, np.eye(self.loadings.shape[2]))  # checks their sizes
         self.items, self.rank = map(int, self.loadings.shape[1:])
-        if not 1 <= self.rank <= MAX_RANK or (np.square(self.loadings).sum(2) > MAX_EXPLAINED).any():
-            raise InputError(f"loadings need 1 to {MAX_RANK} factors, whose squares sum to at most {MAX_EXPLAINED}")
-        self.within, self.spread = _covariance("within", within, self.rank), _covariance("spread", spread, self.rank)
+        self.spread = checked_covariance("spread", spread, self.rank)
         self.centres = _numbers("centres", centres, (None, self.rank), -100, 100)
         self.members = _numbers("members", members, (None, len(self.centres)), 0, 1)
         if len(self.centres) > MAX_CLUSTERS or (np.abs(self.members.sum(1) - 1) > 1e-3).any():
@@ -67,16 +61,9 @@ class Tastes:
         self.link_ends = _positions("link_ends", link_ends, (2, len(self.link_sizes)), 2 * len(self.linked))
         self.groups_share = _numbers("groups_share", groups_share, (), 0, 1)
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        """The constructor's arguments, as a model file keeps them."""
+    def own_arrays(self) -> dict[str, NDArray[Any]]:
+        """The constructor's arguments after the loadings, which a model file keeps with the groups' factors."""
         return {name: getattr(self, name) for name in _ARRAYS}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, ArrayLike]) -> Self:
-        """The inverse of `arrays`."""
-        if set(arrays) != set(_ARRAYS):
-            raise InputError(f"tastes consist of the arrays {', '.join(_ARRAYS)}")
-        return cls(**arrays)
 
     @cached_property
     def noise(self) -> Floats32:
@@ -100,7 +87,7 @@ class Tastes:
         return links
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self.arrays().values())
+        return type(self), (self.loadings, *self.own_arrays().values())
 
     def __repr__(self) -> str:
         return f"Tastes(rank {self.rank}, {len(self.centres)} clusters, {len(self.link_sizes):,} links)"
@@ -111,10 +98,3 @@ def _positions(name: str, values: ArrayLike, shape: tuple[int | None, ...], coun
     if (positions != np.asarray(values)).any():
         raise InputError(f"{name} must hold whole numbers")
     return positions
-
-
-def _covariance(name: str, values: ArrayLike, rank: int) -> Floats32:
-    matrix = _numbers(name, values, (rank, rank), -10, 10)
-    if np.abs(matrix - matrix.T).max() > 1e-5 or np.linalg.eigvalsh(matrix.astype(np.float64))[0] < 1e-4:
-        raise InputError(f"{name} must be symmetric and positive definite")
-    return matrix

@@ -4,14 +4,17 @@ A continuous rating is a Kalman step. Any other answer says that a normal variab
 Gaussian with the same mean and variance replaces the exact posterior (assumed density filtering).
 """
 
+import copy
 import math
+from typing import Self
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.models.groups.feedback import UNSEEN
-from coldstart_gym.models.tastes.tables import SURE, Probes
+from coldstart_gym.models.factors.measurements import SURE, Measurements
+from coldstart_gym.questions import UNSEEN
+from coldstart_gym.questions.levels import nearest_level
 
 _FAR = 30.0  # standard deviations, beyond which a normal tail underflows
 _NARROW = 1e-4
@@ -40,10 +43,20 @@ class Mixtures:
         """Forget what `rows` have answered."""
         self.means[rows], self.covariance[rows], self.shifts[rows] = self._centres, self._spread, 0
 
-    def update(self, probes: Probes, questions: Ints, answers: Floats) -> None:
-        """Take each user's answer [B] to a question [B] of `probes`. A `SKIPPED` answer's question is not read."""
+    def update(self, measurements: Measurements, questions: Ints, answers: Floats) -> None:
+        """Take each user's answer [B] to a question [B] of `measurements`. A `SKIPPED` one changes nothing."""
         state = self.means, self.covariance, self.log_odds, self.probabilities, self.shifts
-        _update(*state, self._links, probes, questions, answers)
+        _update(*state, self._links, measurements, questions, answers)
+
+    def select(self, rows: Ints, log_odds: Floats, probabilities: Floats) -> Self:
+        """A copy of `rows`, which keeps their weights in the two arrays given."""
+        selected = copy.copy(self)
+        selected.log_odds = log_odds
+        selected.probabilities = probabilities
+        selected.means = self.means[rows]
+        selected.covariance = self.covariance[rows]
+        selected.shifts = self.shifts[rows]
+        return selected
 
     def moments(self) -> tuple[Floats32, Floats32]:
         """The mean [B, R] and covariance [B, R, R] of each user's whole mixture."""
@@ -61,47 +74,50 @@ def _update(
     probabilities: Floats,
     shifts: Floats32,
     links: Floats32,
-    probes: Probes,
+    measurements: Measurements,
     questions: Ints,
     answers: Floats,
 ) -> None:
     bounds, scratch = np.empty((means.shape[1], 2)), np.empty((means.shape[1], 2))
-    gain, sides = np.empty(means.shape[2], np.float32), probes.rows.shape[2] if len(links) else 0
+    gain, sides = np.empty(means.shape[2], np.float32), measurements.rows.shape[2] if len(links) else 0
     for row in range(len(answers)):
         question, answer = questions[row], answers[row]
         for slot in range(0 if math.isnan(answer) else 1 if answer == UNSEEN else 2):
-            if slot == 0 and probes.seen_from[question, 0] == -math.inf:
+            if slot == 0 and measurements.seen_from[question, 0] == -math.inf:
                 continue
             shift = 0.0
             for side in range(sides):
-                shift += probes.weights[question, slot, side] * shifts[row, probes.rows[question, slot, side]]
-            _bound(bounds, log_odds[row], probes, question, slot, answer)
-            direction = probes.directions[question, slot]
-            deviation = math.sqrt(_project(gain, covariance[row], direction) + probes.noise[question, slot])
+                shift += (
+                    measurements.weights[question, slot, side] * shifts[row, measurements.rows[question, slot, side]]
+                )
+            _bound(bounds, log_odds[row], measurements, question, slot, answer)
+            direction = measurements.directions[question, slot]
+            deviation = math.sqrt(_project(gain, covariance[row], direction) + measurements.noise[question, slot])
             _weigh(scratch, log_odds[row], probabilities[row], means[row], direction, bounds, shift, deviation)
             surprise = _step(means[row], covariance[row], probabilities[row], scratch, gain, deviation)
             for side in range(sides):
-                linked = links[probes.rows[question, slot, side]]
-                add_scaled(shifts[row], linked, probes.weights[question, slot, side] * surprise)
+                linked = links[measurements.rows[question, slot, side]]
+                add_scaled(shifts[row], linked, measurements.weights[question, slot, side] * surprise)
 
 
 @kernel(lean=True)
-def _bound(bounds: Floats, log_odds: Floats, probes: Probes, question: int, slot: int, answer: float) -> None:
+def _bound(
+    bounds: Floats, log_odds: Floats, measurements: Measurements, question: int, slot: int, answer: float
+) -> None:
     """Fill `bounds` [C, 2] with where the answer puts the variable. A rating puts it at one point."""
-    values, level = probes.values, 0
-    while level + 1 < len(values) and 2 * answer >= values[level] + values[level + 1]:
-        level += 1
+    values = measurements.values
+    level = nearest_level(values, answer)
     for part in range(len(bounds)):
-        group = min(part, probes.cuts.shape[1] - 1)  # clusters all share the population's one table
+        group = min(part, measurements.cuts.shape[1] - 1)  # clusters all share the population's one table
         if slot == 0:
-            cut = probes.seen_from[question, group]
+            cut = measurements.seen_from[question, group]
             bounds[part, 0], bounds[part, 1] = (-math.inf, cut) if answer == UNSEEN else (cut, math.inf)
         elif len(values):
-            bounds[part, 0] = probes.cuts[question, group, level]
-            bounds[part, 1] = max(probes.cuts[question, group, level + 1], bounds[part, 0] + 1e-12)
+            bounds[part, 0] = measurements.cuts[question, group, level]
+            bounds[part, 1] = max(measurements.cuts[question, group, level + 1], bounds[part, 0] + 1e-12)
         else:
-            deviation = probes.cuts[question, group, 1]
-            bounds[part, 0] = bounds[part, 1] = (answer - probes.cuts[question, group, 0]) / deviation
+            deviation = measurements.cuts[question, group, 1]
+            bounds[part, 0] = bounds[part, 1] = (answer - measurements.cuts[question, group, 0]) / deviation
             log_odds[part] -= math.log(deviation)
 
 

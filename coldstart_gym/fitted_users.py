@@ -1,0 +1,29 @@
+"""Whom a model was fitted on, kept as hashes so that no id is stored in clear."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Keys
+
+
+class FittedUsers(NamedTuple):
+    """Hashes of the training users, sorted so that neither list lines up with the other or with the file.
+
+    Attributes:
+        salt: mixed into every hash, so that two models' hashes cannot be matched.
+        ids: of the users' ids. Empty if the ratings had none, as in a sparse matrix.
+        histories: of each user's whole set of ratings, which finds them again under another id.
+    """
+
+    salt: int
+    ids: Keys
+    histories: Keys
+
+    @property
+    def recorded(self) -> bool:
+        """Whether the users can be recognised. Embedded models and files of format 1 keep no record."""
+        return bool(self.histories.size)
+
+
+UNRECORDED = FittedUsers(0, np.empty(0, np.uint64), np.empty(0, np.uint64))

@@ -1,0 +1,297 @@
+"""The four parts of an episode, which know little of each other. docs/concepts.md has the picture.
+
+- A `UserModel` says how people answer.
+- `Beliefs` hold what that model makes of the answers of a batch of users.
+- `Users` give the true answers.
+- A `Task` says what counts as success, and is the only part that may compare a belief with the truth.
+
+The environments and the evaluator take a model, its users and a task. An agent sees only a `State`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from coldstart_gym._util.arrays import Floats, Ints, Keys, Masks
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.randomness import fold_each, seed_key
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.fitted_users import FittedUsers
+from coldstart_gym.questions import Questions
+
+# A batch of users, [B] or [B, K]. What a row holds is known only to the `Users` that made it.
+Cohort = NDArray[Any]
+Scores = NDArray[np.floating[Any]]
+Measures = dict[str, NDArray[Any]]
+
+FINGERPRINT_DIGITS = 16
+
+
+class Arrival(StrEnum):
+    """How an answer arrived. The same "I like this" says most when the user named the item unprompted."""
+
+    ASKED = "asked"
+    SCREEN = "screen"
+    VOLUNTEERED = "volunteered"
+
+
+class Beliefs(ABC):
+    """What a model makes of the answers of B users. Subclasses write `reset`, `update`, `scores` and `summary`.
+
+    An answer is a float: one of `questions.values`, a continuous rating, `UNSEEN` or `SKIPPED`.
+    """
+
+    # Observations are clipped to this range, because Stable-Baselines3 needs finite bounds.
+    summary_range: ClassVar[tuple[float, float]] = (-100.0, 100.0)
+    # Where the summary holds the probabilities of some alternatives: what one of them is called.
+    alternative: ClassVar[str | None] = None
+
+    def __init__(self, questions: Questions, size: int) -> None:
+        self.questions = questions
+        self.size = size
+
+    @abstractmethod
+    def reset(self, rows: Ints, prior: Floats | None = None) -> None:
+        """Forget the answers of `rows`. A `prior` comes from the model's `prior_for`."""
+
+    @abstractmethod
+    def update(self, questions: Ints, answers: Floats) -> None:
+        """Take each user's answer [B] to a question [B]. A `SKIPPED` answer changes nothing."""
+
+    @abstractmethod
+    def scores(self, items: Ints) -> Scores:
+        """[B, M] how good a recommendation each of the catalogue's `items` [M] is. Higher is better."""
+
+    @abstractmethod
+    def summary(self) -> Scores:
+        """[B, K] the belief as a vector of fixed size, which is what a policy observes. Callers only read it."""
+
+    def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
+        """Take each user's answer [B] about an item [B, 1] or a pair [B, 2], askable or not.
+
+        By default it counts as the answer to the question about those items, however it arrived.
+        """
+        numbers = [self.questions.numbers.get(tuple(row)) for row in items.tolist()]
+        if None in numbers:
+            raise InputError(f"{type(self).__name__} take answers only about the items that may be asked")
+        self.update(np.array(numbers, np.int64), answers)
+
+    def ratings(self, items: Ints) -> Scores:
+        """[B, M] the expected rating of each of `items` [M]. NaN for a model that predicts none."""
+        return np.full((self.size, len(items)), np.nan)
+
+    def answer_probabilities(self, questions: Ints) -> Scores:
+        """[B, N, A] the probability of each of `questions.outcomes` as the answer to each of `questions` [N]."""
+        raise InputError(f"{type(self).__name__} do not predict answers")
+
+    def select(self, rows: Ints) -> Self:
+        """An independent copy of the beliefs about `rows`, which may repeat. Planners try out answers on it."""
+        raise InputError(f"{type(self).__name__} cannot be copied by row")
+
+
+class State(NamedTuple):
+    """All that is public about B users who have had the same number of turns. Read it; never write to it.
+
+    Attributes:
+        beliefs: what the model makes of the answers.
+        mask: [B, Q] 1 where a question may still be asked.
+        questions, answers: [B, T] the turns so far. An answer may be `UNSEEN` or `SKIPPED`.
+        left: the questions left, this one included.
+        users: [B] a number for each user, to key an agent's random draws.
+    """
+
+    beliefs: Beliefs
+    mask: Masks
+    questions: Ints
+    answers: Floats
+    left: int
+    users: Ints
+
+    @property
+    def belief(self) -> NDArray[Any]:
+        """[B, K] the summary of the beliefs."""
+        return self.beliefs.summary()
+
+
+class Panel(NamedTuple):
+    """The users whom an evaluation meets, with weights [B] that make a mean over them the population's."""
+
+    cohort: Cohort
+    weights: Floats
+
+
+class Users(ABC):
+    """A population that answers questions. Subclasses write `sample` and `answer`.
+
+    Attributes:
+        description: what results call these users.
+        count: how many there are, or None if there is no end to them.
+        made_for: the fingerprint of the one model whose questions they answer, if they know it.
+        reset_options: the options of `env.reset` that `given` understands.
+    """
+
+    description: str = "custom"
+    count: int | None = None
+    made_for: str | None = None
+    reset_options: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def sample(self, keys: Keys) -> Cohort:
+        """One user for each random key [B], as a new array. The same key must always give the same user."""
+
+    @abstractmethod
+    def answer(self, cohort: Cohort, questions: Ints) -> Floats:
+        """[B] each user's answer to a question [B], as a new array. It must not depend on when it is asked."""
+
+    def ratings(self, cohort: Cohort, items: Ints) -> Scores:
+        """[B, M] the users' true ratings of any `items` [M], NaN where they have none. Only a task may call this."""
+        raise InputError(f"{type(self).__name__} has no `ratings` method, so its recommendations cannot be judged")
+
+    def panel(self, count: int, seed: int) -> Panel:
+        """The first `count` users under `seed`."""
+        keys = fold_each(seed_key(seed), np.arange(count))
+        return Panel(self.sample(keys), np.ones(count))
+
+    def given(self, prior: Floats | None, options: Mapping[str, Any]) -> "Users":
+        """The part of the population that an episode draws from, under a prior and some of `reset_options`."""
+        return self
+
+
+class Task(ABC):
+    """What counts as success. Subclasses write `score`.
+
+    Attributes:
+        metric: what results call the score.
+        rewards: what `gym.make` calls the reward that pays the last score, and the one that pays each gain.
+    """
+
+    metric: str = "score"
+    rewards: ClassVar[tuple[str, str]] = ("final", "dense")
+
+    @abstractmethod
+    def score(self, beliefs: Beliefs, cohort: Cohort) -> NDArray[Any]:
+        """[B] how well the beliefs serve each user. NaN for a user who cannot be judged."""
+
+    def progress(self, beliefs: Beliefs, cohort: Cohort) -> NDArray[Any]:
+        """[B] what the dense reward pays the gains in. Its mean must be that of the score."""
+        return self.score(beliefs, cohort)
+
+    def outcome(self, cohort: Cohort, scores: NDArray[Any]) -> Measures:
+        """What the info of an episode's last step reveals, as new arrays [B] by name."""
+        return {"score": scores.copy()}
+
+    def measures(self, state: State, cohort: Cohort) -> Measures:
+        """What the evaluator records before the first question and after each: `score`, and any other arrays [B]."""
+        return {"score": self.score(state.beliefs, cohort)}
+
+
+class UserModel(ABC):
+    """How people answer. Subclasses write `beliefs`.
+
+    Args:
+        catalogue: the items.
+        questions: what may be asked about them, and the kind of answer.
+        name, origin: what the model is called, and where its numbers come from. Every result shows both.
+        fitted_users: the real users whom it was fitted on, if any. They are never replayed as new ones.
+    """
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        questions: Questions,
+        *,
+        name: str = "custom",
+        origin: str = "built from arrays",
+        fitted_users: FittedUsers | None = None,
+    ) -> None:
+        if questions.askable.max() >= len(catalogue):
+            raise InputError(f"askable must hold positions from 0 to {len(catalogue) - 1}: those of the items")
+        self.catalogue = catalogue
+        self.questions = questions
+        self.name = str(name)
+        self.origin = str(origin)
+        self.fitted_users = fitted_users
+
+    @abstractmethod
+    def beliefs(self, size: int) -> Beliefs:
+        """Beliefs about `size` users. They are reset before they are used."""
+
+    def simulated_users(self) -> Users:
+        """Users who behave as the model says."""
+        raise InputError(f"{self.name} cannot simulate users: give users=, such as replayed real ones")
+
+    def prior_for(self, context: str | None = None, prior: ArrayLike | None = None) -> Floats | None:
+        """What `Beliefs.reset` starts from, given a context's name or a prior in the model's own terms."""
+        if context is not None or prior is not None:
+            raise InputError(f"{self.name} takes no context and no prior")
+        return None
+
+    @property
+    def contexts(self) -> Mapping[str, Floats]:
+        """The prior of each named context."""
+        return {}
+
+    @property
+    def answer_range(self) -> tuple[float, float]:
+        """Bounds on nearly every answer that the model's users give."""
+        values = self.questions.values
+        return (values.min(), values.max()) if values.size else self.questions.scale
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of everything that decides an episode: by default, of the model's class and attributes."""
+        import joblib
+
+        return str(joblib.hash((type(self).__qualname__, vars(self))))[:FINGERPRINT_DIGITS]
+
+    # Short names for the most used attributes of the catalogue and the questions.
+
+    @property
+    def items(self) -> int:
+        """How many items there are."""
+        return len(self.catalogue)
+
+    @property
+    def item_ids(self) -> NDArray[np.object_]:
+        """[I] the user's own ids."""
+        return self.catalogue.ids
+
+    @property
+    def titles(self) -> NDArray[np.object_] | None:
+        """[I] what to show for each item."""
+        return self.catalogue.titles
+
+    @property
+    def askable(self) -> Ints:
+        """The positions of the items that may be asked about."""
+        return self.questions.askable
+
+    @property
+    def answers(self) -> str:
+        """The name of the kind of answer."""
+        return self.questions.kind
+
+    @property
+    def unseen(self) -> bool:
+        """Whether "haven't seen it" is an answer."""
+        return self.questions.unseen
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The lowest and highest rating."""
+        return self.questions.scale
+
+    @property
+    def levels(self) -> Floats | None:
+        """The ratings that can be given, if they lie on a grid."""
+        return self.questions.levels
+
+    @property
+    def feedback(self) -> Questions:
+        """Another name for `questions`."""
+        return self.questions

@@ -1,0 +1,89 @@
+"""How a ranking is made from scores, and the one judge of how good it is."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym._util.jit import kernel
+
+LIST_LENGTH = 10  # the k of NDCG@k
+
+
+@kernel
+def top_positions(values: Floats32, count: int) -> Ints:
+    """The positions of the `count` largest values, largest first, and of equal ones the earliest."""
+    top = np.empty(min(count, len(values)), np.int64)
+    filled = 0
+    least = np.float32(0)  # the value in the last filled place
+    for position in range(len(values)):
+        value = values[position]
+        if filled < len(top) or value > least:
+            filled = min(filled + 1, len(top))
+            place = filled - 1
+            while place > 0 and values[top[place - 1]] < value:
+                top[place] = top[place - 1]
+                place -= 1
+            top[place] = position
+            least = values[top[filled - 1]]
+    return top
+
+
+def ndcg(scores: NDArray[Any], relevant: Flags, length: int = LIST_LENGTH) -> Floats:
+    """[B] the normalised discounted cumulative gain of each user's `length` best-scored items.
+
+    Args:
+        scores, relevant: [B, M]. A user for whom no item is relevant gets NaN.
+    """
+    discounts = 1 / np.log2(np.arange(length) + 2)
+    return _ndcg(_as_scores(scores), np.ascontiguousarray(relevant), discounts, discounts.cumsum())
+
+
+def top_rating(scores: NDArray[Any], ratings: NDArray[Any], length: int) -> Floats:
+    """[B] the mean rating of the `length` best-scored items among those that each user has rated.
+
+    Args:
+        scores, ratings: [B, M], with NaN for an unrated item. A user with too few ratings gets NaN.
+    """
+    ranked = _top_of_rows(_as_scores(np.where(np.isnan(ratings), -np.inf, scores)), length)
+    if ranked.shape[1] < length:
+        return np.full(len(ratings), np.nan)
+    return np.asarray(np.take_along_axis(ratings, ranked, axis=1).mean(1, dtype=np.float64))
+
+
+def mean_squared_error(predicted: NDArray[Any], ratings: NDArray[Any]) -> Floats:
+    """[B] of each user's `predicted` ratings [B, M], over the `ratings` that are not NaN."""
+    rated = ~np.isnan(ratings)
+    total = np.square(predicted - ratings).sum(1, where=rated, dtype=np.float64)
+    count = rated.sum(1)
+    return np.asarray(np.divide(total, count, out=np.full(len(total), np.nan), where=count > 0))
+
+
+def _as_scores(scores: NDArray[Any]) -> Floats32:
+    """One array type for the kernels, so that each is compiled once."""
+    return np.require(scores, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
+
+
+@kernel
+def _ndcg(scores: Floats32, relevant: Flags, discounts: Floats, ideal_gains: Floats) -> Floats:
+    results = np.empty(len(scores))
+    for row in range(len(scores)):
+        count = 0
+        for item in range(relevant.shape[1]):
+            count += relevant[row, item]
+        gain = 0.0
+        for place, item in enumerate(top_positions(scores[row], len(discounts))):
+            if relevant[row, item]:
+                gain += discounts[place]
+        results[row] = gain / ideal_gains[min(count, len(discounts)) - 1] if count else np.nan
+    return results
+
+
+@kernel
+def _top_of_rows(scores: Floats32, count: int) -> Ints:
+    top = np.empty((len(scores), min(count, scores.shape[1])), np.int64)
+    for row in range(len(scores)):
+        for place, item in enumerate(top_positions(scores[row], count)):
+            top[row, place] = item
+    return top

@@ -1,0 +1,30 @@
+"""Opening a model file of any released format. docs/models.md describes the formats."""
+
+from zipfile import is_zipfile
+
+from coldstart_gym._util.archive import PathLike, read_archive
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.models.fitted import FittedModel
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.stored import FORMAT_VERSION, Entries, StoredModel
+
+
+def read_model(path: PathLike) -> StoredModel:
+    """The model that `save` wrote to `path`."""
+    if not is_zipfile(path):
+        raise InputError(f"{path} is damaged, or is not a model file: `coldstart fit` makes one from ratings")
+    entries = Entries(*read_archive(path, "model", FORMAT_VERSION))
+    try:
+        if entries.meta["version"] == 1:
+            entries = _upgraded_from_1(entries)
+        if any(name.startswith("tastes.") for name in entries.arrays):
+            return FittedModel.from_entries(entries)
+        return GroupModel.from_entries(entries)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is a damaged model file ({error})") from error
+
+
+def _upgraded_from_1(entries: Entries) -> Entries:
+    """Format 1 kept the groups' factors among the tastes."""
+    renamed = {"tastes.loadings": "factors.loadings", "tastes.within": "factors.covariance"}
+    return Entries(entries.meta, {renamed.get(name, name): array for name, array in entries.arrays.items()})

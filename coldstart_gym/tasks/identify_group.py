@@ -1,0 +1,49 @@
+"""The paper's task: name the user's group."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.jit import kernel
+from coldstart_gym.interfaces import Beliefs, Cohort, Measures, State, Task
+from coldstart_gym.models.groups.beliefs import likeliest
+from coldstart_gym.models.groups.users import true_groups
+
+
+class IdentifyGroup(Task):
+    """Scores 1 if the most probable group is the true one, and otherwise 0.
+
+    Args:
+        groups_of: gives the true groups [B] of a cohort. Users of your own need theirs.
+    """
+
+    metric = "accuracy"
+    rewards = ("accuracy", "confidence")
+
+    def __init__(self, groups_of: Callable[[Cohort], Ints] = true_groups) -> None:
+        self.groups_of = groups_of
+
+    def score(self, beliefs: Beliefs, cohort: Cohort) -> Flags:
+        return np.asarray(beliefs.summary().argmax(1) == self.groups_of(cohort))
+
+    def progress(self, beliefs: Beliefs, cohort: Cohort) -> Floats:
+        """The top probability. Where the model is true, its mean is the accuracy, with far less noise."""
+        top = np.empty(len(cohort))
+        _top_probabilities(top, beliefs.summary())
+        return top
+
+    def outcome(self, cohort: Cohort, scores: NDArray[Any]) -> Measures:
+        return {"group": self.groups_of(cohort), "is_success": scores}
+
+    def measures(self, state: State, cohort: Cohort) -> Measures:
+        return {"score": self.score(state.beliefs, cohort), "confidence": self.progress(state.beliefs, cohort)}
+
+
+@kernel(lean=True)
+def _top_probabilities(top: Floats, probabilities: NDArray[Any]) -> None:
+    # NumPy's `max` along so short an axis takes ten times as long.
+    for row in range(len(top)):
+        top[row] = probabilities[row, likeliest(probabilities[row])]

@@ -1,0 +1,83 @@
+"""The job behind an evaluation's shards: one agent interviews a block of users."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.agents.base import Agent
+from coldstart_gym.episodes import Episodes
+from coldstart_gym.experiments.evaluation.shards import Arrays
+from coldstart_gym.interfaces import Cohort, Measures, State, Task, Users
+
+CURVE = "curve."  # begins the name of each measure among a shard's arrays
+
+
+class Block(NamedTuple):
+    """Some users of a panel, and their places [B] in it."""
+
+    places: Ints
+    cohort: Cohort
+
+
+class _Stopwatch:
+    """Adds up the time spent in an agent's `act`."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self.seconds = 0.0
+        # A thread's own clock leaves out its waits for other threads. A user's policy may wait on purpose.
+        self._clock: Callable[[], float] = time.thread_time if agent.stateless else time.perf_counter
+
+    def act(self, state: State) -> Ints:
+        start = self._clock()
+        questions = self.agent.act(state)
+        self.seconds += self._clock() - start
+        return questions
+
+
+@dataclass(frozen=True)
+class Interviews:
+    """Called with a `Block`, it returns the questions [B, T], each measure [B, T + 1], and the times taken."""
+
+    agent: Agent
+    users: Users
+    task: Task
+    budget: int
+
+    def __call__(self, block: Block) -> Arrays:
+        compiling = self._warm_up()
+        stopwatch = _Stopwatch(self.agent)
+        episodes = Episodes.begin(self.agent.model, self.budget, len(block.places))
+        turns = [
+            self._checked(self.measures(state, block.cohort), len(block.places))
+            for state in episodes.play(stopwatch.act, self.users, block.cohort, block.places)
+        ]
+        curves = {CURVE + name: np.stack([turn[name] for turn in turns], axis=1) for name in turns[0]}
+        return curves | {
+            "questions": episodes.questions.astype(np.int32),
+            "seconds": np.array([stopwatch.seconds]),
+            "compiling": np.array([compiling]),
+        }
+
+    def measures(self, state: State, cohort: Cohort) -> Measures:
+        """What is recorded before the first question and after each."""
+        return self.task.measures(state, cohort)
+
+    def _checked(self, measures: Measures, size: int) -> Measures:
+        copies = {name: np.array(values) for name, values in measures.items()}
+        if "score" not in copies or any(values.shape != (size,) for values in copies.values()):
+            raise InputError(f"{type(self.task).__name__} must give a score, and one number for each user")
+        return copies
+
+    def _warm_up(self) -> float:
+        """Have the agent's kernels compiled off the clock, by one cheap question."""
+        state = Episodes.begin(self.agent.model, self.budget, 1).state(np.zeros(1, np.int64), left=1)
+        start = time.perf_counter()
+        if self.agent.stateless:
+            self.agent.act(state)
+        return time.perf_counter() - start

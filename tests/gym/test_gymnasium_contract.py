@@ -1,0 +1,93 @@
+"""The corners of Gymnasium's contract that its checker does not reach."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from coldstart_gym import InputError
+from coldstart_gym.experiments import evaluate
+
+ID = "ColdStart-Netflix-v0"
+
+
+def single():
+    return gym.make(ID).unwrapped
+
+
+def vector():
+    return gym.make_vec(ID, 3)
+
+
+def first_answers(env, seed=None):
+    """The observation after one question, in each of two episodes."""
+    observations = []
+    for episode in range(2):
+        env.reset(seed=None if episode else seed)
+        observations.append(env.step(np.zeros(env.action_space.shape, int))[0])
+    return np.array(observations)
+
+
+@pytest.mark.parametrize("make", [single, vector])
+def test_np_random_seed_reproduces_unseeded_episodes(make):
+    env = make()
+    unseeded = first_answers(env)
+    assert (first_answers(make(), env.np_random_seed) == unseeded).all()
+    assert (first_answers(make()) != unseeded).any()
+
+
+@pytest.mark.parametrize("make", [single, vector])
+def test_an_assigned_generator_decides_the_episodes(make):
+    env = make()
+    runs = []
+    for seed in (7, 7, 8):
+        env.np_random = np.random.default_rng(seed)
+        runs.append(first_answers(env))
+    assert (runs[0] == runs[1]).all() and (runs[0] != runs[2]).any()
+    assert (runs[0][0] != runs[0][1]).any()
+
+
+def test_the_action_of_a_resetting_environment_is_ignored():
+    envs = gym.make_vec(ID, 2, budget=2)
+    envs.reset(seed=0)
+    envs.step([0, 0])
+    envs.reset(options={"reset_mask": np.array([False, True])})
+    assert envs.step([1, 1])[2].tolist() == [True, False]
+    with pytest.raises(InputError, match="out of range"):
+        envs.step([0, -1])
+    assert envs.step([-1, 2])[2].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("limit", [3, 5])
+def test_a_step_limit_truncates_as_the_wrapper_does(mode, limit):
+    ours = gym.make_vec(ID, 2, max_episode_steps=limit, autoreset_mode=mode)
+    theirs = gym.make_vec(ID, 2, "sync", {"autoreset_mode": mode}, max_episode_steps=limit)
+    np.testing.assert_array_equal(ours.reset(seed=0)[0], theirs.reset(seed=0)[0])
+    for question in range(12):
+        np.testing.assert_equal(ours.step([question] * 2)[:4], theirs.step([question] * 2)[:4])
+
+
+def test_the_vector_environment_speaks_for_each_of_its_environments():
+    envs = vector()
+    envs.reset(seed=0)
+    envs.step([0, 1, 2])
+    assert [mask.argmin() for mask in envs.call("action_masks")] == [0, 1, 2]
+    assert envs.get_attr("budget") == (5, 5, 5)
+    with pytest.raises(AttributeError):
+        envs.get_attr("simulator")
+
+
+def test_every_value_in_an_info_has_a_dtype():
+    env = gym.make(ID, budget=1)
+    infos = env.reset(seed=0)[1], env.step(0)[4]
+    assert [{name: str(value.dtype) for name, value in info.items()} for info in infos] == [
+        {"action_mask": "int8", "repeated": "bool"},
+        {"action_mask": "int8", "repeated": "bool", "group": "int64", "is_success": "bool"},
+    ]
+
+
+def test_sizes_that_cannot_fit_in_memory_are_refused_at_once():
+    with pytest.raises(InputError, match="num_envs must be"):
+        gym.make_vec(ID, 10**8)
+    with pytest.raises(InputError, match="past the limit"):
+        evaluate("netflix-8", ["lookahead"], budget=378, users=20_000_000)
