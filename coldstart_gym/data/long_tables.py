@@ -18,7 +18,7 @@ from coldstart_gym.data.item_table import commonest_by_id
 from coldstart_gym.data.rating_matrix import Ratings
 from coldstart_gym.data.rating_rows import RatingRows
 from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.scales import Locate, looks_like_ratings
+from coldstart_gym.data.scales import LARGEST_USUAL_RATING, Locate, looks_like_ratings
 from coldstart_gym.data.tables import Ids, Table, TableReader
 
 _SMALLEST_TIME = 10_000  # a third column of larger numbers holds no ratings or quantities
@@ -117,7 +117,9 @@ def _rating_column(reader: TableReader, ids: list[Column], rating: Column, optio
     if sample and all(events.verdict_of(cell) is not None for cell in sample):
         return replace(rating, kind="id")
     is_guess = rating.given is None and reader.header is None
-    may_hold_events = reader.sample[at:] if options.chosen else [reader.sample[at]]
+    is_small = all(abs(events.number_in(cell) or 0) <= LARGEST_USUAL_RATING for cell in sample)
+    # Ratings may have a status beside them, but a third column of larger numbers before events holds other ids.
+    may_hold_events = [reader.sample[at]] if is_small and not options.chosen else reader.sample[at:]
     if is_guess and (options.event is not None or any(map(events.holds_events, may_hold_events))):
         return None
     if options.chosen and rating.given is None:
