@@ -32,7 +32,7 @@ Indices = NDArray[np.uint32]  # unsigned, as in the tree
 ROLLOUT_STREAM = -2  # a counter that no step of the sequence uses for its answer
 
 
-class AnswerTables(NamedTuple):
+class SimulationTables(NamedTuple):
     """The answer table, laid out for drawing an answer and for weighing it."""
 
     cumulative: Floats32  # [Q, G, A]
@@ -55,13 +55,13 @@ class _Path(NamedTuple):
     includes: Flags  # [width] whether each question is on it
 
 
-def answer_tables(answer_table: Floats32) -> AnswerTables:
+def answer_tables(answer_table: Floats32) -> SimulationTables:
     """A model's answer table [Q, A, G], prepared for `count_visits`."""
-    return AnswerTables(cumulative_probabilities(answer_table), np.log(answer_table, order="C"))
+    return SimulationTables(cumulative_probabilities(answer_table), np.log(answer_table, order="C"))
 
 
 def count_visits(
-    tables: AnswerTables, belief: Floats, open_questions: Ints, *, left: int, turns: int, rollouts: bool, key: Key
+    tables: SimulationTables, belief: Floats, open_questions: Ints, *, left: int, turns: int, rollouts: bool, key: Key
 ) -> Floats:
     """Search from one user's belief.
 
@@ -90,7 +90,7 @@ def count_visits(
 @kernel(lean=True)
 def _search(
     tree: Tree,
-    tables: AnswerTables,
+    tables: SimulationTables,
     root: _Root,
     path: _Path,
     log_posterior: Floats32,
@@ -162,7 +162,7 @@ def _roll_out(path: _Path, length: int, key: Key) -> int:
 
 @subroutine
 def _simulate(
-    tables: AnswerTables, root: _Root, questions: Indices, length: int, user_key: Key, log_posterior: Floats32
+    tables: SimulationTables, root: _Root, questions: Indices, length: int, user_key: Key, log_posterior: Floats32
 ) -> int:
     """Algorithm 3: 1 if the first `length` questions identify a user who is drawn from the belief, and otherwise 0."""
     groups = len(log_posterior)

@@ -13,9 +13,9 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.text import spreadsheet_safe
 from coldstart_gym.experiments.backtest.protocol import Protocol
-from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.reporting import report
+from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 
 NOTHING = "no questions"
 LABELS = {

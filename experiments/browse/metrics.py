@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym.agents.browse.base import Paths
 from coldstart_gym.browse.visits import Visits
-from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
+from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 
 OVERALL = ("hit_rate", "precision", "coverage", "novelty")
 NEW_PAGES = tuple(f"new_{name}" for name in OVERALL)

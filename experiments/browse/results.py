@@ -9,7 +9,7 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import one_of
 from coldstart_gym.experiments.browse.metrics import METRICS, ratio
-from coldstart_gym.experiments.evaluation.intervals import Estimate
+from coldstart_gym.experiments.reporting.intervals import Estimate
 
 # Their denominators are the same for every agent.
 PAIRED_METRICS = ("hit_rate", "new_hit_rate", "young_hit_rate", "coverage", "new_coverage")

@@ -31,7 +31,7 @@ def reproduce(
     from coldstart_gym._util.errors import one_of
     from coldstart_gym.experiments.paper import document, printed
     from coldstart_gym.experiments.paper.error_ratios import error_ratio_tables
-    from coldstart_gym.experiments.paper.protocol import ALLOWANCE, Protocol
+    from coldstart_gym.experiments.paper.protocol import ALLOWANCE, Scope
     from coldstart_gym.experiments.paper.run import run_protocol
     from coldstart_gym.experiments.reporting.report import print_json, print_table
 
@@ -39,7 +39,7 @@ def reproduce(
     names = tuple(printed.ACCURACY)
     if tables:
         names = tuple(one_of("a table", name.strip(), printed.ACCURACY) for name in tables.split(","))
-    protocol = Protocol(allowance=None if full else ALLOWANCE, seed=seed, tables=names)
+    protocol = Scope(allowance=None if full else ALLOWANCE, seed=seed, tables=names)
     found = run_protocol(protocol, show=True, workers=workers, store=out / "shards", scheduler=scheduler)
     document.write_report(found, out)
     if as_json:

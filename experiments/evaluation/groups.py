@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.groups.base import GroupAgent
-from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.evaluation.interviews import Block, Interviews
 from coldstart_gym.experiments.evaluation.results import Result, Results, with_intervals
 from coldstart_gym.experiments.evaluation.shards import Arrays
+from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 from coldstart_gym.interfaces import Cohort, Measures, State
 from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.tasks import IdentifyGroup

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.evaluation.interviews import CURVE
 from coldstart_gym.experiments.evaluation.shards import Arrays
+from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.reporting.report import can_plot, print_table, write_json
 from coldstart_gym.interfaces import Panel, Task, UserModel
 from coldstart_gym.version import __version__

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.protocol import Cell
 from coldstart_gym.experiments.paper.run import Reproduction
 from coldstart_gym.experiments.paper.tables import ReportTable, paper_value
+from coldstart_gym.experiments.reporting.intervals import Estimate
 
 HARD = 0.990  # above it, the paper's three digits say too little of its error
 SMALLEST_ERROR = 0.0015  # below it `greedy` shows as 0.999 or more, and one such ratio would sway the mean

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.paper import printed, protocol
 from coldstart_gym.experiments.paper.protocol import Cell
 from coldstart_gym.experiments.paper.run import Reproduction
+from coldstart_gym.experiments.reporting.intervals import Estimate
 from coldstart_gym.experiments.reporting.plots import figure, plot_bars, plot_curves
 
 if TYPE_CHECKING:

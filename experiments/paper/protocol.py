@@ -54,7 +54,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Scope:
     """The scope of a run.
 
     Attributes:

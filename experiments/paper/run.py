@@ -12,7 +12,6 @@ from coldstart_gym.data.models import load_model
 from coldstart_gym.envs.env import ColdStartEnv
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.groups import GroupResult
-from coldstart_gym.experiments.evaluation.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.protocol import (
     BASELINES,
@@ -21,8 +20,9 @@ from coldstart_gym.experiments.paper.protocol import (
     BELIEF_TABLE,
     SLOW,
     Cell,
-    Protocol,
+    Scope,
 )
+from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.reporting.report import progress
 from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.models.groups.model import GroupModel
@@ -49,7 +49,7 @@ class CellOutcome(NamedTuple):
 class Reproduction:
     """A run's measurements. A cell that was left out is not among the outcomes."""
 
-    protocol: Protocol
+    protocol: Scope
     models: dict[str, GroupModel]
     outcomes: dict[Cell, CellOutcome] = field(default_factory=dict)
     left_out: list[Cell] = field(default_factory=list)
@@ -58,7 +58,7 @@ class Reproduction:
 
 
 def run_protocol(
-    protocol: Protocol,
+    protocol: Scope,
     *,
     show: bool = False,
     workers: int | None = None,

@@ -10,8 +10,8 @@ from coldstart_gym._util.threads import single_threaded
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.experiments.evaluation.entrants import as_agent
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
-from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.paper.protocol import FACTOR_BUDGET, factor_turns
+from coldstart_gym.experiments.reporting.intervals import Estimate
 from coldstart_gym.experiments.reporting.plots import figure
 from coldstart_gym.experiments.reporting.report import progress
 from coldstart_gym.models.groups.model import GroupModel

@@ -1,1 +1,1 @@
-"""Tables, JSON and plots."""
+"""Figures with their intervals, and the tables, JSON and plots that show them."""

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.archive import PathLike, atomic_write
 from coldstart_gym._util.errors import require
 from coldstart_gym._util.text import printable
-from coldstart_gym.experiments.evaluation.intervals import Estimate
+from coldstart_gym.experiments.reporting.intervals import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

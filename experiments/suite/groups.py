@@ -13,8 +13,8 @@ from coldstart_gym.data.models import load_model
 from coldstart_gym.experiments.evaluation.entrants import as_agent, labelled
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.groups import GroupResult
-from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.evaluation.results import Results
+from coldstart_gym.experiments.reporting.intervals import Estimate
 from coldstart_gym.experiments.reporting.report import print_table, write_json
 
 

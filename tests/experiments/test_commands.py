@@ -10,7 +10,7 @@ from coldstart_gym._util.text import printable, spreadsheet_safe
 from coldstart_gym.experiments.bench import steps as benchmarks
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.document import write_report
-from coldstart_gym.experiments.paper.protocol import Cell, Protocol
+from coldstart_gym.experiments.paper.protocol import Cell, Scope
 from coldstart_gym.experiments.paper.run import run_protocol
 
 
@@ -131,7 +131,7 @@ def test_bench_sets_each_rate_beside_its_yardstick(command, shop, monkeypatch):
 def test_the_reproduction_reports_what_it_ran_and_left_out(tmp_path, monkeypatch):
     monkeypatch.setattr("coldstart_gym.experiments.paper.protocol.GREEDY_USERS", 6400)
     monkeypatch.setattr("coldstart_gym.experiments.paper.protocol.USERS_PER_GROUP", 40)
-    found = run_protocol(Protocol(allowance=2_000_000, tables=("jester-8",), budgets=(5, 10), source=""))
+    found = run_protocol(Scope(allowance=2_000_000, tables=("jester-8",), budgets=(5, 10), source=""))
     write_report(found, tmp_path)
     text, saved = (tmp_path / "report.md").read_text(), json.loads((tmp_path / "report.json").read_text())
     uct, greedy = (found.outcomes[Cell("jester-8", agent, 5)] for agent in ("uct", "greedy"))

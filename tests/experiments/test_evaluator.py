@@ -13,7 +13,7 @@ from coldstart_gym import GroupModel, InputError, __version__
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.experiments.evaluation.evaluator import Interviews
-from coldstart_gym.experiments.evaluation.intervals import mean_interval
+from coldstart_gym.experiments.reporting.intervals import mean_interval
 
 
 def first_open(observations, masks):

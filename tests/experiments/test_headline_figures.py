@@ -5,10 +5,10 @@ import json
 import pytest
 
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.experiments.evaluation.intervals import Estimate
 from coldstart_gym.experiments.paper.error_ratios import geometric_mean, ratios_to_our_uct, ratios_to_printed_uct
-from coldstart_gym.experiments.paper.protocol import Cell, Protocol
+from coldstart_gym.experiments.paper.protocol import Cell, Scope
 from coldstart_gym.experiments.paper.run import CellOutcome, Reproduction
+from coldstart_gym.experiments.reporting.intervals import Estimate
 
 
 def test_our_uct_and_the_printed_one_are_compared_apart():
@@ -21,7 +21,7 @@ def test_our_uct_and_the_printed_one_are_compared_apart():
         ("greedy", 20): 0.995,  # not a hard cell
         ("uct", 20): 0.99,
     }
-    found = Reproduction(Protocol(), {})
+    found = Reproduction(Scope(), {})
     for (agent, budget), accuracy in accuracies.items():
         estimate = Estimate(accuracy, accuracy, accuracy)
         found.outcomes[Cell("netflix-8", agent, budget)] = CellOutcome(100, estimate, estimate, [], 0)
