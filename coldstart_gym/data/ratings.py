@@ -66,7 +66,10 @@ def read_ratings(
     else:
         ratings = _read_table(_table_in(source), options, times)
     if exclude_items is not None:
-        ratings = _without_items(ratings, read_item_list(exclude_items, encoding=encoding))
+        excluded = set(map(str, read_item_list(exclude_items, encoding=encoding)))
+        # Ratings that are passed through may have had the same items left out already.
+        if not (isinstance(source, Ratings) and excluded.isdisjoint(map(str, ratings.item_ids))):
+            ratings = _without_items(ratings, excluded)
     if times and (ratings.first_seen is None or np.isnan(ratings.first_seen).all()):
         raise InputError("these ratings have no times; use a file with a time column")
     return ratings if isinstance(source, Ratings) else ratings.with_note(_summary(ratings))
@@ -131,8 +134,7 @@ def _table_in(source: Any) -> Any:
     raise InputError(f"{source} is a folder with no data set that is known; give the ratings file")
 
 
-def _without_items(ratings: Ratings, item_ids: list[Any]) -> Ratings:
-    excluded = set(map(str, item_ids))
+def _without_items(ratings: Ratings, excluded: set[str]) -> Ratings:
     is_kept = np.array([str(item) not in excluded for item in ratings.item_ids])
     if not is_kept.any():
         raise InputError("--exclude-items leaves no item; list only those to leave out")

@@ -213,12 +213,19 @@ def _unrated_code(histogram: _Histogram, zeros_are_ratings: bool) -> float | Non
 def _refuse_slips(values: Floats32, histogram: _Histogram, locate: Locate) -> None:
     low, high = _plausible_range(histogram)
     slips = values[(values < low) | (values > high)]
-    if len(slips):
-        others = histogram.levels[(histogram.levels >= low) & (histogram.levels <= high)]
+    others = histogram.levels[(histogram.levels >= low) & (histogram.levels <= high)]
+    if len(slips) and _is_bounded(histogram, others):
         raise InputError(
             f"{locate(slips[0])} is far outside the other ratings, which run from {others[0]:g} to {others[-1]:g}; "
             f"correct it, or keep it with --scale {values.min():g},{values.max():g}"
         )
+
+
+def _is_bounded(histogram: _Histogram, levels: Floats32) -> bool:
+    """Tell a scale, whose `levels` are few or stop short, from scores that tail off and have no outliers."""
+    low = histogram.quantile(0.05)
+    high = histogram.quantile(0.95)
+    return len(levels) <= _MOST_LEVELS or bool(levels[-1] - levels[0] <= 2 * (high - low))
 
 
 def _ends_at(histogram: _Histogram, top: float) -> bool:

@@ -162,9 +162,8 @@ def fit_in_detail(
         tell(f"fitting {groups} groups")
         members = np.full(data.users, -1)
         members[is_active], error, one_group_error = _label_users(matrix, data.chosen, groups, given_labels, rng)
-        fields = estimate(data.matrix, members, groups, data.chosen)
+        fields = estimate(data.matrix, members, groups, data.chosen, data.scale)
         fields["answers"] = answers or fields["answers"]
-        fields["scale"] = data.scale or fields["scale"]
         distinguishing = distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
         group_model = GroupModel(
             **fields,

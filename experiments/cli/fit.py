@@ -1,5 +1,6 @@
 """`coldstart fit`: from a ratings file to a model file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,38 +20,52 @@ from coldstart_gym.experiments.cli.out_file import check_out
 if TYPE_CHECKING:
     from coldstart_gym.fitting import Fit
 
+_LONGEST_TITLE = 60  # characters that fit the table of groups
+
 
 @with_reading_options
 def fit(
     ratings: Annotated[Path, typer.Argument(help="A table of user, item and perhaps rating, or a data set's folder.")],
     out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.npz"),
-    items: Annotated[Path | None, typer.Option(help="A file of item ids and titles.")] = None,
-    groups: Annotated[int | None, typer.Option(help="How many. By default, validation users decide.")] = None,
-    labels: Annotated[Path | None, typer.Option(help="A file of users and their groups, in place of BLC's.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a model that was fitted to other data.")] = False,
+    items: Annotated[
+        Path | None, typer.Option(help="A table of item ids, with their titles and any other columns.")
+    ] = None,
+    groups: Annotated[
+        int | None, typer.Option(help="The number of user groups. By default, the fit chooses it on held-out users.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="A table of users and their groups, to use your own clustering.")
+    ] = None,
     users: Annotated[
-        Path | None, typer.Option(help="A file of users and their contexts, to fit a prior for each.")
+        Path | None, typer.Option(help="A table of users and a context, such as a country, to start interviews from.")
     ] = None,
     askable: Annotated[Path | None, typer.Option(help="A file of the item ids that may be asked about.")] = None,
-    max_budget: Annotated[int, typer.Option(help="The longest interview to keep askable items for.")] = 25,
+    max_budget: Annotated[int, typer.Option(help="The most questions that an interview will ask.")] = 25,
     answers: Annotated[
-        str | None, typer.Option(help="ratings, stars, likes or pairs. By default, as in the file.")
+        str | None,
+        typer.Option(help="The kind of answer to ask for: ratings, stars, likes or pairs. By default, as in the file."),
     ] = None,
     independent: Annotated[
-        bool, typer.Option("--independent", help="The paper's model: no tastes within groups.")
+        bool, typer.Option("--independent", help="Fit only the paper's groups, and no model of individual tastes.")
     ] = False,
     seed: Seed = 0,
     json: Json = False,
-    item_id: Annotated[str | None, column_option("The ids in --items")] = None,
-    title: Annotated[str | None, column_option("The titles in --items")] = None,
-    user_id: Annotated[str | None, column_option("The ids in --users and --labels")] = None,
-    context: Annotated[list[str] | None, column_option("The contexts in --users, repeated to combine several")] = None,
-    label: Annotated[str | None, column_option("The groups in --labels")] = None,
+    item_id: Annotated[str | None, column_option("The column of ids in --items")] = None,
+    title: Annotated[str | None, column_option("The column of titles in --items")] = None,
+    user_id: Annotated[str | None, column_option("The column of ids in --users and --labels")] = None,
+    context: Annotated[
+        list[str] | None, column_option("The column of contexts in --users (repeat the flag to combine several)")
+    ] = None,
+    label: Annotated[str | None, column_option("The column of groups in --labels")] = None,
     *,
     reading: ReadingOptions,
 ) -> None:
-    """Fit a model of user groups to ratings, purchases or clicks."""
+    """Fit a model of your users to their ratings, purchases or clicks."""
     from coldstart_gym.data.items import find_items_file, read_items
+    from coldstart_gym.data.ratings import read_ratings
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
+    from coldstart_gym.experiments.cli import model_file
     from coldstart_gym.fitting import fit_in_detail
 
     items = items or find_items_file(ratings)
@@ -58,22 +73,34 @@ def fit(
     if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     encoding = reading.encoding
+    item_table = items and read_items(items, item=item_id, title=title, encoding=encoding)
+    own_labels = labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding)
+    contexts = users and read_user_attribute(users, CONTEXT, column=context or None, user=user_id, encoding=encoding)
+    if answers == "chosen":
+        reading = replace(reading, chosen=True)
+    data = read_ratings(ratings, **reading.keywords())
+    source = model_file.describe_source(ratings, out)
+    if not force:
+        model_file.check_replaceable(out, ratings, data)
     result = fit_in_detail(
-        ratings,
+        data,
         groups,
         seed,
-        items=items and read_items(items, item=item_id, title=title, encoding=encoding),
-        labels=labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding),
-        contexts=users and read_user_attribute(users, CONTEXT, column=context or None, user=user_id, encoding=encoding),
+        items=item_table,
+        labels=own_labels,
+        contexts=contexts,
         askable=askable,
         max_budget=max_budget,
         answers=answers,
         independent=independent,
         name=out.stem,
         tell=lambda line: typer.echo(printable(line), err=True),
-        **reading.keywords(),
+        exclude_items=reading.exclude_items,  # the item file may list them too
+        encoding=encoding,
     )
-    result.model.save(out)
+    if not force:
+        model_file.check_replaceable(out, ratings, data)  # another fit may have finished meanwhile
+    model_file.save_model(result.model, source, out)
     _report(result, out, json)
 
 
@@ -84,18 +111,29 @@ def _report(result: "Fit", out: Path, json: bool) -> None:
 
     model = result.model
     sizes = np.bincount(result.labels[result.labels >= 0], minlength=model.groups)
-    measure = "perplexity" if model.answers == "chosen" else "RMSE"
+    measure = "perplexity" if model.questions.implicit else "RMSE"
     if json:
-        figures = {"out": str(out), "origin": model.origin, "answers": model.answers, "groups": model.groups}
-        figures |= {"items": model.items, "askable": len(model.askable), "contexts": len(model.contexts)}
-        errors = {f"held_out_{measure.lower()}": result.error, f"one_group_{measure.lower()}": result.one_group_error}
-        print_json({**figures, "group_sizes": sizes, **errors})
+        figures = {
+            "out": str(out),
+            "origin": model.origin,
+            "answers": model.answers,
+            "groups": model.groups,
+            "items": model.items,
+            "askable": len(model.askable),
+            "contexts": len(model.contexts),
+            "group_sizes": sizes,
+            f"held_out_{measure.lower()}": result.error,
+            f"one_group_{measure.lower()}": result.one_group_error,
+        }
+        print_json(figures)
         return
     # What a group likes more than the others do, among what it knows.
     lift = model.mean - model.prior @ model.mean
-    typical = (lift if model.seen is None or model.answers == "chosen" else lift * model.seen).argmax(1)
+    if model.seen is not None and not model.questions.implicit:
+        lift *= model.seen
+    typical = lift.argmax(1)
     rows = [
-        (group, f"{size:,}", f"{size / sizes.sum():.1%}", model.catalogue.title(typical[group])[:60])
+        (group, f"{size:,}", f"{size / sizes.sum():.1%}", model.catalogue.title(typical[group])[:_LONGEST_TITLE])
         for group, size in enumerate(sizes)
     ]
     contexts = f", priors for {len(model.contexts):,} contexts" if model.contexts else ""

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_json_with_labels_contexts_and_askable_items():
     ("arguments", "message"),
     [
         ("ratings.csv --groups 16", "too few"),
-        ("orders.csv", "no user has more than one item"),
+        ("orders.csv --force", "no user has more than one item"),
         ("missing.csv", "cannot read missing.csv"),
         ("ratings.csv --out ratings.csv", "one of the input files"),
         (". --out ratings.csv", "not a model file"),
@@ -56,7 +57,7 @@ def test_json_with_labels_contexts_and_askable_items():
     ],
 )
 def test_a_failed_fit_changes_no_file(tmp_path, arguments, message):
-    (tmp_path / "model.npz").write_bytes(b"the old model")
+    run("ratings.csv --groups 2 --independent")
     write_archive(tmp_path / "routes.npz", "routes", 1, {}, {})
     np.savez(tmp_path / "mine.npz", matrix=np.eye(2))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
@@ -65,10 +66,66 @@ def test_a_failed_fit_changes_no_file(tmp_path, arguments, message):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_new_model_replaces_an_old_one(small):
+def write_ratings(path, users, seed=0, items=20):
+    """Each user rates about half of the items. More users only add rows to those of fewer."""
+    rng = np.random.default_rng(seed)
+    rows = [f"{u},{i},{rng.integers(1, 6)}\n" for u in range(users) for i in range(items) if rng.random() < 0.5]
+    Path(path).write_text("user,item,rating\n" + "".join(rows))
+    return rows
+
+
+def test_a_model_is_replaced_by_one_of_the_same_or_grown_ratings():
+    def refit(arguments):
+        run(f"{arguments} --independent --groups 2")
+        return load_model("model.npz").origin
+
+    write_ratings("a.csv", 60)
+    refit("a.csv")
+    assert "choices" in refit("a.csv --chosen --liked 4")
+    write_ratings("a.csv", 70)
+    assert "70 users" in refit("a.csv")
+    Path("a.csv").write_text("user,item,rating\n" + "".join(write_ratings("a.csv", 80)[::-1]))
+    assert "80 users" in refit("a.csv")
+    write_ratings("next_month.csv", 90)
+    assert "90 users" in refit("next_month.csv")
+
+
+@pytest.mark.parametrize(
+    ("path", "users", "seed"),
+    [("other.csv", 60, 1), ("other.csv", 200, 1), ("a.csv", 30, 0)],
+    ids=["same ids", "same ids and larger", "cut short"],
+)
+def test_a_model_of_other_data_is_replaced_only_by_force(path, users, seed):
+    write_ratings("a.csv", 60)
+    run("a.csv --independent --groups 2")
+    before = Path("model.npz").read_bytes()
+    write_ratings(path, users, seed)
+    with pytest.raises(InputError, match=r"a model of other data .*--force"):
+        run(f"{path} --independent --groups 3")
+    assert Path("model.npz").read_bytes() == before
+    run(f"{path} --independent --groups 3 --force")
+    assert load_model("model.npz").groups == 3
+
+
+def test_a_model_that_was_not_fitted_here_or_does_not_open_is_kept(small):
     small.save("shop.npz")
-    run("ratings.csv --groups 2 --independent --out shop.npz")
-    assert load_model("shop.npz").groups == 2
+    Path("broken.npz").write_bytes(Path("shop.npz").read_bytes()[:-100])
+    for out in "shop.npz", "broken.npz":
+        with pytest.raises(InputError, match="--force"):
+            run(f"ratings.csv --groups 2 --independent --out {out}")
+
+
+def test_the_scale_and_what_is_liked_reach_the_model():
+    run("ratings.csv --groups 2 --independent --scale 0,6 --liked 3 --exclude-items 003,004")
+    model = load_model("model.npz")
+    assert (list(model.questions.levels), model.questions.liked_from) == ([0, 1, 2, 3, 4, 5, 6], 3)
+    assert model.items == 6
+
+
+def test_two_contexts_are_combined():
+    Path("users.csv").write_text("user,side,plan\n" + "".join(f"u{u},{'LR'[u % 2]},{u // 30}\n" for u in range(60)))
+    run("ratings.csv --groups 2 --independent --users users.csv --context side --context plan")
+    assert set(load_model("model.npz").contexts) == {"L|0", "L|1", "R|0", "R|1"}
 
 
 @pytest.mark.parametrize("name", ["compare", "reproduce", "backtest ratings.csv", "browse compare"])

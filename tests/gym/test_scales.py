@@ -74,6 +74,11 @@ def test_real_scales_are_read_whole(counts):
     np.testing.assert_allclose(np.sort(ratings.matrix.data), np.sort(frame["rating"]), rtol=1e-6)
 
 
+def test_scores_with_long_tails_have_no_outliers():
+    scores = np.random.default_rng(0).standard_t(4, (2000, 50))
+    assert read_ratings(csr_array(3 * scores)).matrix.nnz == scores.size
+
+
 def test_a_given_scale_is_kept_and_enforced():
     ratings = read_ratings(table(STARS), scale=(0, 10), liked=4)
     assert (ratings.scale, ratings.liked_from) == ((0, 10), 4)

@@ -27,21 +27,26 @@ RATINGS_AT_ONCE = 1 << 20
 ITEMS_AT_ONCE = 4096
 
 
-def estimate(matrix: Matrix, labels: Ints, groups: int, chosen: bool) -> dict[str, Any]:
-    """The arguments of `GroupModel` that follow from the ratings [users, I] and the labels [users]."""
+def estimate(
+    matrix: Matrix, labels: Ints, groups: int, chosen: bool, scale: tuple[float, float] | None = None
+) -> dict[str, Any]:
+    """The arguments of `GroupModel` that follow from the ratings [users, I] and the labels [users].
+
+    The `scale` is by default that of the ratings that were given.
+    """
     cells = tally(matrix, labels, groups)
     seen = seen_rates(cells).T
     fields: dict[str, Any] = {"prior": cells.sizes, "seen": seen}
     if chosen:
         return fields | {"answers": "chosen", "mean": seen, "variance": seen * (1 - seen), "scale": (0, 1)}
 
-    scale = (float(matrix.data.min()), float(matrix.data.max()))
+    scale = scale or (float(matrix.data.min()), float(matrix.data.max()))
     means = fit_means(cells)
     mean = means.mean.clip(*scale)
     # A new member also differs from the estimated mean by that estimate's own error.
     variance = _variances(cells, means.noise_variance) + means.leverage * means.noise_variance
     fields |= {"unseen": True, "variance": variance.T}
-    levels = rating_levels(matrix.data)
+    levels = rating_levels(matrix.data, scale)
     if levels is None:
         return fields | {"answers": "ratings", "mean": mean.T, "scale": scale}
 
@@ -56,9 +61,9 @@ def estimate(matrix: Matrix, labels: Ints, groups: int, chosen: bool) -> dict[st
     }
 
 
-def rating_levels(ratings: Floats32) -> Floats | None:
-    """[L] the even grid of at most `MAX_LEVELS` levels that all the ratings lie on, if there is one."""
-    distinct = np.empty(0, np.float32)
+def rating_levels(ratings: Floats32, ends: tuple[float, ...] = ()) -> Floats | None:
+    """[L] the even grid of at most `MAX_LEVELS` levels that all the ratings and `ends` lie on, if there is one."""
+    distinct = np.array(ends, np.float32)
     for start in range(0, len(ratings), RATINGS_AT_ONCE):
         distinct = np.union1d(distinct, ratings[start : start + RATINGS_AT_ONCE])
         if len(distinct) > MAX_LEVELS:

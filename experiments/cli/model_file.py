@@ -1,0 +1,114 @@
+"""The model file that `coldstart fit` writes, and whether it may replace the one that is there.
+
+A model may be replaced if the new ratings hold the ones that it was fitted to. The file records its source as two
+hashes, of the path and of the bytes, so that the same ratings are recognised after they have grown.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coldstart_gym._util.archive import read_archive, write_archive
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.data.ratings import Ratings
+from coldstart_gym.fitting.recognition import were_fitted
+from coldstart_gym.models.files import read_model
+from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.stored import FORMAT_VERSION, StoredModel
+
+_BLOCK_BYTES = 1 << 22
+# A later export has lost a few ratings, to returns and closed accounts, and a model's counts are smoothed.
+_MOST_LOST = 0.03
+# Two data sets may both number their users from 1, but hardly this share of them will have the same ratings.
+_LEAST_UNCHANGED_USERS = 0.1
+
+
+def describe_source(ratings: Path, out: Path) -> dict[str, Any]:
+    """What a model file records of the ratings file or folder that it is fitted to."""
+    size = sum(file.stat().st_size for file in _files(ratings))
+    return {"path": _hash_of_path(ratings, out), "size": size, "content": _hash_of_start(ratings, size)}
+
+
+def save_model(model: StoredModel, source: dict[str, Any], out: Path) -> None:
+    """Write the model with the record of its source."""
+    meta, arrays = model.entries()
+    write_archive(out, "model", FORMAT_VERSION, {**meta, "source": source}, arrays)
+
+
+def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:
+    """Refuse to replace a model at `out` that cannot be rebuilt from `data`, which was read from `ratings`."""
+    if not out.is_file() or not out.stat().st_size:
+        return
+    advice = "give --out another name, or replace it with --force"
+    try:
+        model = group_model_of(read_model(out))
+    except InputError as error:
+        raise InputError(f"{out} exists and cannot be opened as a fitted model; {advice}") from error
+    source = read_archive(out, "model", FORMAT_VERSION)[0].get("source")
+    if source and source["size"] and _hash_of_start(ratings, source["size"]) == source["content"]:
+        return
+    is_same_file = bool(source) and source["path"] == _hash_of_path(ratings, out)
+    if not (_has_as_many_ratings(model, data) and (is_same_file or _has_same_users(model, data))):
+        raise InputError(f"{out} holds a model of other data than {ratings} ({model.origin}); {advice}")
+
+
+def _has_as_many_ratings(model: GroupModel, data: Ratings) -> bool:
+    """Tell whether nearly every item has at least the ratings that the model counted for it."""
+    users = re.search(r"^fitted to .* by ([\d,]+) users", model.origin)
+    if users is None or model.seen is None:
+        return False
+    before = int(users[1].replace(",", "")) * (model.prior @ model.seen)
+    counts = np.bincount(data.matrix.indices, minlength=data.items)
+    count_of = dict(zip(map(str, data.item_ids), counts, strict=True))
+    now = np.array([count_of.get(str(item), 0) for item in model.catalogue.ids])
+    # Smoothing adds up to one rating to each item.
+    return bool(np.maximum(before - 1 - now, 0).sum() <= _MOST_LOST * before.sum())
+
+
+def _has_same_users(model: GroupModel, data: Ratings) -> bool:
+    """Tell whether some users have just the ratings that they had. A file of format 1 has no record to object."""
+    record = model.fitted_users
+    if record is None or not record.recorded:
+        return True
+    unchanged = were_fitted(record._replace(ids=record.ids[:0]), data)
+    return bool(unchanged.sum() >= _LEAST_UNCHANGED_USERS * len(record.histories))
+
+
+def _files(ratings: Path) -> list[Path]:
+    """The file itself, or those of a data set's folder but for the models that are kept there."""
+    if not ratings.is_dir():
+        return [ratings]
+    return sorted(file for file in ratings.iterdir() if file.is_file() and file.suffix != ".npz")
+
+
+def _hash_of_path(ratings: Path, out: Path) -> str:
+    """The path counts from the model's folder, so that a project can be moved."""
+    try:
+        path = os.path.relpath(ratings.resolve(), out.resolve().parent)
+    except ValueError:  # on another drive
+        path = str(ratings.resolve())
+    return hashlib.sha256(os.fsencode(path)).hexdigest()
+
+
+def _hash_of_start(ratings: Path, size: int) -> str:
+    """Of the first `size` bytes, which stay the same when rows are appended."""
+    digest = hashlib.sha256()
+    for block in _blocks(ratings):
+        digest.update(block[:size])
+        size -= len(block)
+        if size <= 0:
+            break
+    return digest.hexdigest()
+
+
+def _blocks(ratings: Path) -> Iterator[bytes]:
+    for path in _files(ratings):
+        with path.open("rb") as file:
+            while block := file.read(_BLOCK_BYTES):
+                yield block
