@@ -36,6 +36,7 @@ class ItemTable:
         labels: [n] each, such as an item's genres, authors or category, with lists split.
         texts: [n] each, free text such as a description.
         vectors: [n, d] each, from a column of lists of numbers, such as embeddings. NaN where blank.
+        row_ids: the id in each row of the source, if `ids` are not in its order.
     """
 
     ids: list[str]
@@ -45,6 +46,7 @@ class ItemTable:
     labels: dict[str, list[tuple[str, ...]]] = field(default_factory=dict)
     texts: dict[str, list[str]] = field(default_factory=dict)
     vectors: dict[str, Floats] = field(default_factory=dict)
+    row_ids: list[str] | None = None
 
     @classmethod
     def from_titles(cls, titles: Mapping[str, str]) -> "ItemTable":

@@ -1,6 +1,7 @@
 """Files about items: what is known of each, and lists of their ids."""
 
 import os
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -126,4 +127,5 @@ def _read_item_table(reader: TableReader, columns: list[Column], file_name: str)
         described["genres"] = [
             "|".join(genre for genre in flags if flags[genre][at] == "1") for at in range(len(titles))
         ]
-    return ItemTable.from_columns([str(item) for item in ids.values], titles, described)
+    items = ItemTable.from_columns([str(item) for item in ids.values], titles, described)
+    return replace(items, row_ids=[str(item) for item in ids.tolist()])

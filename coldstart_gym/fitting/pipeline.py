@@ -56,6 +56,7 @@ def fit(
     seed: int = 0,
     *,
     items: Any = None,
+    embeddings: Any = None,
     labels: Any = None,
     contexts: Any = None,
     askable: ItemList = None,
@@ -86,6 +87,7 @@ def fit(
         groups: how many. By default, 2 to 32 as validation users decide.
         seed: the same ratings and seed give the same model.
         items: titles and other columns, as anything that `read_items` takes. A data set's folder brings its own.
+        embeddings: your own vector for each item, as anything that `read_catalogue` takes.
         labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
             sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
         contexts: each user's context, likewise. The model gets a prior for each that five users or more share.
@@ -107,6 +109,7 @@ def fit_in_detail(
     seed: int = 0,
     *,
     items: Any = None,
+    embeddings: Any = None,
     labels: Any = None,
     contexts: Any = None,
     askable: ItemList = None,
@@ -140,7 +143,9 @@ def fit_in_detail(
         reading = replace(reading, chosen=True)
 
     # Whatever can be refused is refused before the slow steps.
-    side = SideInputs.read(ratings, items=items, labels=labels, contexts=contexts, askable=askable, reading=reading)
+    side = SideInputs.read(
+        ratings, items=items, embeddings=embeddings, labels=labels, contexts=contexts, askable=askable, reading=reading
+    )
     data = read_ratings(ratings, **reading.keywords())
     for note in data.notes:
         tell(note)
@@ -148,7 +153,7 @@ def fit_in_detail(
         raise InputError(f"these rows have no ratings, so users cannot answer with {answers}; leave answers unset")
     is_active = np.diff(data.matrix.indptr) > 0
     matrix = data.matrix if is_active.all() else data.matrix[is_active]
-    titles = side.titles_of(data, tell)
+    rated_items, _all_items = side.catalogues_of(data, tell)
     listed = side.askable_of(data, tell)
     context_names, context_of = side.contexts_of(data, is_active, tell)
     given_labels, groups = side.labels_of(data, is_active, groups, tell)
@@ -169,8 +174,7 @@ def fit_in_detail(
             **fields,
             liked_from=data.liked_from,
             fitted_users=record_users(data),
-            item_ids=data.item_ids,
-            titles=titles,
+            catalogue=rated_items,
             askable=distinguishing if listed is None else listed,
             contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
             name=name or _default_name(ratings),

@@ -12,8 +12,10 @@ from scipy.sparse import issparse
 
 from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.data.catalogues import read_catalogue
 from coldstart_gym.data.columns import Column
-from coldstart_gym.data.items import ItemTable, find_items_file, read_item_list, read_items
+from coldstart_gym.data.items import find_items_file, read_item_list
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.data.reading_options import ItemList, ReadingOptions
 from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
@@ -30,7 +32,7 @@ ByUser = dict[str, str] | list[Any]  # by id, or in the order of the rows
 class SideInputs:
     """The item file, labels, contexts and askable items, each None if it was not given; and the excluded items."""
 
-    items: ItemTable | None
+    items: Catalogue | None
     labels: ByUser | None
     contexts: ByUser | None
     askable: set[str] | None
@@ -38,7 +40,15 @@ class SideInputs:
 
     @classmethod
     def read(
-        cls, ratings: Any, *, items: Any, labels: Any, contexts: Any, askable: ItemList, reading: ReadingOptions
+        cls,
+        ratings: Any,
+        *,
+        items: Any,
+        embeddings: Any,
+        labels: Any,
+        contexts: Any,
+        askable: ItemList,
+        reading: ReadingOptions,
     ) -> Self:
         """Read what `fit` was given beside the `ratings`."""
         encoding = reading.encoding
@@ -47,35 +57,36 @@ class SideInputs:
         # The caller knows the order of a matrix's users, but not that of a table's.
         has_order = isinstance(ratings, Ratings) or issparse(ratings)
         return cls(
-            items=None if items is None else read_items(items, encoding=encoding),
+            items=None
+            if items is None and embeddings is None
+            else read_catalogue(items, embeddings, encoding=encoding),
             labels=None if labels is None else _by_user(labels, LABEL, has_order, encoding),
             contexts=None if contexts is None else _by_user(contexts, CONTEXT, has_order, encoding),
             askable=None if askable is None else _ids_in(askable, encoding),
             excluded=set() if reading.exclude_items is None else _ids_in(reading.exclude_items, encoding),
         )
 
-    def new_items(self, data: Ratings) -> list[str]:
-        """The ids that only the item file lists, in its order, without the excluded ones."""
-        if self.items is None:
-            return []
-        known = self.excluded.union(map(str, data.item_ids))
-        return [item for item in self.items.ids if item not in known]
-
-    def titles_of(self, data: Ratings, tell: Tell) -> list[str] | None:
-        """[I] each item's title, from the item file or else from the ratings' own table, or an empty one."""
-        titles = dict(data.titles or {})
+    def catalogues_of(self, data: Ratings, tell: Tell) -> tuple[Catalogue, Catalogue]:
+        """The rated items; and those followed by the items that only the item file lists, without the excluded."""
+        titles = [data.titles.get(str(item)) for item in data.item_ids] if data.titles else None
+        whole = Catalogue(data.item_ids, titles)
         if self.items is not None:
-            if set(self.items.ids).isdisjoint(map(str, data.item_ids)):
+            if not len(whole.known(self.items.ids)):
                 raise InputError(
                     f"the item file has none of the items in the ratings, such as {data.item_ids[0]!r}; "
                     "use the same ids in both, or name their column with --item-id"
                 )
-            if not any(self.items.titles):
+            if self.items.titles is None:
                 tell("the item file has no titles; --title names their column")
-            titles |= self.items.title_by_id()
-        if titles.keys().isdisjoint(map(str, data.item_ids)):
-            return None
-        return [title or "" for title in _look_up(titles, data.item_ids, "title", "items", tell)]
+            kept = np.setdiff1d(np.arange(len(self.items)), self.items.known(self.excluded))
+            whole = whole.merged(self.items.select(kept))
+        rated = whole if len(whole) == data.items else whole.select(np.arange(data.items))
+        if rated.titles is not None:
+            tell(f"found a title for {np.count_nonzero(rated.titles):,} of {data.items:,} items")
+        attributes = whole.attributes
+        if names := [*attributes.labels, *attributes.numbers, *attributes.texts, *attributes.vectors]:
+            tell(f"attributes of the items: {', '.join(names)}")
+        return rated, whole
 
     def askable_of(self, data: Ratings, tell: Tell) -> Ints | None:
         """[Q] the positions of the listed items."""

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.archive import PathLike, write_archive
-from coldstart_gym.catalogue import Catalogue
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.fitted_users import UNRECORDED, FittedUsers
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.questions import Questions, make_questions
@@ -33,20 +34,32 @@ class StoredModel(UserModel):
     def replace(self, **changes: Any) -> Self:
         """A copy with other constructor arguments, such as `answers="likes"`."""
 
+    def with_catalogue(self, catalogue: Catalogue) -> Self:
+        """A copy over a `catalogue` that begins with this model's items. The rest are ranked by their features."""
+        raise InputError(f"{self.name} has only groups, which cannot rank new items: fit it without --independent")
+
+    def add_items(self, items: Any = None, *, embeddings: Any = None, encoding: str = "utf-8") -> Self:
+        """A copy that can recommend more items, without a refit. `items` and `embeddings` are as in `fit`.
+
+        An item that the model has keeps its ratings, and takes the title and attributes that are given for it.
+        """
+        from coldstart_gym.data.catalogues import read_catalogue
+
+        return self.with_catalogue(self.catalogue.merged(read_catalogue(items, embeddings, encoding=encoding)))
+
     def entries(self) -> Entries:
         """What `save` writes. A subclass adds its own parameters."""
         questions = self.questions
         meta: dict[str, Any] = {
             "name": self.name,
             "origin": self.origin,
-            "item_ids": list(self.catalogue.ids),
-            "titles": None if self.catalogue.titles is None else list(self.catalogue.titles),
             "answers": questions.kind,
             "unseen": questions.unseen,
             "scale": questions.scale,
             "liked_from": questions.custom_liked_from,
         }
         arrays: dict[str, NDArray[Any]] = {"askable": questions.askable}
+        _add_catalogue(Entries(meta, arrays), self.catalogue)
         if questions.levels is not None:
             arrays["levels"] = questions.levels
         if self.fitted_users is not None:
@@ -56,9 +69,37 @@ class StoredModel(UserModel):
         return Entries(meta, arrays)
 
 
+def _add_catalogue(entries: Entries, catalogue: Catalogue) -> None:
+    meta, arrays = entries
+    attributes = catalogue.attributes
+    meta["item_ids"] = list(catalogue.ids)
+    meta["titles"] = None if catalogue.titles is None else list(catalogue.titles)
+    meta["attributes"] = {
+        "labels": dict(attributes.labels),
+        "texts": dict(attributes.texts),
+        "images": attributes.images,
+        "numbers": list(attributes.numbers),
+        "vectors": list(attributes.vectors),
+    }
+    # By number, since a column's header need not be a safe name for an entry of a zip.
+    for kind, columns in ("numbers", attributes.numbers), ("vectors", attributes.vectors):
+        for number, column in enumerate(columns.values()):
+            arrays[f"items.{kind}.{number}"] = column
+
+
 def stored_catalogue(entries: Entries) -> Catalogue:
-    """The catalogue in a model file."""
-    return Catalogue(entries.meta["item_ids"], entries.meta.get("titles"))
+    """The catalogue in a model file. Format 1 has no attributes."""
+    meta, arrays = entries
+    attributes = None
+    if stored := meta.get("attributes"):
+        attributes = Attributes(
+            labels={name: [tuple(cell) for cell in cells] for name, cells in dict(stored["labels"]).items()},
+            numbers={name: arrays[f"items.numbers.{number}"] for number, name in enumerate(stored["numbers"])},
+            texts=dict(stored["texts"]),
+            vectors={name: arrays[f"items.vectors.{number}"] for number, name in enumerate(stored["vectors"])},
+            images=stored["images"],
+        )
+    return Catalogue(meta["item_ids"], meta.get("titles"), attributes)
 
 
 def stored_questions(entries: Entries) -> Questions:

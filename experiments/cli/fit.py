@@ -10,6 +10,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
+    Embeddings,
     Json,
     Seed,
     column_option,
@@ -31,6 +32,7 @@ def fit(
     items: Annotated[
         Path | None, typer.Option(help="A table of item ids, with their titles and any other columns.")
     ] = None,
+    embeddings: Embeddings = None,
     groups: Annotated[
         int | None, typer.Option(help="The number of user groups. By default, the fit chooses it on held-out users.")
     ] = None,
@@ -69,7 +71,7 @@ def fit(
     from coldstart_gym.fitting import fit_in_detail
 
     items = items or find_items_file(ratings)
-    check_out(out, "model", ratings, items, labels, users, askable)
+    check_out(out, "model", ratings, items, embeddings, labels, users, askable)
     if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     encoding = reading.encoding
@@ -87,6 +89,7 @@ def fit(
         groups,
         seed,
         items=item_table,
+        embeddings=embeddings,
         labels=own_labels,
         contexts=contexts,
         askable=askable,

@@ -34,6 +34,10 @@ def column_option(what: str) -> Any:
 RatingColumn = Annotated[str | None, column_option("The column of ratings")]
 TimeColumn = Annotated[str | None, column_option("The column of times")]
 Encoding = Annotated[str, Option(help="The encoding of the text files.")]
+Embeddings = Annotated[
+    Path | None,
+    Option(help="Your own item vectors: a table of ids and numbers, or a .npy file in the order of the item file."),
+]
 DateFormat = Annotated[str | None, Option(help="The format of ambiguous dates, such as %d/%m/%Y.")]
 
 # The flag for each field of ReadingOptions.

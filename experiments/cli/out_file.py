@@ -1,11 +1,15 @@
-"""The checks that a command makes of its `--out` before it starts work."""
+"""The checks that a command makes of its `--out` before it starts work, and the lock on that file."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import is_zipfile
 
 from coldstart_gym._util.archive import kind_of
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import printable
 
 
 def check_out(out: Path, kind: str, *inputs: Path | None) -> None:
@@ -31,3 +35,19 @@ def check_out_folder(out: Path | None) -> None:
         raise InputError(f"{nearest} is a file; give --out a folder")
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} cannot be written to; give --out another place")
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[None]:
+    """Make commands that write the same file take turns. The system frees the lock if its holder dies."""
+    from filelock import FileLock, Timeout
+
+    target = out.resolve()
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        print(printable(f"waiting for another command to finish with {out}"), file=sys.stderr)
+        held = lock.acquire()
+    with held:
+        yield

@@ -1,20 +1,17 @@
 """Write a routes file without losing what it held. Routes may outlive the logs that they were learned from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.browse import Recommender
 from coldstart_gym.browse import Site, Visits
 from coldstart_gym.experiments.cli.browse_output import say
+from coldstart_gym.experiments.cli.out_file import locked
 
 
 def fit_routes(out: Path, visits: Visits, site: Site, *, seed: int, force: bool) -> Recommender:
     """Fit from scratch. Without `force`, only routes that these inputs rebuild are replaced."""
-    with _locked(out):
+    with locked(out):
         if not force and out.exists() and out.stat().st_size:
             old = Recommender.load(out)
             if not old.can_be_rebuilt_from(visits, site):
@@ -30,7 +27,7 @@ def fit_routes(out: Path, visits: Visits, site: Site, *, seed: int, force: bool)
 
 def update_routes(out: Path, visits: Visits | None, site: Site, *, seed: int) -> tuple[Recommender, int]:
     """Add to the routes in `out`. Returns them, and how many of the clicks were new."""
-    with _locked(out):
+    with locked(out):
         recommender = Recommender.load(out)
         say("learning")
         learned = recommender.update(visits, site, seed=seed)
@@ -38,17 +35,3 @@ def update_routes(out: Path, visits: Visits | None, site: Site, *, seed: int) ->
     if visits is not None and learned < len(visits.page):
         say(f"skipped {len(visits.page) - learned:,} clicks that {out} has learned before")
     return recommender, learned
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    """Make commands that write the same file take turns. The system frees the lock if its holder dies."""
-    target = out.resolve()
-    lock = FileLock(target.with_name(f".{target.name}.lock"))
-    try:
-        held = lock.acquire(blocking=False)
-    except Timeout:
-        say(f"waiting for another command to finish with {out}")
-        held = lock.acquire()
-    with held:
-        yield

@@ -115,7 +115,8 @@ class GroupModel(StoredModel):
         if catalogue is None or "item_ids" in shorthand or "titles" in shorthand:
             ids = shorthand.get("item_ids", None if catalogue is None else catalogue.ids)
             titles = shorthand.get("titles", None if catalogue is None else catalogue.titles)
-            catalogue = Catalogue(range(items) if ids is None else ids, titles)
+            attributes = None if catalogue is None else catalogue.attributes
+            catalogue = Catalogue(range(items) if ids is None else ids, titles, attributes)
         if len(catalogue) != items:
             raise InputError(f"there are {len(catalogue):,} item_ids for {items:,} items")
         return catalogue

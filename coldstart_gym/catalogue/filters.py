@@ -1,0 +1,193 @@
+"""Filters by attribute, such as `{"genres": ["Comedy", "Romance"], "year": (1990, 1999)}`.
+
+| attribute | condition | keeps the items |
+|---|---|---|
+| labels | "Comedy", or a list | with any of these labels |
+| numbers | 1995 | with this value |
+| numbers | (1990, 1999) | within these ends, both included; None leaves an end open |
+| either | {"any": [...], "all": [...], "none": [...]} | with any, all and none of these values |
+| numbers | {"min": 1990, "max": 1999} | within these ends |
+"""
+
+import difflib
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue.attributes import Attributes, Labels, folded
+
+Where = Mapping[str, Any]
+# A filter in JSON's types, with each condition as a mapping from operator to operand.
+PlainWhere = dict[str, dict[str, Any]]
+
+SET_OPERATORS = ("any", "all", "none")
+RANGE_OPERATORS = ("min", "max")
+MAX_OPERANDS = 10_000  # in one condition
+
+
+class LabelIndex:
+    """The items that have each label of one attribute.
+
+    Attributes:
+        counts: how many items have each label, commonest first.
+    """
+
+    def __init__(self, labels: Labels) -> None:
+        spellings: dict[str, str] = {}
+        positions = defaultdict(list)
+        for position, cell in enumerate(labels):
+            for label in cell:
+                key = folded(label)
+                spellings.setdefault(key, label)
+                positions[key].append(position)
+        self._positions = {key: np.array(rows, np.int64) for key, rows in positions.items()}
+        commonest_first = sorted(positions, key=lambda key: -len(positions[key]))
+        self.counts = {spellings[key]: len(positions[key]) for key in commonest_first}
+
+    def __contains__(self, label: str) -> bool:
+        return folded(label) in self._positions
+
+    def positions(self, label: str) -> Ints:
+        """The items that have `label`, in any case."""
+        return self._positions.get(folded(label), np.empty(0, np.int64))
+
+
+class Filters:
+    """Evaluates filters on the attributes of `items` items."""
+
+    def __init__(self, attributes: Attributes, items: int) -> None:
+        self._attributes = attributes
+        self._items = items
+        self._names = {folded(name): name for name in (*attributes.labels, *attributes.numbers)}
+        self._indices: dict[str, LabelIndex] = {}
+
+    def label_index(self, name: str) -> LabelIndex:
+        """Of an attribute that holds labels. It is built at the first use."""
+        if name not in self._indices:
+            self._indices[name] = LabelIndex(self._attributes.labels[name])
+        return self._indices[name]
+
+    def plain(self, where: Where, *, known_labels: bool = True) -> PlainWhere:
+        """Check a filter, and write it in one form that JSON can hold.
+
+        Args:
+            known_labels: refuse a label that no item has. A typing mistake under "none" would otherwise hide nothing.
+        """
+        if not isinstance(where, Mapping):
+            raise InputError(f'where must map attributes to conditions, as in {{"genres": "Comedy"}}, not {where!r}')
+        plain = {}
+        for given_name, condition in where.items():
+            name = self._name(given_name)
+            if name in plain:
+                raise InputError(f"where names {name!r} twice: give it one condition")
+            if name in self._attributes.numbers:
+                plain[name] = _number_condition(name, condition)
+            else:
+                plain[name] = _label_condition(name, condition)
+                if known_labels:
+                    self._check_labels(name, plain[name])
+        return plain
+
+    def matching(self, where: PlainWhere) -> Flags:
+        """[I] whether each item meets every condition of a `plain` filter."""
+        keep = np.ones(self._items, np.bool_)
+        for name, condition in where.items():
+            for operator, operand in condition.items():
+                if name in self._attributes.numbers:
+                    keep &= _numbers_meeting(self._attributes.numbers[name], operator, operand)
+                else:
+                    keep &= self._labels_meeting(self.label_index(name), operator, operand)
+        return keep
+
+    def _name(self, given: object) -> str:
+        if given in self._attributes.labels or given in self._attributes.numbers:
+            return str(given)
+        if folded(str(given)) in self._names:
+            return self._names[folded(str(given))]
+        if not self._names:
+            raise InputError(f"the items have no attributes, such as {given!r}: fit the model with an item file")
+        raise InputError(f"the items have no attribute {given!r}; they have: {', '.join(self._names.values())}")
+
+    def _check_labels(self, name: str, condition: dict[str, Any]) -> None:
+        index = self.label_index(name)
+        for labels in condition.values():
+            for label in labels:
+                if label not in index:
+                    commonest = list(index.counts)[:1000]
+                    hints = difflib.get_close_matches(label[:100], commonest) or commonest[:5]
+                    raise InputError(f"no item has {label!r} among its {name}; try {', '.join(map(repr, hints))}")
+
+    def _labels_meeting(self, index: LabelIndex, operator: str, labels: list[str]) -> Flags:
+        distinct = {folded(label) for label in labels}
+        counts = np.zeros(self._items, np.int32)
+        for label in distinct:
+            counts[index.positions(label)] += 1
+        if operator == "all":
+            return np.asarray(counts == len(distinct))
+        return counts > 0 if operator == "any" else np.asarray(counts == 0)
+
+
+def _numbers_meeting(numbers: Floats, operator: str, operand: Any) -> Flags:
+    if operator == "min":
+        return np.asarray(numbers >= operand)
+    if operator == "max":
+        return np.asarray(numbers <= operand)
+    return np.isin(numbers, operand, invert=operator == "none")
+
+
+def _label_condition(name: str, condition: Any) -> dict[str, Any]:
+    operands = condition if isinstance(condition, Mapping) else {"any": condition}
+    _check_operators(name, operands, SET_OPERATORS)
+    return {operator: [_label(name, label) for label in _listed(name, labels)] for operator, labels in operands.items()}
+
+
+def _number_condition(name: str, condition: Any) -> dict[str, Any]:
+    if isinstance(condition, tuple | list):
+        if len(condition) != 2:
+            raise InputError(f'a range of {name} is (lowest, highest); for several values give {{"any": [...]}}')
+        condition = dict(zip(RANGE_OPERATORS, condition, strict=True))
+    operands = condition if isinstance(condition, Mapping) else {"any": condition}
+    _check_operators(name, operands, ("any", "none", *RANGE_OPERATORS))
+    plain: dict[str, Any] = {}
+    for operator, operand in operands.items():
+        if operator not in RANGE_OPERATORS:
+            plain[operator] = [_number(name, value) for value in _listed(name, operand)]
+        elif operand is not None:
+            plain[operator] = _number(name, operand)
+    if plain.get("min", -math.inf) > plain.get("max", math.inf):
+        raise InputError(f"the range of {name} runs from {plain['min']:g} down to {plain['max']:g}: swap its ends")
+    return plain
+
+
+def _check_operators(name: str, operands: Mapping[Any, Any], allowed: tuple[str, ...]) -> None:
+    for operator in operands:
+        if operator not in allowed:
+            raise InputError(f"a condition on {name} takes {', '.join(allowed)}, not {operator!r}")
+
+
+def _listed(name: str, operand: Any) -> list[Any]:
+    if isinstance(operand, str | Mapping) or not isinstance(operand, Iterable):
+        return [operand]
+    operands = list(operand)
+    if len(operands) > MAX_OPERANDS:
+        raise InputError(f"a condition on {name} lists {len(operands):,} values; the limit is {MAX_OPERANDS:,}")
+    return operands
+
+
+def _label(name: str, label: Any) -> str:
+    if not isinstance(label, str | int | np.integer | np.bool_):
+        raise InputError(f"{name} holds labels, so its condition needs text, not {label!r}")
+    return str(label)
+
+
+def _number(name: str, value: Any) -> float:
+    if not isinstance(value, Real | Decimal | np.bool_) or not abs(value) < 1e300:  # type: ignore[operator]
+        raise InputError(f"{name} holds numbers, so its condition needs finite numbers, not {value!r}")
+    return float(value)

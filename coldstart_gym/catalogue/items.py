@@ -1,0 +1,145 @@
+"""`Catalogue`: the items, by the user's own ids. Everything else in the package numbers them by position."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Flags, Ints, frozen
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue.attributes import Attributes, merge_cells
+from coldstart_gym.catalogue.filters import Filters, Where
+from coldstart_gym.catalogue.ids import IdIndex, id_list, in_type_of, is_missing, plain_id
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from coldstart_gym.catalogue.features import Features
+
+
+class Catalogue:
+    """I items. Its arrays are read-only.
+
+    Args:
+        ids: [I] the user's own ids, whole numbers or text. ids.py has the rule for matching them.
+        titles: [I] what to show for each item.
+        attributes: what else is known about the items.
+    """
+
+    def __init__(
+        self, ids: Iterable[Any], titles: Iterable[Any] | None = None, attributes: Attributes | None = None
+    ) -> None:
+        self.ids = _checked_ids(ids)
+        self.titles = None if titles is None else _checked_titles(titles, len(self.ids))
+        self.attributes = attributes or Attributes()
+        self.attributes.check_length(len(self.ids))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def index(self) -> IdIndex:
+        """Finds items by id."""
+        return IdIndex(self.ids.tolist())
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """Each item's position, by its own id as text. `position` also takes the other spellings of an id."""
+        return self.index.by_text
+
+    def position(self, item: object) -> int:
+        """The position of an id, which the catalogue must have."""
+        position = self.index.find(item)
+        if position is None:
+            raise InputError(f"the model has no item {plain_id(item)!r}; its ids look like {self.ids[0]!r}")
+        return position
+
+    def known(self, ids: Iterable[Any]) -> Ints:
+        """The positions of those `ids` that the catalogue has."""
+        positions = map(self.index.find, id_list("ids", ids))
+        return np.array([position for position in positions if position is not None], np.int64)
+
+    def among(self, ids: Iterable[Any]) -> Ints:
+        """`known`, for a list of candidates. If it has ids and none is known, it is a mistake."""
+        listed = id_list("among", ids)
+        positions = self.known(listed)
+        if listed and not len(positions):
+            raise InputError(
+                f"none of the ids in among, such as {listed[0]!r}, is an item of the model, whose ids look like "
+                f"{self.ids[0]!r}"
+            )
+        return positions
+
+    def title(self, position: int) -> str:
+        """What to call an item: its title, or else its id."""
+        if self.titles is not None and self.titles[position]:
+            return str(self.titles[position])
+        return str(self.ids[position])
+
+    def label(self, position: int) -> str:
+        """The title for a line of prose, where a bare id would not read as an item."""
+        return f"item {self.ids[position]}" if self.titles is None else self.title(position)
+
+    def image(self, position: int) -> str | None:
+        """The address of an item's picture, as the item file gave it."""
+        images = self.attributes.images
+        return None if images is None else images[position] or None
+
+    @cached_property
+    def filters(self) -> Filters:
+        """Checks and evaluates filters by attribute."""
+        return Filters(self.attributes, len(self))
+
+    def matching(self, where: Where) -> Flags:
+        """[I] whether each item meets a filter, such as `{"genres": "Comedy", "year": (1990, 1999)}`."""
+        return self.filters.matching(self.filters.plain(where))
+
+    @cached_property
+    def named_features(self) -> "Features | None":
+        """`features`, with the name and kind of each column."""
+        from coldstart_gym.catalogue.features import make_features
+
+        return make_features(self.attributes, self.titles)
+
+    @property
+    def features(self) -> "csr_array | None":
+        """[I, D] with rows of unit length, or of zeros for an item of which nothing is known. None without any."""
+        return None if self.named_features is None else self.named_features.matrix
+
+    def select(self, positions: Ints) -> "Catalogue":
+        """A catalogue of some of the items."""
+        titles = None if self.titles is None else self.titles[positions]
+        return Catalogue(self.ids[positions], titles, self.attributes.select(positions))
+
+    def merged(self, other: "Catalogue") -> "Catalogue":
+        """These items, then those that only the `other` has. Where both know something, the other's is taken."""
+        matches = self.index.match(other.ids.tolist())
+        is_new = np.array([position is None for position in matches], np.bool_)
+        ids = [*self.ids, *in_type_of(self.ids, other.ids[is_new].tolist())]
+        places = np.array([position or 0 for position in matches], np.int64)
+        places[is_new] = np.arange(len(self), len(ids))
+        titles = merge_cells(self.titles, other.titles, places, len(ids), "")
+        attributes = self.attributes.merged(other.attributes, places, len(ids))
+        return Catalogue(ids, titles if any(titles) else None, attributes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Rebuilding leaves the caches behind, and keeps the arrays read-only.
+        return type(self), (self.ids, self.titles, self.attributes)
+
+
+def _checked_ids(values: Iterable[Any]) -> NDArray[np.object_]:
+    ids = [plain_id(item) for item in values]
+    if len(set(map(str, ids))) != len(ids):
+        raise InputError("item_ids must all differ")
+    return frozen(np.array(ids, dtype=object))
+
+
+def _checked_titles(values: Iterable[Any], items: int) -> NDArray[np.object_]:
+    if isinstance(values, Mapping):
+        raise InputError("titles must be a list in the order of the items, not a mapping")
+    titles = ["" if is_missing(title) else str(title) for title in values]
+    if len(titles) != items:
+        raise InputError(f"there are {len(titles):,} titles for {items:,} items")
+    return frozen(np.array(titles, dtype=object))

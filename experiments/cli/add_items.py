@@ -1,0 +1,53 @@
+"""`coldstart add-items`: make new items recommendable without a refit."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import printable
+from coldstart_gym.experiments.cli.options import Embeddings, Encoding, column_option
+from coldstart_gym.experiments.cli.out_file import check_out, locked
+
+
+def add_items(
+    model: Annotated[Path, typer.Argument(help="The model file.")],
+    items: Annotated[
+        Path | None, typer.Argument(help="A table of item ids, with the columns that the model was fitted with.")
+    ] = None,
+    embeddings: Embeddings = None,
+    out: Annotated[Path | None, typer.Option(help="The model file to write.", show_default="MODEL itself")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace another model at --out.")] = False,
+    item_id: Annotated[str | None, column_option("The column of ids")] = None,
+    title: Annotated[str | None, column_option("The column of titles")] = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Add new items to a fitted model, and update the titles and attributes of those that it has."""
+    from coldstart_gym._util.archive import read_archive, write_archive
+    from coldstart_gym.data.items import read_items
+    from coldstart_gym.models.files import read_model
+    from coldstart_gym.models.stored import FORMAT_VERSION
+
+    if not model.is_file():
+        raise InputError(f"there is no model file {model}: `coldstart fit` makes one from ratings")
+    out = out or model
+    check_out(out, "model", items, embeddings)
+    if out.exists() and not out.samefile(model) and not force:
+        raise InputError(f"{out} exists; give --out another name, or replace it with --force")
+    table = items and read_items(items, item=item_id, title=title, encoding=encoding)
+
+    with locked(out):  # two commands at once would each write the model without the other's items
+        before = read_model(model)
+        after = before.add_items(table, embeddings=embeddings, encoding=encoding)
+        meta, arrays = after.entries()
+        # `coldstart fit` recognises its own model by this record.
+        meta["source"] = read_archive(model, "model", FORMAT_VERSION)[0].get("source")
+        write_archive(out, "model", FORMAT_VERSION, meta, arrays)
+
+    added = after.items - before.items
+    features = after.catalogue.features
+    unlinked = added if features is None else int((features[before.items :].count_nonzero(axis=1) == 0).sum())
+    typer.echo(printable(f"added {added:,} new item(s), which makes {after.items:,}; wrote {out}"))
+    if unlinked:
+        typer.echo(f"{unlinked:,} of them share no label, word or embedding with any other item, and will rank low")
