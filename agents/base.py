@@ -11,7 +11,7 @@ from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import Key, fold, mix, seed_key
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.interfaces import State, UserModel
-from coldstart_gym.questions import ANSWER_KINDS
+from coldstart_gym.questions import ANSWER_KINDS, SKIPPED
 
 __all__ = ["Agent", "State"]
 
@@ -42,6 +42,29 @@ class Agent(ABC):
     @abstractmethod
     def act(self, state: State) -> Ints:
         """[B] the next question for each user."""
+
+    def screen(self, state: State, size: int) -> Ints:
+        """[B, size] questions to show together.
+
+        By default, those that `act` would ask one after another if it heard no answer in between.
+        """
+        rows = np.arange(len(state.mask))
+        mask = state.mask.copy()
+        questions = state.questions
+        answers = state.answers
+        for tile in range(size):
+            left = min(self.budget, max(state.left, 1) * size - tile)
+            chosen = self.act(state._replace(mask=mask, questions=questions, answers=answers, left=left, screen=1))
+            # A list that was prepared for fewer questions runs out.
+            chosen = np.where(mask[rows, chosen], chosen, mask.argmax(1))
+            mask[rows, chosen] = 0
+            questions = np.column_stack([questions, chosen])
+            answers = np.column_stack([answers, np.full(len(rows), SKIPPED)])
+        return questions[:, -size:]
+
+    def turn(self, state: State) -> Ints:
+        """What the episode's rules call for: a question [B], or a screen [B, state.screen]."""
+        return self.act(state) if state.screen == 1 else self.screen(state, state.screen)
 
     def preferences(self, state: State) -> Floats32:
         """[B, Q] how much the agent favours each question, summing to one: what a student learns from."""

@@ -9,114 +9,204 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Flags, Floats, Ints, Masks
+from coldstart_gym._util.arrays import Flags, Floats, Ints, Keys, Masks
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.interfaces import Cohort, State, UserModel, Users
+from coldstart_gym.interfaces import Arrival, Cohort, State, UserModel, Users
+from coldstart_gym.patience import Patience
 from coldstart_gym.questions import SKIPPED
 
 
 class Episodes:
     """B interviews of at most `budget` turns. Reset each before its first turn.
 
+    Args:
+        screen: the questions in a turn. A single one is answered; on a screen of several, the user taps what they like.
+        patience: the mean number of unanswered turns at which a user leaves, as in `Patience`. By default all stay.
+
     Attributes:
         beliefs: what the model makes of the answers so far.
         mask: [B, Q] 1 for a question that has not been asked.
-        turns: [B] how many have been taken.
-        questions, answers: [B, budget], of which each row's first `turns` are filled.
-        repeated: [B] whether the last question had been asked before.
-        ended: [B] whether the budget is spent.
+        asked: [B] how many questions have been put.
+        questions, answers: [B, budget * screen], of which each row's first `asked` are filled.
+        repeated: [B] whether a question of the last turn had been asked before.
+        unanswered: [B] the turns that have tried the user's patience. It stays 0 without `patience`.
+        ended: [B] whether the budget is spent or the user has left.
     """
 
-    def __init__(self, model: UserModel, budget: int, size: int) -> None:
+    def __init__(
+        self, model: UserModel, budget: int, size: int, *, screen: int = 1, patience: float | None = None
+    ) -> None:
         self.model = model
-        self.budget = checked_budget(model, budget)
+        self.budget = checked_budget(model, budget, screen)
+        self.screen = int(screen)
+        self.patience = None if patience is None else Patience(patience)
         self.beliefs = model.beliefs(size)
         self.mask = np.ones((size, len(model.questions)), np.int8)
-        self.turns = np.zeros(size, np.int64)
-        self.questions = np.zeros((size, budget), np.int64)
-        self.answers = np.zeros((size, budget))
+        self.asked = np.zeros(size, np.int64)
+        self.questions = np.zeros((size, budget * screen), np.int64)
+        self.answers = np.zeros((size, budget * screen))
         self.repeated = np.zeros(size, np.bool_)
+        self.unanswered = np.zeros(size, np.int64)
         self.ended = np.zeros(size, np.bool_)
+        self._tolerances = np.zeros(size, np.int64)
+        self._action_shape = (size,) if screen == 1 else (size, self.screen)
 
     @classmethod
-    def begin(cls, model: UserModel, budget: int, size: int, prior: Floats | None = None) -> "Episodes":
+    def begin(
+        cls,
+        model: UserModel,
+        budget: int,
+        size: int,
+        prior: Floats | None = None,
+        *,
+        screen: int = 1,
+        patience: float | None = None,
+        keys: Keys | None = None,
+    ) -> "Episodes":
         """New episodes, ready for their first turn."""
-        episodes = cls(model, budget, size)
-        episodes.reset(np.arange(size), prior)
+        episodes = cls(model, budget, size, screen=screen, patience=patience)
+        episodes.reset(np.arange(size), prior, keys)
         return episodes
 
-    def reset(self, rows: Ints, prior: Floats | None = None) -> None:
-        """Begin new episodes in `rows`. A `prior` comes from the model's `prior_for`."""
-        _forget(self.mask, self.turns, self.questions, self.repeated, self.ended, rows)
+    @property
+    def turns(self) -> Ints:
+        """[B] how many have been taken."""
+        return self.asked // self.screen
+
+    def reset(self, rows: Ints, prior: Floats | None = None, keys: Keys | None = None) -> None:
+        """Begin new episodes in `rows`.
+
+        Args:
+            prior: from the model's `prior_for`.
+            keys: a random key for each row, which decides how patient its user is. Without keys, nobody leaves.
+        """
+        _forget(self.mask, self.asked, self.questions, self.repeated, self.ended, rows)
         self.beliefs.reset(rows, prior)
+        if self.patience is not None:
+            self.answers[rows] = SKIPPED  # what agents see of the turns after a user has left
+            self.unanswered[rows] = 0
+            self._tolerances[rows] = self.budget + 1 if keys is None else self.patience.tolerances(keys)
 
     def record(self, questions: Ints, answers: Floats) -> int:
         """Spend a turn of each unfinished episode, and return how many episodes have ended.
 
-        The entry in `answers` [B] becomes `SKIPPED` where the question [B] is a repeat or the episode had ended.
+        Args:
+            questions, answers: [B], or [B, screen] with answers from `Questions.screen_answers`. An entry of
+                `answers` becomes `SKIPPED` where the question is a repeat or the episode had ended.
         """
-        ended = _spend_turn(
-            self.mask, self.turns, self.questions, self.answers, self.repeated, self.ended, questions, answers
-        )
-        self.beliefs.update(questions, answers)
-        return ended
+        present = None if self.patience is None else ~self.ended
+        if self.screen == 1:
+            ended = self._spend_question(questions, answers)
+            self.beliefs.update(questions, answers)
+        else:
+            ended = self._record_screen(questions, answers)
+        return ended if present is None else self._try_patience(present, answers)
 
     def ask(self, questions: Ints, users: Users, cohort: Cohort) -> int:
-        """Put one of the checked `questions` [B] to each user, and `record` the answers."""
-        answers = np.ascontiguousarray(users.answer(cohort, questions), np.float64)
-        if answers.shape != questions.shape:
-            raise InputError(f"{type(users).__name__}.answer must give one number for each user, not {answers.shape}")
-        return self.record(questions, answers)
+        """Put the checked `questions`, [B] or [B, screen], to the users, and `record` the answers."""
+        if self.screen == 1:
+            return self.record(questions, _answers_of(users, cohort, questions))
+        answers = np.stack([_answers_of(users, cohort, tile) for tile in questions.T.copy()], axis=1)
+        kind = self.model.questions
+        return self.record(questions, kind.screen_answers(kind.is_liking(answers)))
 
     def play(self, act: Callable[[State], ArrayLike], users: Users, cohort: Cohort, numbers: Ints) -> Iterator[State]:
         """Interview a cohort to the end of the budget, yielding the state before the first turn and after each.
 
         Args:
-            act: chooses each user's next question.
+            act: chooses each user's next question [B] or screen [B, screen]. Users who have left take no notice.
             numbers: [B] a number for each user, which keys the agent's random draws.
         """
         state = self.state(numbers)
         yield state
         while state.left:
-            self.ask(self.checked(act(state)), users, cohort)
-            state = self.state(numbers)
+            if not self.ended.all():
+                self.ask(self.checked(act(state)), users, cohort)
+            state = self.state(numbers, state.left - 1)
             yield state
 
     def state(self, users: Ints, left: int | None = None) -> State:
-        """What an agent may see. All episodes must be at the same turn."""
-        turn = self.turns.item(0)
+        """What an agent may see. All episodes that go on must be at the same turn."""
+        asked = self.asked.item(0) if self.patience is None else int(self.asked.max())
         if left is None:
-            left = self.budget - turn
-        return State(self.beliefs, self.mask, self.questions[:, :turn], self.answers[:, :turn], left, users)
+            left = self.budget - asked // self.screen
+        return State(
+            self.beliefs,
+            self.mask,
+            self.questions[:, :asked],
+            self.answers[:, :asked],
+            left,
+            users,
+            self.screen,
+            self.patience,
+            self.unanswered,
+            self.ended,
+        )
 
     def checked(self, actions: ArrayLike) -> Ints:
-        """[B] `actions` as questions that are safe to hand to a kernel."""
+        """`actions`, [B] or [B, screen], as questions that are safe to hand to a kernel."""
         array = np.asarray(actions)
         size, count = self.mask.shape
-        if array.shape != (size,):
-            raise InputError(f"expected {size} actions, one for each user, but got an array of shape {array.shape}")
+        if array.shape != self._action_shape:
+            each = "one" if self.screen == 1 else f"a screen of {self.screen} questions"
+            raise InputError(f"expected {size} actions, {each} for each user, but got an array of shape {array.shape}")
         if array.dtype.kind in "iu":
             questions = np.ascontiguousarray(array, dtype=np.int64)
-            if _all_below(questions, count):
+            if _all_below(questions.ravel(), count):
                 return questions
-        for action in array.tolist():
+        for action in array.ravel().tolist():
             if not isinstance(action, Integral) or not 0 <= int(action) < count:
                 raise self.out_of_range(action)
-        raise self.out_of_range(array[0])
+        raise self.out_of_range(array.flat[0])
 
     def out_of_range(self, action: object) -> InputError:
         """The error for an action that names no question."""
         last = self.mask.shape[1] - 1
         return InputError(f"action {action!r} is out of range: it must be a whole number from 0 to {last}")
 
+    def _spend_question(self, questions: Ints, answers: Floats) -> int:
+        return _spend_question(
+            self.mask, self.asked, self.questions, self.answers, self.repeated, self.ended, questions, answers
+        )
 
-def checked_budget(model: UserModel, budget: int) -> int:
-    """`budget`, if the model has that many questions."""
+    def _record_screen(self, questions: Ints, answers: Floats) -> int:
+        any_repeated = np.zeros_like(self.repeated)
+        for tile in range(self.screen):
+            shown = questions[:, tile].copy()
+            taps = answers[:, tile].copy()
+            ended = self._spend_question(shown, taps)
+            self.beliefs.update_items(self.model.questions.items[shown], taps, Arrival.SCREEN)
+            answers[:, tile] = taps
+            any_repeated |= self.repeated
+        self.repeated[:] = any_repeated
+        return ended
+
+    def _try_patience(self, present: Flags, answers: Floats) -> int:
+        """Count the turn against the `present` users who could not answer it, and end the episodes of those who go."""
+        kind = self.model.questions
+        answered = kind.is_answered(answers) if self.screen == 1 else kind.is_liking(answers).any(1)
+        self.unanswered += present & ~answered
+        self.ended |= self.unanswered >= self._tolerances
+        return int(np.count_nonzero(self.ended))
+
+
+def checked_budget(model: UserModel, budget: int, screen: int = 1) -> int:
+    """`budget`, if the model has questions enough for that many turns of `screen` questions each."""
     count = len(model.questions)
-    if whole_number("budget", budget, 1) > count:
-        raise InputError(f"a budget of {budget} is more than the {count} items or pairs that {model.name} can ask")
+    if whole_number("screen", screen, 1) > 1 and model.questions.items_per_question > 1:
+        raise InputError(f"a screen shows single items, but {model.name} asks about pairs: use screen=1")
+    if whole_number("budget", budget, 1) * screen > count:
+        amount = f"{budget}" if screen == 1 else f"{budget} screens of {screen}"
+        raise InputError(f"a budget of {amount} is more than the {count} items or pairs that {model.name} can ask")
     return int(budget)
+
+
+def _answers_of(users: Users, cohort: Cohort, questions: Ints) -> Floats:
+    answers = np.ascontiguousarray(users.answer(cohort, questions), np.float64)
+    if answers.shape != questions.shape:
+        raise InputError(f"{type(users).__name__}.answer must give one number for each user, not {answers.shape}")
+    return answers
 
 
 @kernel(lean=True)
@@ -128,19 +218,19 @@ def _all_below(questions: Ints, count: int) -> bool:
 
 
 @kernel(lean=True)
-def _forget(mask: Masks, turns: Ints, past_questions: Ints, repeated: Flags, ended: Flags, rows: Ints) -> None:
+def _forget(mask: Masks, asked: Ints, past_questions: Ints, repeated: Flags, ended: Flags, rows: Ints) -> None:
     for row in rows:
-        for turn in range(turns[row]):
-            mask[row, past_questions[row, turn]] = 1
-        turns[row] = 0
+        for place in range(asked[row]):
+            mask[row, past_questions[row, place]] = 1
+        asked[row] = 0
         repeated[row] = False
         ended[row] = False
 
 
 @kernel(lean=True)
-def _spend_turn(
+def _spend_question(
     mask: Masks,
-    turns: Ints,
+    asked: Ints,
     past_questions: Ints,
     past_answers: Floats,
     repeated: Flags,
@@ -148,23 +238,23 @@ def _spend_turn(
     questions: Ints,
     answers: Floats,
 ) -> int:
-    budget = past_questions.shape[1]
+    capacity = past_questions.shape[1]
     ended_count = 0
-    for row in range(len(turns)):
+    for row in range(len(asked)):
         if ended[row]:
             repeated[row] = False
             answers[row] = SKIPPED
         else:
-            turn = turns[row]
+            place = asked[row]
             question = questions[row]
             repeated[row] = mask[row, question] == 0
             if repeated[row]:
                 answers[row] = SKIPPED
             mask[row, question] = 0
-            past_questions[row, turn] = question
-            past_answers[row, turn] = answers[row]
-            turns[row] = turn + 1
-            ended[row] = turn + 1 == budget
+            past_questions[row, place] = question
+            past_answers[row, place] = answers[row]
+            asked[row] = place + 1
+            ended[row] = place + 1 == capacity
         if ended[row]:
             ended_count += 1
     return ended_count

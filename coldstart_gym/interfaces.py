@@ -17,11 +17,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from coldstart_gym._util.arrays import Floats, Ints, Keys, Masks
+from coldstart_gym._util.arrays import Flags, Floats, Ints, Keys, Masks
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.randomness import fold_each, seed_key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.fitted_users import FittedUsers
+from coldstart_gym.patience import Patience
 from coldstart_gym.questions import Questions
 
 # A batch of users, [B] or [B, K]. What a row holds is known only to the `Users` that made it.
@@ -100,9 +101,13 @@ class State(NamedTuple):
     Attributes:
         beliefs: what the model makes of the answers.
         mask: [B, Q] 1 where a question may still be asked.
-        questions, answers: [B, T] the turns so far. An answer may be `UNSEEN` or `SKIPPED`.
-        left: the questions left, this one included.
+        questions, answers: [B, T] what has been asked so far. An answer may be `UNSEEN` or `SKIPPED`.
+        left: the turns left, this one included.
         users: [B] a number for each user, to key an agent's random draws.
+        screen: the questions in a turn.
+        patience: how soon users leave, or None if they all stay.
+        unanswered: [B] the turns that have tried each user's patience.
+        ended: [B] whether the episode is over. What is asked of a user who has left makes no difference.
     """
 
     beliefs: Beliefs
@@ -111,6 +116,17 @@ class State(NamedTuple):
     answers: Floats
     left: int
     users: Ints
+    screen: int = 1
+    patience: Patience | None = None
+    unanswered: Ints | None = None
+    ended: Flags | None = None
+
+    @property
+    def leaving_probability(self) -> Floats:
+        """[B] the probability that the user leaves if this turn goes unanswered."""
+        if self.patience is None or self.unanswered is None:
+            return np.zeros(len(self.mask))
+        return self.patience.leaving_probability(self.unanswered)
 
     @property
     def belief(self) -> NDArray[Any]:

@@ -18,7 +18,7 @@ PolicyFunction = Callable[[Floats32, Flags], ArrayLike]
 
 
 class External(Agent):
-    """Wraps `policy(observations [B, width], masks [B, Q]) -> actions [B]`.
+    """Wraps `policy(observations [B, width], masks [B, Q]) -> actions`: questions [B], or screens [B, screen].
 
     A policy with memory also has `reset(batch_size)`, which is called before each batch's first question. Within a
     batch, a row stays with its user. A policy's `observation` attribute overrides the layout given here.
@@ -27,19 +27,25 @@ class External(Agent):
 
     stateless = False
 
-    def __init__(self, model: UserModel, budget: int, policy: PolicyFunction, observation: str = "full") -> None:
+    def __init__(
+        self, model: UserModel, budget: int, policy: PolicyFunction, observation: str = "full", screen: int = 1
+    ) -> None:
         super().__init__(model, budget)
         if hasattr(policy, "predict") and hasattr(policy, "observation_space"):
-            policy = adapt_sb3_model(policy, model, budget, observation)
+            policy = adapt_sb3_model(policy, model, budget, observation, screen)
         _check_policy(policy)
         self.policy = policy
-        self.observer = Observer(model, budget, getattr(policy, "observation", observation))
+        self.observer = Observer(model, budget, getattr(policy, "observation", observation), screen)
 
     def act(self, state: State) -> Ints:
         first_question = state.questions.size == 0
         if first_question and hasattr(self.policy, "reset"):
             self.policy.reset(len(state.mask))
         return np.asarray(self.policy(self.observer.of_state(state), state.mask == 1))
+
+    def screen(self, state: State, size: int) -> Ints:
+        """The policy's own screens, where the episode has them."""
+        return self.act(state) if state.screen == size else super().screen(state, size)
 
 
 def accepts(function: Callable[..., Any], *arguments: object, **keywords: object) -> bool:

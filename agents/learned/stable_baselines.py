@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.arrays import Flags, Floats32
 from coldstart_gym._util.errors import InputError, require
 from coldstart_gym.envs.observations import OBSERVATIONS, Observer
+from coldstart_gym.envs.simulator import action_space
 from coldstart_gym.interfaces import UserModel
 
 
@@ -25,13 +26,15 @@ class SB3Policy:
         observation: the layout to choose if several have that space.
     """
 
-    def __init__(self, learned: Any, normaliser: Any, model: UserModel, budget: int, observation: str) -> None:
+    def __init__(
+        self, learned: Any, normaliser: Any, model: UserModel, budget: int, observation: str, screen: int = 1
+    ) -> None:
         layouts = [
             layout
             for layout in (observation, *OBSERVATIONS)
-            if Observer(model, budget, layout).space == learned.observation_space
+            if Observer(model, budget, layout, screen).space == learned.observation_space
         ]
-        if not layouts or getattr(learned.action_space, "n", None) != len(model.questions):
+        if not layouts or learned.action_space != action_space(model, screen):
             raise InputError(
                 f"the {type(learned).__name__} model's spaces are not those of {model.name} in any layout: give the "
                 "model that it was trained on or, if a wrapper changed its observations, a function that does the same"
@@ -39,6 +42,7 @@ class SB3Policy:
         self.learned = learned
         self.normaliser = normaliser
         self.observation = layouts[0]
+        self.screen = screen
         self.takes_masks = "action_masks" in inspect.signature(learned.predict).parameters
         self.memory = None
 
@@ -49,15 +53,15 @@ class SB3Policy:
     def __call__(self, observations: Floats32, masks: Flags) -> ArrayLike:
         if self.normaliser is not None:
             observations = self.normaliser.normalize_obs(observations)
-        masking = {"action_masks": masks} if self.takes_masks else {}
+        masking = {"action_masks": np.tile(masks, self.screen)} if self.takes_masks else {}
         actions, self.memory = self.learned.predict(observations, self.memory, deterministic=True, **masking)
         return np.asarray(actions)
 
 
-def adapt_sb3_model(learned: Any, model: UserModel, budget: int, observation: str) -> SB3Policy:
+def adapt_sb3_model(learned: Any, model: UserModel, budget: int, observation: str, screen: int = 1) -> SB3Policy:
     """A model in memory, with its environment's `VecNormalize`. One that has lost that is refused."""
     normaliser = learned.get_vec_normalize_env() if hasattr(learned, "get_vec_normalize_env") else None
-    policy = SB3Policy(learned, normaliser, model, budget, observation)
+    policy = SB3Policy(learned, normaliser, model, budget, observation, screen)
     attributes = vars(learned)
     if normaliser is not None or attributes.get("_last_original_obs") is None:
         return policy
@@ -84,7 +88,9 @@ def is_sb3_file(path: str) -> bool:
         return False
 
 
-def load_sb3_policy(path: str, statistics: str | None, model: UserModel, budget: int, observation: str) -> SB3Policy:
+def load_sb3_policy(
+    path: str, statistics: str | None, model: UserModel, budget: int, observation: str, screen: int = 1
+) -> SB3Policy:
     """The policy in a saved model, whatever algorithm trained it. `statistics` is the file of its `VecNormalize`.
 
     Both files hold pickles, which can run any code.
@@ -101,7 +107,7 @@ def load_sb3_policy(path: str, statistics: str | None, model: UserModel, budget:
         ) from error
 
     normaliser = None if statistics is None else _load_normaliser(statistics, network)
-    policy = SB3Policy(network, normaliser, model, budget, observation)
+    policy = SB3Policy(network, normaliser, model, budget, observation, screen)
     if normaliser is None and attributes.get("_last_original_obs") is not None:
         if attributes.get("_last_obs") is None:
             raise InputError(

@@ -1,7 +1,7 @@
-"""What a policy sees of an episode: a flat float32 vector, in one of three layouts."""
+"""What a policy sees of an episode: a flat float32 vector, in one of four layouts."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -12,10 +12,27 @@ from coldstart_gym._util.errors import one_of
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Beliefs, State, UserModel
+from coldstart_gym.patience import Patience
 from coldstart_gym.questions import UNSEEN
 
-OBSERVATIONS = ("full", "belief", "answers")
+OBSERVATIONS = ("full", "belief", "answers", "history")
 ABSENT = -1  # the offset of a part that a layout does not have
+
+# The columns of `history` that follow the summary, counted from `left_offset`.
+LEFT, TURN_SHARE, UNANSWERED, IMPATIENCE, LEAVING, FIRST_SLOT = range(6)
+# The columns of each question that has been asked.
+QUESTION, KNOWN, ANSWER, SLOT_WIDTH = range(4)
+
+
+class _Progress(NamedTuple):
+    """What is observed of B episodes. The fields are those of `Episodes`."""
+
+    beliefs: Beliefs
+    asked: Ints
+    questions: Ints
+    answers: Floats
+    patience: Patience | None
+    unanswered: Ints | None
 
 
 class Observer:
@@ -25,73 +42,110 @@ class Observer:
     - `belief`: the belief's summary [K], left.
     - `answers`: answers [Q] (0 where there is none), left, asked flags [Q], and "haven't seen it" flags [Q] if the
       model has that answer.
+    - `history`: the belief's summary [K], left, 1 / budget, unanswered turns / budget, 1 / patience, the probability
+      of leaving at the next unanswered turn, and three numbers for each of the `budget * screen` questions in the
+      order of asking: (question + 1) / Q; 1 for an answer, -1 for "haven't seen it" and 0 for none; and the answer
+      on a scale from 0 to 1. It is all of the public state, and its size does not depend on the catalogue.
 
     Attributes:
         width: of an observation.
         left_offset: where `left` stands.
+        asked_offset, unseen_offset: where the flags begin, or `ABSENT`.
     """
 
-    def __init__(self, model: UserModel, budget: int, layout: str) -> None:
+    def __init__(self, model: UserModel, budget: int, layout: str, screen: int = 1) -> None:
         self.layout = one_of("observation", layout, OBSERVATIONS)
         self.budget = budget
-        questions = len(model.questions)
+        self.capacity = budget * screen
+        self.question_count = len(model.questions)
+        lowest, highest = map(float, model.answer_range)
+        self.answer_range = lowest, highest
         if layout == "answers":
-            lowest, highest = model.answer_range
-            first_part = questions
+            self.left_offset = self.question_count
             bounds = min(lowest, 0.0), max(highest, 0.0)
         else:
             beliefs = Episodes.begin(model, budget, 1).beliefs
-            first_part = beliefs.summary().shape[1]
+            self.left_offset = beliefs.summary().shape[1]
             bounds = beliefs.summary_range
 
-        self.left_offset = first_part
-        self.width = first_part + 1
-        self._asked_offset = ABSENT
-        self._unseen_offset = ABSENT
-        if layout != "belief":
-            self._asked_offset = self.width
-            self.width += questions
+        self.width = self.left_offset + 1
+        self.asked_offset = ABSENT
+        self.unseen_offset = ABSENT
+        if layout in ("full", "answers"):
+            self.asked_offset = self.width
+            self.width += self.question_count
         if layout == "answers" and model.questions.unseen:
-            self._unseen_offset = self.width
-            self.width += questions
+            self.unseen_offset = self.width
+            self.width += self.question_count
+        if layout == "history":
+            self.width = self.left_offset + FIRST_SLOT + SLOT_WIDTH * self.capacity
 
         low = np.zeros(self.width, np.float32)
         high = np.ones(self.width, np.float32)
-        low[:first_part], high[:first_part] = bounds
+        low[: self.left_offset], high[: self.left_offset] = bounds
+        if layout == "history":
+            low[self.left_offset + FIRST_SLOT + KNOWN :: SLOT_WIDTH] = -1
         self.space = Box(low, high)
         self._low = float(low[0])
         self._high = float(high[0])
 
     def __call__(self, episodes: Episodes) -> Floats32:
         """[B, width] a new array."""
-        return self._write(episodes.beliefs, episodes.turns, episodes.questions, episodes.answers)
+        return self._write(episodes)
 
     def of_state(self, state: State) -> Floats32:
-        """[B, width] the same, from what an agent is given."""
-        users, taken = state.questions.shape
-        observations = self._write(state.beliefs, np.full(users, taken), state.questions.copy(), state.answers.copy())
+        """[B, width] the same, from what an agent is given. `history` keeps the latest questions that fit."""
+        kept = slice(-self.capacity, None) if self.layout == "history" else slice(None)
+        questions = state.questions[:, kept].copy()
+        answers = state.answers[:, kept].copy()
+        asked = np.full(len(questions), questions.shape[1])
+        observations = self._write(
+            _Progress(state.beliefs, asked, questions, answers, state.patience, state.unanswered)
+        )
         observations[:, self.left_offset] = state.left / self.budget
         return observations
 
-    def _write(self, beliefs: Beliefs, turns: Ints, questions: Ints, answers: Floats) -> Floats32:
-        observations = np.zeros((len(turns), self.width), np.float32)
+    def _write(self, episodes: Episodes | _Progress) -> Floats32:
+        asked = episodes.asked
+        observations = np.zeros((len(asked), self.width), np.float32)
         if self.layout == "answers":
-            _write_answers(observations, self._unseen_offset, self._low, self._high, turns, questions, answers)
-            summary: NDArray[Any] = np.empty((len(turns), 0))
+            _write_answers(
+                observations, self.unseen_offset, self._low, self._high, asked, episodes.questions, episodes.answers
+            )
+            summary: NDArray[Any] = np.empty((len(asked), 0))
         else:
-            summary = beliefs.summary()
+            summary = episodes.beliefs.summary()
         _write_progress(
             observations,
             summary,
             self._low,
             self._high,
             self.left_offset,
-            self._asked_offset,
-            self.budget,
-            turns,
-            questions,
+            self.asked_offset,
+            self.capacity,
+            asked,
+            episodes.questions,
         )
+        if self.layout == "history":
+            self._add_history(observations, episodes)
         return observations
+
+    def _add_history(self, observations: Floats32, episodes: Episodes | _Progress) -> None:
+        rules = observations[:, self.left_offset :]
+        rules[:, TURN_SHARE] = 1 / self.budget
+        if episodes.patience is not None and episodes.unanswered is not None:
+            rules[:, UNANSWERED] = episodes.unanswered / self.budget
+            rules[:, IMPATIENCE] = 1 / episodes.patience.mean
+            rules[:, LEAVING] = episodes.patience.leaving_probability(episodes.unanswered)
+        _write_slots(
+            observations,
+            self.left_offset + FIRST_SLOT,
+            self.question_count,
+            *self.answer_range,
+            episodes.asked,
+            episodes.questions,
+            episodes.answers,
+        )
 
 
 @kernel(lean=True)
@@ -102,29 +156,45 @@ def _write_progress(
     high: float,
     left_offset: int,
     asked_offset: int,
-    budget: int,
-    turns: Ints,
+    capacity: int,
+    asked: Ints,
     questions: Ints,
 ) -> None:
     """The summary, the share of the budget that is left, and the asked flags."""
     for row in range(len(out)):
         for column in range(summary.shape[1]):
             out[row, column] = min(max(summary[row, column], low), high)
-        out[row, left_offset] = (budget - turns[row]) / budget
+        out[row, left_offset] = (capacity - asked[row]) / capacity
         if asked_offset != ABSENT:
-            for turn in range(turns[row]):
-                out[row, asked_offset + questions[row, turn]] = 1
+            for place in range(asked[row]):
+                out[row, asked_offset + questions[row, place]] = 1
 
 
 @kernel(lean=True)
 def _write_answers(
-    out: Floats32, unseen_offset: int, low: float, high: float, turns: Ints, questions: Ints, answers: Floats
+    out: Floats32, unseen_offset: int, low: float, high: float, asked: Ints, questions: Ints, answers: Floats
 ) -> None:
     for row in range(len(out)):
-        for turn in range(turns[row]):
-            question = questions[row, turn]
-            answer = answers[row, turn]
+        for place in range(asked[row]):
+            question = questions[row, place]
+            answer = answers[row, place]
             if math.isfinite(answer):
                 out[row, question] = min(max(answer, low), high)
             elif answer == UNSEEN and unseen_offset != ABSENT:
                 out[row, unseen_offset + question] = 1
+
+
+@kernel(lean=True)
+def _write_slots(
+    out: Floats32, offset: int, count: int, low: float, high: float, asked: Ints, questions: Ints, answers: Floats
+) -> None:
+    for row in range(len(out)):
+        for place in range(asked[row]):
+            slot = offset + SLOT_WIDTH * place
+            answer = answers[row, place]
+            out[row, slot + QUESTION] = (questions[row, place] + 1) / count
+            if math.isfinite(answer):
+                out[row, slot + KNOWN] = 1
+                out[row, slot + ANSWER] = (min(max(answer, low), high) - low) / (high - low)
+            elif answer == UNSEEN:
+                out[row, slot + KNOWN] = -1

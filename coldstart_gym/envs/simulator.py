@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete, Space
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys
@@ -15,7 +15,7 @@ from coldstart_gym._util.randomness import fold, mix, seed_key
 from coldstart_gym.envs.observations import Observer
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.interfaces import Cohort, Measures, Users
+from coldstart_gym.interfaces import Cohort, Measures, UserModel, Users
 
 MAX_ENVS = 2**20
 MAX_CELLS = 10**9  # environments x questions: the masks and one batch of full observations then take 5 GB
@@ -129,6 +129,12 @@ class Simulator:
         progress = np.array(self.setting.task.progress(self.episodes.beliefs, self.cohort), np.float64)
         progress[np.isnan(progress)] = 0
         return progress
+
+
+def action_space(model: UserModel, screen: int) -> Space[Any]:
+    """A question's number, or one for each tile of a screen."""
+    count = len(model.questions)
+    return Discrete(count) if screen == 1 else MultiDiscrete([count] * screen)
 
 
 @kernel(lean=True)

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Floats, Ints, checked_numbers, frozen
+from coldstart_gym._util.arrays import Flags, Floats, Ints, checked_numbers, frozen
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.questions.distribution import RatingDistribution
 
@@ -119,6 +119,19 @@ class Questions(ABC):
     @abstractmethod
     def _answers_to(self, ratings: Floats) -> Floats:
         """`from_ratings`, for the users who rated every item."""
+
+    def is_answered(self, answers: Floats) -> Flags:
+        """Which of `answers` come from a user who knew the item, or chose it."""
+        return np.asarray(np.isfinite(answers) & (answers != self.unknown_answer))
+
+    def is_liking(self, answers: Floats) -> Flags:
+        """Which of `answers` come from a user who likes the item, and so would tap it on a screen."""
+        return answers >= self.liked_from
+
+    def screen_answers(self, tapped: Flags) -> Floats:
+        """The best answer for each tapped tile, and for the others "haven't seen it", or else the worst answer."""
+        worst, best = self.values[[0, -1]] if self.values.size else self.scale
+        return np.where(tapped, best, UNSEEN if self.unseen else worst)
 
     def checked(self, answer: Any) -> float:
         """A person's answer as a float. `None` is "haven't seen it", which for a purchase is "not chosen"."""

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.questions.base import SKIPPED, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
@@ -116,6 +116,9 @@ class BinaryQuestions(Questions):
     @abstractmethod
     def _probability_of_one(self, ratings: RatingDistribution) -> Floats:
         """[Q, H]"""
+
+    def is_liking(self, answers: Floats) -> Flags:
+        return np.asarray(answers == 1)
 
     def _describe(self, answer: float) -> str:
         return self.words[int(answer)]

@@ -30,19 +30,21 @@ def labelled(agents: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
     return {str(agent): agent for agent in agents}
 
 
-def as_agent(agent: Any, model: UserModel, budget: int, seed: int = 0, observation: str = "full") -> Agent:
-    """Any of the things that `evaluate` takes for an agent, ready for `model` and `budget`."""
+def as_agent(
+    agent: Any, model: UserModel, budget: int, seed: int = 0, observation: str = "full", screen: int = 1
+) -> Agent:
+    """Any of the things that `evaluate` takes for an agent, ready for `budget` turns of `screen` questions."""
     if isinstance(agent, str | os.PathLike):
-        agent = _from_text(str(agent), model, budget, seed, observation)
+        agent = _from_text(str(agent), model, budget, seed, observation, screen)
     if _is_factory(agent):
-        agent = _build(agent, model, budget, seed)
+        agent = _build(agent, model, budget * screen, seed)
     elif inspect.isclass(agent):
         if not accepts(agent):
             raise InputError(f"the class {agent.__name__} must take no arguments, or (model, budget, seed)")
         agent = agent()
 
     if not isinstance(agent, Agent):
-        return External(model, budget, agent, observation)
+        return External(model, budget, agent, observation, screen)
     if not accepts(agent.act, "state"):
         raise InputError(f"{type(agent).__name__}.act takes {inspect.signature(agent.act)}: write act(self, state)")
     if not hasattr(agent, "model"):
@@ -59,15 +61,15 @@ def check_same_model(what: str, own: UserModel, model: UserModel) -> None:
         raise InputError(f"{what} belongs to another model ({own.name}, hash {own.fingerprint}) than {model.name}")
 
 
-def _from_text(text: str, model: UserModel, budget: int, seed: int, observation: str) -> Any:
+def _from_text(text: str, model: UserModel, budget: int, seed: int, observation: str, screen: int) -> Any:
     """What an agent's name, a file's name or `module:name` stands for."""
     file, _, statistics = text.partition(STATISTICS_OPTION)
     if is_sb3_file(file):
-        return load_sb3_policy(file, statistics or None, model, budget, observation)
+        return load_sb3_policy(file, statistics or None, model, budget, observation, screen)
     name, options = parse_agent(text)
     if IMPORT_PATH.fullmatch(name) and not Path(name).is_file():
         return _import(name)
-    return make_agent(name, model, budget, seed, **options)
+    return make_agent(name, model, budget * screen, seed, **options)
 
 
 def _import(name: str) -> Any:

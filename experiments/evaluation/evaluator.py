@@ -16,6 +16,7 @@ from coldstart_gym.experiments.evaluation.results import Results
 from coldstart_gym.experiments.evaluation.shards import Arrays, Runner
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.interfaces import Cohort, Task, UserModel, Users
+from coldstart_gym.patience import Patience
 from coldstart_gym.tasks import IdentifyGroup, default_task
 
 SIMULATED_USERS = 2000
@@ -31,8 +32,10 @@ def evaluate(
     seed: int = 0,
     *,
     task: Task | None = None,
+    screen: int = 1,
+    patience: float | None = None,
     sample: int | None = None,
-    observation: str = "full",
+    observation: str | None = None,
     workers: int | None = None,
     store: PathLike | None = None,
     scheduler: str | None = None,
@@ -45,27 +48,34 @@ def evaluate(
             Stable-Baselines3 model, or a function from observations and masks to actions. Names label themselves.
         users: how many of the model's simulated users to meet, or any `Users`.
         task: what is scored. By default, naming the group if the users have one, and otherwise recommending.
+        screen: the questions in each of the `budget` turns. Named agents are made for `budget * screen` questions.
+        patience: the mean number of unanswered turns at which a user leaves. By default all stay.
         sample: how many of the given `Users` to meet. By default all of them, or 2,000 if there is no end to them.
-        observation: the layout that a function is given.
+        observation: the layout that a function is given. By default, that of the environments: `full` for naming the
+            group, and otherwise `history`.
         workers, store, scheduler: as in `Runner`.
     """
     model = load_model(model)
-    budget = checked_budget(model, budget)
+    budget = checked_budget(model, budget, screen)
+    if patience is not None:
+        patience = Patience(patience).mean
     entrants = labelled(agents)
     population, count = _population(model, users, sample)
-    _check_size(count, budget, len(entrants))
+    _check_size(count, budget * screen, len(entrants))
     if task is None:
         task = default_task(model, population)
     identifies = isinstance(task, IdentifyGroup)
+    if observation is None:
+        observation = "full" if identifies else "history"
     job_class = GroupInterviews if identifies else Interviews
     results_class: type[Results[Any]] = GroupResults if identifies else Results
 
-    ready = {label: as_agent(agent, model, budget, seed, observation) for label, agent in entrants.items()}
+    ready = {label: as_agent(agent, model, budget, seed, observation, screen) for label, agent in entrants.items()}
     panel = population.panel(count, seed)
-    results = results_class(model, task, budget, seed, population.description, panel)
+    results = results_class(model, task, budget, seed, population.description, panel, screen, patience)
     with Runner(workers, store, scheduler) as runner:
         for label, agent in ready.items():
-            job = job_class(agent, population, task, budget)
+            job = job_class(agent, population, task, budget, screen, patience, seed)
             with report.progress(label, len(panel.weights), show=progress) as advance:
                 arrays = _run(job, panel.cohort, runner if agent.stateless else Runner(1), advance)
             results.add(label, agent, arrays)
@@ -98,6 +108,6 @@ def _run(job: Interviews, cohort: Cohort, runner: Runner, advance: Callable[[flo
     size = job.agent.block
     blocks = [Block(places[start : start + size], cohort[start : start + size]) for start in places[::size]]
     prepared = {name: value for name, value in vars(job.agent).items() if not name.endswith("_seconds")}
-    settings = type(job.agent), prepared, job.users, job.task, job.budget
+    settings = type(job.agent), prepared, job.users, job.task, job.budget, job.screen, job.patience, job.seed
     shards = runner.map(job, blocks, settings=settings, done=lambda block: advance(len(block.places)))
     return {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.groups.base import GroupAgent
-from coldstart_gym.experiments.evaluation.interviews import Block, Interviews
+from coldstart_gym.experiments.evaluation.interviews import NOT_ASKED, Block, Interviews
 from coldstart_gym.experiments.evaluation.results import Result, Results, with_intervals
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
@@ -39,11 +39,13 @@ class GroupInterviews(Interviews):
         A repeated question shows the user nothing new, and counts as the group's worst.
         """
         ratings = group_model_of(self.agent.model).question_ratings
-        best = np.partition(ratings, -self.budget, axis=1)[:, -self.budget :].sum(1)
+        best_totals = -np.sort(-ratings, axis=1)[:, : questions.shape[1]].cumsum(1)
         asked = np.sort(questions, axis=1)
-        is_repeat = np.diff(asked, prepend=-1) == 0
+        was_asked = asked != NOT_ASKED
+        counts = was_asked.sum(1)
+        is_repeat = np.diff(asked, prepend=NOT_ASKED) == 0
         shown = np.where(is_repeat, ratings.min(1)[groups, None], ratings[groups[:, None], asked])
-        return np.asarray((best[groups] - shown.sum(1)) / self.budget)
+        return np.asarray((best_totals[groups, counts - 1] - shown.sum(1, where=was_asked)) / counts)
 
 
 class GroupResult(Result):

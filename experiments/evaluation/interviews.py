@@ -9,12 +9,14 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.randomness import fold_each, seed_key
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.interfaces import Cohort, Measures, State, Task, Users
 
 CURVE = "curve."  # begins the name of each measure among a shard's arrays
+NOT_ASKED = -1  # stands for the questions that a user did not stay for
 
 
 class Block(NamedTuple):
@@ -25,7 +27,7 @@ class Block(NamedTuple):
 
 
 class _Stopwatch:
-    """Adds up the time spent in an agent's `act`."""
+    """Adds up the time spent in an agent's turns."""
 
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
@@ -35,31 +37,35 @@ class _Stopwatch:
 
     def act(self, state: State) -> Ints:
         start = self._clock()
-        questions = self.agent.act(state)
+        questions = self.agent.turn(state)
         self.seconds += self._clock() - start
         return questions
 
 
 @dataclass(frozen=True)
 class Interviews:
-    """Called with a `Block`, it returns the questions [B, T], each measure [B, T + 1], and the times taken."""
+    """Called with a `Block`, it returns the questions [B, T * screen], each measure [B, T + 1], and the times taken."""
 
     agent: Agent
     users: Users
     task: Task
     budget: int
+    screen: int = 1
+    patience: float | None = None
+    seed: int = 0
 
     def __call__(self, block: Block) -> Arrays:
         compiling = self._warm_up()
         stopwatch = _Stopwatch(self.agent)
-        episodes = Episodes.begin(self.agent.model, self.budget, len(block.places))
+        episodes = self._begin(block.places)
         turns = [
             self._checked(self.measures(state, block.cohort), len(block.places))
             for state in episodes.play(stopwatch.act, self.users, block.cohort, block.places)
         ]
         curves = {CURVE + name: np.stack([turn[name] for turn in turns], axis=1) for name in turns[0]}
+        was_asked = np.arange(episodes.questions.shape[1]) < episodes.asked[:, None]
         return curves | {
-            "questions": episodes.questions.astype(np.int32),
+            "questions": np.where(was_asked, episodes.questions, NOT_ASKED).astype(np.int32),
             "seconds": np.array([stopwatch.seconds]),
             "compiling": np.array([compiling]),
         }
@@ -67,6 +73,13 @@ class Interviews:
     def measures(self, state: State, cohort: Cohort) -> Measures:
         """What is recorded before the first question and after each."""
         return self.task.measures(state, cohort)
+
+    def _begin(self, places: Ints) -> Episodes:
+        """A user's key is that of the same episode in an environment with this seed."""
+        keys = fold_each(seed_key(self.seed), places)
+        return Episodes.begin(
+            self.agent.model, self.budget, len(places), screen=self.screen, patience=self.patience, keys=keys
+        )
 
     def _checked(self, measures: Measures, size: int) -> Measures:
         copies = {name: np.array(values) for name, values in measures.items()}
@@ -76,8 +89,9 @@ class Interviews:
 
     def _warm_up(self) -> float:
         """Have the agent's kernels compiled off the clock, by one cheap question."""
-        state = Episodes.begin(self.agent.model, self.budget, 1).state(np.zeros(1, np.int64), left=1)
+        first = np.zeros(1, np.int64)
+        state = self._begin(first).state(first, left=1)
         start = time.perf_counter()
         if self.agent.stateless:
-            self.agent.act(state)
+            self.agent.turn(state)
         return time.perf_counter() - start

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.experiments.evaluation.interviews import CURVE
+from coldstart_gym.experiments.evaluation.interviews import CURVE, NOT_ASKED
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.reporting.report import can_plot, print_table, write_json
@@ -25,8 +25,9 @@ class Result:
 
     Attributes:
         weights: [U] each user's weight in every mean.
-        measures: the task's measures by name, each [U, T + 1]. Column t holds the state after t questions.
-        questions: [U, T] what was asked.
+        measures: the task's measures by name, each [U, T + 1]. Column t holds the state after t turns.
+        questions: [U, T * screen] what was asked, and -1 once the user had left.
+        asked: [U] how many questions each user stayed for.
     """
 
     def __init__(self, label: str, agent: Agent, weights: Floats, arrays: Arrays) -> None:
@@ -34,6 +35,7 @@ class Result:
         self.weights = weights
         self.measures = {name.removeprefix(CURVE): array for name, array in arrays.items() if name.startswith(CURVE)}
         self.questions = arrays["questions"]
+        self.asked = np.count_nonzero(self.questions != NOT_ASKED, axis=1)
         self.seconds_per_question = float(arrays["seconds"].sum() / self.questions.size)
         self.preparation_seconds = agent.preparation_seconds
         self.compilation_seconds = agent.compilation_seconds + float(arrays["compiling"].max())
@@ -60,9 +62,10 @@ class Result:
 
     @property
     def repeated(self) -> float:
-        """The share of the turns that were wasted on a question asked before."""
-        repeats = (np.diff(np.sort(self.questions, axis=1), axis=1) == 0).sum(1)
-        return float(np.average(repeats, weights=self.weights) / self.questions.shape[1])
+        """The share of the questions that were wasted, because they had been asked before."""
+        ordered = np.sort(self.questions, axis=1)
+        repeats = ((np.diff(ordered, axis=1) == 0) & (ordered[:, 1:] != NOT_ASKED)).sum(1)
+        return float(repeats @ self.weights / (self.asked @ self.weights))
 
     def __repr__(self) -> str:
         return f"Result({self.agent!r}: {self.score:.3f} on {len(self.weights):,} users)"
@@ -74,10 +77,22 @@ SomeResult = TypeVar("SomeResult", bound=Result)
 class Results(Mapping[str, SomeResult], Generic[SomeResult]):
     """Each agent's `Result` by its label. Row u is the same user of the `panel` in all of them."""
 
-    def __init__(self, model: UserModel, task: Task, budget: int, seed: int, population: str, panel: Panel) -> None:
+    def __init__(
+        self,
+        model: UserModel,
+        task: Task,
+        budget: int,
+        seed: int,
+        population: str,
+        panel: Panel,
+        screen: int = 1,
+        patience: float | None = None,
+    ) -> None:
         self.model = model
         self.task = task
         self.budget = budget
+        self.screen = screen
+        self.patience = patience
         self.seed = seed
         self.population = population
         self.panel = panel
@@ -108,6 +123,9 @@ class Results(Mapping[str, SomeResult], Generic[SomeResult]):
             {"agent": label, "budget": self.budget, "users": len(self.panel.weights)}
             | self._figures(result)
             | {
+                "screen": self.screen,
+                "patience": self.patience,
+                "questions_asked": result.mean(result.asked).mean,
                 "repeated": result.repeated,
                 "seconds_per_question": result.seconds_per_question,
                 "preparation_seconds": result.preparation_seconds,
@@ -130,6 +148,7 @@ class Results(Mapping[str, SomeResult], Generic[SomeResult]):
             {"agent": label}
             | self._cells(result)
             | {
+                "asked": f"{result.mean(result.asked).mean:.1f}",
                 "repeated": f"{result.repeated:.0%}",
                 "question": duration(result.seconds_per_question),
                 "prepare": f"{result.preparation_seconds:.1f} s",
@@ -137,14 +156,17 @@ class Results(Mapping[str, SomeResult], Generic[SomeResult]):
             }
             for label, result in self.items()
         ]
-        if not any(result.repeated for result in self.values()):
-            for row in rows:
+        any_repeated = any(result.repeated for result in self.values())
+        for row in rows:
+            if not any_repeated:
                 del row["repeated"]
+            if self.patience is None:
+                del row["asked"]
         print_table(
             list(rows[0]) if rows else [],
             [list(row.values()) for row in rows],
             title=self._title,
-            note=f"{self.budget} questions, {len(self.panel.weights):,} users ({self.population}), seed {self.seed}, "
+            note=f"{self._rules}, {len(self.panel.weights):,} users ({self.population}), seed {self.seed}, "
             f"95% intervals; model {self.model.fingerprint}, version {__version__}",
         )
 
@@ -157,6 +179,11 @@ class Results(Mapping[str, SomeResult], Generic[SomeResult]):
     @property
     def _title(self) -> str:
         return f"{self.model.name}: {self.model.origin}"
+
+    @property
+    def _rules(self) -> str:
+        turns = f"{self.budget} questions" if self.screen == 1 else f"{self.budget} screens of {self.screen}"
+        return turns if self.patience is None else f"up to {turns}, patience {self.patience:g}"
 
     def _figures(self, result: SomeResult) -> dict[str, Any]:
         """The part of a JSON row that depends on the task."""
@@ -174,8 +201,9 @@ class Results(Mapping[str, SomeResult], Generic[SomeResult]):
         from coldstart_gym.experiments.reporting.plots import figure, plot_curves
 
         curves = {label: result.curve(result.measures["score"]) for label, result in self.items()}
+        xlabel = "questions asked" if self.screen == 1 else "screens shown"
         with figure(folder / name, title=self._title) as (panel,):
-            plot_curves(panel, range(self.budget + 1), curves, xlabel="questions asked", ylabel=self.task.metric)
+            plot_curves(panel, range(self.budget + 1), curves, xlabel=xlabel, ylabel=self.task.metric)
 
 
 def with_intervals(**figures: Estimate) -> dict[str, Any]:
