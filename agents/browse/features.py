@@ -129,7 +129,7 @@ class PageFeatures:
         return [np.log1p(turns), FLAG * turns / (turns.sum(axis=1, keepdims=True) + 1)]
 
     def _near_path(self, latest: Ints, pages: Ints) -> Floats32:
-        weights = np.where(latest >= 0, PATH_WEIGHTS, 0)
+        weights = np.where(latest >= 0, PATH_WEIGHTS, 0).astype(np.float32)
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
         nearness = self._traffic.near.lookup(latest, pages, weights / (self._near_total[latest] + PSEUDO_STEPS))
         return np.log1p(PAIR_RESOLUTION * nearness)

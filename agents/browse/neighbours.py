@@ -19,7 +19,7 @@ from coldstart_gym.agents.browse.visit_search import VoteWeights, index_visits, 
 from coldstart_gym.browse.visits import MAX_VISIT_CLICKS
 
 LOOK_BACK = 20  # pages of a path that are compared
-_SAMPLES = (100, 250, 500, 1000, 2500, 5000)
+_SAMPLES = (25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000)
 _NEIGHBOURS = (20, 50, 100, 200, 500, 1500)
 
 # VSKNN's weight of the page that stands `back` places before the end of a path of `length` pages.

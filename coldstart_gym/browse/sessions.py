@@ -151,5 +151,5 @@ def _placeholder_gaps(gap: Floats, bounds: Ints) -> Ints:
     elsewhere = np.delete(gap, last_but_one)
     is_rare_elsewhere = (elsewhere == usual).sum() < PLACEHOLDER_SHARE_ELSEWHERE * np.isfinite(elsewhere).sum()
     if is_usual.mean() > PLACEHOLDER_SHARE_AT_END and is_rare_elsewhere:
-        return last_but_one[is_usual]
+        return np.compress(is_usual, last_but_one)
     return none

@@ -12,6 +12,7 @@ from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.click_tables import PAGE, VISIT, VISITOR
 from coldstart_gym.browse.site import Site
+from coldstart_gym.browse.urls import is_address
 from coldstart_gym.data.tables import Column, Ids, read_table
 
 AGE_BAND = 10  # years
@@ -32,10 +33,7 @@ def read_site(links: Any = None, categories: Any = None, *, pages: Any = None, e
     """
     link_pairs = () if links is None else _pairs(links, ("source", _SOURCE), ("target", _TARGET), encoding)
     labels = () if categories is None else _labels(categories, encoding)
-    listed = (
-        () if pages is None else _read(pages, [Column("page", (*PAGE, "loc"), position=0)], encoding)["page"].values
-    )
-    return Site.from_pairs(link_pairs, labels, listed)
+    return Site.from_pairs(link_pairs, labels, () if pages is None else _listed_pages(pages, encoding))
 
 
 def read_profiles(source: Any, visitors: Sequence[str], encoding: str) -> Ints:
@@ -89,6 +87,19 @@ def _pairs(
     if not pairs:
         raise InputError(f"no row of the {first[0]} and {second[0]} table has both; fill in the empty column")
     return pairs
+
+
+def _listed_pages(source: Any, encoding: str) -> list[str]:
+    column = _read(source, [Column("page", (*PAGE, "loc"), position=0)], encoding)["page"]
+    names = [str(name) for name in column.values]
+    # In a single column, nothing but its contents tells a title or an unusual header from a page.
+    strays = [name for name in names if not is_address(name)]
+    if 0 < len(strays) < len(names) / 2:
+        raise InputError(
+            f"the list of pages holds addresses and also {strays[0][:40]!r}; "
+            "keep one address a line, under no header or the header url"
+        )
+    return names
 
 
 def _labels(source: Any, encoding: str) -> Iterator[tuple[str, str]]:

@@ -33,9 +33,14 @@ def page_name(text: str) -> str:
     return _CREDENTIALS.sub("", _PARAMETERS.sub("", text), count=1) or "/"
 
 
+def is_address(page: str) -> bool:
+    """Whether this is a path from the site's root or a full URL, and not some other id."""
+    return page.startswith("/") or "://" in page
+
+
 def is_asset(page: str) -> bool:
     """Whether this is a style sheet, script, image, font or other part of a page."""
-    return (page.startswith("/") or "://" in page) and _ASSET.search(page) is not None
+    return is_address(page) and _ASSET.search(page) is not None
 
 
 class Location(NamedTuple):

@@ -125,4 +125,4 @@ def _is_on_young_page(visits: Visits) -> Flags:
         return np.zeros(len(visits.page), bool)
     first_time = np.full(len(visits.pages), visits.time.max())
     np.minimum.at(first_time, visits.page, visits.time)
-    return visits.time - first_time[visits.page] < YOUNG_AGE
+    return np.less(visits.time - first_time[visits.page], YOUNG_AGE)

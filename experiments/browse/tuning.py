@@ -33,7 +33,7 @@ def validation_steps(
 ) -> list[ValidationSteps]:
     """Steps from the second half of the warm-up, in periods as long as the reported ones where they fit."""
     warmup = visits.select(visits.ended < visits.began[period_of >= 0].min())
-    period_size = np.count_nonzero(period_of == 0)
+    period_size = int(np.count_nonzero(period_of == 0))
     validated = min(MAX_PERIODS * period_size, len(warmup) // 2)
     if not validated:
         return []

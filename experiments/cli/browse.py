@@ -44,6 +44,7 @@ Count = Annotated[int, typer.Option(help="Put this many pages in a list.")]
 
 @app.command()
 def fit(
+    context: typer.Context,
     logs: Logs = None,
     out: Annotated[Path, typer.Option(help="Write the routes to this file.")] = Path("routes.npz"),
     update: Annotated[bool, typer.Option("--update", help="Add the logs to the routes already in --out.")] = False,
@@ -65,7 +66,7 @@ def fit(
     json: Json = False,
 ) -> None:
     """Learn from click logs and save the result as a routes file, or add new logs to one."""
-    from coldstart_gym.browse import read_site, read_visits
+    from coldstart_gym.browse import read_site
     from coldstart_gym.experiments.cli.routes_file import fit_routes, update_routes
 
     check_out(out, "routes", *logs or (), pages, links, categories)
@@ -74,21 +75,7 @@ def fit(
     site = read_site(links, categories, pages=pages, encoding=encoding)
     visits = None
     if logs:
-        say("reading")
-        visits = read_visits(
-            logs,
-            layout=layout,
-            visit=visit,
-            visitor=visitor,
-            page=page,
-            time=time,
-            dwell=dwell,
-            rating=rating,
-            idle_minutes=idle,
-            encoding=encoding,
-            date_format=date_format,
-        )
-        _describe(visits)
+        visits = _read_logs(logs, context)
 
     if update:
         if visits is None and not site.pages:
@@ -125,6 +112,7 @@ def recommend(
 
 @app.command()
 def compare(
+    context: typer.Context,
     logs: Logs = None,
     agents: Annotated[str | None, typer.Option(help="The agents to score, with commas.", show_default="all")] = None,
     count: Count = 5,
@@ -150,29 +138,14 @@ def compare(
     json: Json = False,
 ) -> None:
     """Replay a log, and score each agent by how well it predicts the pages that visitors opened next."""
-    from coldstart_gym.browse import read_site, read_visits
+    from coldstart_gym.browse import read_site
     from coldstart_gym.experiments import browse
     from coldstart_gym.experiments.reporting.report import can_plot, write_json
 
     check_out_folder(out)
     if logs:
-        say("reading")
         site = read_site(links, categories, pages=pages, encoding=encoding)
-        visits = read_visits(
-            logs,
-            layout=layout,
-            visit=visit,
-            visitor=visitor,
-            page=page,
-            time=time,
-            dwell=dwell,
-            rating=rating,
-            demographics=demographics,
-            idle_minutes=idle,
-            encoding=encoding,
-            date_format=date_format,
-        )
-        _describe(visits)
+        visits = _read_logs(logs, context)
     else:
         visits, site = _synthetic_site(seed, pages, links, categories, demographics, visit, visitor, page, time)
     names = None if agents is None else [name.strip() for name in agents.split(",")]
@@ -184,6 +157,30 @@ def compare(
         write_json(out / "browse.json", results.rows())
         if can_plot():
             results.plot(out / "browse.png")
+
+
+def _read_logs(logs: list[Path], context: typer.Context) -> "Visits":
+    """Read the logs as the command's options say."""
+    from coldstart_gym.browse import read_visits
+
+    options = context.params
+    say("reading")
+    visits = read_visits(
+        logs,
+        layout=options["layout"],
+        visit=options["visit"],
+        visitor=options["visitor"],
+        page=options["page"],
+        time=options["time"],
+        dwell=options["dwell"],
+        rating=options["rating"],
+        demographics=options.get("demographics"),
+        idle_minutes=options["idle"],
+        encoding=options["encoding"],
+        date_format=options["date_format"],
+    )
+    _describe(visits)
+    return visits
 
 
 def _synthetic_site(seed: int, *log_options: object) -> tuple["Visits", "Site"]:

@@ -30,7 +30,7 @@ def write(tmp_path):
 
 
 def table(clicks, spell=str):
-    return ["visitor,page,time", *(f"{who},{page},{spell(T0 + time)}" for who, page, time in clicks)]
+    return ["visitor,page,time", *(f"{visitor},{page},{spell(T0 + time)}" for visitor, page, time in clicks)]
 
 
 def entry(host, page, time, status=200, method="GET", agent=BROWSER):
@@ -132,6 +132,11 @@ def test_access_logs_name_the_extra_that_they_need(write, monkeypatch):
 @pytest.mark.parametrize("lines", [["url", "/a", "/b"], ["/a", "/b"]], ids=["header", "bare"])
 def test_a_list_of_pages(write, lines):
     assert read_site(pages=write(lines)).pages == ("/a", "/b")
+
+
+def test_a_title_above_a_list_of_pages_is_no_page(write):
+    with pytest.raises(InputError, match="Our pages"):
+        read_site(pages=write(["Our pages", "/a", "/b"]))
 
 
 def test_an_access_log_drops_and_counts_what_is_no_page_view(tmp_path):
