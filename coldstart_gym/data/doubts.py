@@ -8,8 +8,8 @@ from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import events, names
 from coldstart_gym.data.columns import Column, header_key
+from coldstart_gym.data.rating_histogram import LARGEST_USUAL_RATING, looks_like_ratings
 from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.scales import LARGEST_USUAL_RATING, looks_like_ratings
 from coldstart_gym.data.tables import Table, TableReader
 
 _WIDEST_WITHOUT_HEADER = 12

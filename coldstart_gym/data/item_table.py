@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,12 +15,14 @@ from coldstart_gym.data.cells import BLANK_WORDS
 from coldstart_gym.data.columns import header_words, plain_header
 from coldstart_gym.data.tables import Ids
 
+_BLANKS = {*BLANK_WORDS, "(no genres listed)", "[]"}
 _IMAGE_WORDS = {"image", "img", "poster", "cover", "thumbnail", "picture", "photo"}
 _ID_WORDS = {"id", "ids", "isbn", "isbn13", "asin", "sku", "ean", "upc", "barcode", "url", "link"}
 _LIST_WORDS = {"genre", "genres", "tags", "authors", "categories", "cast", "actors", "directors", "keywords", "artists"}
 _TEXT_WORDS = {"title", "name", "description", "summary", "overview", "plot", "synopsis", "abstract", "text", "body"}
 _CATEGORY_WORDS = {"category", "brand", "genre", "author", "artist", "department", "aisle", "group", "type", "vendor"}
 _MOST_WORDS_IN_A_LABEL = 6  # on average; longer cells are free text
+_SHORTEST_RUN = 8  # of numbered columns that make a vector; goodbooks' `ratings_1` to `ratings_5` do not
 _NUMBER = re.compile(r"[-+]?[$€£]?\s?[\d.,]*\d([eE][-+]?\d\d?)?\s?[€%]?")
 _DATE = re.compile(r"((?:1[89]|20)\d\d)-\d\d-\d\d.*|\d\d?[-/. ]\w{1,9}[-/. ]((?:1[89]|20)\d\d)")
 
@@ -35,7 +38,7 @@ class ItemTable:
         numbers: [n] each, such as a year or a price. NaN where blank. A date is given as its year.
         labels: [n] each, such as an item's genres, authors or category, with lists split.
         texts: [n] each, free text such as a description.
-        vectors: [n, d] each, from a column of lists of numbers, such as embeddings. NaN where blank.
+        vectors: [n, d] each, such as embeddings, from lists of numbers or numbered columns. NaN where blank.
         row_ids: the id in each row of the source, if `ids` are not in its order.
     """
 
@@ -62,11 +65,22 @@ class ItemTable:
         for header, cells in columns.items():
             if any(cells) and header not in pictures:
                 table._add(header, cells)
+        table._join_numbered_columns()
         return table
 
     def title_by_id(self) -> dict[str, str]:
         """The titles of the items that have one."""
         return {item: title for item, title in zip(self.ids, self.titles, strict=True) if title}
+
+    def _join_numbered_columns(self) -> None:
+        """Take a run of columns such as `emb_0` to `emb_63` for one vector."""
+        runs = defaultdict(list)
+        for name in self.numbers:
+            if name[-1].isdigit():
+                runs[name.rstrip("0123456789").strip("_ ") or "vector"].append(name)
+        for stem, run in runs.items():
+            if len(run) >= _SHORTEST_RUN:
+                self.vectors[stem] = np.column_stack([self.numbers.pop(name) for name in run])
 
     def _add(self, header: str, cells: list[str]) -> None:
         name = plain_header(header)
@@ -105,7 +119,7 @@ def commonest_by_id(ids: Ids, column: Ids) -> tuple[list[str], float]:
 
 
 def _or_blank(cell: str) -> str:
-    return "" if cell.lower() in (*BLANK_WORDS, "(no genres listed)", "[]") else cell
+    return "" if cell.lower() in _BLANKS else cell
 
 
 def _holds_images(header: str, cells: list[str]) -> bool:
@@ -116,6 +130,11 @@ def _holds_images(header: str, cells: list[str]) -> bool:
 
 
 def _as_numbers(cells: list[str]) -> Floats | None:
+    """[n] if every filled cell is a number, a price or a date."""
+    with suppress(ValueError):  # plain numbers, as embeddings are, need no look at each cell
+        plain = np.array([cell or "nan" for cell in cells], float)
+        if not np.isinf(plain).any():
+            return plain
     numbers = np.full(len(cells), np.nan)
     for at, cell in enumerate(cells):
         if not cell:

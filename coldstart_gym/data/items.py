@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+
 from coldstart_gym.data import frames, names, zips
 from coldstart_gym.data.columns import header_key
 from coldstart_gym.data.item_table import ItemTable, commonest_by_id
 from coldstart_gym.data.jester import holds_jokes, read_jokes
 from coldstart_gym.data.netflix_prize import read_netflix_titles
 from coldstart_gym.data.reading_options import ColumnChoice
-from coldstart_gym.data.tables import Column, TableReader, open_table, read_table
+from coldstart_gym.data.tables import Column, Table, TableReader, open_table, read_table
 
 __all__ = ["ItemTable", "find_items_file", "read_item_list", "read_items", "read_titles"]
 
@@ -114,14 +116,10 @@ def _read_item_table(reader: TableReader, columns: list[Column], file_name: str)
         header = [f"column {at + 1}" for at in range(reader.width)]
     taken = reader.find(columns).values()
     others = [at for at, name in enumerate(header) if at not in taken and header_key(name) not in ("", "unnamed0")]
-    table = reader.read([*columns, *(Column(str(at), given=at + 1) for at in others)])
+    table = reader.read(columns)
     ids = table.ids["item-id"]
     titles = commonest_by_id(ids, table.ids["title"])[0] if "title" in table.ids else [""] * len(ids.values)
-    described = {}
-    for at in others:
-        cells, agreement = commonest_by_id(ids, table.ids[str(at)])
-        if agreement >= _LEAST_AGREEMENT:
-            described[header[at]] = cells
+    described = {header[at]: cells for at, cells in _cells_by_item(reader, table, others).items()}
     if header == _HEADERS["u.item"]:
         flags = {genre: described.pop(genre, [""] * len(titles)) for genre in _MOVIELENS_GENRES.split()}
         described["genres"] = [
@@ -129,3 +127,24 @@ def _read_item_table(reader: TableReader, columns: list[Column], file_name: str)
         ]
     items = ItemTable.from_columns([str(item) for item in ids.values], titles, described)
     return replace(items, row_ids=[str(item) for item in ids.tolist()])
+
+
+def _cells_by_item(reader: TableReader, table: Table, positions: list[int]) -> dict[int, list[str]]:
+    """Each column's cell for each item, in the order of the ids, without the columns that vary within items."""
+    if not positions:
+        return {}
+    ids = table.ids["item-id"]
+    key = table.positions["item-id"]
+    codes = ids.codes[ids.codes >= 0]
+    if len(codes) == len(ids.values):  # a row for each item
+        columns = reader.read_text(key, positions)
+        if len(columns[0]) == len(codes):
+            order = np.argsort(codes).tolist()
+            return {at: [cells[row] for row in order] for at, cells in zip(positions, columns, strict=True)}
+    repeated = reader.read([Column(str(at), given=at + 1) for at in (key, *positions)]).ids
+    described = {}
+    for at in positions:
+        cells, agreement = commonest_by_id(repeated[str(key)], repeated[str(at)])
+        if agreement >= _LEAST_AGREEMENT:
+            described[at] = cells
+    return described

@@ -15,10 +15,10 @@ from coldstart_gym.data.choices import ChoiceFinder
 from coldstart_gym.data.columns import Column, header_key
 from coldstart_gym.data.doubts import refuse_doubtful_ids, refuse_unexplained_flag, refuse_unnamed_rating
 from coldstart_gym.data.item_table import commonest_by_id
+from coldstart_gym.data.rating_histogram import LARGEST_USUAL_RATING, Locate, looks_like_ratings
 from coldstart_gym.data.rating_matrix import Ratings
 from coldstart_gym.data.rating_rows import RatingRows
 from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.scales import LARGEST_USUAL_RATING, Locate, looks_like_ratings
 from coldstart_gym.data.tables import Ids, Table, TableReader
 
 _SMALLEST_TIME = 10_000  # a third column of larger numbers holds no ratings or quantities

@@ -156,6 +156,18 @@ class TableReader:
             self._refuse_unparsed(table, role, kind_of_role[role])
         return table
 
+    def read_text(self, key: int, positions: Sequence[int]) -> list[list[str]]:
+        """The cells of some columns as they stand, "" where blank, in the rows that `read` gives an id in `key`.
+
+        This is much faster than `read` for many columns whose cells all differ.
+        """
+        texts = ", ".join(f"coalesce(trim(c{at}::VARCHAR), '') AS t{at}" for at in positions)
+        has_key = f"{cells.trimmed(f'c{key}::VARCHAR')} IS NOT NULL"
+        if self.source.dialect is not None and self.header is not None:
+            has_key += f" AND trim(c{key}) != {cells.quote(self.header[key])}"
+        arrays = self._execute(f"SELECT {texts} FROM {self.source.view} WHERE {has_key}").fetchnumpy()
+        return [array.tolist() for array in arrays.values()]
+
     def describe_cell(self, table: Table, role: str, index: int) -> str:
         """Name a cell of a table that was read, as in "ratings.csv, row 7: '11' in 'rating'"."""
         at = table.positions[role]

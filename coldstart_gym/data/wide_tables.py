@@ -8,10 +8,10 @@ import numpy as np
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import cells, events, names
 from coldstart_gym.data.columns import Column, header_key
+from coldstart_gym.data.rating_histogram import Locate
 from coldstart_gym.data.rating_matrix import Ratings
 from coldstart_gym.data.rating_rows import RatingRows
 from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.scales import Locate
 from coldstart_gym.data.sources import Source
 from coldstart_gym.data.tables import TableReader
 

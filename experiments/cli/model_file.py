@@ -53,7 +53,7 @@ def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:
     source = read_archive(out, "model", FORMAT_VERSION)[0].get("source")
     if source and source["size"] and _hash_of_start(ratings, source["size"]) == source["content"]:
         return
-    is_same_file = bool(source) and source["path"] == _hash_of_path(ratings, out)
+    is_same_file = source is not None and source["path"] == _hash_of_path(ratings, out)
     if not (_has_as_many_ratings(model, data) and (is_same_file or _has_same_users(model, data))):
         raise InputError(f"{out} holds a model of other data than {ratings} ({model.origin}); {advice}")
 

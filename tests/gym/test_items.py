@@ -47,3 +47,10 @@ def test_movielens_flags_become_genres(saved):
     flags = "|".join("1" if genre in (1, 18) else "0" for genre in range(19))
     items = read_items(saved(f"1|Café (1995)|01-Jan-1995||http://a.example|{flags}\n".encode("latin-1"), "u.item"))
     assert (items.titles, items.labels) == (["Café (1995)"], {"genres": [("Action", "Western")]})
+
+
+def test_numbered_columns_are_one_vector():
+    vectors = np.random.default_rng(0).normal(size=(3, 8))
+    items = read_items(pd.DataFrame(vectors).add_prefix("emb_").assign(item=[1, 2, 3], year=1995).iloc[::-1])
+    assert list(items.numbers) == ["year"]
+    np.testing.assert_array_equal(items.vectors["emb"], vectors)
