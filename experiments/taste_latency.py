@@ -1,68 +1,121 @@
-"""Time a question and a recommendation of the `taste` agent, with 20,000 items.
+"""Time the taste model with 20,000 items: the turns of an interview, and a batch of known histories.
 
-python -m coldstart_gym.experiments.taste_latency
+    python -m coldstart_gym.experiments.taste_latency
+
+If `implicit` is installed, its ALS recalculates the same users and recommends to them, for comparison.
 """
 
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 from coldstart_gym.agents import Interview, make_agent
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.experiments.reporting.report import print_table
-from coldstart_gym.models.factors.measurements import Factors
-from coldstart_gym.models.fitted import FittedModel
-from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym.fitting.tastes import fit_tastes, well_known_items
+from coldstart_gym.models.tastes.model import TasteModel
+from coldstart_gym.questions import make_questions
 
-GROUPS, ITEMS, ASKABLE, RANK, CLUSTERS, LINKED, LINKS = 32, 20_000, 3000, 32, 64, 1000, 100_000
-INTERVIEWS, BUDGET = 40, 25
+ITEMS = 20_000
+TRAINING_USERS = 20_000  # enough for the larger of the two ranks
+DRAWS = 60  # of an item by each user; repeats count once
+GENRES = 20
+WORDS = 5000
+
+INTERVIEWS = 40
+BUDGET = 25
+HISTORIES = 10_000
+ALS_FACTORS = 64
+REPEATS = 3
 
 
-def largest_fit(rng: np.random.Generator) -> FittedModel:
-    """Random numbers in the largest shapes that a default fit gives."""
-    identity, shape = np.eye(RANK), (GROUPS, ITEMS)
-    tastes = Tastes(
-        rng.uniform(-0.17, 0.17, (2, ITEMS, RANK)),
-        rng.normal(0, 0.5, (CLUSTERS, RANK)),
-        0.75 * identity,
-        rng.dirichlet(np.ones(CLUSTERS), GROUPS),
-        np.arange(LINKED),
-        rng.integers(2 * LINKED, size=(2, LINKS)),
-        rng.normal(0, 0.03, LINKS),
+def made_up_ratings(users: int, rng: np.random.Generator) -> csr_array:
+    """[users, ITEMS] stars. Popularity has a long tail, and each user takes half of their items from one genre."""
+    items = (ITEMS * rng.random((users, DRAWS)) ** 3).astype(np.int64)
+    items[:, ::2] += rng.integers(GENRES, size=(users, 1)) - items[:, ::2] % GENRES
+    ratings = csr_array((np.ones(items.size), (np.arange(users).repeat(DRAWS), items.ravel())), (users, ITEMS))
+    ratings.data = rng.choice(5, ratings.nnz, p=[0.05, 0.1, 0.25, 0.35, 0.25]).astype(np.float32) + 1
+    return ratings
+
+
+def made_up_catalogue(rng: np.random.Generator) -> Catalogue:
+    """Each item has a genre and three words."""
+    columns = np.column_stack([np.arange(ITEMS) % GENRES, GENRES + rng.integers(WORDS, size=(ITEMS, 3))])
+    catalogue = Catalogue(range(ITEMS))
+    catalogue.features = normalize(
+        csr_array((np.ones(columns.size, np.float32), (np.arange(ITEMS).repeat(4), columns.ravel())))
     )
-    groups = GroupModel(
-        rng.normal(3.5, 0.3, shape),
-        np.ones(shape),
-        askable=np.arange(ASKABLE),
-        seen=rng.uniform(0.3, 0.6, shape) / (1 + np.arange(ITEMS) / 200),
-        scale=(1, 5),
-        answers="stars",
-        unseen=True,
-        factors=Factors(tastes.loadings, identity),
-    )
-    return FittedModel(groups, tastes)
+    return catalogue
 
 
-def main() -> None:
+def time_turns(model: TasteModel, rng: np.random.Generator) -> None:
     """Print the median and the 99th percentile of each call. The first interview only warms up."""
-    rng = np.random.default_rng(0)
-    agent = make_agent("taste", largest_fit(rng), BUDGET)
+    agent = make_agent("taste", model, BUDGET)
+
+    def turn(interview: Interview) -> None:
+        interview.answer(interview.ask(), int(rng.integers(6)) or None)
+        interview.recommend(10)
+
     calls: dict[str, Callable[[Interview], object]] = {
-        "ask and answer": lambda one: one.answer(one.ask(), int(rng.integers(6)) or None),
-        "recommend": lambda one: one.recommend(10),
-        "from_json": lambda one: Interview.from_json(agent, one.to_json()),
+        "ask, answer and recommend(10)": turn,
+        "to_json and from_json": lambda interview: Interview.from_json(agent, interview.to_json()),
     }
     seconds = np.zeros((len(calls), INTERVIEWS + 1, BUDGET))
     for number in range(INTERVIEWS + 1):
         interview = Interview(agent)
-        for turn, (row, call) in ((turn, entry) for turn in range(BUDGET) for entry in enumerate(calls.values())):
-            start = time.perf_counter()
-            call(interview)
-            seconds[row, number, turn] = time.perf_counter() - start
+        for step in range(BUDGET):
+            for row, call in enumerate(calls.values()):
+                start = time.perf_counter()
+                call(interview)
+                seconds[row, number, step] = time.perf_counter() - start
     figures = 1000 * np.percentile(seconds[:, 1:], [50, 99], axis=(1, 2)).T
     rows = [(name, *(f"{value:.2f} ms" for value in row)) for name, row in zip(calls, figures, strict=True)]
-    print_table(["call", "median", "99th percentile"], rows, title=f"{ITEMS:,} items, {GROUPS} groups, rank {RANK}")
+    print_table(["call", "median", "99th percentile"], rows, title=f"{ITEMS:,} items, {model.tastes}")
+
+
+def time_histories(model: TasteModel, training: csr_array, histories: csr_array) -> None:
+    """Print the best of a few times that ten recommendations for each of the `histories` take."""
+    calls: dict[str, Callable[[], object]] = {"taste": lambda: model.recommend(histories, 10)}
+    if find_spec("implicit"):
+        from implicit.als import AlternatingLeastSquares
+
+        with threadpool_limits(1, "blas"):  # as it asks; it has threads of its own
+            als = AlternatingLeastSquares(ALS_FACTORS, iterations=2, random_state=0, use_gpu=False)
+            als.fit(csr_matrix(training), show_progress=False)
+        users = np.arange(histories.shape[0])
+        matrix = csr_matrix(histories)
+        calls[f"implicit's ALS, {ALS_FACTORS} factors"] = lambda: als.recommend(users, matrix, recalculate_user=True)
+
+    rows = []
+    for name, call in calls.items():
+        # Each may use whichever number of BLAS threads suits it.
+        timings = [_timed(call, blas_threads) for blas_threads in (1, None) for _ in range(REPEATS)]
+        rows.append((name, *(f"{seconds:.2f} s" for seconds in min(timings))))
+    print_table(["recommender", "time", "processor time"], rows, title=f"{histories.shape[0]:,} known histories")
+
+
+def _timed(call: Callable[[], object], blas_threads: int | None) -> tuple[float, float]:
+    with threadpool_limits(blas_threads, "blas"):
+        start = time.perf_counter()
+        processor_start = time.process_time()
+        call()
+        return time.perf_counter() - start, time.process_time() - processor_start
+
+
+def main() -> None:
+    """Fit a model to made-up ratings, and time it."""
+    rng = np.random.default_rng(0)
+    training = made_up_ratings(TRAINING_USERS, rng)
+    catalogue = made_up_catalogue(rng)
+    questions = make_questions("stars", well_known_items(training), unseen=True)
+    model = TasteModel(fit_tastes(training, catalogue, questions).arrays(), catalogue, questions)
+    time_turns(model, rng)
+    time_histories(model, training, made_up_ratings(HISTORIES, rng))
 
 
 if __name__ == "__main__":

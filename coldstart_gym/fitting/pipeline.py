@@ -185,7 +185,7 @@ def fit_in_detail(
 
         from coldstart_gym.fitting.tastes import add_tastes
 
-        tell("fitting tastes within groups")
+        tell("fitting tastes")
         model = add_tastes(group_model, data, members, seed=seed, keep_askable=listed is not None)
     return Fit(model, members, error, one_group_error)
 

@@ -7,6 +7,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.stored import FORMAT_VERSION, Entries, StoredModel
+from coldstart_gym.models.tastes.model import TasteModel, taste_arrays
 
 
 def read_model(path: PathLike) -> StoredModel:
@@ -17,9 +18,9 @@ def read_model(path: PathLike) -> StoredModel:
     try:
         if entries.meta["version"] == 1:
             entries = _upgraded_from_1(entries)
-        if any(name.startswith("tastes.") for name in entries.arrays):
-            return FittedModel.from_entries(entries)
-        return GroupModel.from_entries(entries)
+        if not taste_arrays(entries):
+            return GroupModel.from_entries(entries)
+        return FittedModel.from_entries(entries) if "mean" in entries.arrays else TasteModel.from_entries(entries)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is a damaged model file ({error})") from error
 

@@ -10,14 +10,17 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import Arrival, Beliefs, Scores, UserModel, Users
 from coldstart_gym.models.deferred import Deferred
 from coldstart_gym.models.groups.beliefs import GroupBeliefs
+from coldstart_gym.models.groups.extension import with_average_items
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.stored import Entries, StoredModel
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.model import TasteModel
-from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym.models.tastes.model import PREFIX, TasteModel, taste_arrays
+from coldstart_gym.models.tastes.parameters import Arrays
+from coldstart_gym.models.tastes.upgrade import FORMAT_1_ARRAYS, upgraded_tastes
 
 # These read the same on a fitted model as on its group model.
 _GROUP_ATTRIBUTES = ("groups", "mean", "variance", "prior", "seen", "histogram")
@@ -26,13 +29,16 @@ _GROUP_ATTRIBUTES = ("groups", "mean", "variance", "prior", "seen", "histogram")
 class FittedModel(StoredModel):
     """The groups serve the paper's task and its agents, and give `belief`. The tastes give the recommendations.
 
+    Args:
+        stored_tastes: the taste model's arrays. Those of a file of format 1 are kept as they are, and with them the
+            fingerprint that stored interviews and policies check.
+
     Attributes:
         group_model, taste_model: each is a `UserModel` in its own right.
+        tastes: the taste model's parameters.
     """
 
-    def __init__(self, group_model: GroupModel, tastes: Tastes) -> None:
-        if (len(tastes.members), tastes.items) != group_model.mean.shape:
-            raise InputError(f"the tastes are for {len(tastes.members)} groups and {tastes.items:,} items, unlike mean")
+    def __init__(self, group_model: GroupModel, stored_tastes: Arrays) -> None:
         super().__init__(
             group_model.catalogue,
             group_model.questions,
@@ -41,8 +47,13 @@ class FittedModel(StoredModel):
             fitted_users=group_model.fitted_users,
         )
         self.group_model = group_model
-        self.tastes = tastes
-        self.taste_model = TasteModel(self, group_model.population, tastes, group_model.prior @ tastes.members)
+        if "centres" in stored_tastes:
+            self.taste_model = TasteModel.beside(self, upgraded_tastes(group_model, stored_tastes).arrays())
+            self._stored_tastes = {name: stored_tastes[name] for name in FORMAT_1_ARRAYS}
+        else:
+            self.taste_model = TasteModel.beside(self, stored_tastes)
+            self._stored_tastes = self.taste_model.arrays
+        self.tastes = self.taste_model.tastes
 
     def __getattr__(self, name: str) -> Any:
         if name not in _GROUP_ATTRIBUTES:
@@ -68,25 +79,40 @@ class FittedModel(StoredModel):
 
     @cached_property
     def fingerprint(self) -> str:
-        return self.group_model.fingerprint_with(self.tastes.own_arrays().values())
+        return self.group_model.fingerprint_with(self._stored_tastes.values())
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(self.group_model.replace(**changes), self.tastes)
+        return type(self)(self.group_model.replace(**changes), self._stored_tastes)
+
+    def with_catalogue(self, catalogue: Catalogue) -> Self:
+        """This model with more items, which are ranked by their features. `catalogue` lists the present items first."""
+        taste_model = self.taste_model.with_catalogue(catalogue)
+        popularity = taste_model.tastes.statistics.popularity[self.items :]
+        return type(self)(with_average_items(self.group_model, catalogue, popularity), taste_model.arrays)
+
+    @cached_property
+    def group_tastes(self) -> Floats:
+        """[G, R] the factors that best explain how each group differs from the population."""
+        groups = self.group_model
+        seen = np.ones_like(groups.mean) if groups.seen is None else groups.seen
+        variables = np.stack([seen, seen * (groups.mean - groups.population.mean) / self.tastes.opinion_unit])
+        gaps = variables - (groups.prior @ variables)[:, None]
+        loadings = self.tastes.loadings.astype(np.float64)
+        weighted = loadings * self.taste_model.tables.rarity[:, None]
+        precision = np.einsum("vir,vis->rs", weighted, loadings) + 1e-3 * np.eye(self.tastes.rank)
+        return np.asarray(np.linalg.solve(precision, (gaps @ weighted).sum(0).T).T)
 
     def entries(self) -> Entries:
         meta, arrays = self.group_model.entries()
-        for name, array in self.tastes.own_arrays().items():
-            arrays[f"tastes.{name}"] = array
-        return Entries(meta, arrays)
+        return Entries(meta, arrays | {PREFIX + name: array for name, array in self._stored_tastes.items()})
 
     @classmethod
     def from_entries(cls, entries: Entries) -> Self:
         """The inverse of `entries`."""
-        own = {name.removeprefix("tastes."): array for name, array in entries.arrays.items() if "tastes." in name}
-        return cls(GroupModel.from_entries(entries), Tastes(entries.arrays["factors.loadings"], **own))
+        return cls(GroupModel.from_entries(entries), taste_arrays(entries))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.group_model, self.tastes)
+        return type(self), (self.group_model, self._stored_tastes)
 
     def __repr__(self) -> str:
         sizes = f"{self.groups} groups and tastes, {self.items} items"
@@ -107,7 +133,7 @@ class FittedBeliefs(Beliefs):
 
     def reset(self, rows: Ints, prior: Floats | None = None) -> None:
         self.groups.reset(rows, prior)
-        self.tastes.reset(rows, None if prior is None else prior @ self.model.tastes.members)
+        self.tastes.reset(rows, None if prior is None else prior @ self.model.group_tastes)
 
     def update(self, questions: Ints, answers: Floats) -> None:
         self.groups.call("update", questions, answers)
@@ -118,13 +144,10 @@ class FittedBeliefs(Beliefs):
         self.tastes.call("update_items", items, answers, arrival)
 
     def scores(self, items: Ints) -> Scores:
-        scores = self.tastes.current().scores(items)
-        if share := float(self.model.tastes.groups_share):
-            scores += share * (self.groups.current().scores(items) - scores)
-        return np.asarray(scores)
+        return self.tastes.current().scores(items)
 
     def ratings(self, items: Ints) -> Scores:
-        return self.scores(items) if self.questions.implicit else self.tastes.current().ratings(items)
+        return self.tastes.current().ratings(items)
 
     def summary(self) -> Scores:
         return self.groups.current().summary()

@@ -133,6 +133,21 @@ class Questions(ABC):
         worst, best = self.values[[0, -1]] if self.values.size else self.scale
         return np.where(tapped, best, UNSEEN if self.unseen else worst)
 
+    def typical_ratings(self, answers: Floats, means: Floats, deviation: float) -> Floats:
+        """[B, S] the ratings that typically lie behind `answers` [B]. `UNSEEN` and `SKIPPED` stay as they are.
+
+        Args:
+            means, deviation: [B, S] each item's mean rating, and the standard deviation of ratings around those.
+        """
+        given = np.isfinite(answers)
+        return np.where(
+            given[:, None], self._ratings_behind(np.where(given, answers, 0), means, deviation), answers[:, None]
+        )
+
+    def _ratings_behind(self, answers: Floats, means: Floats, deviation: float) -> Floats:
+        """`typical_ratings`, for the users who know the items."""
+        return answers[:, None]
+
     def checked(self, answer: Any) -> float:
         """A person's answer as a float. `None` is "haven't seen it", which for a purchase is "not chosen"."""
         if answer is None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError, one_of
-from coldstart_gym.questions.base import SKIPPED, Questions
+from coldstart_gym.questions.base import SKIPPED, UNSEEN, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
 from coldstart_gym.questions.levels import nearest_levels
 
@@ -20,6 +20,9 @@ BINNED_DEVIATIONS = 2.5  # the inner bins reach this far beyond the extreme mean
 MAX_WHOLE_STARS = 20  # a wider scale without levels gets `DEFAULT_STARS` even steps instead of its whole numbers
 DEFAULT_STARS = 5
 MAX_PAIRS = 512
+# How far above and below the least liked rating a like and a dislike typically lie, as shares of the scale.
+TYPICAL_LIKE = 0.2
+TYPICAL_DISLIKE = -0.25
 
 
 class RatingQuestions(Questions):
@@ -142,6 +145,10 @@ class LikeQuestions(BinaryQuestions):
     def _answers_to(self, ratings: Floats) -> Floats:
         return (ratings[:, 0] >= self.liked_from).astype(np.float64)
 
+    def _ratings_behind(self, answers: Floats, means: Floats, deviation: float) -> Floats:
+        low, high = self.scale
+        return self.liked_from + (high - low) * np.where(answers[:, None] == 1, TYPICAL_LIKE, TYPICAL_DISLIKE)
+
 
 class PairQuestions(BinaryQuestions):
     """Which of two items the user prefers: 1 for the first. Unless `items` lists pairs, the first `MAX_PAIRS` serve."""
@@ -168,6 +175,16 @@ class PairQuestions(BinaryQuestions):
         first, second = ratings.T
         return np.where(first == second, SKIPPED, first > second)
 
+    def _ratings_behind(self, answers: Floats, means: Floats, deviation: float) -> Floats:
+        """The means of two normal ratings, given which is higher: an expected win says less than an upset."""
+        from scipy.special import erfcx
+
+        if means.shape[1] == 1:  # the rating of a single item
+            return answers[:, None]
+        signs = np.where(answers[:, None] == 1, [1.0, -1.0], [-1.0, 1.0])
+        lead = (signs * means).sum(1, keepdims=True) / (2 * deviation)
+        return np.asarray(means + signs * deviation / (np.sqrt(np.pi) * erfcx(-lead)))
+
 
 class ChoiceQuestions(BinaryQuestions):
     """Chosen or not, for purchases and clicks. An item's mean "rating" is the probability of choosing it."""
@@ -186,6 +203,9 @@ class ChoiceQuestions(BinaryQuestions):
 
     def _answers_to(self, ratings: Floats) -> Floats:
         return ratings[:, 0]
+
+    def _ratings_behind(self, answers: Floats, means: Floats, deviation: float) -> Floats:
+        return np.where(answers[:, None] == 0, UNSEEN, 1.0)
 
 
 _KINDS: dict[str, type[Questions]] = {

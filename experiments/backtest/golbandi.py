@@ -7,7 +7,7 @@ from scipy.sparse import hstack
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.experiments.backtest.training import Training, tuned, with_values
-from coldstart_gym.fitting.validators import filled
+from coldstart_gym.fitting.groups.validators import filled
 
 SHRINKAGES = (10.0, 30.0, 100.0, 300.0, 1000.0)  # users' worth of the parent's prediction in a child's
 LEAST_TO_SPLIT = 20

@@ -7,7 +7,7 @@ from scipy.special import entr
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.experiments.backtest.training import Training, tuned, with_values
-from coldstart_gym.fitting.validators import filled
+from coldstart_gym.fitting.groups.validators import filled
 
 RIDGES = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 FEATURES = 3  # of an answer: seen, liked, and the rating's distance from the item's mean

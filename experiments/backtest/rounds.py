@@ -18,9 +18,9 @@ from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.groups import GroupResult
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.fitting.groups.assignment import assign_groups
+from coldstart_gym.fitting.groups.validators import filled
 from coldstart_gym.fitting.pipeline import fit_in_detail
 from coldstart_gym.fitting.tastes import add_tastes
-from coldstart_gym.fitting.validators import filled
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.models.groups.replayed import ReplayedGroupUsers

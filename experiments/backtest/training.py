@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.groups.tallies import Matrix
-from coldstart_gym.fitting.validators import filled
+from coldstart_gym.fitting.groups.validators import filled
 
 DENSE = 0.9  # share of the cells that hold a rating
 MOST_QUESTIONS = 1000

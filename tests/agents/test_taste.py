@@ -2,13 +2,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
-from coldstart_gym import GroupModel
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents import Interview, make_agent
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.models.fitted import FittedModel
-from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym.fitting.tastes import fit_tastes
+from coldstart_gym.interfaces import Arrival, State
+from coldstart_gym.models.tastes.model import TasteModel
+from coldstart_gym.questions import UNSEEN, make_questions
 from coldstart_gym.tasks import Recommend
 
 
@@ -24,12 +27,41 @@ def finish(interview, turns=99):
 
 def two_rivalries(seen):
     """Items 0 and 1 are rivals in one taste, which 2 and 3 reveal. Items 4 and 5 are rivals in another, as is 6."""
-    loadings = np.zeros((2, 7, 2))
-    loadings[1, :4, 0], loadings[1, 4:, 1] = [0.8, -0.8, 0.9, 0.6], [0.8, -0.8, 0.9]
-    tastes = Tastes(loadings, [[0, 0]], np.eye(2), [[1]])
-    rates = [[0.9, 0.9, seen, 0.9, 0.9, 0.9, 0.9]]
-    arrays = np.full((1, 7), 3.5), np.ones((1, 7))
-    return FittedModel(GroupModel(*arrays, askable=[2, 3, 6], seen=rates, scale=(1, 5), unseen=True), tastes)
+    rng = np.random.default_rng(0)
+    loadings = np.zeros((2, 7))
+    loadings[0, :4] = [0.8, -0.8, 0.9, 0.6]
+    loadings[1, 4:] = [0.8, -0.8, 0.9]
+    ratings = 3.5 + rng.normal(size=(4000, 2)) @ loadings + rng.normal(size=(4000, 7)) * 0.5
+    known = rng.random(ratings.shape) < [0.9, 0.9, seen, 0.9, 0.9, 0.9, 0.9]
+    return taste_model(ratings.clip(1, 5) * known, askable=[2, 3, 6])
+
+
+def taste_model(ratings, askable):
+    catalogue = Catalogue(range(ratings.shape[1]))
+    questions = make_questions("ratings", askable, unseen=True)
+    return TasteModel(fit_tastes(csr_array(ratings), catalogue, questions).arrays(), catalogue, questions)
+
+
+@pytest.fixture(scope="module")
+def niches():
+    """Everybody knows some of 100 bestsellers. Three niches of 20 items follow, each known to a tenth of the users.
+    Items 0, 1 and 2 are a trilogy."""
+    rng = np.random.default_rng(0)
+    niche = rng.integers(10, size=(3000, 1))
+    rates = np.hstack([np.full((3000, 100), 0.15), np.where(niche == np.arange(60) // 20, 0.5, 0.003)])
+    known = rng.random(rates.shape) < rates
+    known[:, :3] = (rng.random((3000, 1)) < 0.5) & (rng.random((3000, 3)) < 0.9)
+    return taste_model(known * rng.integers(3, 6, known.shape), np.arange(160))
+
+
+def state_of(model, favourites=(), size=1):
+    beliefs = model.beliefs(size)
+    beliefs.reset(np.arange(size))
+    mask = np.ones((size, len(model.questions)), np.int8)
+    for item in favourites:
+        beliefs.update_items(np.full((size, 1), item), np.full(size, 5.0), Arrival.VOLUNTEERED)
+        mask[:, item] = 0
+    return State(beliefs, mask, np.zeros((size, 0), np.int64), np.zeros((size, 0)), 5, np.arange(size))
 
 
 @pytest.mark.parametrize(("seen", "among", "best"), [(0.9, [0, 1], 2), (0.1, [0, 1], 3), (0.9, [4, 5], 6)])
@@ -68,9 +100,59 @@ def test_threads_can_share_it(with_tastes):
         assert list(pool.map(lambda key: finish(Interview(agent, key=key)), range(12))) == alone
 
 
-def test_it_goes_on_past_the_end_of_its_menu(with_tastes, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.agents.recommend.taste.MOST", 5)
-    assert sorted(finish(Interview(make_agent("taste", with_tastes, 60)))) == list(range(60))
+def test_it_goes_on_past_the_end_of_its_shortlist(with_tastes):
+    assert sorted(finish(Interview(make_agent("taste", with_tastes, 60, shortlist=5)))) == list(range(60))
+
+
+def test_the_shortlist_follows_a_user_into_a_niche(niches):
+    agent = make_agent("taste", niches, 5, shortlist=10)
+    assert agent.act(state_of(niches))[0] < 100
+    assert agent.act(state_of(niches, [120, 121]))[0] in range(122, 140)
+
+
+def test_a_screen_spans_the_tastes_and_holds_one_of_a_trilogy(niches):
+    tiles = make_agent("taste", niches, 5).screen(state_of(niches), 8)[0]
+    assert len(set(tiles)) == 8
+    assert np.count_nonzero(tiles < 3) == 1
+    assert set((tiles[tiles >= 100] - 100) // 20) == {0, 1, 2}
+
+
+def test_a_screen_puts_closed_questions_last(niches):
+    state = state_of(niches)
+    state.mask[:, 4:] = 0
+    tiles = make_agent("taste", niches, 5).screen(state, 6)[0]
+    assert sorted(tiles[:4]) == [0, 1, 2, 3]
+    assert len(set(tiles)) == 6
+
+
+def test_aiming_it_changes_only_the_copy(niches):
+    agent = make_agent("taste", niches, 5)
+    before = agent.act(state_of(niches))
+    assert agent.aimed_at(np.arange(140, 150)).act(state_of(niches))[0] >= 140
+    assert agent.act(state_of(niches)) == before
+
+
+def test_users_in_a_batch_get_the_questions_that_they_would_get_alone(niches):
+    agent = make_agent("taste", niches, 5)
+    state = state_of(niches, size=6)
+    state.beliefs.update(np.array([100, 100, 100, 120, 120, 0]), np.array([5, UNSEEN, 5, 5, 1, 5]))
+    state.mask[2, 101:120] = 0
+    alone = [agent.act(state._replace(beliefs=state.beliefs.select([row]), mask=state.mask[[row]])) for row in range(6)]
+    assert agent.act(state).tolist() == np.ravel(alone).tolist()
+    preferences = agent.preferences(state)
+    assert preferences.argmax(1).tolist() == np.ravel(alone).tolist()
+    assert preferences.sum(1) == pytest.approx(1)
+    assert not preferences[state.mask == 0].any()
+
+
+def test_it_knows_when_more_questions_will_not_help(niches):
+    agent = make_agent("taste", niches, 5)
+    state = state_of(niches)
+    assert not agent.has_learnt_enough(state)[0]
+    for item in [0, 1, 2, *range(100, 160)]:  # the bestsellers say nothing about each other
+        state.beliefs.update(np.array([item]), np.array([UNSEEN]))
+        state.mask[0, item] = 0
+    assert agent.has_learnt_enough(state)[0]
 
 
 def test_a_prior_changes_the_recommendations(with_tastes):

@@ -15,7 +15,7 @@ from coldstart_gym.experiments.backtest import METHODS, Protocol, linear, run_ba
 from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
 from coldstart_gym.experiments.backtest.rounds import rounds
 from coldstart_gym.experiments.backtest.training import Training
-from coldstart_gym.fitting.validators import filled
+from coldstart_gym.fitting.groups.validators import filled
 from coldstart_gym.metrics import mean_squared_error, top_rating
 from coldstart_gym.metrics import ndcg as judged
 

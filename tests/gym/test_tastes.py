@@ -1,199 +1,253 @@
-import copy
 import pickle
 from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
-from scipy.special import ndtr, softmax
-from scipy.stats import multivariate_normal, norm, truncnorm
+from scipy.sparse import csr_array
 
-from coldstart_gym import GroupModel, load_model
+from coldstart_gym import load_model
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.experiments import evaluate
-from coldstart_gym.metrics import top_positions
-from coldstart_gym.models.factors.filter import truncated
-from coldstart_gym.models.factors.measurements import Factors
-from coldstart_gym.models.fitted import FittedModel
-from coldstart_gym.models.groups.users import true_groups
-from coldstart_gym.models.tastes.forecast import normal_cdf
-from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym._util.randomness import fold_each
+from coldstart_gym.interfaces import Arrival
+from coldstart_gym.models.tastes.model import TasteModel
+from coldstart_gym.models.tastes.observations import noise_of
+from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.questions import SKIPPED, UNSEEN
 
 FORMATS = Path(__file__).parents[1] / "formats"
+ITEMS = np.arange(60)
+FILM, SEQUEL = 0, 1
 
 
-def with_plain_tastes(model, loadings):
-    identity = np.eye(loadings.shape[2])
-    tastes = Tastes(loadings, 0 * identity[:1], identity, np.ones((model.groups, 1)))
-    return FittedModel(model.replace(factors=Factors(loadings, identity)), tastes)
+@pytest.fixture(scope="module")
+def model(with_tastes):
+    return with_tastes.taste_model
 
 
-def started(model, size=1):
-    made = model.beliefs(size)
-    made.reset(np.arange(size), model.prior)
-    return made
+def after(model, answers=(), arrival=Arrival.ASKED, size=1):
+    beliefs = model.beliefs(size)
+    beliefs.reset(np.arange(size))
+    for item, answer in dict(answers).items():
+        beliefs.update_items(np.full((size, 1), item), np.full(size, float(answer)), arrival)
+    return beliefs
 
 
-def answers_of(model, count, question):
-    users = model.simulated_users()
-    panel = users.panel(count, 0)
-    return users.answer(panel.cohort, np.full(count, question)), true_groups(panel.cohort)
+def rank_of(item, beliefs):
+    scores = beliefs.scores(ITEMS)[0]
+    return np.count_nonzero(scores[2:] > scores[item])
 
 
-@pytest.mark.parametrize("bounds", [(-np.inf, 0.3), (1.0, np.inf), (-0.5, 2.0), (9.0, 10.0), (-np.inf, -12.0)])
-def test_truncated_moments(bounds):
-    chance = norm.sf(bounds[0]) - norm.sf(bounds[1]) if bounds[0] > 0 else np.diff(norm.cdf(bounds))[0]
-    expected = np.log(chance), truncnorm.mean(*bounds), 1 - truncnorm.var(*bounds)
-    assert truncated(*bounds) == pytest.approx(expected, abs=1e-6)
-
-
-def test_the_small_kernels_agree_with_numpy():
-    points = np.linspace(-10, 10, 401, dtype=np.float32)
-    assert [normal_cdf(point) for point in points] == pytest.approx(ndtr(points), abs=2e-6)
-    values = np.random.default_rng(0).integers(20, size=50).astype(np.float32)
-    for count in (1, 10, 99):
-        assert top_positions(values, count).tolist() == np.argsort(-values, kind="stable")[:count].tolist()
-
-
-def test_tastes_without_loadings_are_the_independent_model(any_kind):
-    model = with_plain_tastes(any_kind, np.zeros((2, 30, 2)))
-    ours, papers = started(model, 64), started(any_kind, 64)
-    for question in range(8):
-        for beliefs in (ours, papers):
-            beliefs.update(np.full(64, question), answers_of(any_kind, 64, question)[0])
-    np.testing.assert_allclose(ours.summary(), papers.summary(), atol=1e-5)
-
-
-def test_continuous_ratings_get_the_exact_gaussian_posterior(small):
-    loadings = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 30, 3))
-    model = with_plain_tastes(small, loadings)
-    beliefs, items, given = started(model), model.askable[:5], np.array([4.0, 2.5, 3.0, 5.0, 1.5])
-    for question, rating in enumerate(given):
-        beliefs.update(np.array([question]), np.array([rating]))
-    correlation = loadings[1] @ loadings[1].T
-    np.fill_diagonal(correlation, 1)
-    among = correlation[np.ix_(items, items)]
-    densities = [
-        multivariate_normal.logpdf(given, mean[items], among * np.sqrt(np.outer(variance[items], variance[items])))
-        for mean, variance in zip(model.mean, model.variance, strict=True)
-    ]
-    np.testing.assert_allclose(beliefs.summary()[0], softmax(np.log(model.prior) + densities), atol=1e-5)
-    population, others = model.group_model.population, np.setdiff1d(range(30), items)
-    mean, deviation = population.mean[0], np.sqrt(population.variance[0])
-    expected = mean + deviation * (
-        correlation[:, items] @ np.linalg.solve(among, (given - mean[items]) / deviation[items])
+def test_asked_answers_get_the_gaussian_posterior(model):
+    tastes, tables = model.tastes, model.tables
+    flat = tastes.loadings.reshape(120, -1).astype(float)
+    links = np.zeros((2, 60, 2, 60))
+    links[:, tastes.links.sources, :, tastes.links.targets] = tastes.links.covariances
+    shared = flat @ flat.T + links.reshape(120, 120)
+    observed = [(SEEN, 0), (OPINION, 0), (SEEN, 1), (SEEN, 7), (OPINION, 7)]
+    at = [60 * variable + item for variable, item in observed]
+    own = [tables.unique_variances[one] + noise_of(tables, *one, len(observed)) for one in observed]
+    opinions = (np.array([5, 4]) - tastes.statistics.mean_rating[[0, 7]]) / tastes.opinion_unit
+    prior = np.concatenate([tastes.statistics.popularity, np.zeros(60)])
+    surprise = np.array([1, opinions[0], 0, 1, opinions[1]]) - prior[at]
+    seen, opinion = (prior + shared[:, at] @ np.linalg.solve(shared[np.ix_(at, at)] + np.diag(own), surprise)).reshape(
+        2, 60
     )
-    np.testing.assert_allclose(beliefs.ratings(np.arange(30))[0, others], expected.clip(1, 5)[others], atol=1e-4)
+
+    beliefs = after(model, {0: 5, 1: UNSEEN, 7: 4})
+    np.testing.assert_allclose(beliefs.expected(SEEN, ITEMS)[0], seen, atol=1e-4)
+    liked = tastes.statistics.like_rate * seen + tastes.like_slope * opinion
+    np.testing.assert_allclose(beliefs.scores(ITEMS)[0], liked, atol=1e-4)
 
 
-def test_simulated_users_answer_as_often_as_the_planners_table_says(any_kind_with_tastes):
-    model = any_kind_with_tastes
-    given, groups = answers_of(model, 40_000, 5)
-    for group in range(model.groups):
-        own, table = given[groups == group], model.group_model.answer_table[5, :, group]
-        if model.unseen:
-            assert (own == UNSEEN).mean() == pytest.approx(table[-1], abs=0.02)
-        for value, chance in zip(model.questions.values, table, strict=False):
-            assert (own == value).mean() == pytest.approx(chance, abs=0.02)
-        if model.answers == "ratings":
-            assert own[own != UNSEEN].mean() == pytest.approx(model.mean[group, model.askable[5]], abs=0.08)
+@pytest.mark.parametrize("arrival", Arrival)
+def test_order_makes_no_difference_and_a_later_answer_replaces_the_earlier(model, arrival):
+    answers = {item: [5, UNSEEN, 2, 4][item % 4] for item in range(40)}
+    changed = after(model, dict.fromkeys(answers, 1), Arrival.VOLUNTEERED)
+    changed.scores(ITEMS)
+    for item in reversed(answers):
+        changed.update_items(np.array([[item]]), np.array([float(answers[item])]), arrival)
+    np.testing.assert_allclose(changed.scores(ITEMS), after(model, answers, arrival).scores(ITEMS), atol=1e-4)
 
 
-def test_a_simulated_users_answers_go_together_within_the_group(small):
-    model = with_plain_tastes(small, np.full((2, 30, 1), 0.8))
-    (one, groups), (other, _) = answers_of(model, 20_000, 0), answers_of(model, 20_000, 1)
-    assert np.corrcoef(one[groups == 0], other[groups == 0])[0, 1] == pytest.approx(0.64, abs=0.03)
-    assert (answers_of(model, 20_000, 0)[0] == one).all()
+@pytest.mark.parametrize("arrival", Arrival)
+def test_liking_a_film_lifts_its_sequel(model, arrival):
+    assert rank_of(SEQUEL, after(model, {FILM: 5}, arrival)) < rank_of(SEQUEL, after(model)) / 2
 
 
-def test_the_belief_is_calibrated_on_simulated_users(any_kind_with_tastes):
-    result = evaluate(any_kind_with_tastes, ["random"], 12, 4000, workers=1)["random"]
-    assert result.claimed_accuracy.mean == pytest.approx(result.accuracy.mean, abs=0.03)
-    assert result.accuracy.mean > any_kind_with_tastes.prior.max()
+@pytest.mark.parametrize("arrival", Arrival)
+@pytest.mark.parametrize("others", [{}, {10: 5, 20: 4}])
+def test_a_low_rating_does_not_lift_the_sequel(model, arrival, others):
+    assert rank_of(SEQUEL, after(model, others | {FILM: 2}, arrival)) >= rank_of(SEQUEL, after(model, others, arrival))
 
 
-def test_the_environment_takes_every_kind(any_kind_with_tastes):
-    env = gym.make("ColdStart-v0", model=any_kind_with_tastes).unwrapped
-    check_env(env, skip_render_check=True)
-    env.reset(seed=0)
-    env.step(0)
-    twins = [env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
-    first, *others = [twin.step(1)[0] for twin in twins]
-    assert all((other == first).all() for other in others)
+def test_an_unseen_sequel_is_still_worth_recommending(model):
+    assert rank_of(SEQUEL, after(model, {FILM: 5, SEQUEL: UNSEEN})) < rank_of(SEQUEL, after(model)) / 2
 
 
-def test_late_and_prompt_recommendations_agree_across_resets(with_tastes):
-    prompt, late, fresh = (started(with_tastes, 3) for _ in range(3))
-    for question in range(9):
-        answers = np.array([5.0, SKIPPED if question % 2 else 1.0, UNSEEN])
-        for beliefs in (prompt, late, fresh)[: 3 if question > 3 else 2]:
-            if question == 4:
-                beliefs.reset(np.array([0]), with_tastes.prior)
-            beliefs.update(np.full(3, question), answers)
-        prompt.scores(np.arange(60))
-    assert (prompt.scores(np.arange(60)) == late.scores(np.arange(60))).all()
-    assert (late.scores(np.arange(60))[0] == fresh.scores(np.arange(60))[0]).all()
-    assert (late.scores(np.arange(60))[1] != fresh.scores(np.arange(60))[1]).any()
+def test_a_long_history_does_not_read_as_having_seen_everything(model):
+    liked = dict.fromkeys(range(2, 32), 5)
+    asked, told = (
+        after(model, liked, arrival).expected(SEEN, ITEMS[32:]).mean()
+        for arrival in (Arrival.ASKED, Arrival.VOLUNTEERED)
+    )
+    assert told < asked
 
 
-def test_an_answer_counts_the_same_asked_or_volunteered(any_kind_with_tastes):
-    model = any_kind_with_tastes
-    asked, told = started(model, 8), started(model, 8)
-    for question in range(3):
-        answers = answers_of(model, 8, question)[0]
-        asked.update(np.full(8, question), answers)
-        told.update_items(model.questions.items[np.full(8, question)], answers)
-    np.testing.assert_allclose(asked.summary(), told.summary(), atol=1e-5)
-    np.testing.assert_allclose(asked.scores(np.arange(60)), told.scores(np.arange(60)), atol=1e-5)
+def test_rows_are_independent_across_resets_skips_and_copies(model):
+    beliefs = after(model, {3: 5}, size=3)
+    beliefs.scores(ITEMS)
+    twin = beliefs.select(np.array([1, 1]))
+    beliefs.reset(np.array([0]))
+    beliefs.update(np.array([4, 10**6, 4]), np.array([1.0, SKIPPED, UNSEEN]))
+    alone = [after(model, answers).scores(ITEMS)[0] for answers in ({4: 1}, {3: 5}, {3: 5, 4: UNSEEN})]
+    np.testing.assert_allclose(beliefs.scores(ITEMS), alone, atol=1e-6)
+    np.testing.assert_allclose(twin.scores(ITEMS), [alone[1]] * 2, atol=1e-6)
 
 
-def test_wild_ratings_leave_everything_finite(with_tastes):
-    beliefs = started(with_tastes.replace(answers="ratings"))
-    for question in range(60):
-        beliefs.update(np.array([question]), np.array([(-1.0) ** question * 1e12]))
-    assert beliefs.summary().sum() == pytest.approx(1)
-    assert np.isfinite(beliefs.scores(np.arange(60))).all()
+def test_any_list_of_items_gets_the_same_scores(model):
+    beliefs = after(model, {FILM: 2, 9: 5})
+    for items in ([1], [59, 1, 1, 3], ITEMS[::-1], []):
+        items = np.array(items, np.int64)
+        np.testing.assert_allclose(beliefs.scores(items), beliefs.scores(ITEMS)[:, items], atol=1e-6)
 
 
-def test_the_file_keeps_the_tastes(with_tastes, tmp_path):
-    with_tastes.save(tmp_path / "model.npz")
-    assert load_model(tmp_path / "model.npz").fingerprint == with_tastes.fingerprint
-    assert with_tastes.fingerprint != with_tastes.group_model.fingerprint
+@pytest.mark.parametrize("arrival", Arrival)
+def test_contributions_and_popularity_add_up_to_the_score(model, arrival):
+    beliefs = after(model, {9: 4, FILM: 5, 30: UNSEEN}, arrival)
+    answered, parts = beliefs.contributions(0, ITEMS)
+    popularity = model.tables.columns[LIKED, :, -2:] @ beliefs.posterior.tastes[0, -2:]
+    np.testing.assert_allclose(parts.sum(0) + popularity, beliefs.scores(ITEMS)[0], atol=1e-5)
+    assert answered[parts[:, SEQUEL].argmax()] == FILM
 
 
-def test_a_stored_model_still_opens():
-    beliefs = started(load_model(FORMATS / "model-tastes-1.npz"))
-    before = beliefs.scores(np.arange(2))[0, 1]
-    beliefs.update(np.array([0]), np.array([5.0]))
-    assert beliefs.scores(np.arange(2))[0, 1] > 1.5 * before
+def test_every_kind_of_answer_is_predicted_and_helps(any_kind_with_tastes):
+    model = any_kind_with_tastes.taste_model
+    users = model.simulated_users()
+    cohort = users.panel(3000, 0).cohort
+    beliefs = after(model, size=3000)
+    liked = users.ratings(cohort, ITEMS) >= model.questions.liked_from
+    asked = np.arange(4, 60, 3)
+    others = np.setdiff1d(ITEMS, model.questions.items[asked])
+    before = np.square(beliefs.scores(others) - liked[:, others]).mean()
+    for question in asked:
+        beliefs.update(np.full(3000, question), users.answer(cohort, np.full(3000, question)))
+    assert np.square(beliefs.scores(others) - liked[:, others]).mean() < before
+
+    table = beliefs.answer_probabilities(np.array([2, 5]))
+    assert table.shape == (3000, 2, model.questions.outcomes)
+    np.testing.assert_allclose(table.sum(2), 1, atol=1e-5)
+    np.testing.assert_allclose(
+        beliefs.select(np.array([7])).answer_probabilities(np.array([5]))[0, 0], table[7, 1], atol=1e-4
+    )
+    if model.unseen:
+        assert table[:, 1, -1].mean() == pytest.approx(
+            (users.answer(cohort, np.full(3000, 5)) == UNSEEN).mean(), abs=0.05
+        )
 
 
-def test_tastes_must_fit_the_model(with_tastes):
-    with pytest.raises(InputError, match="4 groups and 60 items"):
-        FittedModel(GroupModel(np.zeros((4, 59)), np.ones((4, 59))), with_tastes.tastes)
+def test_the_summary_has_a_fixed_size_and_counts_the_answers(model):
+    rank = model.tastes.rank
+    assert not after(model).summary().any()
+    summary = after(model, {2: 5, 3: 1, 4: UNSEEN}).summary()[0]
+    assert np.expm1(summary[2 * rank :]) == pytest.approx([3, 2, 1])
+    assert ((summary[rank : 2 * rank] > 0) & (summary[rank : 2 * rank] < 1)).all()
+    assert model.embeddings.shape == (60, len(summary))
 
 
-def test_damaged_arrays_are_refused_or_harmless(with_tastes):
-    rng, refused = np.random.default_rng(0), 0
+def test_simulated_users_resemble_the_real_ones(model, film_ratings):
+    users = model.simulated_users()
+    cohort = users.sample(fold_each(np.uint64(0), np.arange(20_000)))
+    ratings = users.ratings(cohort, ITEMS)
+    real = film_ratings.toarray()
+    np.testing.assert_allclose(np.isfinite(ratings).mean(0), (real > 0).mean(0), atol=0.02)
+    np.testing.assert_allclose(np.nanmean(ratings, 0), real.sum(0) / (real > 0).sum(0), atol=0.25)
+    simulated, measured = np.corrcoef(np.isfinite(ratings).T), np.corrcoef((real > 0).T)
+    pairs = np.triu_indices(60, 1)
+    assert np.corrcoef(simulated[pairs], measured[pairs])[0, 1] > 0.9
+    assert simulated[FILM, SEQUEL] == pytest.approx(measured[FILM, SEQUEL], abs=0.2)
+    answers = users.answer(cohort[::-1].copy(), np.full(20_000, 7))[::-1]
+    np.testing.assert_array_equal(answers, np.nan_to_num(ratings[:, 7], nan=UNSEEN))
+
+
+@pytest.mark.parametrize("among", [None, [5, 3, 40, 41, 42, 3]])
+def test_a_batch_of_histories_gets_what_each_gets_alone(model, film_ratings, among, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.models.tastes.model.SCORES_PER_BLOCK", 200)
+    histories = film_ratings[:12].tocsr()
+    positions, scores = model.recommend(histories, 8, among=among, adventure=0.8)
+    for row, ratings in enumerate(histories.toarray()):
+        told = {item: ratings[item] for item in np.flatnonzero(ratings)}
+        alone = after(model, told, Arrival.VOLUNTEERED).scores(ITEMS)[0] * model.adventure_weights(0.8)
+        best = [item for item in np.argsort(-alone) if item not in told and item in (among or ITEMS)][:8]
+        assert positions[row].tolist() == best + [-1] * (8 - len(best))
+        np.testing.assert_allclose(scores[row, : len(best)], alone[best], atol=1e-5)
+
+
+def test_adventure_moves_from_well_known_items_to_others(model, film_ratings):
+    popularity = model.tastes.statistics.popularity
+    lists = [model.recommend(film_ratings[:200], 3, adventure=adventure)[0] for adventure in (0, 0.5, 1)]
+    familiar, default, adventurous = (popularity[positions].mean() for positions in lists)
+    assert familiar > default > adventurous
+    assert (model.adventure_weights() == 1).all()
+
+
+def test_bad_histories_are_refused(model):
+    twice = csr_array((np.ones(2), [3, 3], [0, 2]), (1, 60))
+    for histories, message in [
+        (csr_array((1, 59)), "60 items"),
+        (twice, "once"),
+        (csr_array([[np.nan] * 60]), "finite"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            model.recommend(histories)
+    with pytest.raises(InputError, match="adventure"):
+        model.adventure_weights(2)
+    assert model.recommend(csr_array((0, 60)))[0].shape == (0, 10)
+
+
+def test_it_is_stored_alone_or_beside_the_groups(with_tastes, model, tmp_path):
+    for original in (model, with_tastes, model.replace(askable=[3, 4], answers="likes")):
+        original.save(tmp_path / "model.npz")
+        for twin in (load_model(tmp_path / "model.npz"), pickle.loads(pickle.dumps(original))):
+            assert type(twin) is type(original)
+            assert twin.fingerprint == original.fingerprint
+            assert (after(twin, {3: 1}).scores(ITEMS) == after(original, {3: 1}).scores(ITEMS)).all()
+    assert len({with_tastes.fingerprint, with_tastes.group_model.fingerprint, model.fingerprint}) == 3
+
+
+def test_a_model_of_format_1_still_recommends_and_keeps_its_fingerprint(tmp_path):
+    stored = load_model(FORMATS / "model-tastes-1.npz")
+    both = np.arange(2)
+    assert after(stored, {0: 5}).scores(both)[0, 1] > 1.5 * after(stored).scores(both)[0, 1]
+    stored.save(tmp_path / "again.npz")
+    assert load_model(tmp_path / "again.npz").fingerprint == stored.fingerprint == "6f4591489442a30f"
+
+
+def test_tastes_must_fit_the_catalogue(model, small):
+    with pytest.raises(InputError, match="tastes are for 60 items"):
+        TasteModel.beside(small, model.arrays)
+
+
+def test_damaged_arrays_are_refused_or_harmless(model):
+    rng = np.random.default_rng(0)
 
     def poked(array):
-        array = array.astype(float)
-        array.flat[rng.integers(array.size)] = rng.choice([np.nan, np.inf, -1, 0, 0.5, 1, 59, 60, 120, 2**40])
+        value = rng.choice([np.nan, np.inf, -1, 0, 0.5, 1, 59, 60, 120, 2**40])
+        array = array.astype(np.int64 if array.dtype.kind == "u" and value.is_integer() else float)
+        if array.size:
+            array.flat[rng.integers(array.size)] = value
         return array
 
     damages = [poked, poked, poked, np.ravel, np.transpose, np.negative, np.zeros_like]
     damages += [lambda array: array.astype(str), lambda array: np.atleast_1d(array)[1:], lambda array: array[None][:0]]
+    refused = 0
     for _ in range(300):
-        arrays = {"loadings": with_tastes.tastes.loadings, **with_tastes.tastes.own_arrays()}
-        name = rng.choice(list(arrays))
-        arrays[name] = damages[rng.integers(len(damages))](arrays[name])
+        name = rng.choice(list(model.arrays))
+        damaged = damages[rng.integers(len(damages))](model.arrays[name])
         try:
-            beliefs = started(FittedModel(with_tastes.group_model, Tastes(**arrays)))
+            harmed = TasteModel.beside(model, model.arrays | {name: damaged})
         except InputError:
             refused += 1
             continue
-        beliefs.update(np.array([0]), np.array([5.0]))
-        assert np.isfinite(beliefs.scores(np.arange(60))).all()
+        for arrival in Arrival:
+            assert np.isfinite(after(harmed, {0: 5, 1: 1}, arrival).scores(ITEMS)).all()
     assert 100 < refused < 300

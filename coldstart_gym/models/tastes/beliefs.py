@@ -1,55 +1,253 @@
-"""Beliefs about users who have tastes."""
+"""What the taste model believes about a batch of users."""
 
 import copy
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
-from coldstart_gym.interfaces import Arrival, Beliefs, Scores
-from coldstart_gym.models.factors.filter import Mixtures
-from coldstart_gym.models.tastes.forecast import forecast
-from coldstart_gym.models.tastes.tables import TasteTables
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.jit import kernel
+from coldstart_gym.interfaces import Arrival, Beliefs
+from coldstart_gym.models.tastes import evidence as entries
+from coldstart_gym.models.tastes.adjustments import Labels, find_fans, lift_for_fans, lower_disliked_siblings
+from coldstart_gym.models.tastes.evidence import Evidence, RatingScale, record, record_histories
+from coldstart_gym.models.tastes.inference import Posterior, infer, taste_by_entry
+from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
+from coldstart_gym.models.tastes.tables import TasteTables, along_link
+from coldstart_gym.questions import SKIPPED, UNSEEN, Questions
+from coldstart_gym.questions.distribution import RatingDistribution
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+FIRST_CAPACITY = 16  # entries a user; it doubles when that is too few
+NEUTRAL_WIDTH = 0.125  # of the scale, below liking: 3 of 1 to 5 stars is neutral, and 2.5 is low
+
+# A linear estimate of a probability can leave the range. It is kept above this share of the item's popularity.
+LEAST_OF_POPULARITY = 0.1
+MOST_PROBABLE = 0.95
+
+# An expected rating leans on the user's mean opinion as if the item were this much likelier to be known.
+RATING_SHRINKAGE = 0.15
+PSEUDO_OPINIONS = 4  # that pull a user's mean opinion towards none
+
+_ARRIVALS = {Arrival.ASKED: entries.ASKED, Arrival.SCREEN: entries.SCREEN, Arrival.VOLUNTEERED: entries.VOLUNTEERED}
 
 
 class TasteBeliefs(Beliefs):
-    """Each user's taste, as a mixture over the clusters of taste."""
+    """Keeps each user's answers, and works out their taste when it is read.
 
-    def __init__(self, tables: TasteTables, size: int) -> None:
-        super().__init__(tables.answers.questions, size)
+    A later answer about an item replaces the earlier one. Otherwise the order of the answers makes no difference.
+    """
+
+    summary_range = (-20.0, 20.0)
+
+    def __init__(self, questions: Questions, tastes: Tastes, tables: TasteTables, labels: Labels, size: int) -> None:
+        super().__init__(questions, size)
+        self.tastes = tastes
         self.tables = tables
-        tastes = tables.tastes
-        log_odds, shares = np.zeros((2, size, len(tastes.centres)))
-        self.clusters = Mixtures(tastes.centres, tastes.spread, log_odds, shares, tastes.links)
+        self.evidence = Evidence.empty(size, FIRST_CAPACITY)
+        self._labels = labels
+        self._scale = _rating_scale(questions, tastes)
+        self.priors = np.zeros((size, tastes.rank), np.float32)
+        self._posterior = Posterior.empty(tables, self.evidence)
+        self._stale = np.ones(size, np.bool_)
 
     def reset(self, rows: Ints, prior: Floats | None = None) -> None:
-        shares = np.maximum(self.tables.shares if prior is None else prior, np.finfo(float).tiny)
-        self.clusters.reset(rows)
-        self.clusters.probabilities[rows] = shares
-        self.clusters.log_odds[rows] = np.log(shares)
+        """`prior` [R] or [rows, R] holds the factors to expect before any answer."""
+        self.evidence.counts[rows] = 0
+        self.priors[rows] = 0 if prior is None else prior
+        self._stale[rows] = True
 
     def update(self, questions: Ints, answers: Floats) -> None:
-        self.clusters.update(self.tables.measurements, questions, answers)
+        # The question of a skipped turn need not be a valid one.
+        self.update_items(self.questions.items.take(questions, axis=0, mode="clip"), answers)
 
     def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
-        self.clusters.update(self.tables.measurements_about(items), np.arange(len(items)), answers)
+        """On a screen, an answer that counts as liking is a tap, and any other is a tile left alone."""
+        if len(items) != self.size:
+            raise InputError(f"these beliefs take one answer for each of {self.size} users, not {len(items)}")
+        code = _ARRIVALS[arrival]
+        ratings = self.questions.typical_ratings(answers, self._scale.means[items], self.tastes.opinion_unit / 2)
+        if items.shape[1] == 2:
+            code = entries.COMPARED
+            ratings[answers == UNSEEN] = SKIPPED  # we do not know which of the two
+        self.evidence = self.evidence.with_room(items.shape[1])
+        record(self.evidence, self._scale, np.array(items, np.int64, order="C"), ratings, code)
+        self._stale |= ~np.isnan(answers)
 
-    def scores(self, items: Ints) -> Scores:
-        return forecast(*self.taste(), self.tables.candidates(items))[0]
+    def set_histories(self, histories: "csr_array") -> None:
+        """Replace all answers by volunteered ratings [B, I], whose rows list each item once."""
+        self.evidence = Evidence.empty(self.size, np.diff(histories.indptr).max(initial=1))
+        starts = histories.indptr.astype(np.int64)
+        items = histories.indices.astype(np.int64)
+        record_histories(self.evidence, self._scale, starts, items, histories.data.astype(np.float64))
+        self._stale[:] = True
 
-    def ratings(self, items: Ints) -> Scores:
-        scores, ratings = forecast(*self.taste(), self.tables.candidates(items))
-        return scores if self.questions.implicit else ratings.clip(*self.questions.scale)
+    @property
+    def posterior(self) -> Posterior:
+        """What the answers so far imply."""
+        if self._posterior.link_weights.shape[1] != self.evidence.capacity:
+            self._posterior = Posterior.empty(self.tables, self.evidence)
+            self._stale[:] = True
+        if self._stale.any():
+            infer(self._posterior, self.tables, self.evidence, self.priors, np.flatnonzero(self._stale))
+            self._stale[:] = False
+        return self._posterior
 
-    def summary(self) -> Scores:
-        return self.clusters.moments()[0]
+    def scores(self, items: Ints) -> Floats32:
+        """[B, M] about the probability that the user would know and like each item.
+
+        An item's own answer is not held against it, so one that the user has not seen can still come first.
+        """
+        return self.expected(LIKED, items)
+
+    def expected(self, variable: int, items: Ints, *, adjusted: bool = True) -> Floats32:
+        """[B, M] the expected value of one variable of each item: `SEEN`, `OPINION` or `LIKED`.
+
+        Args:
+            adjusted: whether fans and disliked siblings count too. Without them the result is linear in the gains.
+        """
+        places = self._places(items)
+        if places is None:
+            distinct, repeats = np.unique(items, return_inverse=True)
+            return self.expected(variable, distinct, adjusted=adjusted)[:, repeats]
+
+        posterior = self.posterior
+        values = _times_columns(posterior.tastes, self.tables.columns[variable], items)
+        _add_links(values, places, variable, self.tables, self.evidence, posterior.link_weights)
+        if adjusted and variable == LIKED:
+            lower_disliked_siblings(values, places, self.tables, self.evidence, posterior.link_weights)
+        if adjusted and variable != OPINION and len(self._labels.shares):
+            lift_for_fans(values, places, self._labels, *find_fans(self._labels, self.evidence))
+        return values
+
+    def probabilities(self, variable: int, items: Ints) -> Floats32:
+        """[B, M] `expected` for `SEEN` or `LIKED`, kept away from 0 and 1."""
+        usual = self.tastes.statistics.popularity[items] * self.tables.mixtures[variable, items, SEEN]
+        values = self.expected(variable, items)
+        return values.clip(LEAST_OF_POPULARITY * usual, np.maximum(usual, MOST_PROBABLE), out=values)
+
+    def ratings(self, items: Ints) -> Floats32:
+        """[B, M] the rating to expect from a user who knows the item. For purchases, the probability of one."""
+        seen = self.probabilities(SEEN, items)
+        if self.questions.implicit:
+            return seen
+        evidence = self.evidence
+        rated = evidence.in_use() & (evidence.verdicts != entries.UNKNOWN) & (evidence.arrivals != entries.SCREEN)
+        generosity = evidence.opinions.sum(1, where=rated) / (rated.sum(1) + PSEUDO_OPINIONS)
+        opinions = (self.expected(OPINION, items) + RATING_SHRINKAGE * generosity[:, None]) / (seen + RATING_SHRINKAGE)
+        ratings = self._scale.means[items] + self.tastes.opinion_unit * opinions
+        return np.asarray(ratings.clip(*self.questions.scale), np.float32)
+
+    def answer_probabilities(self, questions: Ints) -> Floats32:
+        items = self.questions.items[questions]
+        shape = (self.size, *items.shape)
+        mean = self.ratings(items.ravel()).reshape(shape).transpose(1, 2, 0)
+        # Two more hypotheses, at the ends of the scale, give continuous ratings the same bins in every batch.
+        ends = np.broadcast_to(self.questions.scale, (*items.shape, 2))
+        mean = np.concatenate([mean, ends], axis=2)
+        variance = np.broadcast_to(self.tastes.statistics.rating_variance[items, None].clip(1e-12), mean.shape)
+        graded = self.questions.about(items).probabilities(RatingDistribution(mean, variance))
+        graded = graded[..., : self.size].transpose(2, 0, 1)
+        if self.questions.unseen:
+            seen = self.probabilities(SEEN, items.ravel()).reshape(shape).prod(2, keepdims=True)
+            graded = np.concatenate([graded * seen, 1 - seen], axis=2)
+        return graded.astype(np.float32)
+
+    def summary(self) -> Floats32:
+        """[B, 2 R + 3] the expected factors, the share of each one's variance that the asked answers have removed,
+        and the logarithm of one more than the numbers of items answered, known and liked."""
+        posterior = self.posterior
+        summary = np.empty((self.size, 2 * self.tastes.rank + 3), np.float32)
+        _summarise(summary, posterior, self.evidence)
+        return summary.clip(*self.summary_range, out=summary)
+
+    def contributions(self, row: int, items: Ints) -> tuple[Ints, Floats32]:
+        """The T items that one user has answered about, and [T, M] what each answer adds to the score of each of the
+        distinct `items`. Popularity makes up the rest of a score."""
+        places = self._places(items)
+        if places is None:
+            raise InputError("contributions need a list of items without repeats")
+        user = self.select(np.array([row]))
+        count = user.evidence.counts[0]
+        values = taste_by_entry(self.tables, user.evidence, user.priors) @ self.tables.columns[LIKED, items].T
+        # Each entry becomes a user of its own, with the weights that it has among the others.
+        apart = Evidence(np.ones(count, np.int64), *(table[0, :count, None].copy() for table in user.evidence[1:]))
+        link_weights = user.posterior.link_weights[0, :count, None].copy()
+        _add_links(values, places, LIKED, self.tables, apart, link_weights)
+        lower_disliked_siblings(values, places, self.tables, apart, link_weights)
+        return apart.items[:, 0].astype(np.int64), values
 
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)
         selected.size = len(rows)
-        selected.clusters = self.clusters.select(rows, self.clusters.log_odds[rows], self.clusters.probabilities[rows])
+        selected._posterior = Posterior(*(table[rows] for table in self._posterior))
+        selected.evidence = self.evidence.select(rows)
+        selected.priors = self.priors[rows]
+        selected._stale = self._stale[rows]
         return selected
 
-    def taste(self) -> tuple[Floats32, Floats32, Floats32]:
-        """Each taste's mean [B, R] and covariance [B, R, R], and the shifts [B, V] of the linked variables."""
-        return *self.clusters.moments(), self.clusters.shifts
+    def _places(self, items: Ints) -> NDArray[np.int32] | None:
+        """[I] where each item stands among `items`, or -1. None if some item stands there twice."""
+        places = np.full(self.tastes.items, -1, np.int32)
+        places[items] = np.arange(len(items), dtype=np.int32)
+        return places if np.count_nonzero(places >= 0) == len(items) else None
+
+
+def _rating_scale(questions: Questions, tastes: Tastes) -> RatingScale:
+    means = tastes.statistics.mean_rating.astype(np.float64)
+    if questions.implicit:  # whatever is chosen is liked
+        return RatingScale(means, tastes.opinion_unit, -np.inf, -np.inf)
+    low, high = questions.scale
+    liked_from = float(questions.liked_from)
+    return RatingScale(means, tastes.opinion_unit, liked_from - NEUTRAL_WIDTH * (high - low), liked_from)
+
+
+def _times_columns(tastes: Floats32, columns: Floats32, items: Ints) -> Floats32:
+    """[B, M] `tastes @ columns[items].T`. Copying much of a large table would cost more than the product."""
+    if len(items) == len(columns) and (items == np.arange(len(items))).all():
+        return tastes @ columns.T
+    if len(tastes) * len(columns) < len(items) * (len(tastes) + 8):  # copying a row costs about as much as 8 users do
+        return np.take(tastes @ columns.T, items, axis=1)
+    return tastes @ columns[items].T
+
+
+@kernel(lean=True, fastmath=True)
+def _add_links(
+    values: Floats32,
+    places: NDArray[np.int32],
+    variable: int,
+    tables: TasteTables,
+    evidence: Evidence,
+    link_weights: Floats32,
+) -> None:
+    for row in range(len(values)):
+        for entry in range(evidence.counts[row]):
+            source = evidence.items[row, entry]
+            weights = link_weights[row, entry]
+            for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
+                place = places[tables.links.members[link]]
+                if place >= 0:
+                    values[row, place] += along_link(tables, link, variable, weights)
+
+
+@kernel(lean=True, fastmath=True)
+def _summarise(summary: Floats32, posterior: Posterior, evidence: Evidence) -> None:
+    rank = posterior.explained.shape[1]
+    for row in range(len(summary)):
+        for factor in range(rank):
+            summary[row, factor] = posterior.tastes[row, factor]
+            summary[row, rank + factor] = posterior.explained[row, factor]
+        known = 0
+        liked = 0
+        for entry in range(evidence.counts[row]):
+            if evidence.verdicts[row, entry] != entries.UNKNOWN:
+                known += 1
+            if evidence.verdicts[row, entry] == entries.FAVOURED:
+                liked += 1
+        summary[row, -3] = np.log1p(np.float32(evidence.counts[row]))
+        summary[row, -2] = np.log1p(np.float32(known))
+        summary[row, -1] = np.log1p(np.float32(liked))

@@ -1,27 +1,233 @@
-"""`TasteModel`: every user has a taste of their own."""
+"""`TasteModel`: every user has a taste of their own, from which the whole catalogue is ranked."""
 
-from coldstart_gym._util.arrays import Floats
-from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.answer_tables import AnswerTables, RatingTables
+import hashlib
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers, frozen
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.threads import for_each_block
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.fitted_users import FittedUsers
+from coldstart_gym.interfaces import FINGERPRINT_DIGITS, UserModel
+from coldstart_gym.models.stored import Entries, StoredModel, stored_catalogue, stored_questions, stored_users
+from coldstart_gym.models.tastes.adjustments import Labels, labels_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.parameters import Tastes
-from coldstart_gym.models.tastes.tables import TasteTables
+from coldstart_gym.models.tastes.parameters import Arrays, Tastes
+from coldstart_gym.models.tastes.ranking import best_unrated
+from coldstart_gym.models.tastes.tables import TasteTables, taste_tables
+from coldstart_gym.models.tastes.users import SimulatedTasteUsers
+from coldstart_gym.questions import Questions, changed_questions
+from coldstart_gym.questions.base import MAX_MAGNITUDE
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+PREFIX = "tastes."  # of the model's arrays in a file
+
+DEFAULT_ADVENTURE = 0.5  # ranks by the scores as they are
+ADVENTURE_POWER = 1.6  # scores are divided by popularity to this power times the distance from the default
+# Below this share of the greatest popularity an item is no more of a discovery, only less certain to be any good.
+OBSCURE = 0.03
+
+SCORES_PER_BLOCK = 2**21  # of a batch of histories: 8 MB, which stays in the processor's cache
 
 
-class TasteModel(UserModel):
-    """A mixture of Gaussian tastes.
+class TasteModel(StoredModel):
+    """Recommends from any amount of evidence: asked answers, screens of tiles and volunteered ratings.
 
     Args:
-        like: the model whose catalogue, questions and origin this one shares.
-        population: the ratings of all users as one group.
-        shares: [K] of the clusters of taste.
+        arrays: the parameters, as `Tastes.arrays` gives them.
+
+    Attributes:
+        tastes: the parameters, checked and unpacked.
     """
 
-    def __init__(self, like: UserModel, population: RatingTables, tastes: Tastes, shares: Floats) -> None:
-        super().__init__(
-            like.catalogue, like.questions, name=like.name, origin=like.origin, fitted_users=like.fitted_users
+    def __init__(
+        self,
+        arrays: Arrays,
+        catalogue: Catalogue,
+        questions: Questions,
+        *,
+        name: str = "custom",
+        origin: str = "built from arrays",
+        fitted_users: FittedUsers | None = None,
+    ) -> None:
+        super().__init__(catalogue, questions, name=name, origin=origin, fitted_users=fitted_users)
+        self.arrays = dict(sorted(arrays.items()))
+        self.tastes = Tastes.from_arrays(arrays)
+        if self.tastes.items != len(catalogue):
+            raise InputError(
+                f"the tastes are for {self.tastes.items:,} items, and the catalogue has {len(catalogue):,}"
+            )
+
+    @classmethod
+    def beside(cls, model: UserModel, arrays: Arrays) -> Self:
+        """The taste model with these parameters, and with the catalogue, questions and origin of another `model`."""
+        return cls(
+            arrays,
+            model.catalogue,
+            model.questions,
+            name=model.name,
+            origin=model.origin,
+            fitted_users=model.fitted_users,
         )
-        self.tables = TasteTables(AnswerTables(like.questions, population), tastes, shares)
+
+    @cached_property
+    def tables(self) -> TasteTables:
+        """The parameters as the kernels read them."""
+        return taste_tables(self.tastes, self.questions)
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return labels_of(self.tastes)
 
     def beliefs(self, size: int) -> TasteBeliefs:
-        return TasteBeliefs(self.tables, size)
+        return TasteBeliefs(self.questions, self.tastes, self.tables, self._labels, size)
+
+    def simulated_users(self) -> SimulatedTasteUsers:
+        return self._simulated_users
+
+    @cached_property
+    def _simulated_users(self) -> SimulatedTasteUsers:
+        return SimulatedTasteUsers(self.tastes, self.questions)
+
+    @cached_property
+    def embeddings(self) -> Floats32:
+        """[I, 2 R + 3] each item as a vector, for policies that score questions.
+
+        They hold the correlations of knowing the item, and then of the opinion of it, with the R factors that lead
+        `Beliefs.summary`; the square root of its popularity, a tenth of the logarithm of that, and its like rate.
+        """
+        statistics = self.tastes.statistics
+        correlations = self.tastes.loadings / np.sqrt(statistics.variances)[..., None]
+        popularity = statistics.popularity
+        columns = [*correlations, np.sqrt(popularity), np.log(popularity) / 10, statistics.like_rate]
+        return frozen(np.column_stack(columns).astype(np.float32))
+
+    def adventure_weights(self, adventure: float = DEFAULT_ADVENTURE) -> Floats32:
+        """[I] what to multiply scores by: 0 favours familiar items, and 1 those that few people know."""
+        adventure = float(checked_numbers("adventure", adventure, (), 0, 1))
+        popularity = self.tastes.statistics.popularity
+        fame = np.maximum(popularity / popularity.max(), OBSCURE)
+        return np.asarray(fame ** (ADVENTURE_POWER * (DEFAULT_ADVENTURE - adventure)), np.float32)
+
+    def beliefs_from(self, histories: "csr_array") -> TasteBeliefs:
+        """Beliefs about users who have volunteered these ratings [users, I]. A stored zero is a rating."""
+        histories = self._checked_histories(histories)
+        beliefs = self.beliefs(histories.shape[0])
+        beliefs.set_histories(histories)
+        return beliefs
+
+    def recommend(
+        self,
+        histories: "csr_array",
+        count: int = 10,
+        *,
+        among: ArrayLike | None = None,
+        adventure: float = DEFAULT_ADVENTURE,
+    ) -> tuple[Ints, Floats32]:
+        """The positions and scores, each [users, count], of the best items that each user has not rated.
+
+        Where too few items are left, a row ends in positions of -1 and scores of minus infinity.
+
+        Args:
+            histories: [users, I] sparse ratings, or for purchases ones.
+            among: the positions of the items that may be recommended. By default, all.
+            adventure: as for `adventure_weights`.
+        """
+        histories = self._checked_histories(histories)
+        items = np.arange(self.items)
+        if among is not None:
+            items = np.unique(checked_numbers("among", among, (None,), 0, self.items - 1, np.int64))
+        weights = self.adventure_weights(adventure)[items]
+        shape = (histories.shape[0], whole_number("count", count, 0))
+        positions = np.full(shape, -1)
+        scores = np.full(shape, -np.inf, np.float32)
+
+        def rank(rows: slice) -> None:
+            beliefs = self.beliefs(rows.stop - rows.start)
+            beliefs.set_histories(histories[rows])
+            block = beliefs.scores(items)
+            if adventure != DEFAULT_ADVENTURE:
+                block *= weights
+            best_unrated(positions[rows], scores[rows], block, items, beliefs.evidence)
+
+        for_each_block(rank, len(positions), block_size=max(SCORES_PER_BLOCK // max(len(items), 1), 1))
+        return positions, scores
+
+    def _checked_histories(self, histories: "csr_array") -> "csr_array":
+        if histories.ndim != 2 or histories.shape[1] != self.items:
+            raise InputError(f"histories must be [users, {self.items} items], not {histories.shape}")
+        histories = histories.tocsr()
+        histories.check_format()
+        if not histories.has_sorted_indices:
+            histories = histories.sorted_indices()
+        if not histories.has_canonical_format:
+            raise InputError("histories must hold each user's rating of an item once")
+        if not (np.abs(histories.data) <= MAX_MAGNITUDE).all():
+            raise InputError("the ratings in histories must be finite numbers")
+        return histories
+
+    def with_catalogue(self, catalogue: Catalogue) -> Self:
+        """This model with more items, which are ranked by their features. `catalogue` lists the present items first."""
+        from coldstart_gym.models.tastes.features import with_new_items
+
+        if list(map(str, catalogue.ids[: self.items])) != list(map(str, self.catalogue.ids)):
+            raise InputError(f"the new catalogue must start with the {self.items:,} items of {self.name}, in order")
+        tastes = with_new_items(self.tastes, catalogue.features, len(catalogue))
+        return self.replace(arrays=tastes.arrays(), catalogue=catalogue)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of everything that decides an episode. Names and titles are left out."""
+        questions = self.questions
+        digest = hashlib.sha256(
+            repr((questions.kind, questions.unseen, questions.scale, questions.liked_from)).encode()
+        )
+        for array in (questions.items, questions.values, *self.arrays.values()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:FINGERPRINT_DIGITS]
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other arguments of the constructor or of `make_questions`, such as `askable`."""
+        arguments = self._arguments()
+        for name in changes.keys() & arguments.keys():
+            arguments[name] = changes.pop(name)
+        arguments["questions"] = changed_questions(arguments["questions"], changes)
+        return type(self)(**arguments)
+
+    def _arguments(self) -> dict[str, Any]:
+        names = ("arrays", "catalogue", "questions", "name", "origin", "fitted_users")
+        return {name: getattr(self, name) for name in names}
+
+    def entries(self) -> Entries:
+        meta, arrays = super().entries()
+        return Entries(meta, arrays | {PREFIX + name: array for name, array in self.arrays.items()})
+
+    @classmethod
+    def from_entries(cls, entries: Entries) -> Self:
+        """The inverse of `entries`."""
+        return cls(
+            taste_arrays(entries),
+            stored_catalogue(entries),
+            stored_questions(entries),
+            name=entries.meta["name"],
+            origin=entries.meta["origin"],
+            fitted_users=stored_users(entries),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Rebuilding leaves the caches behind.
+        return partial(type(self), **self._arguments()), ()
+
+    def __repr__(self) -> str:
+        return f"TasteModel({self.name!r}: {self.items} items, {self.answers}; {self.origin})"
+
+
+def taste_arrays(entries: Entries) -> Arrays:
+    """The taste model's own arrays in a model file."""
+    return {name.removeprefix(PREFIX): array for name, array in entries.arrays.items() if name.startswith(PREFIX)}

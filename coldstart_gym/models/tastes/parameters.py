@@ -1,100 +1,259 @@
-"""`Tastes`: how a user's answers move together.
+"""`Tastes`: what is learnt from the ratings, and how a model file keeps it.
 
-Behind every item stand two standard normal variables: one decides whether the user has seen it, the other how they
-rate it. Both load on the user's taste, a vector of R factors. docs/tastes.md has the model.
+A user has two variables for every item. `SEEN` is 1 if they know it and otherwise 0. `OPINION` is how far their rating
+lies above the item's mean, in units of `opinion_unit`, and 0 if they do not know it. The covariance of all these
+variables is a few factors plus sparse links between single items. docs/tastes.md has the model.
 """
 
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.models.factors.measurements import Factors, checked_covariance
+from coldstart_gym.models.tastes.gains import DEFAULT_GAINS
+from coldstart_gym.questions.base import MAX_MAGNITUDE
 
-MAX_CLUSTERS = 256
-MAX_LINKED = 2000
+SEEN = 0
+OPINION = 1
+LIKED = 2  # knowing and liking an item: a weighted sum of the other two
 
-_ARRAYS = ("centres", "spread", "members", "linked", "link_ends", "link_sizes", "groups_share")
-_numbers = partial(checked_numbers, dtype=np.float32)
+MAX_COLUMNS = 128  # of the loadings, the feature vectors and the siblings
+MAX_STANDARDISED = 10_000  # half precision ends at 65,504
+LEAST_VARIANCE = 1e-8
+
+Arrays = dict[str, NDArray[Any]]
 
 
-class Tastes:
-    """The arrays that `fit` sets beside a `GroupModel`. They are read-only.
+class ItemStatistics(NamedTuple):
+    """Each [I].
 
-    Args:
-        loadings: [2, I, R] of each item's variables on the taste, which over all users has unit covariance.
-        centres, spread: [K, R] and [R, R]: the population's tastes as K Gaussian clusters of one covariance.
-        members: [G, K] each cluster's share of each group.
-        linked: [C] positions of the items that can have links. Their variables are numbered 0 to 2C - 1, seen first.
-        link_ends, link_sizes: [2, L] and [L]: pairs of variables, and the correlation between them that the taste
-            does not explain, such as that of a book with its sequel.
-        groups_share: how much of an item's score comes from the groups' own tables, which keep the small niches
-            that factors smooth away.
+    Attributes:
+        popularity: the share of users who know the item.
+        light_popularity, light_opinion: the means of its two variables when users with short histories count most.
+        like_rate, mean_rating, rating_variance: among the users who know it.
+        seen_variance, opinion_variance: of its two variables.
     """
 
-    def __init__(
-        self,
-        loadings: ArrayLike,
-        centres: ArrayLike,
-        spread: ArrayLike,
-        members: ArrayLike,
-        linked: ArrayLike = (),
-        link_ends: ArrayLike = ((), ()),
-        link_sizes: ArrayLike = (),
-        groups_share: ArrayLike = 0,
-    ) -> None:
-        self.loadings = _numbers("loadings", loadings, (2, None, None), -1, 1)
-        Factors(self.loadings, np.eye(self.loadings.shape[2]))  # checks their sizes
-        self.items, self.rank = map(int, self.loadings.shape[1:])
-        self.spread = checked_covariance("spread", spread, self.rank)
-        self.centres = _numbers("centres", centres, (None, self.rank), -100, 100)
-        self.members = _numbers("members", members, (None, len(self.centres)), 0, 1)
-        if len(self.centres) > MAX_CLUSTERS or (np.abs(self.members.sum(1) - 1) > 1e-3).any():
-            raise InputError(f"members must share each group out among 1 to {MAX_CLUSTERS} clusters")
-        self.linked = _positions("linked", linked, (None,), self.items)
-        if len(self.linked) > MAX_LINKED or len(np.unique(self.linked)) < len(self.linked):
-            raise InputError(f"linked must list at most {MAX_LINKED:,} items, each once")
-        self.link_sizes = _numbers("link_sizes", link_sizes, (None,), -1, 1)
-        self.link_ends = _positions("link_ends", link_ends, (2, len(self.link_sizes)), 2 * len(self.linked))
-        self.groups_share = _numbers("groups_share", groups_share, (), 0, 1)
+    popularity: Floats32
+    light_popularity: Floats32
+    light_opinion: Floats32
+    like_rate: Floats32
+    mean_rating: Floats32
+    rating_variance: Floats32
+    seen_variance: Floats32
+    opinion_variance: Floats32
 
-    def own_arrays(self) -> dict[str, NDArray[Any]]:
-        """The constructor's arguments after the loadings, which a model file keeps with the groups' factors."""
-        return {name: getattr(self, name) for name in _ARRAYS}
+    @property
+    def variances(self) -> Floats32:
+        """[2, I] of each item's variables."""
+        return np.stack([self.seen_variance, self.opinion_variance]).clip(LEAST_VARIANCE)
 
-    @cached_property
-    def noise(self) -> Floats32:
-        """[2, I] the variance of each variable that the taste leaves open."""
-        return np.asarray(1 - np.square(self.loadings).sum(2))
 
-    @cached_property
-    def variables(self) -> Ints:
-        """[2, I] each variable's row of `links`. Those without links share the last."""
-        count = len(self.linked)
-        rows = np.full((2, self.items), 2 * count)
-        rows[:, self.linked] = np.arange(2 * count).reshape(2, count)
-        return rows
+_STATISTIC_BOUNDS = {
+    "popularity": (1e-12, 1),
+    "light_popularity": (1e-12, 1),
+    "light_opinion": (-MAX_STANDARDISED, MAX_STANDARDISED),
+    "like_rate": (0, 1),
+    "mean_rating": (-2 * MAX_MAGNITUDE, 2 * MAX_MAGNITUDE),
+    "rating_variance": (0, 4 * MAX_MAGNITUDE**2),
+    "seen_variance": (0, 1),
+    "opinion_variance": (0, MAX_STANDARDISED),
+}
 
-    @cached_property
-    def links(self) -> Floats32:
-        """[2C + 1, 2C + 1] the links as a symmetric matrix, with a last row and column of zeros."""
-        links = np.zeros((2 * len(self.linked) + 1,) * 2, np.float32)
-        one, other = self.link_ends
-        links[one, other] = links[other, one] = self.link_sizes
-        return links
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.loadings, *self.own_arrays().values())
+class Links(NamedTuple):
+    """What the factors miss about L pairs of items, such as a book and its sequel. They are sorted by source.
+
+    Attributes:
+        sources, targets: [L] an answer about the source moves the target.
+        covariances: [L, 2, 2] of the source's variables with the target's.
+    """
+
+    sources: Ints
+    targets: Ints
+    covariances: Floats32
+
+    def joined(self, other: "Links") -> "Links":
+        """These links and the `other`, which must be between other pairs."""
+        sources, targets, covariances = (np.concatenate(parts) for parts in zip(self, other, strict=True))
+        order = np.argsort(sources, kind="stable")
+        return Links(sources[order], targets[order], covariances[order])
+
+
+class Prototypes(NamedTuple):
+    """The population's tastes as K Gaussian clusters, from which simulated users are drawn.
+
+    Attributes:
+        centres, deviations: [K, R] of each factor.
+        shares: [K] of the users.
+    """
+
+    centres: Floats32
+    deviations: Floats32
+    shares: Floats32
+
+
+class ItemFeatures(NamedTuple):
+    """What recommending needs of the item file. None of it is text.
+
+    Attributes:
+        vectors: [I, F] whose inner products say how alike two items are.
+        labels, labelled: [N] each: the item `labelled[n]` has the label `labels[n]`, such as a genre or an author.
+    """
+
+    vectors: Floats32
+    labels: Ints
+    labelled: Ints
+
+    @classmethod
+    def none(cls, items: int) -> Self:
+        """The features of a catalogue that has none."""
+        return cls(np.zeros((items, 0), np.float32), np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+@dataclass(frozen=True, eq=False)
+class Tastes:
+    """The parameters of a `TasteModel`.
+
+    Attributes:
+        users: how many they were measured on. The fewer, the less a single answer is trusted.
+        opinion_unit: the difference in rating that makes an opinion of 1.
+        like_slope: how much an opinion of 1 adds to the probability of liking.
+        loadings: [2, I, R] the covariance of each variable with the R factors, which have unit variance.
+        siblings: [I, S] each item's closest relatives, such as the rest of its series. -1 fills the rows.
+        gains: how much each signal of a volunteered history counts. `gains.py` has the layout.
+    """
+
+    users: float
+    opinion_unit: float
+    like_slope: float
+    statistics: ItemStatistics
+    loadings: Floats32
+    links: Links
+    siblings: Ints
+    features: ItemFeatures
+    gains: Floats32
+    prototypes: Prototypes
+
+    @property
+    def items(self) -> int:
+        """How many items there are."""
+        return int(self.loadings.shape[1])
+
+    @property
+    def rank(self) -> int:
+        """How many factors there are."""
+        return int(self.loadings.shape[2])
+
+    def arrays(self) -> Arrays:
+        """What a model file keeps. Covariances become correlations, for which half precision is plenty."""
+        variables = 2 if self.like_slope else 1  # purchases carry no opinions
+        deviations = np.sqrt(self.statistics.variances)
+        loadings = self.loadings / deviations[..., None]
+        correlations = self.links.covariances / _link_scales(deviations, self.links.sources, self.links.targets)
+        return {
+            "users": np.array(self.users, np.float64),
+            "opinion_unit": np.array(self.opinion_unit, np.float64),
+            "like_slope": np.array(self.like_slope, np.float64),
+            **{name: values.astype(np.float32) for name, values in self.statistics._asdict().items()},
+            "factor_loadings": _halved(loadings[:variables]),
+            "link_counts": _narrowed(np.bincount(self.links.sources, minlength=self.items)),
+            "link_targets": _narrowed(self.links.targets),
+            "link_correlations": _halved(correlations[:, :variables, :variables]),
+            "siblings": _narrowed(self.siblings + 1),
+            "feature_vectors": _halved(self.features.vectors),
+            "labels": _narrowed(self.features.labels),
+            "labelled": _narrowed(self.features.labelled),
+            "gains": self.gains.astype(np.float32),
+            **{f"prototype_{name}": values.astype(np.float32) for name, values in self.prototypes._asdict().items()},
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """The inverse of `arrays`. It checks every shape and position, because the kernels do not."""
+        stored_loadings = _numbers(arrays, "factor_loadings", (None, None, None))
+        variables, items, rank = stored_loadings.shape
+        if variables not in (1, 2) or not 1 <= rank <= MAX_COLUMNS:
+            raise InputError(f"factor_loadings must be [1 or 2, items, 1 to {MAX_COLUMNS}]")
+        statistics = ItemStatistics(
+            **{name: _numbers(arrays, name, (items,), *bounds) for name, bounds in _STATISTIC_BOUNDS.items()}
+        )
+        deviations = np.sqrt(statistics.variances)
+        loadings = np.zeros((2, items, rank), np.float32)
+        loadings[:variables] = stored_loadings * deviations[:variables, :, None]
+        return cls(
+            users=float(checked_numbers("users", arrays["users"], (), 1, 1e12)),
+            opinion_unit=float(checked_numbers("opinion_unit", arrays["opinion_unit"], (), 1e-30, 1e30)),
+            like_slope=float(checked_numbers("like_slope", arrays["like_slope"], (), 0, MAX_STANDARDISED)),
+            statistics=statistics,
+            loadings=loadings,
+            links=_stored_links(arrays, deviations, variables),
+            siblings=_whole_numbers(arrays, "siblings", (items, None), items) - 1,
+            features=_stored_features(arrays, items),
+            gains=_numbers(arrays, "gains", DEFAULT_GAINS.shape),
+            prototypes=_stored_prototypes(arrays, rank),
+        )
 
     def __repr__(self) -> str:
-        return f"Tastes(rank {self.rank}, {len(self.centres)} clusters, {len(self.link_sizes):,} links)"
+        return f"Tastes(rank {self.rank}, {len(self.prototypes.shares)} clusters, {len(self.links.sources):,} links)"
 
 
-def _positions(name: str, values: ArrayLike, shape: tuple[int | None, ...], count: int) -> NDArray[np.int32]:
-    positions = checked_numbers(name, values, shape, 0, count - 1, np.int32)
-    if (positions != np.asarray(values)).any():
+def _stored_links(arrays: Mapping[str, NDArray[Any]], deviations: Floats32, variables: int) -> Links:
+    items = deviations.shape[1]
+    targets = _whole_numbers(arrays, "link_targets", (None,), items - 1)
+    counts = _whole_numbers(arrays, "link_counts", (items,), len(targets))
+    if counts.sum() != len(targets):
+        raise InputError("link_counts must add up to the number of links")
+    sources = np.repeat(np.arange(items), counts)
+    correlations = np.zeros((len(targets), 2, 2), np.float32)
+    correlations[:, :variables, :variables] = _numbers(
+        arrays, "link_correlations", (len(targets), variables, variables)
+    )
+    return Links(sources, targets, correlations * _link_scales(deviations, sources, targets))
+
+
+def _stored_features(arrays: Mapping[str, NDArray[Any]], items: int) -> ItemFeatures:
+    labelled = _whole_numbers(arrays, "labelled", (None,), items - 1)
+    labels = _whole_numbers(arrays, "labels", (len(labelled),), len(labelled))
+    return ItemFeatures(_numbers(arrays, "feature_vectors", (items, None)), labels, labelled)
+
+
+def _stored_prototypes(arrays: Mapping[str, NDArray[Any]], rank: int) -> Prototypes:
+    shares = _numbers(arrays, "prototype_shares", (None,), 0, 1)
+    if not np.isclose(shares.sum(), 1, atol=1e-3):
+        raise InputError("prototype_shares must add up to 1")
+    centres = _numbers(arrays, "prototype_centres", (len(shares), rank))
+    return Prototypes(centres, _numbers(arrays, "prototype_deviations", centres.shape, 0), shares)
+
+
+def _link_scales(deviations: Floats32, sources: Ints, targets: Ints) -> Floats32:
+    """[L, 2, 2] what turns each link's correlations into covariances."""
+    return np.asarray(deviations.T[sources, :, None] * deviations.T[targets, None, :])
+
+
+def _halved(values: Floats32) -> NDArray[np.float16]:
+    return values.clip(-MAX_STANDARDISED, MAX_STANDARDISED).astype(np.float16)
+
+
+def _narrowed(values: Ints) -> NDArray[Any]:
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
+def _numbers(
+    arrays: Mapping[str, NDArray[Any]],
+    name: str,
+    shape: tuple[int | None, ...],
+    low: float = -MAX_STANDARDISED,
+    high: float = MAX_STANDARDISED,
+) -> Floats32:
+    return checked_numbers(name, arrays[name], shape, low, high, np.float32)
+
+
+def _whole_numbers(arrays: Mapping[str, NDArray[Any]], name: str, shape: tuple[int | None, ...], high: int) -> Ints:
+    if arrays[name].dtype.kind not in "iu":
         raise InputError(f"{name} must hold whole numbers")
-    return positions
+    return checked_numbers(name, arrays[name], shape, 0, high, np.int64)

@@ -1,88 +1,154 @@
-"""What a taste model works out once: its questions and items in terms of the normal variables behind them."""
+"""`Tastes`, laid out for the kernels.
 
-from functools import cached_property
-from typing import NamedTuple, cast
+What is believed about a user is a taste vector [D] and two weights for each answer. The expected value of an item's
+variable is the taste vector times the item's row of `columns`, plus what the answered items pass along their links.
+The taste vector holds the R factors, then the F item features, then the weights of the two kinds of popularity.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Floats, Floats32, Ints
-from coldstart_gym.models.answer_tables import AnswerTables
-from coldstart_gym.models.factors.measurements import RATED, SEEN, SURE, Factors, Measurements, measurements_of
-from coldstart_gym.models.tastes.parameters import Tastes
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.jit import subroutine
+from coldstart_gym.models.tastes.gains import BAND_STARTS
+from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
+from coldstart_gym.questions import Questions
+
+PSEUDO_RATERS = 2  # added to an item's raters wherever their number divides
+LEAST_UNIQUE_SHARE = 0.05  # of a variable's variance, which the factors never explain
+
+POPULARITY_COLUMN = -2
+LIGHT_POPULARITY_COLUMN = -1
 
 
-class Candidates(NamedTuple):
-    """M items as things to recommend.
+class Lists(NamedTuple):
+    """A list of numbers for each of N owners. Owner n's are `members[starts[n] : starts[n + 1]]`."""
+
+    starts: Ints
+    members: NDArray[np.int32]
+
+
+class TasteTables(NamedTuple):
+    """Axes of 3 are `SEEN`, `OPINION` and `LIKED`. Axes of 2 are the first two of those.
 
     Attributes:
-        loadings, noise, rows: [2, R, M], [M] and [2, M]: as in `Tastes`; the noise is that of "seen".
-        known: [M] the probit of the share of users who know each.
-        mean, deviation: [M] of the ratings.
-        liked_from, width: the chance of liking is `Phi((expected rating - liked_from) / width)`. With one width for
-            all items, those that everybody knows are ranked by their expected rating.
-        items: [M] their positions in the model.
+        columns: [3, I, D] what a taste vector is multiplied by.
+        unique_variances: [3, I] of each variable, beyond what the factors explain.
+        mixtures: [3, I, 2] each variable as a weighted sum of the item's first two.
+        links: each item's targets, L in all.
+        link_covariances: [3, L, 2] of a variable of the link's target with the two of its source.
+        rarity: [I] one over the item's popularity. Knowing a rare item says more.
+        feature_vectors, siblings, gains: as in `Tastes`.
+        bands: [R] the band of gains that each factor is in.
+        sampling_noise: a variance that stands for the error in the measured covariances.
+        tells_seen: whether an answer says if the user knows the item.
+        tells_opinion: whether it says what they think of it.
     """
 
-    loadings: Floats32
-    noise: Floats32
-    rows: Ints
-    known: Floats32
-    mean: Floats32
-    deviation: Floats32
-    liked_from: np.float32
-    width: np.float32
-    items: Ints
+    columns: Floats32
+    unique_variances: Floats32
+    mixtures: Floats32
+    links: Lists
+    link_covariances: Floats32
+    rarity: Floats32
+    feature_vectors: Floats32
+    siblings: Ints
+    gains: Floats32
+    bands: Ints
+    sampling_noise: float
+    tells_seen: bool
+    tells_opinion: bool
 
 
-class TasteTables:
-    """`answers` are those of all users as one group, and `shares` [K] those of the clusters of taste."""
+# A ridge of this many users: on real data anything from 5 to 30 does about as well.
+RIDGE_USERS = 10.0
 
-    def __init__(self, answers: AnswerTables, tastes: Tastes, shares: Floats) -> None:
-        self.answers = answers
-        self.tastes = tastes
-        self.shares = shares
 
-    @cached_property
-    def measurements(self) -> Measurements:
-        """The model's questions."""
-        return self.measurements_about(self.answers.questions.items)
+def taste_tables(tastes: Tastes, questions: Questions) -> TasteTables:
+    """The tables of a model that asks these `questions`."""
+    statistics = tastes.statistics
+    mixtures = np.zeros((3, tastes.items, 2), np.float32)
+    mixtures[SEEN, :, SEEN] = 1
+    mixtures[OPINION, :, OPINION] = 1
+    mixtures[LIKED, :, SEEN] = statistics.like_rate
+    mixtures[LIKED, :, OPINION] = tastes.like_slope
 
-    def measurements_about(self, items: Ints) -> Measurements:
-        """Questions about any items [Q, S]."""
-        variance = self.answers.ratings.variance[0]
-        return measurements_of(self.answers.about(items), self._factors, variance, self.tastes.variables)
+    links = tastes.links
+    link_covariances = np.einsum("lst,vlt->vls", links.covariances, mixtures[:, links.targets], order="C")
+    typical_popularity = np.sqrt(statistics.popularity * statistics.light_popularity)
+    return TasteTables(
+        columns=np.einsum("vit,tid->vid", mixtures, _columns(tastes), order="C"),
+        unique_variances=_unique_variances(tastes),
+        mixtures=mixtures,
+        links=lists_of(links.sources, links.targets, tastes.items),
+        link_covariances=link_covariances,
+        rarity=(1 / (typical_popularity + PSEUDO_RATERS / tastes.users)).astype(np.float32),
+        feature_vectors=np.array(tastes.features.vectors, np.float32, order="C"),
+        siblings=np.array(tastes.siblings, np.int64, order="C"),
+        gains=np.array(tastes.gains, np.float32, order="C"),
+        bands=np.searchsorted(BAND_STARTS, np.arange(tastes.rank), side="right"),
+        sampling_noise=RIDGE_USERS / tastes.users,
+        tells_seen=questions.unseen or questions.implicit,
+        tells_opinion=tastes.like_slope > 0,
+    )
 
-    @cached_property
-    def _factors(self) -> Factors:
-        return Factors(self.tastes.loadings, np.eye(self.tastes.rank))
 
-    def candidates(self, items: Ints) -> Candidates:
-        """The items at these positions [M]."""
-        everything = self._everything
-        return everything if np.array_equal(items, everything.items) else self._candidates(items)
+def lists_of(owners: Ints, members: Ints, count: int) -> Lists:
+    """The `members` [N] of each of `count` owners, given each one's owner [N]. Their order is kept."""
+    starts = np.concatenate([[0], np.bincount(owners, minlength=count).cumsum()])
+    return Lists(starts, members[np.argsort(owners, kind="stable")].astype(np.int32))
 
-    @cached_property
-    def _everything(self) -> Candidates:
-        return self._candidates(np.arange(self.tastes.items))
 
-    def _candidates(self, items: Ints) -> Candidates:
-        from scipy.special import ndtri
+def _columns(tastes: Tastes) -> Floats32:
+    """[2, I, D]"""
+    statistics = tastes.statistics
+    vectors = tastes.features.vectors
+    columns = np.zeros((2, tastes.items, tastes.rank + vectors.shape[1] + 2), np.float32)
+    columns[:, :, : tastes.rank] = tastes.loadings
+    # Resembling the user's items does more for a well-known item than for an obscure one.
+    columns[SEEN, :, tastes.rank : POPULARITY_COLUMN] = vectors * np.sqrt(statistics.light_popularity)[:, None]
+    columns[SEEN, :, POPULARITY_COLUMN] = statistics.popularity
+    columns[SEEN, :, LIGHT_POPULARITY_COLUMN] = statistics.light_popularity
+    columns[OPINION, :, LIGHT_POPULARITY_COLUMN] = statistics.light_opinion
+    return columns
 
-        tastes = self.tastes
-        population = self.answers.ratings
-        questions = self.answers.questions
-        seen = cast(Floats, population.seen)[0]
-        deviation = np.sqrt(population.variance[0])
-        width = np.sqrt(np.average(deviation**2 * (1 + tastes.noise[RATED]) / 2, weights=seen))
-        liked_from = -SURE * width if questions.implicit else questions.liked_from  # whatever is chosen is liked
-        return Candidates(
-            np.ascontiguousarray(tastes.loadings[:, items].transpose(0, 2, 1)),
-            tastes.noise[SEEN, items],
-            np.ascontiguousarray(tastes.variables[:, items]),
-            ndtri(seen[items]).astype(np.float32),
-            population.mean[0, items].astype(np.float32),
-            deviation[items].astype(np.float32),
-            np.float32(liked_from),
-            np.float32(width),
-            np.array(items),
-        )
+
+def _unique_variances(tastes: Tastes) -> Floats32:
+    """[3, I]"""
+    statistics = tastes.statistics
+    explained = np.square(tastes.loadings).sum(2)
+    seen, opinion = np.maximum(statistics.variances - explained, LEAST_UNIQUE_SHARE * statistics.variances)
+    rate = statistics.like_rate
+    # Among those who know an item, liking it is a yes or no, of which the factors explain a part.
+    verdict = statistics.light_popularity * rate * (1 - rate) - tastes.like_slope**2 * explained[OPINION]
+    liked = rate**2 * seen + np.maximum(verdict, tastes.like_slope**2 * opinion)
+    return np.stack([seen, opinion, liked]).astype(np.float32)
+
+
+@subroutine
+def dot(one: Floats32, other: Floats32, length: int) -> np.float32:
+    """The inner product of the first `length` entries of two vectors."""
+    total = np.float32(0)
+    for position in range(length):
+        total += one[position] * other[position]
+    return total
+
+
+@subroutine
+def add_scaled(target: Floats32, vector: Floats32, scale: float, length: int) -> None:
+    """`target[:length] += scale * vector[:length]`, without a temporary."""
+    single = np.float32(scale)
+    for position in range(length):
+        target[position] += single * vector[position]
+
+
+@subroutine
+def along_link(tables: TasteTables, link: int, variable: int, source_weights: Floats32) -> np.float32:
+    """The covariance that a link adds between its target's `variable` and a weighted sum [2] of its source's."""
+    covariances = tables.link_covariances
+    return np.float32(
+        source_weights[SEEN] * covariances[variable, link, SEEN]
+        + source_weights[OPINION] * covariances[variable, link, OPINION]
+    )

@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 
 from coldstart_gym import fit
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.fitting.correlations import correlations, pair_sums
+from coldstart_gym.fitting.groups.correlations import correlations, pair_sums
 from coldstart_gym.fitting.held_out import replay_users
 
 
@@ -21,14 +21,8 @@ def test_the_hidden_correlations_are_recovered():
     truth[0, 1], truth[2, 3] = 0.6, -0.4
     hidden = np.random.default_rng(0).multivariate_normal(np.zeros(4), truth + np.triu(truth, 1).T, 100_000)
     scores = csr_array((hidden[:, 2:] * (hidden[:, :2] > [0.3, 1.0])).astype(np.float32))
-    found = correlations(pair_sums(scores), len(hidden)).values
+    found = correlations(pair_sums(scores), len(hidden))
     np.testing.assert_allclose(np.triu(found, 1), np.triu(truth, 1), atol=0.04)
-
-
-def test_a_sequel_is_tied_to_its_film(with_tastes):
-    tastes = with_tastes.tastes
-    tie = tastes.loadings[0] @ tastes.loadings[0, 0] + tastes.links[0, :60]
-    assert tie[1] > 0.8 > 0.3 > np.abs(tie[2:]).max()
 
 
 def test_the_means_stay_and_more_may_be_asked(film_ratings, with_tastes):
@@ -41,9 +35,9 @@ def test_the_means_stay_and_more_may_be_asked(film_ratings, with_tastes):
 
 
 def test_the_long_tail_gets_loadings_like_the_cores(film_ratings, with_tastes, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.fitting.tastes.CORE", 40)
-    cut, whole = fit(film_ratings, 4).tastes, with_tastes.tastes
-    core, tail = cut.linked, np.setdiff1d(range(60), cut.linked)
+    monkeypatch.setattr("coldstart_gym.fitting.groups.correlated.CORE", 40)
+    cut, whole = (model.group_model.factors for model in (fit(film_ratings, 4), with_tastes))
+    core, tail = np.split(np.argsort(-with_tastes.group_model.population.seen[0]), [40])
     for variable in range(2):
         ours, full = (one.loadings[variable, tail] @ one.loadings[variable, core].T for one in (cut, whole))
         assert np.corrcoef(ours.ravel(), full.ravel())[0, 1] > 0.7

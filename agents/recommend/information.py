@@ -1,0 +1,292 @@
+"""The value of information: how much better a user's best items are expected to be after one more answer.
+
+The quality of a list is the 3-norm of the items' scores. Like the sum of the top ten it is decided by the leaders, but
+it also gives some credit for items that later answers may lift, and it needs no sorting.
+
+Scores are linear in the answers, but a real answer says more about an item that is a toss-up for this user than about
+one that is out of the question. Every covariance is therefore scaled by the two items' present standard deviations,
+over those in the population. That is what makes the questions follow the user.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym.models.tastes.evidence import Evidence
+from coldstart_gym.models.tastes.observations import Observations, factorise, forget, noise_of, observe, whiten
+from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
+from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, TasteTables, along_link, dot
+
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
+_TINY = np.float32(1e-6)
+
+
+class Prospects(NamedTuple):
+    """For each of B users, N questions to weigh, and the M items for whose sake they are asked.
+
+    Attributes:
+        items: [B, N, S] of the questions.
+        probabilities: [B, N] that the user knows a question's items or, for tiles, taps it.
+        targets, scores: [B, M]
+    """
+
+    items: Ints
+    probabilities: Floats32
+    targets: Ints
+    scores: Floats32
+
+
+class _Conditioned(NamedTuple):
+    """One variable of each of N items, given a user's T observations.
+
+    Attributes:
+        coordinates: [R + T, N] its loadings, and then its whitened covariances with the observations.
+        variances: [N] what the observations leave of its variance.
+        places: [I] where each item stands among the N, or -1.
+    """
+
+    variable: int
+    items: Ints
+    coordinates: Floats32
+    variances: Floats32
+    places: NDArray[np.int32]
+
+
+class _Context(NamedTuple):
+    """One user's `count` factorised observations, and the `link_strength` that they are for."""
+
+    observations: Observations
+    count: int
+    link_strength: float
+
+
+@kernel
+def question_gains(tables: TasteTables, evidence: Evidence, room: Observations, prospects: Prospects) -> Floats32:
+    """[B, N] the share by which each question is expected to improve the user's list.
+
+    Three answers are imagined: not seen, and seen with an opinion one standard deviation below or above the expected.
+    """
+    gains = np.empty(prospects.probabilities.shape, np.float32)
+    for row in range(len(gains)):
+        context = _context(tables, evidence, room, row)
+        targets = _condition(tables, context, LIKED, prospects.targets[row])
+        scores = prospects.scores[row]
+        stretches = _stretches(tables, LIKED, targets.items, scores)
+        items = prospects.items[row]
+        known = prospects.probabilities[row]
+
+        by_seen = np.zeros((len(items), len(scores)), np.float32)
+        if tables.tells_seen and items.shape[1] == 1:
+            seen = _condition(tables, context, SEEN, items[:, 0].copy())
+            by_seen = _covariances(tables, seen, targets)
+            own_stretches = _stretches(tables, SEEN, seen.items, known)
+            for question in range(len(items)):
+                by_seen[question] *= _slope(tables, context, seen, question, own_stretches[question])
+        by_opinion = by_seen[:0]
+        if tables.tells_opinion:
+            by_opinion = _opinion_shifts(tables, context, items, known, targets)
+
+        present = _quality(scores, stretches, scores, _ZERO, scores, _ZERO)
+        for question in range(len(items)):
+            probability = known[question]
+            shift = by_seen[question]
+            expected = (1 - probability) * _quality(scores, stretches, shift, -probability, shift, _ZERO)
+            if tables.tells_opinion:
+                for side in (-_ONE, _ONE):
+                    quality = _quality(scores, stretches, shift, _ONE - probability, by_opinion[question], side)
+                    expected += probability / 2 * quality
+            else:
+                expected += probability * _quality(scores, stretches, shift, _ONE - probability, shift, _ZERO)
+            gains[row, question] = expected / (present + _TINY) - 1
+        forget(room, context.count)
+    return gains
+
+
+@kernel
+def choose_tiles(tables: TasteTables, evidence: Evidence, room: Observations, prospects: Prospects, size: int) -> Ints:
+    """[B, size] which of the N questions, each about one item, to show together. Those of probability 0 come last.
+
+    The covariances do not depend on what the answers turn out to be. Each tile is therefore chosen as if those before
+    it had been answered, and adds little if it resembles one of them. Siblings of a tile are passed over.
+    """
+    chosen = np.empty((len(prospects.items), size), np.int64)
+    for row in range(len(chosen)):
+        context = _context(tables, evidence, room, row)
+        targets = _condition(tables, context, LIKED, prospects.targets[row])
+        tiles = _condition(tables, context, LIKED, prospects.items[row, :, 0].copy())
+        scores = prospects.scores[row]
+        tapped = prospects.probabilities[row]
+        stretches = _stretches(tables, LIKED, targets.items, scores)
+        own_stretches = _stretches(tables, LIKED, tiles.items, tapped)
+        with_targets = _covariances(tables, tiles, targets)
+        with_tiles = _covariances(tables, tiles, tiles)
+        present = _quality(scores, stretches, scores, _ZERO, scores, _ZERO)
+
+        # Each penalty outweighs any gain, and all the smaller penalties.
+        penalties = np.where(tapped > 0, 0.0, 1e6)
+        for slot in range(size):
+            best = -np.inf
+            for tile in range(len(tapped)):
+                slope = _slope(tables, context, tiles, tile, own_stretches[tile])
+                shift = with_targets[tile]
+                probability = tapped[tile]
+                if_tapped = _quality(scores, stretches, shift, slope * (_ONE - probability), shift, _ZERO)
+                if_not = _quality(scores, stretches, shift, -slope * probability, shift, _ZERO)
+                value = (probability * if_tapped + (1 - probability) * if_not) / (present + 1) - penalties[tile]
+                if value > best:
+                    best = value
+                    chosen[row, slot] = tile
+            tile = chosen[row, slot]
+            penalties[tile] = 1e9
+            for sibling in tables.siblings[tiles.items[tile]]:
+                if sibling >= 0 and tiles.places[sibling] >= 0:
+                    penalties[tiles.places[sibling]] += 100
+            noise = noise_of(tables, LIKED, tiles.items[tile], context.count + size)
+            _take_as_answered(tile, noise, tiles.variances, with_tiles, with_targets)
+        forget(room, context.count)
+    return chosen
+
+
+@subroutine
+def _context(tables: TasteTables, evidence: Evidence, room: Observations, row: int) -> _Context:
+    count = observe(room, tables, evidence, row)
+    return _Context(room, count, factorise(room, tables, count))
+
+
+@kernel(fastmath=True)
+def _condition(tables: TasteTables, context: _Context, variable: int, items: Ints) -> _Conditioned:
+    rank = len(tables.bands)
+    observations = context.observations
+    places = np.full(len(tables.rarity), -1, np.int32)
+    coordinates = np.zeros((rank + context.count, len(items)), np.float32)
+    variances = np.empty(len(items), np.float32)
+    for place in range(len(items)):
+        places[items[place]] = place
+        loadings = tables.columns[variable, items[place]]
+        variances[place] = dot(loadings, loadings, rank) + tables.unique_variances[variable, items[place]]
+        for factor in range(rank):
+            coordinates[factor, place] = loadings[factor]
+
+    for observation in range(context.count):
+        covariances = coordinates[rank + observation]
+        observed = observations.variables[observation]
+        source = observations.items[observation]
+        for factor in range(rank):
+            loading = tables.columns[observed, source, factor]
+            for place in range(len(items)):
+                covariances[place] += loading * coordinates[factor, place]
+        _add_links(covariances, tables, observed, source, variable, places, context.link_strength)
+    whiten(coordinates[rank:], observations.cholesky, context.count)
+    for observation in range(context.count):
+        for place in range(len(items)):
+            variances[place] -= coordinates[rank + observation, place] ** 2
+    return _Conditioned(variable, items, coordinates, variances, places)
+
+
+@kernel(fastmath=True)
+def _covariances(tables: TasteTables, sources: _Conditioned, targets: _Conditioned) -> Floats32:
+    """[N, M] given the observations. What an answer says of its own item is no gain, and counts as 0."""
+    signed = sources.coordinates.copy()
+    for row in range(len(tables.bands), len(signed)):
+        for place in range(signed.shape[1]):
+            signed[row, place] = -signed[row, place]
+    covariances = signed.T @ targets.coordinates
+    for place in range(len(covariances)):
+        item = sources.items[place]
+        _add_links(covariances[place], tables, sources.variable, item, targets.variable, targets.places, 1.0)
+        if targets.places[item] >= 0:
+            covariances[place, targets.places[item]] = 0
+    return covariances
+
+
+@subroutine
+def _add_links(
+    covariances: Floats32,
+    tables: TasteTables,
+    source_variable: int,
+    source: int,
+    variable: int,
+    places: NDArray[np.int32],
+    strength: float,
+) -> None:
+    weights = tables.mixtures[source_variable, source]
+    for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
+        place = places[tables.links.members[link]]
+        if place >= 0:
+            covariances[place] += strength * along_link(tables, link, variable, weights)
+
+
+@kernel(fastmath=True)
+def _opinion_shifts(
+    tables: TasteTables, context: _Context, items: Ints, known: Floats32, targets: _Conditioned
+) -> Floats32:
+    """[N, M] how an opinion of one standard deviation moves the targets. A comparison is a difference of opinions."""
+    opinions = _condition(tables, context, OPINION, items[:, 0].copy())
+    shifts = _covariances(tables, opinions, targets)
+    variances = np.maximum(opinions.variances, _ZERO)
+    if items.shape[1] == 2:
+        others = _condition(tables, context, OPINION, items[:, 1].copy())
+        shifts -= _covariances(tables, others, targets)
+        variances += np.maximum(others.variances, _ZERO)
+    own_stretches = _stretches(tables, SEEN, opinions.items, known)
+    for question in range(len(items)):
+        item = items[question, 0]
+        deviation = math.sqrt(variances[question] / tables.columns[SEEN, item, POPULARITY_COLUMN])
+        slope = deviation / (variances[question] + noise_of(tables, OPINION, item, context.count))
+        if tables.tells_seen and items.shape[1] == 1:
+            slope /= max(own_stretches[question], _ONE)
+        shifts[question] *= np.float32(slope)
+    return shifts
+
+
+@kernel(fastmath=True)
+def _stretches(tables: TasteTables, variable: int, items: Ints, probabilities: Floats32) -> Floats32:
+    """[N] the standard deviation of a yes or no with each probability, over that with the population's."""
+    stretches = np.empty(len(items), np.float32)
+    for place in range(len(items)):
+        usual = tables.columns[variable, items[place], POPULARITY_COLUMN]
+        present = probabilities[place]
+        stretches[place] = math.sqrt((present * (1 - present) + _TINY) / (usual * (1 - usual) + _TINY))
+    return stretches
+
+
+@subroutine
+def _slope(tables: TasteTables, context: _Context, asked: _Conditioned, place: int, stretch: np.float32) -> np.float32:
+    """What turns a covariance with the asked variable into the move that a unit of surprise causes."""
+    noise = noise_of(tables, asked.variable, asked.items[place], context.count)
+    return np.float32(stretch / (max(asked.variances[place], _ZERO) * stretch**2 + noise))
+
+
+@kernel(lean=True, fastmath=True)
+def _quality(
+    scores: Floats32, stretches: Floats32, one: Floats32, steps: np.float32, other: Floats32, other_steps: np.float32
+) -> float:
+    """The 3-norm of the `scores` [M] after so many steps along two shifts [M]."""
+    total = _ZERO
+    for place in range(len(scores)):
+        score = scores[place] + stretches[place] * (steps * one[place] + other_steps * other[place])
+        score = min(max(score, _ZERO), _ONE)
+        total += score * score * score
+    return float(total ** (1 / 3))
+
+
+@kernel(fastmath=True)
+def _take_as_answered(
+    tile: int, noise: float, variances: Floats32, with_tiles: Floats32, with_targets: Floats32
+) -> None:
+    """Condition the other tiles' variances [N] and covariances, [N, N] and [N, M], on one tile."""
+    variance = max(variances[tile], 0) + noise
+    to_tiles = with_tiles[tile].copy()
+    to_targets = with_targets[tile].copy()
+    for other in range(len(variances)):
+        slope = np.float32(to_tiles[other] / variance)
+        variances[other] -= slope * to_tiles[other]
+        for place in range(len(to_tiles)):
+            with_tiles[other, place] -= slope * to_tiles[place]
+        for place in range(len(to_targets)):
+            with_targets[other, place] -= slope * to_targets[place]

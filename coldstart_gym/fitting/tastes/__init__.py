@@ -1,0 +1,5 @@
+"""From ratings to a `TasteModel`. docs/tastes.md walks through the steps."""
+
+from coldstart_gym.fitting.tastes.pipeline import add_tastes, fit_taste_model, fit_tastes, well_known_items
+
+__all__ = ["add_tastes", "fit_taste_model", "fit_tastes", "well_known_items"]

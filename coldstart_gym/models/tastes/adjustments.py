@@ -1,0 +1,139 @@
+"""Two things that people expect of a list, and that covariances alone do not give.
+
+Somebody who names three westerns wants westerns, although most who know those three films know every classic. And
+somebody who dislikes a film does not want its sequel, although they are likelier than most to have seen it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym.models.tastes.evidence import DISLIKED, FAVOURED, VOLUNTEERED, Evidence
+from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
+from coldstart_gym.models.tastes.tables import Lists, TasteTables, dot, lists_of
+
+FAN_LOYALTY = 0.95  # the share of a fan's favourites that have the label
+FAN_ODDS = 0.1  # of being a label's fan, as a multiple of that label's share of all likes
+LEAST_FAVOURITES = 3  # two items share some word or genre too easily
+FAN_SHARE = 0.5  # the share of a fan's likes that the label is lifted towards
+MOST_FAN_LIFT = 30.0
+
+DISLIKED_SIBLING = 0.85  # what is left of the score of a disliked item's sibling
+
+
+class Labels(NamedTuple):
+    """Genres, authors, words and the like.
+
+    Attributes:
+        of_items, items: each item's labels, and each label's items.
+        shares: each label's share of all likes.
+    """
+
+    of_items: Lists
+    items: Lists
+    shares: Floats
+
+
+def labels_of(tastes: Tastes) -> Labels:
+    """The labels of a model's items."""
+    _, labels, labelled = tastes.features
+    count = int(labels.max(initial=-1)) + 1
+    likes = tastes.statistics.light_popularity * tastes.statistics.like_rate + 1e-12
+    shares = np.bincount(labels, likes[labelled], count) / likes.sum(dtype=np.float64)
+    return Labels(lists_of(labelled, labels, tastes.items), lists_of(labels, labelled, count), shares)
+
+
+@kernel
+def find_fans(labels: Labels, evidence: Evidence) -> tuple[Ints, Floats32]:
+    """[B] the label that each user is likeliest to be a fan of, or -1, and [B] the factor that lifts its items."""
+    fan_of = np.full(len(evidence.counts), -1)
+    lifts = np.ones(len(evidence.counts), np.float32)
+    tallies = np.zeros(len(labels.shares), np.int32)
+    for row in range(len(fan_of)):
+        favourites = _tally(tallies, labels, evidence, row)
+        best_odds = 0.0
+        for entry in range(evidence.counts[row] if favourites else 0):
+            item = evidence.items[row, entry]
+            for label in labels.of_items.members[labels.of_items.starts[item] : labels.of_items.starts[item + 1]]:
+                share = labels.shares[label]
+                if tallies[label] >= max(LEAST_FAVOURITES, favourites / 2) and share < FAN_SHARE:
+                    odds = _fan_odds(share, tallies[label], favourites)
+                    if odds > best_odds:
+                        best_odds = odds
+                        fan_of[row] = label
+                tallies[label] = 0
+        if fan_of[row] >= 0:
+            full_lift = min(FAN_SHARE / labels.shares[fan_of[row]], MOST_FAN_LIFT)
+            lifts[row] = 1 + (full_lift - 1) * best_odds / (1 + best_odds)
+    return fan_of, lifts
+
+
+@subroutine
+def _tally(tallies: NDArray[np.int32], labels: Labels, evidence: Evidence, row: int) -> int:
+    """Count the labels of the items that a user volunteered and likes, and return the number of those items."""
+    favourites = 0
+    for entry in range(evidence.counts[row]):
+        if evidence.arrivals[row, entry] == VOLUNTEERED and evidence.verdicts[row, entry] == FAVOURED:
+            favourites += 1
+            item = evidence.items[row, entry]
+            for position in range(labels.of_items.starts[item], labels.of_items.starts[item + 1]):
+                tallies[labels.of_items.members[position]] += 1
+    return favourites
+
+
+@subroutine
+def _fan_odds(share: float, with_label: int, favourites: int) -> float:
+    """Bayes' rule between a fan of the label and somebody whose favourites have it as often as anybody's."""
+    log_odds = math.log(FAN_ODDS * share)
+    log_odds += with_label * math.log(FAN_LOYALTY / share)
+    log_odds += (favourites - with_label) * math.log((1 - FAN_LOYALTY) / (1 - share))
+    return math.exp(min(log_odds, 100.0))
+
+
+@kernel(lean=True)
+def lift_for_fans(scores: Floats32, places: NDArray[np.int32], labels: Labels, fan_of: Ints, lifts: Floats32) -> None:
+    """Raise the `scores` [B, M] of the items that have each user's label. `places` [I] are their columns, or -1."""
+    for row in range(len(scores)):
+        label = fan_of[row]
+        if label < 0:
+            continue
+        for position in range(labels.items.starts[label], labels.items.starts[label + 1]):
+            place = places[labels.items.members[position]]
+            if place >= 0 and scores[row, place] > 0:
+                scores[row, place] *= lifts[row]
+
+
+@kernel(lean=True, fastmath=True)
+def lower_disliked_siblings(
+    scores: Floats32, places: NDArray[np.int32], tables: TasteTables, evidence: Evidence, link_weights: Floats32
+) -> None:
+    """Take back whatever a low rating added to the `scores` [B, M] of the item's siblings, and a little more."""
+    for row in range(len(scores)):
+        for entry in range(evidence.counts[row]):
+            if evidence.verdicts[row, entry] != DISLIKED:
+                continue
+            item = evidence.items[row, entry]
+            for sibling in tables.siblings[item]:
+                if sibling < 0 or places[sibling] < 0:
+                    continue
+                score = scores[row, places[sibling]]
+                if evidence.arrivals[row, entry] != VOLUNTEERED:  # a volunteered low rating counts as an opinion only
+                    score -= _lift(tables, item, link_weights[row, entry], sibling)
+                scores[row, places[sibling]] = min(score, np.float32(DISLIKED_SIBLING) * score)
+
+
+@subroutine
+def _lift(tables: TasteTables, item: int, weights: Floats32, target: int) -> np.float32:
+    """What the two variables of an answer with these `weights` [2] add to the target's score, where they raise it."""
+    lift = np.float32(0)
+    for variable in (SEEN, OPINION):
+        covariance = dot(tables.columns[variable, item], tables.columns[LIKED, target], len(tables.bands))
+        for link in range(tables.links.starts[item], tables.links.starts[item + 1]):
+            if tables.links.members[link] == target:
+                covariance += tables.link_covariances[LIKED, link, variable]
+        lift += max(weights[variable] * covariance, np.float32(0))
+    return lift

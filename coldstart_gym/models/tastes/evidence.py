@@ -1,0 +1,139 @@
+"""What a batch of users has said: one entry for each item that a user has answered about."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym._util.jit import kernel, subroutine
+
+# How an entry arrived.
+ASKED = 0
+COMPARED = 1
+SCREEN = 2
+VOLUNTEERED = 3
+
+# What the user makes of the item.
+UNKNOWN = 0
+DISLIKED = 1
+NEUTRAL = 2
+FAVOURED = 3
+
+# A rating far outside the scale counts as a merely extreme one: an opinion of 1 is two standard deviations.
+MAX_OPINION = 3.0
+
+
+class Evidence(NamedTuple):
+    """The entries of B users. Only the first `counts` [B] of a row are in use.
+
+    Attributes:
+        items, arrivals, verdicts, opinions: [B, T] of each entry.
+    """
+
+    counts: Ints
+    items: NDArray[np.int32]
+    arrivals: NDArray[np.int8]
+    verdicts: NDArray[np.int8]
+    opinions: Floats32
+
+    @classmethod
+    def empty(cls, size: int, capacity: int) -> "Evidence":
+        """For `size` users who have said nothing, with room for `capacity` entries each."""
+        entries = (np.zeros((size, capacity), dtype) for dtype in (np.int32, np.int8, np.int8, np.float32))
+        return cls(np.zeros(size, np.int64), *entries)
+
+    @property
+    def capacity(self) -> int:
+        """How many entries a row can hold."""
+        return int(self.items.shape[1])
+
+    def with_room(self, entries: int) -> "Evidence":
+        """This evidence, or a wider copy if some row has no room for so many more `entries`."""
+        needed = self.counts.max(initial=0) + entries
+        if needed <= self.capacity:
+            return self
+        padding = ((0, 0), (0, max(needed - self.capacity, self.capacity)))
+        return Evidence(self.counts, *(np.pad(table, padding) for table in self[1:]))
+
+    def select(self, rows: Ints) -> "Evidence":
+        """A copy of these rows."""
+        return Evidence(*(table[rows] for table in self))
+
+    def in_use(self) -> Flags:
+        """[B, T] which entries hold something."""
+        return np.arange(self.capacity) < self.counts[:, None]
+
+
+class RatingScale(NamedTuple):
+    """What turns a rating into an entry.
+
+    Attributes:
+        means: [I] each item's mean rating.
+        opinion_unit: as in `Tastes`.
+        neutral_from, liked_from: the least ratings that count as neutral and as liking.
+    """
+
+    means: Floats
+    opinion_unit: float
+    neutral_from: float
+    liked_from: float
+
+
+@kernel(lean=True)
+def record(evidence: Evidence, scale: RatingScale, items: Ints, ratings: Floats, arrival: int) -> None:
+    """Enter each user's ratings [B, S] of their items [B, S]. Every row must have room for S more entries.
+
+    NaN leaves a user's evidence as it is, and minus infinity says that they do not know the item. A new entry about an
+    item replaces the old one, except that the outcomes of comparisons add up.
+    """
+    for row in range(len(items)):
+        for side in range(items.shape[1]):
+            if math.isnan(ratings[row, side]):
+                continue
+            entry = 0
+            while entry < evidence.counts[row] and evidence.items[row, entry] != items[row, side]:
+                entry += 1
+            earlier_opinion = 0.0
+            if entry == evidence.counts[row]:
+                evidence.counts[row] += 1
+            elif arrival == COMPARED:
+                if evidence.arrivals[row, entry] != COMPARED and evidence.verdicts[row, entry] != UNKNOWN:
+                    continue  # a rating says more than a comparison
+                earlier_opinion = evidence.opinions[row, entry]
+            _write(evidence, scale, row, entry, items[row, side], ratings[row, side], arrival)
+            evidence.opinions[row, entry] += earlier_opinion
+
+
+@kernel(lean=True)
+def record_histories(evidence: Evidence, scale: RatingScale, starts: Ints, items: Ints, ratings: Floats) -> None:
+    """Make the rows of a sparse matrix of ratings the users' only evidence. No row may list an item twice."""
+    for row in range(len(starts) - 1):
+        evidence.counts[row] = starts[row + 1] - starts[row]
+        for entry in range(evidence.counts[row]):
+            stored = starts[row] + entry
+            _write(evidence, scale, row, entry, items[stored], ratings[stored], VOLUNTEERED)
+
+
+@subroutine
+def _write(
+    evidence: Evidence, scale: RatingScale, row: int, entry: int, item: int, rating: float, arrival: int
+) -> None:
+    opinion = min(max((rating - scale.means[item]) / scale.opinion_unit, -MAX_OPINION), MAX_OPINION)
+    if rating == -math.inf:
+        verdict = UNKNOWN
+        opinion = 0.0
+    elif arrival == COMPARED:
+        verdict = NEUTRAL
+    elif rating >= scale.liked_from:
+        verdict = FAVOURED
+    elif rating >= scale.neutral_from:
+        verdict = NEUTRAL
+    else:
+        verdict = DISLIKED
+    evidence.items[row, entry] = item
+    # "I have not seen it" is no part of a history, however it arrived.
+    evidence.arrivals[row, entry] = ASKED if arrival == VOLUNTEERED and verdict == UNKNOWN else arrival
+    evidence.verdicts[row, entry] = verdict
+    evidence.opinions[row, entry] = opinion

@@ -1,0 +1,189 @@
+"""What the item file adds to the tastes: likeness, labels, and a place for items that few or nobody have rated.
+
+A new item takes the popularity and loadings that a ridge regression on its features predicts. It is also treated as a
+blend of the rated items that it most resembles: it is linked to them, and inherits their links.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, diags_array
+
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym.models.tastes.adjustments import LEAST_FAVOURITES
+from coldstart_gym.models.tastes.parameters import SEEN, ItemFeatures, ItemStatistics, Links, Tastes
+from coldstart_gym.models.tastes.tables import PSEUDO_RATERS
+
+VECTOR_SIZE = 32
+MOST_LABELLED = 0.5  # of the items; a feature that more have, such as one column of an embedding, is no label
+
+FEATURE_RATERS = 2.0  # an item's features count as much as this many raters
+STATISTICS_RIDGE = 2.0
+LOADINGS_RIDGE = 1.0
+# A guess at a new item's popularity is often far off, and a recommendation that rests on it is a gamble.
+NEW_ITEM_DISCOUNT = 0.3
+
+NEIGHBOURS = 40  # rated items that a new one is a blend of
+LINKS_OF_NEW_ITEM = 64
+SIBLING_LIKENESS = 0.6  # the cosine from which a new item counts as its neighbour's sibling
+ITEMS_AT_ONCE = 256
+
+
+def with_features(tastes: Tastes, features: csr_array | None, raters: Ints) -> Tastes:
+    """`tastes` that were measured on ratings alone, with what the items' `features` [I, D] add.
+
+    Args:
+        raters: [I] how many users each item was measured on.
+    """
+    return _borrow(tastes, features, raters, FEATURE_RATERS / (FEATURE_RATERS + raters))
+
+
+def with_new_items(tastes: Tastes, features: csr_array | None, items: int) -> Tastes:
+    """`tastes` for a catalogue that has grown to so many `items`, whose `features` are [items, D]."""
+    added = items - tastes.items
+    raters = np.pad(np.maximum(tastes.statistics.popularity * tastes.users, 1), (0, added))
+    vectors, labels, labelled = tastes.features
+    longer = replace(
+        tastes,
+        statistics=ItemStatistics(*(np.pad(values, (0, added)) for values in tastes.statistics)),
+        loadings=np.pad(tastes.loadings, ((0, 0), (0, added), (0, 0))),
+        siblings=np.pad(tastes.siblings, ((0, added), (0, 0)), constant_values=-1),
+        features=ItemFeatures(np.pad(vectors, ((0, added), (0, 0))), labels, labelled),
+    )
+    return _borrow(longer, features, raters, np.where(raters > 0, 0.0, 1.0))
+
+
+def _borrow(tastes: Tastes, features: csr_array | None, raters: Ints | Floats, borrowed: Floats) -> Tastes:
+    """`borrowed` [I] is the share of each item's loadings that comes from its features."""
+    is_new = raters == 0
+    known = csr_array((tastes.items, 1), dtype=np.float32) if features is None else features
+    statistics = _with_guesses(tastes.statistics, known, is_new)
+
+    # The mean taste of an item's raters is its loadings over its popularity.
+    scale = (statistics.popularity + np.where(is_new, 0, PSEUDO_RATERS / tastes.users))[:, None]
+    directions = _regress(known, tastes.loadings[SEEN] / scale, np.sqrt(raters), LOADINGS_RIDGE)
+    loadings = tastes.loadings.copy()
+    loadings[SEEN] += borrowed[:, None] * (statistics.popularity[:, None] * directions - loadings[SEEN])
+    tastes = replace(tastes, statistics=statistics, loadings=loadings)
+    if features is None or not features.nnz:
+        return tastes
+
+    tastes = replace(tastes, features=ItemFeatures(_vectors(features, statistics), *_labels(features)))
+    return _linked_to_neighbours(tastes, features, is_new) if is_new.any() else tastes
+
+
+def _regress(features: csr_array, targets: Floats32, weights: Floats, ridge: float) -> Floats32:
+    """[I, N] a weighted ridge regression's predictions of `targets` [I, N]."""
+    from sklearn.linear_model import Ridge
+
+    used = weights > 0
+    if not features.nnz:
+        return np.broadcast_to(np.average(targets[used], 0, weights[used]), targets.shape).astype(np.float32)
+    regression = Ridge(ridge, solver="sparse_cg", tol=1e-2)
+    regression.fit(features[used], targets[used], weights[used] / weights[used].mean())
+    return np.asarray(regression.predict(features), np.float32).reshape(targets.shape)
+
+
+def _with_guesses(statistics: ItemStatistics, features: csr_array, is_new: Flags) -> ItemStatistics:
+    """The `statistics`, with those of the new items predicted from their features."""
+    if not is_new.any():
+        return statistics
+    rated = ItemStatistics(*(values[~is_new] for values in statistics))
+    log_popularity = np.log(np.where(is_new, 1, statistics.popularity))
+    targets = np.column_stack([log_popularity, statistics.like_rate, statistics.mean_rating])
+    guesses = _regress(features, targets, np.where(is_new, 0.0, 1.0), STATISTICS_RIDGE)
+    guesses = guesses.clip(targets[~is_new].min(0), targets[~is_new].max(0))
+    popularity = NEW_ITEM_DISCOUNT * np.exp(guesses[:, 0])
+    guessed = ItemStatistics(
+        popularity=popularity,
+        light_popularity=popularity * min(rated.light_popularity.sum() / rated.popularity.sum(), 1),
+        light_opinion=np.zeros_like(popularity),
+        like_rate=guesses[:, 1],
+        mean_rating=guesses[:, 2],
+        rating_variance=np.full_like(popularity, rated.rating_variance.mean()),
+        seen_variance=popularity * (1 - popularity),
+        opinion_variance=popularity * rated.opinion_variance.sum() / rated.popularity.sum(),
+    )
+    columns = zip(guessed, statistics, strict=True)
+    return ItemStatistics(*(np.where(is_new, guess, own).astype(np.float32) for guess, own in columns))
+
+
+def _vectors(features: csr_array, statistics: ItemStatistics) -> Floats32:
+    """[I, F] the features' main directions among the items that people know, measured from the typical such item."""
+    from sklearn.utils.extmath import randomized_svd
+
+    weights = statistics.light_popularity / statistics.light_popularity.sum()
+    weighted = diags_array(weights**0.25) @ features
+    directions = randomized_svd(weighted, min(VECTOR_SIZE, *features.shape), n_iter=3, random_state=0)[2]
+    vectors = features @ directions.T
+    return np.asarray(vectors - weights @ vectors, np.float32)
+
+
+def _labels(features: csr_array) -> tuple[Ints, Ints]:
+    """The `labels` and `labelled` of `ItemFeatures`: the features that some items have and the others lack."""
+    items, columns = features.nonzero()
+    counts = np.bincount(columns, minlength=features.shape[1])
+    is_label = (counts > LEAST_FAVOURITES) & (counts <= MOST_LABELLED * features.shape[0])
+    kept = is_label[columns]
+    return (is_label.cumsum() - 1)[columns[kept]], items[kept].astype(np.int64)
+
+
+def _linked_to_neighbours(tastes: Tastes, features: csr_array, is_new: Flags) -> Tastes:
+    likeness = _likeness(features, is_new)
+    blend = likeness.power(2)
+    # One neighbour that is only somewhat alike must not be taken for the item itself.
+    blend = diags_array(1 / (1 + blend.sum(1))) @ blend
+
+    sources, targets, covariances = tastes.links
+    unique = tastes.statistics.seen_variance - np.square(tastes.loadings[SEEN]).sum(1)
+    to_target = csr_array((covariances[:, SEEN, SEEN].clip(0), (targets, sources)), shape=blend.shape)
+    inward = _strongest(blend @ (to_target + diags_array(unique.clip(0))), LINKS_OF_NEW_ITEM)
+    outward = diags_array(tastes.statistics.popularity + PSEUDO_RATERS / tastes.users) @ blend
+    added = (inward.T + outward).tocoo()
+    added_covariances = np.zeros((added.nnz, 2, 2), np.float32)
+    added_covariances[:, SEEN, SEEN] = added.data
+    links = tastes.links.joined(Links(added.row.astype(np.int64), added.col.astype(np.int64), added_covariances))
+    return replace(tastes, links=links, siblings=_with_new_siblings(tastes.siblings, likeness.tocoo()))
+
+
+def _likeness(features: csr_array, is_new: Flags) -> csr_array:
+    """[I, I] the cosines of each new item with its `NEIGHBOURS` among the others. The other rows are empty."""
+    new = np.flatnonzero(is_new)
+    # Many items have just the same genres. In the catalogue's order, the same few would be everybody's neighbours.
+    rated = np.random.default_rng(0).permutation(np.flatnonzero(~is_new))
+    rated_features = features[rated]
+    count = min(NEIGHBOURS, len(rated))
+    neighbours = np.empty((len(new), count), np.int64)
+    cosines = np.empty((len(new), count), np.float32)
+    for start in range(0, len(new), ITEMS_AT_ONCE):
+        rows = slice(start, start + ITEMS_AT_ONCE)
+        block = (features[new[rows]] @ rated_features.T).toarray()
+        nearest = np.argpartition(-block, count - 1, axis=1)[:, :count]
+        neighbours[rows] = rated[nearest]
+        cosines[rows] = np.take_along_axis(block, nearest, axis=1)
+    alike = cosines > 0
+    rows_of = np.broadcast_to(new[:, None], alike.shape)
+    return csr_array((cosines[alike], (rows_of[alike], neighbours[alike])), shape=(len(is_new), len(is_new)))
+
+
+def _strongest(matrix: csr_array, count: int) -> csr_array:
+    """`matrix` with only the `count` largest entries of each row."""
+    entries = matrix.tocoo()
+    order = np.lexsort((-entries.data, entries.row))
+    rows = entries.row[order]
+    kept = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < count]
+    return csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), shape=matrix.shape)
+
+
+def _with_new_siblings(siblings: Ints, likeness: coo_array) -> Ints:
+    """Each new item and its closest neighbours become siblings, wherever a row has room."""
+    siblings = siblings.copy()
+    close = np.flatnonzero(likeness.data >= SIBLING_LIKENESS)
+    close = close[np.argsort(-likeness.data[close], kind="stable")]
+    filled = np.count_nonzero(siblings >= 0, axis=1).tolist()
+    for pair in zip(likeness.row[close].tolist(), likeness.col[close].tolist(), strict=True):
+        for item, sibling in (pair, pair[::-1]):
+            if filled[item] < siblings.shape[1]:
+                siblings[item, filled[item]] = sibling
+                filled[item] += 1
+    return siblings

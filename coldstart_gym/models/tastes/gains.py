@@ -1,0 +1,38 @@
+"""How much each signal of a volunteered history counts, by the length of that history.
+
+A history is read as a weighted sum of signals. With three items, popularity and the broadest factors count most; with a
+hundred, the fine factors and the links do. `fit` measures the gains on validation users.
+"""
+
+import numpy as np
+
+# Gains are kept for histories of these lengths, and interpolated between them.
+HISTORY_LENGTHS = (1, 3, 10, 30, 100, 300)
+
+# Factors come largest first, and share a gain within a band. These are where the later bands start.
+BAND_STARTS = (1, 6, 20)
+BANDS = len(BAND_STARTS) + 1
+
+# The columns of a table of gains.
+POPULARITY = 0
+LIGHT_POPULARITY = 1
+SEEN_FACTORS = 2  # the first of `BANDS` columns
+OPINION_FACTORS = SEEN_FACTORS + BANDS  # likewise
+SEEN_LINKS = OPINION_FACTORS + BANDS
+OPINION_LINKS = SEEN_LINKS + 1
+FEATURES = OPINION_LINKS + 1
+SIGNALS = FEATURES + 1
+
+# Typical of film, book and shop data. They serve where there are too few users to measure on.
+DEFAULT_GAINS = np.array(
+    [
+        [-0.2, 1.1, 0.7, 0.8, 0.8, 0.6, 2.0, 3.0, 3.0, 2.0, 0.9, 2.0, 0.3],
+        [-0.5, 1.3, 0.9, 1.2, 1.5, 1.3, 6.0, 8.0, 7.0, 5.0, 2.5, 6.0, 0.7],
+        [-0.9, 1.6, 1.1, 1.4, 2.0, 2.2, 5.0, 7.0, 8.0, 8.0, 5.5, 12.0, 1.3],
+        [-1.2, 1.9, 1.2, 1.3, 2.2, 3.0, 8.0, 8.0, 10.0, 10.0, 11.0, 25.0, 2.0],
+        [-1.2, 2.0, 1.3, 1.3, 2.4, 3.6, 10.0, 10.0, 12.0, 12.0, 20.0, 50.0, 3.0],
+        [-1.2, 2.0, 1.3, 1.3, 2.4, 4.0, 10.0, 10.0, 12.0, 12.0, 30.0, 80.0, 3.0],
+    ],
+    np.float32,
+)
+DEFAULT_GAINS.flags.writeable = False

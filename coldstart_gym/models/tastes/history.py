@@ -1,0 +1,106 @@
+"""Volunteered ratings: a sample of what the user knows, which says nothing about the items that it leaves out.
+
+Each item points the way in which its raters differ from everybody else. A history's taste is the mean of those
+directions, times gains that depend on its length. A long history therefore never reads as "has seen everything".
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Floats32
+from coldstart_gym._util.jit import subroutine
+from coldstart_gym.models.tastes import gains as signal
+from coldstart_gym.models.tastes.evidence import FAVOURED, NEUTRAL, VOLUNTEERED, Evidence
+from coldstart_gym.models.tastes.gains import HISTORY_LENGTHS, SIGNALS
+from coldstart_gym.models.tastes.parameters import OPINION, SEEN
+from coldstart_gym.models.tastes.tables import (
+    LIGHT_POPULARITY_COLUMN,
+    POPULARITY_COLUMN,
+    TasteTables,
+    add_scaled,
+)
+
+# How much a middling rating counts as a sign of taste, against 1 for a high one and 0 for a low one.
+NEUTRAL_WEIGHT = 0.5
+
+
+class HistorySize(NamedTuple):
+    """How many items a user has volunteered: in all, without the low ratings, and by their summed weight."""
+
+    entries: int
+    length: int
+    weight: float
+
+
+@subroutine
+def history_size(evidence: Evidence, row: int) -> HistorySize:
+    """Of one user."""
+    entries = 0
+    length = 0
+    weight = 0.0
+    for entry in range(evidence.counts[row]):
+        if evidence.arrivals[row, entry] == VOLUNTEERED:
+            entries += 1
+            if evidence.verdicts[row, entry] >= NEUTRAL:
+                length += 1
+                weight += _weight(evidence.verdicts[row, entry])
+    return HistorySize(entries, length, weight)
+
+
+@subroutine
+def interpolate_gains(gains: Floats32, tables: TasteTables, length: int) -> None:
+    """Fill `gains` [SIGNALS] for a history of this length, linearly in its logarithm."""
+    upper = 1
+    while upper + 1 < len(HISTORY_LENGTHS) and length > HISTORY_LENGTHS[upper]:
+        upper += 1
+    shorter = HISTORY_LENGTHS[upper - 1]
+    share = min(math.log(max(length, 1) / shorter) / math.log(HISTORY_LENGTHS[upper] / shorter), 1.0)
+    for column in range(SIGNALS):
+        gains[column] = (1 - share) * tables.gains[upper - 1, column] + share * tables.gains[upper, column]
+
+
+@subroutine
+def set_popularity(taste: Floats32, gains: Floats32, size: HistorySize) -> None:
+    """Write the weights of the two kinds of popularity into a taste vector."""
+    share = min(size.weight, 1.0)
+    taste[POPULARITY_COLUMN] = (1 - share) + share * gains[signal.POPULARITY]
+    taste[LIGHT_POPULARITY_COLUMN] = share * gains[signal.LIGHT_POPULARITY]
+
+
+@subroutine
+def add_volunteered(
+    taste: Floats32,
+    link_weights: Floats32,
+    tables: TasteTables,
+    evidence: Evidence,
+    row: int,
+    entry: int,
+    gains: Floats32,
+    size: HistorySize,
+) -> None:
+    """Add one entry of a history to a `taste` vector [D], and set its `link_weights` [2]."""
+    item = evidence.items[row, entry]
+    share = _weight(evidence.verdicts[row, entry]) / max(size.weight, 1.0)
+    seen = np.float32(share * tables.rarity[item])
+    opinion = np.float32(0)
+    if tables.tells_opinion:
+        opinion = np.float32(evidence.opinions[row, entry] * math.sqrt(tables.rarity[item]) / size.entries)
+
+    rank = len(tables.bands)
+    for factor in range(rank):
+        band = tables.bands[factor]
+        taste[factor] += gains[signal.SEEN_FACTORS + band] * seen * tables.columns[SEEN, item, factor]
+        taste[factor] += gains[signal.OPINION_FACTORS + band] * opinion * tables.columns[OPINION, item, factor]
+    vector = tables.feature_vectors[item]
+    add_scaled(taste[rank:], vector, gains[signal.FEATURES] * share, len(vector))
+    link_weights[SEEN] = gains[signal.SEEN_LINKS] * seen
+    link_weights[OPINION] = gains[signal.OPINION_LINKS] * opinion
+
+
+@subroutine
+def _weight(verdict: int) -> float:
+    if verdict == FAVOURED:
+        return 1.0
+    return NEUTRAL_WEIGHT if verdict == NEUTRAL else 0.0

@@ -1,0 +1,166 @@
+"""From a user's evidence to their taste: the history first, and then what the asked answers add to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym.models.tastes.evidence import VOLUNTEERED, Evidence
+from coldstart_gym.models.tastes.gains import SIGNALS
+from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_gains, set_popularity
+from coldstart_gym.models.tastes.observations import Observations, factorise, forget, observe, solve, whiten
+from coldstart_gym.models.tastes.tables import TasteTables, add_scaled, along_link, dot
+
+# A context's taste counts as much as a history of this many items.
+CONTEXT_LENGTH = 3.0
+
+
+class Posterior(NamedTuple):
+    """What is believed about B users.
+
+    Attributes:
+        tastes: [B, D] as `tables.py` describes them.
+        link_weights: [B, T, 2] what each entry passes along the links of its item's two variables.
+        explained: [B, R] the share of each factor's variance that the asked answers have removed.
+    """
+
+    tastes: Floats32
+    link_weights: Floats32
+    explained: Floats32
+
+    @classmethod
+    def empty(cls, tables: TasteTables, evidence: Evidence) -> "Posterior":
+        """Room for the users of `evidence`."""
+        size = len(evidence.counts)
+        return cls(
+            np.zeros((size, tables.columns.shape[2]), np.float32),
+            np.zeros((size, evidence.capacity, 2), np.float32),
+            np.zeros((size, len(tables.bands)), np.float32),
+        )
+
+
+def infer(posterior: Posterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
+    """Bring the `posterior` of some `rows` up to date. `priors` [B, R] are the factors expected before any answer."""
+    observations = Observations.room_for(evidence, len(tables.rarity))
+    no_parts = np.zeros((0, tables.columns.shape[2]), np.float32)
+    _infer(posterior, tables, evidence, priors, rows, observations, no_parts)
+
+
+def taste_by_entry(tables: TasteTables, evidence: Evidence, priors: Floats32) -> Floats32:
+    """[T, D] what each entry of the one user of `evidence` adds to their taste vector."""
+    observations = Observations.room_for(evidence, len(tables.rarity))
+    parts = np.zeros((evidence.counts[0], tables.columns.shape[2]), np.float32)
+    _infer(Posterior.empty(tables, evidence), tables, evidence, priors, np.zeros(1, np.int64), observations, parts)
+    return parts
+
+
+@kernel
+def _infer(
+    posterior: Posterior,
+    tables: TasteTables,
+    evidence: Evidence,
+    priors: Floats32,
+    rows: Ints,
+    observations: Observations,
+    parts: Floats32,
+) -> None:
+    """Unless `parts` is empty, each entry's part of the taste is also added to it."""
+    gains = np.empty(SIGNALS, np.float32)
+    whitened = np.empty((len(observations.items), len(tables.bands)), np.float32)
+    for row in rows:
+        _read_history(posterior, tables, evidence, row, priors[row], gains, parts)
+        _read_answers(posterior, tables, evidence, row, observations, whitened, parts)
+
+
+@kernel(lean=True, fastmath=True)
+def _read_history(
+    posterior: Posterior,
+    tables: TasteTables,
+    evidence: Evidence,
+    row: int,
+    prior: Floats32,
+    gains: Floats32,
+    parts: Floats32,
+) -> None:
+    size = history_size(evidence, row)
+    if size.entries:
+        interpolate_gains(gains, tables, size.length)
+    else:
+        gains[:] = 0
+    taste = posterior.tastes[row]
+    taste[:] = 0
+    posterior.link_weights[row, : evidence.counts[row]] = 0
+    add_scaled(taste, prior, CONTEXT_LENGTH / (CONTEXT_LENGTH + size.length), len(prior))
+    set_popularity(taste, gains, size)
+    for entry in range(evidence.counts[row]):
+        if evidence.arrivals[row, entry] == VOLUNTEERED:
+            link_weights = posterior.link_weights[row, entry]
+            add_volunteered(taste, link_weights, tables, evidence, row, entry, gains, size)
+            if len(parts):
+                add_volunteered(parts[entry], link_weights, tables, evidence, row, entry, gains, size)
+
+
+@kernel(lean=True, fastmath=True)
+def _read_answers(
+    posterior: Posterior,
+    tables: TasteTables,
+    evidence: Evidence,
+    row: int,
+    observations: Observations,
+    whitened: Floats32,
+    parts: Floats32,
+) -> None:
+    count = observe(observations, tables, evidence, row)
+    _subtract_expected(observations, count, posterior, tables, evidence, row)
+    link_strength = factorise(observations, tables, count)
+    weights = observations.values
+    solve(weights, observations.cholesky, count)
+
+    rank = len(tables.bands)
+    for observation in range(count):
+        entry = observations.entries[observation]
+        variable = observations.variables[observation]
+        item = observations.items[observation]
+        loadings = tables.columns[variable, item]
+        weight = weights[observation]
+        add_scaled(posterior.tastes[row], loadings, weight, rank)
+        add_scaled(posterior.link_weights[row, entry], tables.mixtures[variable, item], link_strength * weight, 2)
+        if len(parts):
+            add_scaled(parts[entry], loadings, weight, rank)
+        for factor in range(rank):
+            whitened[observation, factor] = loadings[factor]
+
+    whiten(whitened, observations.cholesky, count)
+    explained = posterior.explained[row]
+    explained[:] = 0
+    for observation in range(count):
+        for factor in range(rank):
+            explained[factor] += whitened[observation, factor] ** 2
+    forget(observations, count)
+
+
+@subroutine
+def _subtract_expected(
+    observations: Observations, count: int, posterior: Posterior, tables: TasteTables, evidence: Evidence, row: int
+) -> None:
+    """Leave only the surprise in each observed value: what the history and the prior did not foresee."""
+    taste = posterior.tastes[row]
+    for observation in range(count):
+        columns = tables.columns[observations.variables[observation], observations.items[observation]]
+        observations.values[observation] -= dot(taste, columns, len(taste))
+    if count == 0:
+        return
+    for entry in range(evidence.counts[row]):
+        if evidence.arrivals[row, entry] != VOLUNTEERED:
+            continue
+        source = evidence.items[row, entry]
+        weights = posterior.link_weights[row, entry]
+        for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
+            target = tables.links.members[link]
+            observation = np.int64(observations.first[target])
+            while 0 <= observation < count and observations.items[observation] == target:
+                observations.values[observation] -= along_link(
+                    tables, link, observations.variables[observation], weights
+                )
+                observation += 1

@@ -1,0 +1,192 @@
+"""Answers to our own questions, as observations of the user's variables.
+
+We chose the items, so "haven't seen it" is evidence like any other answer. Conditioning on N observations is the usual
+Gaussian formula with their N x N covariance. It is exact for the model's covariance, links included, so the order of
+the answers makes no difference and the second book of a series adds little to the first.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym.models.tastes.evidence import FAVOURED, SCREEN, UNKNOWN, VOLUNTEERED, Evidence
+from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
+from coldstart_gym.models.tastes.tables import TasteTables, along_link, dot
+
+MAX_OBSERVATIONS = 2048  # of one user; the cost is cubic in them, and later ones are left out
+
+# An observation's noise is the sampling noise plus this share of its own variance, for what the links leave out.
+MISFIT = 0.05
+# Errors in the covariances add up over many answers, so the noise grows by its first size with every so many.
+OBSERVATIONS_PER_NOISE = 40
+
+
+class Observations(NamedTuple):
+    """Room for one user's N observations. Those of one item stand next to each other.
+
+    Attributes:
+        entries, items, variables, values: [N] the entry behind each, and what it observes.
+        first: [I] the first observation of each item, or -1.
+        linked: [N, N] the covariance that links add.
+        cholesky: [N, N] the lower factor of the whole covariance, with noise.
+    """
+
+    entries: Ints
+    items: Ints
+    variables: Ints
+    values: Floats32
+    first: NDArray[np.int32]
+    linked: Floats32
+    cholesky: Floats32
+
+    @classmethod
+    def room_for(cls, evidence: Evidence, items: int) -> "Observations":
+        """Enough for any user of `evidence`."""
+        size = min(2 * _most_asked(evidence), MAX_OBSERVATIONS)
+        entries, observed, variables = np.empty((3, size), np.int64)
+        linked, cholesky = np.empty((2, size, size), np.float32)
+        first = np.full(items, -1, np.int32)
+        return cls(entries, observed, variables, np.empty(size, np.float32), first, linked, cholesky)
+
+
+@kernel(lean=True)
+def _most_asked(evidence: Evidence) -> int:
+    most = 0
+    for row in range(len(evidence.counts)):
+        asked = 0
+        for entry in range(evidence.counts[row]):
+            if evidence.arrivals[row, entry] != VOLUNTEERED:
+                asked += 1
+        most = max(most, asked)
+    return most
+
+
+@kernel(lean=True)
+def observe(observations: Observations, tables: TasteTables, evidence: Evidence, row: int) -> int:
+    """List one user's observations, and return their number. Call `forget` before listing another user's."""
+    count = 0
+    for entry in range(evidence.counts[row]):
+        arrival = evidence.arrivals[row, entry]
+        if arrival == VOLUNTEERED or count + 2 > len(observations.items):
+            continue
+        item = evidence.items[row, entry]
+        verdict = evidence.verdicts[row, entry]
+        if arrival == SCREEN:
+            # An untapped tile is unknown or not liked, and we cannot tell which.
+            count = _append(observations, count, entry, item, LIKED, 1.0 if verdict == FAVOURED else 0.0)
+            continue
+        if tables.tells_seen:
+            count = _append(observations, count, entry, item, SEEN, 0.0 if verdict == UNKNOWN else 1.0)
+        if tables.tells_opinion and verdict != UNKNOWN:
+            count = _append(observations, count, entry, item, OPINION, evidence.opinions[row, entry])
+    return count
+
+
+@subroutine
+def forget(observations: Observations, count: int) -> None:
+    """Make the room ready for the next user."""
+    for observation in range(count):
+        observations.first[observations.items[observation]] = -1
+
+
+@subroutine
+def _append(observations: Observations, count: int, entry: int, item: int, variable: int, value: float) -> int:
+    observations.entries[count] = entry
+    observations.items[count] = item
+    observations.variables[count] = variable
+    observations.values[count] = value
+    if observations.first[item] < 0:
+        observations.first[item] = count
+    return count + 1
+
+
+@subroutine
+def noise_of(tables: TasteTables, variable: int, item: int, count: int) -> float:
+    """The variance of the noise in an observation, when there are `count` in all."""
+    noise = tables.sampling_noise + MISFIT * tables.unique_variances[variable, item]
+    return float(noise * (1 + count / OBSERVATIONS_PER_NOISE))
+
+
+@kernel(lean=True, fastmath=True)
+def factorise(observations: Observations, tables: TasteTables, count: int) -> float:
+    """Fill `observations.cholesky`, and return the share of the links' strength that it is for.
+
+    Links are measured pair by pair, so among many items they can contradict each other. They are then weakened until
+    the covariance is positive definite, as it always is without them.
+    """
+    _gather_links(observations, tables, count)
+    for strength in (1.0, 0.7, 0.5, 0.3):
+        if _try_cholesky(observations, tables, count, strength):
+            return strength
+    _try_cholesky(observations, tables, count, 0.0)
+    return 0.0
+
+
+@subroutine
+def _gather_links(observations: Observations, tables: TasteTables, count: int) -> None:
+    observations.linked[:count, :count] = 0
+    for one in range(count):
+        source = observations.items[one]
+        weights = tables.mixtures[observations.variables[one], source]
+        for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
+            target = tables.links.members[link]
+            other = np.int64(observations.first[target])
+            while 0 <= other < count and observations.items[other] == target:
+                # An item keeps only its strongest links, so either end may be the one that has this link.
+                covariance = along_link(tables, link, observations.variables[other], weights)
+                observations.linked[one, other] = covariance
+                observations.linked[other, one] = covariance
+                other += 1
+
+
+@kernel(lean=True, fastmath=True)
+def _try_cholesky(observations: Observations, tables: TasteTables, count: int, strength: float) -> bool:
+    """Fails if the links would leave an observation less uncertain than half of its noise."""
+    lower = observations.cholesky
+    rank = len(tables.bands)
+    for one in range(count):
+        variable = observations.variables[one]
+        item = observations.items[one]
+        loadings = tables.columns[variable, item]
+        for other in range(one):
+            covariance = dot(loadings, tables.columns[observations.variables[other], observations.items[other]], rank)
+            covariance += np.float32(strength) * observations.linked[one, other]
+            lower[one, other] = (covariance - dot(lower[one], lower[other], other)) / lower[other, other]
+        noise = noise_of(tables, variable, item, count)
+        variance = dot(loadings, loadings, rank) + tables.unique_variances[variable, item] + noise
+        left = variance - dot(lower[one], lower[one], one)
+        if left < noise / 2 and strength > 0:
+            return False
+        lower[one, one] = math.sqrt(max(left, noise / 2))
+    return True
+
+
+@subroutine
+def whiten(rows: Floats32, cholesky: Floats32, count: int) -> None:
+    """Multiply the first `count` rows of a matrix by the inverse of the lower factor, in place."""
+    for one in range(count):
+        row = rows[one]
+        for other in range(one):
+            earlier = rows[other]
+            factor = cholesky[one, other]
+            for column in range(len(row)):
+                row[column] -= factor * earlier[column]
+        scale = np.float32(1) / cholesky[one, one]
+        for column in range(len(row)):
+            row[column] *= scale
+
+
+@subroutine
+def solve(values: Floats32, cholesky: Floats32, count: int) -> None:
+    """Multiply the first `count` values by the inverse of the covariance, in place."""
+    for one in range(count):
+        values[one] = (values[one] - dot(cholesky[one], values, one)) / cholesky[one, one]
+    for one in range(count - 1, -1, -1):
+        solved = values[one] / cholesky[one, one]
+        values[one] = solved
+        for other in range(one):
+            values[other] -= solved * cholesky[one, other]

@@ -1,0 +1,181 @@
+"""Simulated users who have tastes. Each is a random key, from which every answer follows.
+
+The key picks a taste from a pool that is drawn around the population's prototypes. The taste gives the probability of
+knowing each item, and the mean of its rating. An item borrows the luck of the better-known item that it is most
+strongly linked to, as often as the link says, so whoever has read a book tends to have read the rest of its series.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Floats, Floats32, Ints, Keys
+from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym._util.randomness import Key, below, categorical, fold, mix, normal, uniform
+from coldstart_gym.interfaces import Cohort, Users
+from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Prototypes, Tastes
+from coldstart_gym.models.tastes.tables import dot
+from coldstart_gym.questions import Questions
+from coldstart_gym.questions.levels import nearest_level
+
+POOL = 4096  # tastes; two users who share one still differ in the luck of every item
+MOST_BORROWED = 0.9  # the share of users for whom an item takes its parent's luck
+BISECTIONS = 16
+ITEMS_AT_ONCE = 512
+
+# A taste moves a rating by its expected opinion over the probability of knowing the item, plus this.
+RATING_SHRINKAGE = 0.1
+OWN_RATING_SHARE = 0.8  # of an item's variance in ratings, which the taste leaves to luck
+
+
+class _Population(NamedTuple):
+    """Axes of I are the items.
+
+    Attributes:
+        pool: [POOL, R] tastes.
+        loadings: [2, I, R] as in `Tastes`.
+        offsets: [I] the probability of knowing an item is its offset plus its loadings times the taste, cut to 0 to 1.
+        parents, borrowed: [I] whose luck each item takes, and how often.
+        means, deviations: [I] of the ratings, beside what the taste adds.
+        levels: the ratings that can be given, or none.
+    """
+
+    pool: Floats32
+    loadings: Floats32
+    offsets: Floats32
+    parents: Ints
+    borrowed: Floats
+    means: Floats
+    deviations: Floats
+    opinion_unit: float
+    scale: tuple[float, float]
+    levels: Floats
+
+
+class SimulatedTasteUsers(Users):
+    """A cohort is the users' keys."""
+
+    description = "simulated, with tastes"
+
+    def __init__(self, tastes: Tastes, questions: Questions) -> None:
+        self.questions = questions
+        statistics = tastes.statistics
+        pool = _draw_pool(Prototypes(*(table.astype(np.float64) for table in tastes.prototypes)))
+        parents, borrowed = _parents(tastes)
+        self._population = _Population(
+            pool=pool,
+            loadings=np.array(tastes.loadings, order="C"),
+            offsets=_offsets(pool, tastes),
+            parents=parents,
+            borrowed=borrowed,
+            means=statistics.mean_rating.astype(np.float64),
+            deviations=np.sqrt(OWN_RATING_SHARE * statistics.rating_variance.astype(np.float64)),
+            opinion_unit=tastes.opinion_unit,
+            scale=(float(questions.scale[0]), float(questions.scale[1])),
+            levels=np.empty(0) if questions.levels is None else questions.levels.copy(),
+        )
+
+    def sample(self, keys: Keys) -> Cohort:
+        return keys.copy()
+
+    def answer(self, cohort: Cohort, questions: Ints) -> Floats:
+        items = self.questions.items[questions]
+        ratings = np.empty(items.shape)
+        _draw_ratings(ratings, self._population, cohort, items)
+        return self.questions.from_ratings(ratings)
+
+    def ratings(self, cohort: Cohort, items: Ints) -> Floats:
+        checked = np.arange(len(self._population.means))[items]
+        ratings = np.empty((len(cohort), len(items)))
+        _draw_ratings(ratings, self._population, cohort, checked[None])
+        return ratings
+
+
+@kernel
+def _draw_pool(prototypes: Prototypes) -> Floats32:
+    """[POOL, R]"""
+    pool = np.empty((POOL, prototypes.centres.shape[1]), np.float32)
+    for member in range(POOL):
+        key = fold(np.uint64(0), member)
+        cluster = categorical(key, prototypes.shares)
+        for factor in range(pool.shape[1]):
+            departure = prototypes.deviations[cluster, factor] * normal(fold(key, factor))
+            pool[member, factor] = prototypes.centres[cluster, factor] + departure
+    return pool
+
+
+def _offsets(pool: Floats32, tastes: Tastes) -> Floats32:
+    """[I] the offsets that give each item its real popularity, although probabilities are cut at 0 and 1."""
+    offsets = np.empty(tastes.items, np.float32)
+    for start in range(0, tastes.items, ITEMS_AT_ONCE):
+        items = slice(start, start + ITEMS_AT_ONCE)
+        _bisect(offsets[items], tastes.loadings[SEEN, items] @ pool.T, tastes.statistics.popularity[items])
+    return offsets
+
+
+@kernel(fastmath=True)
+def _bisect(offsets: Floats32, leanings: Floats32, popularity: Floats32) -> None:
+    for item in range(len(offsets)):
+        leaning = leanings[item]
+        low = popularity[item] - leaning.max()
+        high = popularity[item] - leaning.min()
+        for _ in range(BISECTIONS):
+            middle = np.float32((low + high) / 2)
+            total = np.float32(0)
+            for member in range(len(leaning)):
+                total += min(max(middle + leaning[member], np.float32(0)), np.float32(1))
+            if total < popularity[item] * len(leaning):
+                low = middle
+            else:
+                high = middle
+        offsets[item] = high
+
+
+def _parents(tastes: Tastes) -> tuple[Ints, Floats]:
+    """[I] each item's most strongly linked better-known item, and [I] how often it must borrow that one's luck."""
+    sources, targets, covariances = tastes.links
+    popularity = tastes.statistics.popularity.astype(np.float64)
+    # Two items that always share their luck have this covariance. The factors have explained a part of it.
+    explained = np.einsum("lr,lr->l", tastes.loadings[SEEN, sources], tastes.loadings[SEEN, targets])
+    most = np.maximum(popularity[sources] * (1 - popularity[targets]) - explained, 1e-9)
+    shares = np.where(popularity[targets] > popularity[sources], covariances[:, SEEN, SEEN] / most, 0)
+    # Weighing by the parent's rarity prefers the first book of a series to the bestseller that everybody has read.
+    order = np.argsort(shares / np.sqrt(popularity[targets]), kind="stable")
+    parents = np.arange(tastes.items)
+    borrowed = np.zeros(tastes.items)
+    parents[sources[order]] = targets[order]  # the last, and so the strongest, stays
+    borrowed[sources[order]] = shares[order].clip(0, MOST_BORROWED)
+    return parents, borrowed
+
+
+@kernel(lean=True, fastmath={"reassoc", "contract"})
+def _draw_ratings(ratings: Floats, population: _Population, users: Keys, items: Ints) -> None:
+    """Fill `ratings` [B, M] of the `items` [B or 1, M], with NaN for those that a user does not know."""
+    rank = population.pool.shape[1]
+    for row in range(len(users)):
+        taste = population.pool[below(mix(users[row]), POOL)]
+        own_items = items[min(row, len(items) - 1)]
+        for place in range(len(own_items)):
+            item = own_items[place]
+            luck = _luck(population, users[row], item)
+            known = population.offsets[item] + dot(population.loadings[SEEN, item], taste, rank)
+            if uniform(luck) >= known:
+                ratings[row, place] = np.nan
+                continue
+            opinion = dot(population.loadings[OPINION, item], taste, rank) / (min(known, 1.0) + RATING_SHRINKAGE)
+            rating = population.means[item] + population.opinion_unit * opinion
+            rating += population.deviations[item] * normal(mix(luck))
+            rating = min(max(rating, population.scale[0]), population.scale[1])
+            if len(population.levels):
+                rating = population.levels[nearest_level(population.levels, rating)]
+            ratings[row, place] = rating
+
+
+@subroutine
+def _luck(population: _Population, user: Key, item: int) -> Key:
+    """The key of a user's draws for an item. A parent is always better known, so the walk ends."""
+    luck = fold(user, item)
+    while float(luck & np.uint64(0xFFFF)) < population.borrowed[item] * 2**16:  # `uniform` reads the high bits
+        item = population.parents[item]
+        luck = fold(user, item)
+    return luck
