@@ -16,11 +16,11 @@ from coldstart_gym.models.deferred import Deferred
 from coldstart_gym.models.groups.beliefs import GroupBeliefs
 from coldstart_gym.models.groups.extension import with_average_items
 from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.old_tastes import FORMAT_1_ARRAYS, upgraded_tastes
 from coldstart_gym.models.stored import Entries, StoredModel
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.model import PREFIX, TasteModel, taste_arrays
 from coldstart_gym.models.tastes.parameters import Arrays
-from coldstart_gym.models.tastes.upgrade import FORMAT_1_ARRAYS, upgraded_tastes
 
 # These read the same on a fitted model as on its group model.
 _GROUP_ATTRIBUTES = ("groups", "mean", "variance", "prior", "seen", "histogram")

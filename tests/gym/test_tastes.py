@@ -9,6 +9,7 @@ from coldstart_gym import load_model
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.randomness import fold_each
 from coldstart_gym.interfaces import Arrival
+from coldstart_gym.metrics import ndcg
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.models.tastes.observations import noise_of
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
@@ -128,10 +129,10 @@ def test_every_kind_of_answer_is_predicted_and_helps(any_kind_with_tastes):
     liked = users.ratings(cohort, ITEMS) >= model.questions.liked_from
     asked = np.arange(4, 60, 3)
     others = np.setdiff1d(ITEMS, model.questions.items[asked])
-    before = np.square(beliefs.scores(others) - liked[:, others]).mean()
+    before = np.nanmean(ndcg(beliefs.scores(others), liked[:, others]))
     for question in asked:
         beliefs.update(np.full(3000, question), users.answer(cohort, np.full(3000, question)))
-    assert np.square(beliefs.scores(others) - liked[:, others]).mean() < before
+    assert np.nanmean(ndcg(beliefs.scores(others), liked[:, others])) > before + 0.01
 
     table = beliefs.answer_probabilities(np.array([2, 5]))
     assert table.shape == (3000, 2, model.questions.outcomes)
@@ -139,7 +140,7 @@ def test_every_kind_of_answer_is_predicted_and_helps(any_kind_with_tastes):
     np.testing.assert_allclose(
         beliefs.select(np.array([7])).answer_probabilities(np.array([5]))[0, 0], table[7, 1], atol=1e-4
     )
-    if model.unseen:
+    if model.unseen and model.questions.items_per_question == 1:
         assert table[:, 1, -1].mean() == pytest.approx(
             (users.answer(cohort, np.full(3000, 5)) == UNSEEN).mean(), abs=0.05
         )

@@ -138,7 +138,8 @@ def _parents(tastes: Tastes) -> tuple[Ints, Floats]:
     # Two items that always share their luck have this covariance. The factors have explained a part of it.
     explained = np.einsum("lr,lr->l", tastes.loadings[SEEN, sources], tastes.loadings[SEEN, targets])
     most = np.maximum(popularity[sources] * (1 - popularity[targets]) - explained, 1e-9)
-    shares = np.where(popularity[targets] > popularity[sources], covariances[:, SEEN, SEEN] / most, 0)
+    fame = np.argsort(np.argsort(popularity, kind="stable"))  # ranks, so that no two items tie
+    shares = np.where(fame[targets] > fame[sources], covariances[:, SEEN, SEEN] / most, 0)
     # Weighing by the parent's rarity prefers the first book of a series to the bestseller that everybody has read.
     order = np.argsort(shares / np.sqrt(popularity[targets]), kind="stable")
     parents = np.arange(tastes.items)
