@@ -11,11 +11,11 @@ from importlib.util import find_spec
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
-from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.catalogue.attributes import Attributes
 from coldstart_gym.experiments.reporting.report import print_table
 from coldstart_gym.fitting.tastes import fit_tastes, well_known_items
 from coldstart_gym.models.tastes.model import TasteModel
@@ -25,7 +25,6 @@ ITEMS = 20_000
 TRAINING_USERS = 20_000  # enough for the larger of the two ranks
 DRAWS = 60  # of an item by each user; repeats count once
 GENRES = 20
-WORDS = 5000
 
 INTERVIEWS = 40
 BUDGET = 25
@@ -44,13 +43,10 @@ def made_up_ratings(users: int, rng: np.random.Generator) -> csr_array:
 
 
 def made_up_catalogue(rng: np.random.Generator) -> Catalogue:
-    """Each item has a genre and three words."""
-    columns = np.column_stack([np.arange(ITEMS) % GENRES, GENRES + rng.integers(WORDS, size=(ITEMS, 3))])
-    catalogue = Catalogue(range(ITEMS))
-    catalogue.features = normalize(
-        csr_array((np.ones(columns.size, np.float32), (np.arange(ITEMS).repeat(4), columns.ravel())))
-    )
-    return catalogue
+    """Each item has a genre and a title of three short words."""
+    titles = [" ".join("".join(rng.choice(list("abcdefghijklmnopq"), 3)) for _ in range(3)) for _ in range(ITEMS)]
+    genres = [(f"genre {item % GENRES}",) for item in range(ITEMS)]
+    return Catalogue(range(ITEMS), titles, Attributes(labels={"genres": genres}))
 
 
 def time_turns(model: TasteModel, rng: np.random.Generator) -> None:

@@ -136,7 +136,7 @@ class Taste(Agent):
 
 
 def _positions(model: UserModel, among: Iterable[ItemId]) -> Ints:
-    items = model.catalogue.known(among if isinstance(among, Iterable) and not isinstance(among, str) else ())
+    items = model.catalogue.among(among)
     if not len(items):
         raise InputError(f"among must be a list with the id of at least one item of {model.name}")
     return items

@@ -153,7 +153,7 @@ def fit_in_detail(
         raise InputError(f"these rows have no ratings, so users cannot answer with {answers}; leave answers unset")
     is_active = np.diff(data.matrix.indptr) > 0
     matrix = data.matrix if is_active.all() else data.matrix[is_active]
-    rated_items, _all_items = side.catalogues_of(data, tell)
+    rated_items, all_items = side.catalogues_of(data, tell)
     listed = side.askable_of(data, tell)
     context_names, context_of = side.contexts_of(data, is_active, tell)
     given_labels, groups = side.labels_of(data, is_active, groups, tell)
@@ -187,6 +187,8 @@ def fit_in_detail(
 
         tell("fitting tastes")
         model = add_tastes(group_model, data, members, seed=seed, keep_askable=listed is not None)
+        if len(all_items) > len(rated_items):
+            model = model.with_catalogue(all_items)
     return Fit(model, members, error, one_group_error)
 
 
