@@ -23,6 +23,12 @@ AGENTS = {
     "greedy": "coldstart_gym.agents.groups.greedy:Greedy",
     "lookahead": "coldstart_gym.agents.groups.lookahead:Lookahead",
     "taste": "coldstart_gym.agents.recommend.taste:Taste",
+    "most-rated": "coldstart_gym.agents.recommend.fixed_lists:MostRated",
+    "entropy0": "coldstart_gym.agents.recommend.fixed_lists:Entropy0",
+    "helf": "coldstart_gym.agents.recommend.fixed_lists:Helf",
+    "rmva": "coldstart_gym.agents.recommend.fixed_lists:Rmva",
+    "best-list": "coldstart_gym.agents.recommend.fixed_lists:BestList",
+    "golbandi": "coldstart_gym.agents.recommend.golbandi:Golbandi",
     "distilled": "coldstart_gym.agents.learned.policy:Distilled",
 }
 

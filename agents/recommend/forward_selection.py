@@ -1,0 +1,113 @@
+"""Forward selection of questions for a ridge regression: the search behind `best-list`.
+
+It is a Cholesky factorisation of the features' Gram matrix that picks its next pivots by their gain. With R the
+features of a question less what the chosen ones explain, and Y the centred utilities, asking it lowers the penalised
+squared error by trace((R'R + ridge)^-1 R'Y Y'R). Both small matrices are kept up to date for every question.
+"""
+
+import numpy as np
+from scipy.sparse import csc_array, hstack
+
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym.agents.recommend.covariances import covariance_products
+from coldstart_gym.fitting.training_set import TrainingSet
+from coldstart_gym.models.linear import FEATURES
+
+
+def select_forward(training: TrainingSet, length: int, ridge: float) -> Ints:
+    """[length] the positions of the chosen items, in order."""
+    search = _Search(training, ridge)
+    chosen: list[int] = []
+    for _ in range(length):
+        gains = search.gains()
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+        search.add(chosen[-1])
+    return training.candidates[chosen]
+
+
+class _Search:
+    """The state of the factorisation, for Q candidates with K features each, M targets and C chosen features.
+
+    Attributes:
+        grams, products: [Q, K, K] R'R + ridge, and R'Y Y'R.
+        factor: [Q, K, C] the columns of the Cholesky factor so far.
+        explained: [C, M] the chosen features' whitened products with Y.
+        own_target, own_cross: [Q] each candidate's place among the targets, or -1, and [Q, K] that column of R'Y.
+        is_open: [M] whether a target still counts. One that has been asked about will not be recommended.
+    """
+
+    def __init__(self, training: TrainingSet, ridge: float) -> None:
+        answers = training.candidate_answers.tocsc()
+        count = answers.shape[1]
+        question_of_entry = np.repeat(np.arange(count), np.diff(answers.indptr))
+        values = training.answer_scale.features(
+            training.questions, training.candidates[question_of_entry], answers.data.astype(np.float64)
+        )
+        self.products, self.totals = covariance_products(answers, values, training.target_utilities, np.full(count, -1))
+
+        # In single precision, centring a feature that every user has would leave an error larger than the ridge.
+        layout = answers.indices, answers.indptr
+        parts = [csc_array((column, *layout), answers.shape, np.float64) for column in values.T]
+        self.features = hstack(parts, format="csc")
+        self.utilities = training.target_utilities.astype(np.float64)
+        self.mean_utilities = self.utilities.mean(0)
+        self.grams = np.empty((count, FEATURES, FEATURES))
+        for one, other in np.ndindex(FEATURES, FEATURES):
+            terms = values[:, one].astype(np.float64) * values[:, other]
+            self.grams[:, one, other] = np.bincount(question_of_entry, terms, count)
+        self.grams += ridge * np.eye(FEATURES) - _outer(self.totals) / training.users
+        self.factor = np.zeros((count, FEATURES, 0))
+        self.explained = np.zeros((0, len(training.targets)))
+
+        self.own_target = training.own_targets
+        self.is_open = np.ones(len(training.targets), np.bool_)
+        own_utilities = training.utilities[:, training.candidates]
+        self.own_cross = np.column_stack([part.multiply(own_utilities).sum(0) for part in parts])
+        self.own_cross -= self.totals * self.mean_utilities[self.own_target, None]
+
+    def gains(self) -> Floats:
+        """[Q] how much each candidate would lower the error on the targets other than itself."""
+        products = self.products - _outer(self.own_cross * (self.own_target >= 0)[:, None])
+        return np.asarray(np.einsum("qab,qba->q", np.linalg.inv(self.grams), products))
+
+    def add(self, question: int) -> None:
+        """Choose a candidate."""
+        if self.own_target[question] >= 0:
+            self._close_target(self.own_target[question])
+        count = len(self.grams)
+        features = self.features[:, question + count * np.arange(FEATURES)].toarray()
+        features -= features.mean(0)
+        whitening = np.linalg.inv(np.linalg.cholesky(self.grams[question]))
+        step = (self._times_features(features) - self.factor @ self.factor[question].T) @ whitening.T
+        step[question] = 0  # its own block is finished with, and must stay invertible
+        explained = whitening @ ((self.utilities.T @ features).T - self.factor[question] @ self.explained)
+        explained *= self.is_open
+
+        overlap = self._times_cross(explained.T) @ step.transpose(0, 2, 1)
+        self.products -= overlap + overlap.transpose(0, 2, 1)
+        self.products += step @ (explained @ explained.T) @ step.transpose(0, 2, 1)
+        self.grams -= step @ step.transpose(0, 2, 1)
+        self.own_cross -= np.einsum("qab,bq->qa", step, explained[:, self.own_target])
+        self.factor = np.concatenate([self.factor, step], axis=2)
+        self.explained = np.concatenate([self.explained, explained])
+
+    def _close_target(self, target: int) -> None:
+        selector = np.zeros((len(self.is_open), 1))
+        selector[target] = 1
+        self.products -= _outer(self._times_cross(selector)[..., 0])
+        self.is_open[target] = False
+
+    def _times_features(self, columns: Floats) -> Floats:
+        """[Q, K, N] the features' products with centred `columns` [U, N]."""
+        return np.asarray(self.features.T @ columns).reshape(FEATURES, len(self.grams), -1).transpose(1, 0, 2)
+
+    def _times_cross(self, columns: Floats) -> Floats:
+        """[Q, K, N] R'Y times `columns` [M, N]."""
+        centred = self.utilities @ columns - self.mean_utilities @ columns
+        return self._times_features(centred) - self.factor @ (self.explained @ columns)
+
+
+def _outer(vectors: Floats) -> Floats:
+    """[Q, K, K] each of `vectors` [Q, K] times itself."""
+    return vectors[:, :, None] * vectors[:, None, :]
