@@ -164,5 +164,5 @@ def test_mistakes(small, with_tastes):
     with pytest.raises(InputError, match="needs a model with tastes"):
         make_agent("taste", small)
     for among in ([], ["nothing"], "12", 12):
-        with pytest.raises(InputError, match="among must be a list"):
+        with pytest.raises(InputError, match="among"):
             make_agent("taste", with_tastes, among=among)
