@@ -1,11 +1,13 @@
 """What every agent is: a batched function of public state."""
 
+import secrets
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from coldstart_gym._util.arrays import Floats32, Ints, Keys
+from coldstart_gym._util.arrays import Floats32, Ints, Keys, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import Key, fold, mix, seed_key
@@ -26,6 +28,7 @@ class Agent(ABC):
     kinds: ClassVar[tuple[str, ...]] = ANSWER_KINDS  # of answer that it can take
     block: ClassVar[int] = 1024  # users in one of the evaluator's shards
     stateless: ClassVar[bool] = True  # if not, the evaluator runs one shard at a time and saves none
+    reads_answers: ClassVar[bool] = False  # if so, `predict` refuses observations that hold only the summary
     preparation_seconds = 0.0  # `make_agent` measures both
     compilation_seconds = 0.0
 
@@ -65,6 +68,45 @@ class Agent(ABC):
     def turn(self, state: State) -> Ints:
         """What the episode's rules call for: a question [B], or a screen [B, state.screen]."""
         return self.act(state) if state.screen == 1 else self.screen(state, state.screen)
+
+    def predict(
+        self,
+        observation: ArrayLike,
+        state: Ints | None = None,
+        episode_start: ArrayLike | None = None,
+        deterministic: bool = False,
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[NDArray[Any], Ints]:
+        """The action for an environment's observation, or the actions for a batch, as in Stable-Baselines3.
+
+        Returns the actions and a `state`, which numbers the users for the agent's random draws. Pass it back, and
+        the draws differ from one episode to the next as they do in the evaluator.
+
+        Args:
+            episode_start: ignored, because an observation tells its turn.
+            deterministic: without a `state`, whether to number the users from zero instead of at random.
+            action_masks: which questions are open. Only the layout `belief` needs them.
+        """
+        from coldstart_gym.envs.decoding import Decoder, needs_answers
+
+        given = checked_numbers("observation", observation, None, -np.inf, np.inf)
+        if given.ndim not in (1, 2) or not given.size:
+            raise InputError(f"expected one observation or a batch of them, not an array of shape {given.shape}")
+        decoder = Decoder(self.model, self.budget, np.atleast_2d(given), action_masks)
+        if self.reads_answers and not decoder.holds_answers:
+            raise needs_answers(f"the {type(self).__name__} agent")
+        count = len(decoder.left)
+        if state is None:
+            users = np.arange(count) + (0 if deterministic else secrets.randbits(62))
+        else:
+            users = state + np.where(decoder.asked == 0, count, 0)
+
+        actions = np.zeros((count, decoder.screen), np.int64)
+        for rows, public in decoder.states(users):
+            actions[rows] = self.turn(public._replace(left=min(public.left, self.budget))).reshape(len(rows), -1)
+        if decoder.screen == 1:
+            actions = actions[:, 0]
+        return actions if given.ndim == 2 else actions[0], users
 
     def preferences(self, state: State) -> Floats32:
         """[B, Q] how much the agent favours each question, summing to one: what a student learns from."""

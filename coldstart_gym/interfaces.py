@@ -173,6 +173,15 @@ class Users(ABC):
         keys = fold_each(seed_key(seed), np.arange(count))
         return Panel(self.sample(keys), np.ones(count))
 
+    def identities(self, cohort: Cohort) -> NDArray[Any] | None:
+        """[B] what `info["user"]` calls each user, as a new array, if they have names or numbers."""
+        return None
+
+    def check_made_for(self, model: "UserModel") -> None:
+        """Refuse a model whose questions these users do not answer."""
+        if self.made_for not in (None, model.fingerprint):
+            raise InputError(f"these users belong to another model (hash {self.made_for}) than {model.name}")
+
     def given(self, prior: Floats | None, options: Mapping[str, Any]) -> "Users":
         """The part of the population that an episode draws from, under a prior and some of `reset_options`."""
         return self
@@ -204,6 +213,10 @@ class Task(ABC):
     def measures(self, state: State, cohort: Cohort) -> Measures:
         """What the evaluator records before the first question and after each: `score`, and any other arrays [B]."""
         return {"score": self.score(state.beliefs, cohort)}
+
+    def describe(self, beliefs: Beliefs, cohort: Cohort, row: int) -> list[str]:
+        """How one user's episode stands, as lines for `render`. Without any, it shows the belief."""
+        return []
 
 
 class UserModel(ABC):

@@ -1,18 +1,17 @@
 """The native Stable-Baselines3 vector environment."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
 from coldstart_gym._util.arrays import Flags, Floats32
-from coldstart_gym._util.errors import InputError, one_of, require
-from coldstart_gym.envs.copies import attribute_of_each, cannot_set
-from coldstart_gym.envs.registration import FAMILIES
+from coldstart_gym._util.errors import InputError, require
+from coldstart_gym.envs.copies import SimulatorFace, attribute_of_each, cannot_set
+from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.envs.render import checked_render_mode
-from coldstart_gym.envs.setting import Keywords, make_setting
 from coldstart_gym.envs.simulator import Simulator
 
 if TYPE_CHECKING:
@@ -24,13 +23,16 @@ else:
 Infos = list[dict[str, Any]]
 
 
-class ColdStartVecEnv(VecEnv):
+class ColdStartVecEnv(SimulatorFace, VecEnv):
     """`num_envs` copies of `ColdStartEnv` in one batch. It gives what `DummyVecEnv` gives, seed for seed.
 
+    Real users are the exception: the environments share each pass over a split.
+
     Args:
-        env_id: a registered id. By default `ColdStart-Netflix-v0`, or `ColdStart-v0` if `model` is given.
+        env_id: a registered id. By default `ColdStart-Recommend-v0` if `ratings` are given, `ColdStart-v0` if only a
+            `model` is, and otherwise `ColdStart-Netflix-v0`.
         seed: of the first reset. Environment i gets `seed + i`.
-        keywords: those of `gym.make`.
+        keywords: those that `gym.make` takes with that id.
     """
 
     def __init__(
@@ -40,14 +42,13 @@ class ColdStartVecEnv(VecEnv):
         *,
         seed: int | None = None,
         render_mode: str | None = None,
-        **keywords: Unpack[Keywords],
+        **keywords: Any,
     ) -> None:
-        if env_id is None:
+        if env_id is None and "ratings" in keywords:
+            env_id = "ColdStart-Recommend-v0"
+        elif env_id is None:
             env_id = "ColdStart-v0" if "model" in keywords else "ColdStart-Netflix-v0"
-        keywords["family"] = FAMILIES[one_of("env_id", str(env_id).removeprefix("coldstart_gym:"), FAMILIES)]
-        self.simulator = Simulator(make_setting(**keywords), num_envs)
-        self.model = self.simulator.setting.model
-        self.budget = self.simulator.setting.budget
+        self.simulator = Simulator(setting_for(env_id, **keywords), num_envs)
         self.num_envs = num_envs
         self.render_mode = checked_render_mode(render_mode)
         super().__init__(num_envs, self.simulator.observer.space, self.simulator.action_space)
@@ -97,7 +98,7 @@ class ColdStartVecEnv(VecEnv):
         return simulator.observe(), rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Flags:
-        """[B, Q] true for a question that has not been asked."""
+        """[B, screen * Q] true for a question that has not been asked."""
         return self.simulator.action_masks()
 
     def get_images(self) -> Sequence[Any]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from coldstart_gym._util.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from coldstart_gym.experiments.evaluation.evaluator import evaluate
+    from coldstart_gym.experiments.evaluation.evaluator import evaluate, evaluate_setting
 
-__all__ = ["evaluate"]
-__getattr__ = lazy_exports(__name__, evaluate="coldstart_gym.experiments.evaluation.evaluator")
+__all__ = ["evaluate", "evaluate_setting"]
+__getattr__ = lazy_exports(__name__, **dict.fromkeys(__all__, "coldstart_gym.experiments.evaluation.evaluator"))

@@ -26,6 +26,7 @@ class Bandit(GroupAgent):
     sure, the estimate's best-rated items."""
 
     kinds = ("ratings", "stars")
+    reads_answers = True
 
     def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)

@@ -42,6 +42,8 @@ class DecisionTree(GroupAgent):
         users_per_group: the size of the training set.
     """
 
+    reads_answers = True
+
     def __init__(self, model: UserModel, budget: int, seed: int = 0, *, users_per_group: int = 1000) -> None:
         super().__init__(model, budget, seed)
         count = whole_number("users_per_group", users_per_group, 1) * self.group_model.groups

@@ -42,6 +42,7 @@ class Taste(Agent):
     """
 
     block = 256
+    reads_answers = True
 
     def __init__(
         self,

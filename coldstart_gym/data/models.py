@@ -15,12 +15,13 @@ from coldstart_gym.questions.kinds import kind_named
 
 EMBEDDED_FOLDER = Path(__file__).with_name("embedded")
 EMBEDDED = tuple(f"{family}-{groups}" for family in ("netflix", "jester", "goodreads") for groups in (4, 8, 16, 32))
+EMBEDDED_TASTES = ("books", "shop")
 
 ModelLike = UserModel | PathLike
 
 
 def load_model(model: ModelLike, *, answers: str | None = None, unseen: bool | None = None) -> UserModel:
-    """An embedded model (`netflix-8`), one of the paper's tables (`paper/netflix-8`) or a model file.
+    """An embedded model (`netflix-8`, `books`), one of the paper's tables (`paper/netflix-8`) or a model file.
 
     `answers` and `unseen` change the kind of answer that the model's users give.
     """
@@ -45,14 +46,14 @@ def load_model(model: ModelLike, *, answers: str | None = None, unseen: bool | N
 def _open(model: PathLike) -> UserModel:
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"a model must be a UserModel, a name such as netflix-8 or a path, not {type(model).__name__}")
-    if model in EMBEDDED:
+    if model in EMBEDDED or model in EMBEDDED_TASTES:
         return _embedded(str(model))
     if model in paper.NAMES:
         return paper.load_table(str(model))
     if not Path(model).is_file():
         raise InputError(
             f"{model} is neither a model file nor a model's name: try netflix-G, jester-G or goodreads-G with "
-            "G of 4, 8, 16 or 32, or the same after paper/"
+            "G of 4, 8, 16 or 32, the same after paper/, books or shop"
         )
     return read_model(model)
 

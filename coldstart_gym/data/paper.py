@@ -3,13 +3,13 @@
 import hashlib
 import io
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.data.downloads import find_or_download
 from coldstart_gym.models.groups.model import GroupModel
 
 ADDRESS = "https://raw.githubusercontent.com/dilina-r/mcts-rec/e89fbc136f53e9cb868aaee15d486f7a92541858/data/"
@@ -37,23 +37,9 @@ def load_table(name: str) -> GroupModel:
 
 
 def _read(file: str) -> Floats:
-    folder = os.environ.get("COLDSTART_DATA")
-    local = Path(folder, "paper", file) if folder else None
-    path = local if local and local.is_file() else _download(file)
+    otherwise = "use an embedded model (netflix-G, jester-G, goodreads-G; G of 4, 8, 16 or 32)"
+    path = find_or_download("paper", (file,), ADDRESS + file, HASHES[file], otherwise)
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != HASHES[file]:
         raise InputError(f"{path} is not the authors' file (its SHA-256 differs): fetch it again from {ADDRESS}{file}")
     return np.loadtxt(io.BytesIO(data), delimiter=",")
-
-
-def _download(file: str) -> Path:
-    import pooch
-
-    try:
-        return Path(pooch.retrieve(ADDRESS + file, HASHES[file], file, pooch.os_cache("coldstart-gym") / "paper"))
-    except (OSError, ValueError) as error:
-        cause = "its SHA-256 differs" if type(error) is ValueError else type(error).__name__
-        raise InputError(
-            f"could not download {file} from {ADDRESS}{file} ({cause}): save it as paper/{file} in a folder that "
-            "COLDSTART_DATA names, or use an embedded model (netflix-G, jester-G, goodreads-G; G of 4, 8, 16 or 32)"
-        ) from error

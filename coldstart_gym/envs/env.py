@@ -1,20 +1,21 @@
 """The Gymnasium environment."""
 
 import operator
-from typing import Any, SupportsIndex, Unpack
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
 from coldstart_gym._util.arrays import Flags, Floats32
+from coldstart_gym.envs.copies import SimulatorFace
 from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode, render
 from coldstart_gym.envs.seeding import implied_seed
-from coldstart_gym.envs.setting import Keywords, make_setting
+from coldstart_gym.envs.setting import Keywords, Setting, make_setting
 from coldstart_gym.envs.simulator import Simulator
 
 
-class ColdStartEnv(gym.Env[Floats32, Any]):
+class ColdStartEnv(SimulatorFace, gym.Env[Floats32, Any]):
     """Ask a new user `budget` questions. `make_setting` describes the keywords.
 
     An action is a question. A repeated one costs the turn, reveals nothing, and sets `info["repeated"]`.
@@ -24,20 +25,22 @@ class ColdStartEnv(gym.Env[Floats32, Any]):
     metadata = RENDER_METADATA
 
     def __init__(self, *, render_mode: str | None = None, **keywords: Unpack[Keywords]) -> None:
+        self._set_up(make_setting(**keywords), render_mode)
+
+    def _set_up(self, setting: Setting, render_mode: str | None) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self.simulator = Simulator(make_setting(**keywords), 1)
-        self.model = self.simulator.setting.model
-        self.budget = self.simulator.setting.budget
+        self.simulator = Simulator(setting, 1)
         self.observation_space = self.simulator.observer.space
         self.action_space = self.simulator.action_space
         self._question = np.zeros(1, np.int64)
+        self._has_screens = setting.screen > 1
         self._begun = False
         self._running = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats32, dict[str, Any]]:
-        """Meet a new user. `options` may give a `context` or a `prior`, and fix the true `group`."""
+        """Meet a new user. `options` may give a `context` or a `prior`, and fix the `group` or the `user`."""
         simulator = self.simulator
         start = simulator.start_from(options)
         if seed is None:
@@ -51,20 +54,24 @@ class ColdStartEnv(gym.Env[Floats32, Any]):
         self._running = True
         return simulator.observe()[0], {"action_mask": simulator.episodes.mask[0].copy(), "repeated": np.False_}
 
-    def step(self, action: SupportsIndex) -> tuple[Floats32, float, bool, bool, dict[str, Any]]:
-        """Ask one question."""
+    def step(self, action: Any) -> tuple[Floats32, float, bool, bool, dict[str, Any]]:
+        """Ask one question, or show one screen."""
         simulator = self.simulator
         episodes = simulator.episodes
         if not self._running:
             raise ResetNeeded("the episode is over or has not begun: call reset() before step()")
-        try:
-            question = operator.index(action)
-        except TypeError:
-            raise episodes.out_of_range(action) from None
-        if not 0 <= question < episodes.mask.size:
-            raise episodes.out_of_range(question)
-        self._question[0] = question
-        rewards, ended = simulator.step(self._question)
+        if self._has_screens:
+            questions = episodes.checked([action])
+        else:
+            try:
+                question = operator.index(action)
+            except TypeError:
+                raise episodes.out_of_range(action) from None
+            if not 0 <= question < episodes.mask.size:
+                raise episodes.out_of_range(question)
+            questions = self._question
+            questions[0] = question
+        rewards, ended = simulator.step(questions)
         info = {"action_mask": episodes.mask[0].copy(), "repeated": episodes.repeated[0]}
         if ended:
             self._running = False
@@ -73,9 +80,9 @@ class ColdStartEnv(gym.Env[Floats32, Any]):
         return simulator.observe()[0], rewards.item(), bool(ended), False, info
 
     def action_masks(self) -> Flags:
-        """[Q] true for a question that has not been asked. sb3-contrib looks for this name."""
+        """[screen * Q] true for a question that has not been asked. sb3-contrib looks for this name."""
         return self.simulator.action_masks().ravel()
 
     def render(self) -> Any:
         """The belief and the answers so far, as text or as an image."""
-        return render(self.simulator.episodes, 0, self.render_mode)
+        return render(self.simulator, 0, self.render_mode)

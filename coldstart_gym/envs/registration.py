@@ -11,6 +11,7 @@ FAMILIES = {
     "ColdStart-GoodreadsPaper-v0": "paper/goodreads",
     "ColdStart-v0": None,
 }
+RECOMMEND_IDS = {"ColdStart-Books-v0": "books", "ColdStart-Shop-v0": "shop", "ColdStart-Recommend-v0": None}
 
 
 def register_environments() -> None:
@@ -21,4 +22,11 @@ def register_environments() -> None:
             entry_point="coldstart_gym.envs.env:ColdStartEnv",
             vector_entry_point="coldstart_gym.envs.vector:ColdStartVectorEnv",
             kwargs={"family": family} if family else {},
+        )
+    for env_id, data_set in RECOMMEND_IDS.items():
+        gym.register(
+            env_id,
+            entry_point="coldstart_gym.envs.recommend:RecommendEnv",
+            vector_entry_point="coldstart_gym.envs.recommend:RecommendVectorEnv",
+            kwargs={"data_set": data_set} if data_set else {},
         )

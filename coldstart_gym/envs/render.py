@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.errors import one_of
 from coldstart_gym._util.text import printable
+from coldstart_gym.envs.simulator import Simulator
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Beliefs
 
@@ -16,6 +17,7 @@ MOST_SHOWN = 16  # bars in text, and answers in an image
 RECOMMENDED = 10  # shown where the belief is no list of probabilities
 BAR_LENGTH = 30  # characters, for a probability of one
 TITLE_LENGTH = 40
+LINE_LENGTH = 50
 
 IMAGE_SIZE = (640, 320)
 
@@ -38,18 +40,24 @@ def checked_render_mode(mode: str | None) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_METADATA["render_modes"])
 
 
-def render(episodes: Episodes, row: int, mode: str | None) -> str | NDArray[np.uint8] | None:
-    """One episode in a render mode."""
+def render(simulator: Simulator, row: int, mode: str | None) -> str | NDArray[np.uint8] | None:
+    """One environment's episode in a render mode."""
     if mode is None:
         return None
+    episodes = simulator.episodes
     model = episodes.model
     turns = episodes.turns[row]
     heading = printable(f"{model.name} ({model.origin}): {turns} of {episodes.budget} asked")
-    answers = [_turn_line(episodes, row, turn) for turn in range(turns)]
+    answers = [printable(_turn_line(episodes, row, turn)) for turn in range(turns)]
+    if episodes.ended[row] and turns < episodes.budget:
+        answers.append("the user has left")
+    standing = simulator.setting.task.describe(episodes.beliefs, simulator.cohort, row)
+    if not standing and episodes.beliefs.alternative is None:
+        standing = _recommendation_lines(episodes, row)
+    standing = [printable(line[:LINE_LENGTH]) for line in standing]
     if mode == "rgb_array":
-        return _image(episodes, row, heading, answers[-MOST_SHOWN:])
-    belief = belief_bars(episodes.beliefs, row) or _recommendation_lines(episodes, row)
-    return "\n".join([heading, *belief, *answers]) + "\n"
+        return _image(episodes.beliefs, row, heading, standing, answers[-MOST_SHOWN:])
+    return "\n".join([heading, *(standing or belief_bars(episodes.beliefs, row)), *answers]) + "\n"
 
 
 def belief_bars(beliefs: Beliefs, row: int) -> list[str]:
@@ -66,31 +74,35 @@ def belief_bars(beliefs: Beliefs, row: int) -> list[str]:
 
 def _recommendation_lines(episodes: Episodes, row: int) -> list[str]:
     model = episodes.model
-    asked = model.questions.items[episodes.questions[row, : episodes.turns[row]]]
+    asked = model.questions.items[episodes.questions[row, : episodes.asked[row]]]
     items = np.setdiff1d(np.arange(model.items), asked)
     best = items[np.argsort(-episodes.beliefs.scores(items)[row], kind="stable")[:RECOMMENDED]]
-    return ["recommended:", *(printable(f"  {model.catalogue.label(item)[:TITLE_LENGTH]}") for item in best)]
+    return ["recommended:", *(f"  {model.catalogue.label(item)}" for item in best)]
 
 
 def _turn_line(episodes: Episodes, row: int, turn: int) -> str:
     model = episodes.model
-    items = model.questions.items[episodes.questions[row, turn]]
-    subject = " or ".join(model.catalogue.label(item)[:TITLE_LENGTH] for item in items)
-    return printable(f"{turn + 1}. {subject}: {model.questions.describe(episodes.answers[row, turn])}")
+    places = slice(turn * episodes.screen, (turn + 1) * episodes.screen)
+    items = model.questions.items[episodes.questions[row, places]]
+    answers = episodes.answers[row, places]
+    if episodes.screen == 1:
+        subject = " or ".join(model.catalogue.label(item)[:TITLE_LENGTH] for item in items[0])
+        return f"{turn + 1}. {subject}: {model.questions.describe(answers[0])}"
+    tapped = [model.catalogue.label(item)[:TITLE_LENGTH] for item in items[model.questions.is_liking(answers), 0]]
+    return f"{turn + 1}. of {episodes.screen}, tapped {', '.join(tapped) or 'none'}"
 
 
-def _image(episodes: Episodes, row: int, heading: str, answers: list[str]) -> NDArray[np.uint8]:
-    """[320, 640, 3]: the belief on the left, the answers on the right."""
+def _image(beliefs: Beliefs, row: int, heading: str, standing: list[str], answers: list[str]) -> NDArray[np.uint8]:
+    """[320, 640, 3]: how the episode stands or else the belief on the left, and the answers on the right."""
     from PIL import Image, ImageDraw
 
     image = Image.new("RGB", IMAGE_SIZE, "white")
     draw = ImageDraw.Draw(image)
     draw.text((10, 8), heading, "black")
-    beliefs = episodes.beliefs
-    if beliefs.alternative is None:
-        draw.multiline_text((_CHART.left, _ANSWERS_AT[1]), "\n".join(_recommendation_lines(episodes, row)), "black")
+    if standing:
+        draw.multiline_text((_CHART.left, _ANSWERS_AT[1]), "\n".join(standing), "black")
     else:
-        _draw_bars(draw, beliefs.summary()[row], beliefs.alternative)
+        _draw_bars(draw, beliefs.summary()[row], str(beliefs.alternative))
     draw.multiline_text(_ANSWERS_AT, "\n".join(answers), "black")
     return np.array(image)
 

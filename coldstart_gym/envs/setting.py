@@ -17,6 +17,8 @@ class Setting(NamedTuple):
     Attributes:
         observation: the layout, one of `OBSERVATIONS`.
         dense: whether each step pays its gain in the task's progress, instead of the last step paying the score.
+        screen, patience: as in `Episodes`.
+        in_passes: whether every user is met once before any is met again, instead of each being drawn afresh.
     """
 
     model: UserModel
@@ -25,6 +27,9 @@ class Setting(NamedTuple):
     budget: int
     observation: str
     dense: bool
+    screen: int = 1
+    patience: float | None = None
+    in_passes: bool = False
 
 
 class Keywords(TypedDict, total=False):
@@ -69,7 +74,7 @@ def make_setting(
         users: who answers. By default, the model's simulated users.
         task: what is rewarded. By default, naming the group if the users have one, and otherwise recommending.
         budget: questions in an episode.
-        observation: `full`, `belief` or `answers`.
+        observation: one of `OBSERVATIONS`.
         reward: one of the task's two `rewards`. The first, which pays the score at the end, is the default.
         answers, unseen: another kind of answer than the model's own.
         replay, missing, new_users: ratings whose users answer, as in `replay_users`.

@@ -1,21 +1,24 @@
 """A batch of environments without an API: users, episodes and rewards. Gymnasium's and SB3's faces wrap it."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete, Space
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys, frozen
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import fold, mix, seed_key
+from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.observations import Observer
+from coldstart_gym.envs.passes import Passes
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.interfaces import Cohort, Measures, UserModel, Users
+from coldstart_gym.interfaces import Beliefs, Cohort, Measures, UserModel, Users
 
 MAX_ENVS = 2**20
 MAX_CELLS = 10**9  # environments x questions: the masks and one batch of full observations then take 5 GB
@@ -40,9 +43,9 @@ class Simulator:
         model = setting.model
         size = whole_number("num_envs", size, 1, min(MAX_ENVS, MAX_CELLS // len(model.questions)))
         self.setting = setting
-        self.episodes = Episodes(model, setting.budget, size)
-        self.observer = Observer(model, setting.budget, setting.observation)
-        self.action_space: Discrete[Any] = Discrete(len(model.questions))
+        self.episodes = Episodes(model, setting.budget, size, screen=setting.screen, patience=setting.patience)
+        self.observer = Observer(model, setting.budget, setting.observation, setting.screen)
+        self.action_space = action_space(model, setting.screen)
         self.rows = np.arange(size)
         self.cohort: Cohort = np.empty(0)
         self._usual_start = Start(setting.users)
@@ -50,9 +53,18 @@ class Simulator:
         self._episode_numbers = np.zeros(size, np.int64)  # since each environment was seeded
         self._progress = np.zeros(size)
         self._scores: NDArray[Any] = np.empty(0)
+        self._passes = None
+        if setting.in_passes and setting.users.count is not None:
+            self._passes = Passes(setting.users, setting.users.count, self._seeds[0])
+        # Users who leave do so a few at a time, and scoring the whole batch for their sake would be slow.
+        can_select = type(self.episodes.beliefs).select is not Beliefs.select
+        self._scores_rows_apart = setting.patience is not None and can_select
 
     def seed(self, seeds: int | Sequence[int | None], rows: Ints | None = None) -> None:
-        """Give environment i the seed `seeds + i`, or `seeds[i]`. Its next episode is that seed's first."""
+        """Give environment i the seed `seeds + i`, or `seeds[i]`. Its next episode is that seed's first.
+
+        Seeding every environment begins a new pass over the users, under the first seed.
+        """
         if rows is None:
             rows = self.rows
         if isinstance(seeds, Sequence | np.ndarray):
@@ -64,6 +76,8 @@ class Simulator:
         else:
             self._seeds[rows] = seed_key(seeds) + rows.astype(np.uint64)
         self._episode_numbers[rows] = 0
+        if self._passes is not None and len(rows) == len(self.rows):
+            self._passes.restart(self._seeds[0])
 
     def start_from(self, options: Mapping[str, Any] | None) -> Start:
         """What the options of `reset` ask for: a `context` or a `prior`, and whatever the users understand."""
@@ -78,9 +92,12 @@ class Simulator:
     def reset(self, rows: Ints, start: Start | None = None) -> None:
         """Bring a new user to each of `rows`, which are in rising order."""
         users, prior = start or self._usual_start
-        keys = np.empty(len(rows), np.uint64)
-        _next_keys(keys, self._seeds, self._episode_numbers, rows)
-        newcomers = users.sample(keys)
+        if self._passes is not None and users is self.setting.users:
+            newcomers, keys = self._passes.deal(len(rows))
+        else:
+            keys = np.empty(len(rows), np.uint64)
+            _next_keys(keys, self._seeds, self._episode_numbers, rows)
+            newcomers = users.sample(keys)
         if len(rows) == len(self.rows):
             self.cohort = newcomers
         elif len(self.cohort):
@@ -88,12 +105,12 @@ class Simulator:
         else:  # the first reset of one row of several: the others get a user until their own
             self.cohort = newcomers[np.zeros_like(self.rows)]
             self.cohort[rows] = newcomers
-        self.episodes.reset(rows, prior)
+        self.episodes.reset(rows, prior, keys)
         if self.setting.dense:
-            self._progress[rows] = self._current_progress()[rows]
+            self._progress[rows] = self._progress_of(rows)[rows]
 
     def step(self, questions: Ints) -> tuple[Floats, int]:
-        """Ask checked `questions` [B]. Returns the rewards [B], and how many episodes have ended.
+        """Ask checked `questions`, [B] or [B, screen]. Returns the rewards [B], and how many episodes have ended.
 
         An episode that had ended already stands still, and its reward means nothing.
         """
@@ -101,9 +118,9 @@ class Simulator:
         episodes = self.episodes
         ended = episodes.ask(questions, setting.users, self.cohort)
         if ended:
-            self._scores = np.asarray(setting.task.score(episodes.beliefs, self.cohort))
+            self._scores = self._measure(setting.task.score, episodes.ended)
         if setting.dense:
-            progress = self._current_progress()
+            progress = self._progress_of(self.rows)
             rewards = progress - self._progress
             self._progress = progress
         else:
@@ -114,21 +131,39 @@ class Simulator:
 
     def outcome(self) -> Measures:
         """What the task reveals about the episodes that ended in the last step, as arrays [B] by name."""
-        return self.setting.task.outcome(self.cohort, self._scores)
+        outcome = self.setting.task.outcome(self.cohort, self._scores)
+        identities = self.setting.users.identities(self.cohort)
+        return outcome if identities is None else outcome | {"user": identities}
 
     def action_masks(self) -> Flags:
-        """[B, Q] a new array, true for a question that has not been asked."""
-        return self.episodes.mask.view(np.bool_).copy()
+        """[B, screen * Q] a new array, true for a question that has not been asked, once over for each tile."""
+        masks = self.episodes.mask.view(np.bool_)
+        return masks.copy() if self.setting.screen == 1 else np.tile(masks, self.setting.screen)
+
+    @cached_property
+    def item_features(self) -> Floats32:
+        """[Q, F] as `question_features` gives them."""
+        return frozen(question_features(self.setting.model))
 
     def observe(self) -> Floats32:
         """[B, width] a new array."""
         return self.observer(self.episodes)
 
-    def _current_progress(self) -> Floats:
-        """[B] a new array, with 0 for a user who cannot be judged."""
-        progress = np.array(self.setting.task.progress(self.episodes.beliefs, self.cohort), np.float64)
+    def _progress_of(self, rows: Ints) -> Floats:
+        """[B] a new array that holds for `rows`, with 0 for a user who cannot be judged."""
+        progress = np.array(self._measure(self.setting.task.progress, rows), np.float64)
         progress[np.isnan(progress)] = 0
         return progress
+
+    def _measure(self, measure: Callable[[Beliefs, Cohort], NDArray[Any]], which: Ints | Flags) -> NDArray[Any]:
+        """[B] one of the task's measures, which holds at least for the environments `which`."""
+        beliefs = self.episodes.beliefs
+        if self._scores_rows_apart and 0 < len(rows := self.rows[which]) < len(self.rows):
+            measured = np.asarray(measure(beliefs.select(rows), self.cohort[rows]))
+            values = np.zeros(len(self.rows), measured.dtype)
+            values[rows] = measured
+            return values
+        return np.asarray(measure(beliefs, self.cohort))
 
 
 def action_space(model: UserModel, screen: int) -> Space[Any]:

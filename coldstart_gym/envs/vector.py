@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError, whole_number
-from coldstart_gym.envs.copies import attribute_of_each, cannot_set
+from coldstart_gym.envs.copies import SimulatorFace, attribute_of_each, cannot_set
 from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode
 from coldstart_gym.envs.seeding import implied_seed
-from coldstart_gym.envs.setting import Keywords, make_setting
+from coldstart_gym.envs.setting import Keywords, Setting, make_setting
 from coldstart_gym.envs.simulator import Simulator
 
 Info = dict[str, Any]
 
 
-class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
+class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
     """`num_envs` copies of `ColdStartEnv` in one batch. It gives what `SyncVectorEnv` gives, seed for seed.
 
     Args:
@@ -35,16 +35,24 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
         render_mode: str | None = None,
         **keywords: Unpack[Keywords],
     ) -> None:
+        self._set_up(make_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode)
+
+    def _set_up(
+        self,
+        setting: Setting,
+        num_envs: int,
+        autoreset_mode: AutoresetMode | str,
+        max_episode_steps: int | None,
+        render_mode: str | None,
+    ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = RENDER_METADATA | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
         if max_episode_steps is not None:
             whole_number("max_episode_steps", max_episode_steps, 1)
         self.max_episode_steps = max_episode_steps
-        self.simulator = Simulator(make_setting(**keywords), num_envs)
+        self.simulator = Simulator(setting, num_envs)
         self.num_envs = num_envs
-        self.model = self.simulator.setting.model
-        self.budget = self.simulator.setting.budget
         self.single_observation_space = self.simulator.observer.space
         self.single_action_space = self.simulator.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -106,7 +114,7 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
         return simulator.observe(), rewards, terminated, truncated, info
 
     def action_masks(self) -> Flags:
-        """[B, Q] true for a question that has not been asked."""
+        """[B, screen * Q] true for a question that has not been asked."""
         return self.simulator.action_masks()
 
     def render(self) -> tuple[Any, ...]:
@@ -128,10 +136,10 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
 
     def _questions(self, actions: ArrayLike) -> Ints:
         """The checked actions. Those of the waiting environments are ignored, and so may be anything."""
-        if len(self._waiting) and np.shape(actions) == (self.num_envs,):
-            usable = np.array(actions, dtype=object)
+        if len(self._waiting) and np.shape(actions) == self.action_space.shape:
+            usable = np.array(actions, dtype=None if isinstance(actions, np.ndarray) else object)
             usable[self._waiting] = 0
-            actions = usable.tolist()
+            actions = usable.tolist() if usable.dtype == object else usable
         return self.simulator.episodes.checked(actions)
 
     def _info(self, where: Flags) -> Info:
@@ -144,7 +152,7 @@ class ColdStartVectorEnv(VectorEnv[Floats32, Any, Any]):
         outcome = self.simulator.outcome()
         if not terminated.all():
             for values in outcome.values():
-                values[~terminated] = 0
+                values[~terminated] = None if values.dtype == object else 0
         return _with_masks(terminated, outcome)
 
     def _restart(self, over: Flags, terminated: Flags) -> Info:

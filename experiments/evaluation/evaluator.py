@@ -8,6 +8,7 @@ import numpy as np
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.experiments.evaluation.entrants import as_agent, labelled
 from coldstart_gym.experiments.evaluation.groups import GroupInterviews, GroupResults
@@ -82,12 +83,41 @@ def evaluate(
     return results
 
 
+def evaluate_setting(
+    setting: Setting,
+    agents: Mapping[str, Any] | Iterable[str],
+    seed: int = 0,
+    *,
+    sample: int | None = None,
+    workers: int | None = None,
+    store: PathLike | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Results[Any]:
+    """`evaluate` on what an environment plays: `env.unwrapped.setting`, or `setting_for(env_id, **keywords)`."""
+    return evaluate(
+        setting.model,
+        agents,
+        setting.budget,
+        setting.users,
+        seed,
+        task=setting.task,
+        screen=setting.screen,
+        patience=setting.patience,
+        sample=sample,
+        observation=setting.observation,
+        workers=workers,
+        store=store,
+        scheduler=scheduler,
+        progress=progress,
+    )
+
+
 def _population(model: UserModel, users: int | Users, sample: int | None) -> tuple[Users, int]:
     """Who is met, and how many of them."""
     if not isinstance(users, Users):
         return model.simulated_users(), whole_number("users", users, 1, MAX_USERS)
-    if users.made_for not in (None, model.fingerprint):
-        raise InputError(f"these users belong to another model (hash {users.made_for}) than {model.name}")
+    users.check_made_for(model)
     if sample is None:
         return users, users.count or SIMULATED_USERS
     sample = whole_number("users", sample, 1, MAX_USERS)

@@ -1,0 +1,16 @@
+"""What an environment id plays, for callers who need no environment: the evaluator, training and the SB3 adapter."""
+
+from typing import Any
+
+from coldstart_gym._util.errors import one_of
+from coldstart_gym.envs.recommend_setting import make_recommend_setting
+from coldstart_gym.envs.registration import FAMILIES, RECOMMEND_IDS
+from coldstart_gym.envs.setting import Setting, make_setting
+
+
+def setting_for(env_id: str, **keywords: Any) -> Setting:
+    """The model, users, task and rules of `gym.make(env_id, **keywords)`."""
+    env_id = one_of("env_id", str(env_id).removeprefix("coldstart_gym:"), [*FAMILIES, *RECOMMEND_IDS])
+    if env_id in RECOMMEND_IDS:
+        return make_recommend_setting(**{"data_set": RECOMMEND_IDS[env_id], **keywords})
+    return make_setting(**{"family": FAMILIES[env_id], **keywords})
