@@ -2,12 +2,12 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from coldstart_gym._util.arrays import Floats32, Ints, Keys, checked_numbers
+from coldstart_gym._util.arrays import Flags, Floats32, Ints, Keys, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import Key, fold, mix, seed_key
@@ -107,6 +107,14 @@ class Agent(ABC):
         if decoder.screen == 1:
             actions = actions[:, 0]
         return actions if given.ndim == 2 else actions[0], users
+
+    def aimed_at(self, items: Ints) -> Self:
+        """An agent that asks for the sake of recommending these `items`. By default it makes no difference."""
+        return self
+
+    def has_learnt_enough(self, state: State) -> Flags:
+        """[B] whether further questions are unlikely to help. By default an agent cannot tell."""
+        return np.zeros(len(state.mask), np.bool_)
 
     def preferences(self, state: State) -> Floats32:
         """[B, Q] how much the agent favours each question, summing to one: what a student learns from."""

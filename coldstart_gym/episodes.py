@@ -111,6 +111,27 @@ class Episodes:
         kind = self.model.questions
         return self.record(questions, kind.screen_answers(kind.is_liking(answers)))
 
+    def take(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
+        """Give a batch of one user the `answers` [T] about any distinct `items` [T, S], askable or not.
+
+        Open questions about those items count as asked, so the budget must have room for them.
+        """
+        numbers = self.model.questions.numbers
+        questions = [numbers.get(tuple(row)) for row in items.tolist()]
+        rows = [row for row, question in enumerate(questions) if question is not None and self.mask.item(question)]
+        asked = np.array([questions[row] for row in rows], np.int64)
+        if arrival is Arrival.ASKED and len(rows) == len(items) == 1:
+            self.record(asked, answers)  # the usual turn, for which the beliefs have their tables ready
+            return
+        places = slice(self.asked.item(), self.asked.item() + len(rows))
+        self.mask[0, asked] = 0
+        self.questions[0, places] = asked
+        self.answers[0, places] = answers[rows]
+        self.asked += len(rows)
+        is_given = ~np.isnan(answers)
+        if is_given.any():
+            self.beliefs.update_history(items[is_given], answers[is_given], arrival)
+
     def play(self, act: Callable[[State], ArrayLike], users: Users, cohort: Cohort, numbers: Ints) -> Iterator[State]:
         """Interview a cohort to the end of the budget, yielding the state before the first turn and after each.
 

@@ -82,6 +82,11 @@ class Beliefs(ABC):
             raise InputError(f"{type(self).__name__} take answers only about the items that may be asked")
         self.update(np.array(numbers, np.int64), answers)
 
+    def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
+        """`update_items` for a batch of one user, with T `answers` about distinct `items` [T, S] at once."""
+        for row in range(len(items)):
+            self.update_items(items[row : row + 1], answers[row : row + 1], arrival)
+
     def ratings(self, items: Ints) -> Scores:
         """[B, M] the expected rating of each of `items` [M]. NaN for a model that predicts none."""
         return np.full((self.size, len(items)), np.nan)

@@ -1,8 +1,10 @@
 """`Interview`: an agent's questions to one person, in the catalogue's own ids."""
 
 import hashlib
-import math
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,30 +12,34 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError, whole_number
-from coldstart_gym._util.randomness import fold_each
-from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.serving.transcript import Entry, Subject, Transcript, plain_id
-from coldstart_gym.catalogue import ItemId
-from coldstart_gym.episodes import Episodes
-from coldstart_gym.interfaces import Beliefs
-from coldstart_gym.questions import SKIPPED
+from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.serving import replies
+from coldstart_gym.agents.serving.answers import Answer, AnswerLog, Entry
+from coldstart_gym.agents.serving.asking import next_question, next_screen
+from coldstart_gym.agents.serving.recommendations import Recommendation, best_positions, explained
+from coldstart_gym.agents.serving.replies import FAVOURITE
+from coldstart_gym.agents.serving.scope import Scope
+from coldstart_gym.agents.serving.transcript import Step, Transcript
+from coldstart_gym.catalogue import ItemId, Where, plain_id
+from coldstart_gym.interfaces import Arrival, Beliefs, Scores
+from coldstart_gym.models.fitted import has_tastes, taste_model_of
+from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE
 
-_ONLY_ROW = np.zeros(1, np.int64)
+MAX_SCREEN = 1000
 
 
 class Interview:
     """One person's interview. It is cheap: make the agent once, and an interview for each user.
 
+    A mistake in a call raises `InputError` and changes nothing.
+
     Args:
         exclude: ids never to ask about or recommend. Unknown ones are ignored.
         key: a number or a text that seeds the agent's draws for this user.
-        context, prior: what is known of the user beforehand, as a context's name or as the groups' shares [G].
-
-    Attributes:
-        missing: after `from_json`, the answered ids that the model no longer has. Their answers are kept, unused.
+        context, prior: what is known of the user beforehand, as a context's name or in the model's own terms.
+        among, where: ask about and recommend only these ids, and only items with these attributes.
+        adventure: from 0, for familiar recommendations, to 1, for those that few people know.
     """
-
-    _next: Subject | None  # the question that has been chosen and not yet answered
 
     def __init__(
         self,
@@ -43,202 +49,330 @@ class Interview:
         *,
         context: str | None = None,
         prior: ArrayLike | None = None,
+        among: Iterable[ItemId] | None = None,
+        where: Where | None = None,
+        adventure: float = DEFAULT_ADVENTURE,
     ) -> None:
-        if not isinstance(agent, Agent):
-            raise InputError(f"an interview needs an agent from make_agent, not {agent!r}")
-        self.agent, self.model, self.key = agent, agent.model, plain_id(key)
-        self.missing: list[ItemId] = []
-        self._prior, self._context, self._own_prior = self.model.prior_for(context, prior), context, prior is not None
-        self._exclude = _id_list("exclude", exclude)
-        self._user = np.array([_key_number(self.key)])
-        self._replay([])
+        self._identify(agent, key, context, prior)
+        self.adventure = adventure
+        self._apply(Scope.of(self.model.catalogue, exclude, among, where), [])
+
+    # Asking
+
+    def ask(self) -> Any:
+        """The id of the item to ask about, or two ids for a comparison. It stays the same until it is answered."""
+        if self._question is None:
+            log = self._log
+            left = min(self.agent.budget - log.spent, log.open_count)
+            if left <= 0:
+                raise InputError("the interview is over: call recommend(), or tell() to add an answer")
+            self._question = next_question(self._asker(), log.episodes.state(self._user, left))
+            self._subject = self._ids_of(self._question)
+        return self._subject
+
+    def ask_many(self, count: int) -> list[Any]:
+        """`count` questions for one screen, chosen as a set. Fewer if fewer are open, and none once `done`."""
+        count = min(whole_number("count", count, 1), self._log.open_count)
+        if self.done:
+            return []
+        whole_number("count", count, 1, MAX_SCREEN)
+        return [self._ids_of(question) for question in next_screen(self._asker(), self._log, self._state(), count)]
+
+    # Answering
+
+    def answer(self, item: Any, answer: Any) -> None:
+        """Spend a turn on an answer about any item, asked or not.
+
+        None is "haven't seen it". For a comparison, `item` is two ids and `answer` the preferred one.
+        """
+        reply = replies.checked_reply(self.model, answer)
+        if self._question is not None and item is self._subject and isinstance(reply, float):
+            self._log.add_answer(self._question, item, reply)
+            self._question = None
+        else:
+            self._add(self._only_news(Step("asked", [replies.known_subject(self.model, item)], [reply])))
+
+    def answer_many(self, shown: Iterable[Any], liked: Iterable[ItemId] = ()) -> None:
+        """Spend one turn on a screen of tiles, of which the user has tapped those that are `liked`."""
+        self._add(self._only_news(replies.screen_step(self.model, shown, liked)))
+
+    def skip(self, item: Any = None) -> None:
+        """Spend a turn and learn nothing: on the present question, or on `item`."""
+        subject = replies.known_subject(self.model, self.ask() if item is None else item)
+        self._add(self._only_news(Step("skipped", [subject], [None])))
+
+    def skip_many(self, shown: Iterable[Any]) -> None:
+        """Spend one turn on a screen and learn nothing. Its items are not asked again, and may be recommended."""
+        subjects = replies.screen_step(self.model, shown, ()).items
+        self._add(self._only_news(Step("skipped screen", subjects, [None] * len(subjects))))
+
+    def tell(self, item: Any, answer: Any = FAVOURITE) -> None:
+        """Take a volunteered answer, by default the best one. It costs no turn, and replaces an earlier answer."""
+        subject = replies.known_subject(self.model, item)
+        self._add(Step("volunteered", [subject], [replies.checked_reply(self.model, answer)]))
+
+    def tell_many(self, history: Mapping[Any, Any] | Iterable[ItemId], *, ignore_unknown: bool = False) -> None:
+        """`tell` for a known history, as a mapping from id to answer, or for a list of favourites.
+
+        Args:
+            ignore_unknown: pass over the ids that the model lacks.
+        """
+        if step := replies.history_step(self.model, history, ignore_unknown=ignore_unknown):
+            self._add(step)
+
+    # Editing
+
+    def change(self, item: Any, answer: Any) -> None:
+        """Put another answer in the place of an earlier one. A tile also takes True or False, for tapped or not."""
+        entry = self._entry_about(item)
+        if self._log.answer_of(entry).arrival is Arrival.SCREEN and replies.is_tap(answer):
+            self._use(self._log.changed(entry, bool(answer)))
+        else:
+            self._use(self._log.changed(entry, replies.checked_reply(self.model, answer)))
+
+    def remove(self, item: Any) -> None:
+        """Forget what was said about an item. A turn that held nothing else is given back."""
+        self._use(self._log.without(self._entry_about(item).topic))
+
+    def undo(self) -> None:
+        """Take back the last answer, skip, screen or history."""
+        if not self._log.steps:
+            raise InputError("there is no answer to undo")
+        self._use(self._log.with_steps(self._log.steps[:-1]))
+
+    def restrict(self, among: Iterable[ItemId] | None = None, where: Where | None = None) -> None:
+        """Replace the interview's `among` and `where`. The answers stay."""
+        self._apply(Scope.of(self.model.catalogue, self._scope.exclude, among, where), self._log.steps)
+
+    # Recommending
+
+    def recommend(
+        self,
+        count: int = 10,
+        among: Iterable[ItemId] | None = None,
+        *,
+        where: Where | None = None,
+        adventure: float | None = None,
+    ) -> list[ItemId]:
+        """The best `count` ids, best first, without those that the user has rated, tapped or skipped.
+
+        `among` and `where` narrow the interview's own filter for this call, and `adventure` stands in for its own.
+        """
+        positions, _ = self._best(count, among, where, self._adventure_weights(adventure))
+        return list(self.model.catalogue.ids[positions])
+
+    def explain(
+        self,
+        count: int = 10,
+        among: Iterable[ItemId] | None = None,
+        *,
+        where: Where | None = None,
+        adventure: float | None = None,
+    ) -> list[Recommendation]:
+        """The items of `recommend`, each with its title, its score and the answers that raised it most."""
+        weights = self._adventure_weights(adventure)
+        positions, scores = self._best(count, among, where, weights)
+        return explained(self._log, positions, scores, None if weights is None else weights[positions])
+
+    # Where it stands
+
+    @property
+    def spent(self) -> int:
+        """The turns taken so far. A question is a turn, and so is a screen."""
+        return self._log.spent
 
     @property
     def left(self) -> int:
-        """The questions still to come."""
-        return max(0, min(self.agent.budget - self._spent, self._open))
+        """The turns still to come."""
+        return max(0, min(self.agent.budget - self._log.spent, self._log.open_count))
 
     @property
     def done(self) -> bool:
         """Whether the budget, or the questions that may be asked, have run out."""
-        return self._spent >= self.agent.budget or not self._open
+        return self._log.spent >= self.agent.budget or not self._log.open_count
 
     @property
-    def belief(self) -> Floats:
-        """[G] the probability of each group."""
-        return np.array(self._episodes.beliefs.summary()[0])
+    def has_learnt_enough(self) -> bool:
+        """Whether the agent expects little from any further question, so that the user may as well stop."""
+        return not self._log.open_count or bool(self._asker().has_learnt_enough(self._state()).item())
+
+    @property
+    def answers(self) -> list[Answer]:
+        """The answers that stand, oldest first."""
+        return [self._log.answer_of(entry) for entry in self._log.standing.values()]
+
+    @property
+    def missing(self) -> list[ItemId]:
+        """After `from_json`, the answered ids that the model no longer has. Their answers are kept, unused."""
+        return list(self._log.missing())
 
     @property
     def beliefs(self) -> Beliefs:
         """What the model makes of the answers, as a batch of one user."""
-        return self._episodes.beliefs
+        return self._log.episodes.beliefs
 
-    def ask(self) -> Any:
-        """The id of the item to ask about, or two ids for a comparison. It stays the same until it is answered."""
-        if self._next is None:
-            self._check_running()
-            question = self.agent.act(self._episodes.state(self._user, self.left)).item()
-            if not (0 <= question < self._episodes.mask.size and self._episodes.mask.item(question)):
-                raise InputError(f"the agent chose question {question}, which is not open")
-            ids = self.model.item_ids[self.model.questions.items[question]].tolist()
-            self._next = tuple(ids) if len(ids) == 2 else ids[0]
-        return self._next
+    @property
+    def belief(self) -> Floats:
+        """The summary of `beliefs`. For a model with groups, the probability of each."""
+        return np.array(self.beliefs.summary()[0])
 
-    def ask_many(self, count: int) -> list[Any]:
-        """The next `count` questions, or all that are left, for one screen.
+    @property
+    def among(self) -> list[ItemId] | None:
+        """The ids that the interview keeps to."""
+        return None if self._scope.among is None else list(self._scope.among)
 
-        Each is chosen after an imagined answer to those before it, so that they do not all probe the same thing.
-        """
-        trial, users = self._copy(), self.model.simulated_users().given(self.belief, {})
-        who = fold_each(self.agent.keys(self._episodes.state(self._user, self.left))[0], _ONLY_ROW)
-        cohort, screen = users.sample(who), []
-        for _ in range(min(whole_number("count", count, 1), self.left)):
-            screen.append(trial.ask())
-            items = trial._positions(screen[-1])
-            trial._hear(items, users.answer(cohort, np.array([self.model.questions.numbers[items]])).item(), True)
-        return screen
+    @property
+    def where(self) -> Where | None:
+        """The attributes that the interview keeps to."""
+        return deepcopy(self._scope.where)
 
-    def answer(self, item: Subject, answer: Any) -> None:
-        """Spend a turn on an answer about any item, asked or not.
+    @property
+    def can_adventure(self) -> bool:
+        """Whether the model knows how familiar each item is, so that `adventure` can be set."""
+        return has_tastes(self.model)
 
-        `None` is "haven't seen it". For a comparison, `item` is two ids and `answer` the preferred one.
-        """
-        self._check_running()
-        self._take(Entry(item, answer))
+    @property
+    def adventure(self) -> float:
+        """From 0, for familiar recommendations, to 1, for those that few people know. It can be set at any time."""
+        return self._adventure
 
-    def tell(self, item: Subject, answer: Any) -> None:
-        """Like `answer`, for what is known anyway: it costs no turn, and is welcome after the last question too."""
-        self._take(Entry(item, answer, free=True))
+    @adventure.setter
+    def adventure(self, adventure: float) -> None:
+        self._adventure = self._checked_adventure(adventure)
 
-    def skip(self, item: Subject | None = None) -> None:
-        """Spend a turn and learn nothing: on the present question, or on `item`."""
-        self._check_running()
-        self._take(Entry(self.ask() if item is None else item, None, skipped=True))
-
-    def undo(self) -> None:
-        """Take back the last answer or skip."""
-        if not self._entries:
-            raise InputError("there is no answer to undo")
-        self._replay(self._entries[:-1])
-
-    def recommend(self, count: int = 10, among: Iterable[ItemId] | None = None) -> list[ItemId]:
-        """The best `count` ids, best first, without those answered or excluded. Unknown ids in `among` are ignored."""
-        allowed = np.full(self.model.items, among is None)
-        allowed[self._known(() if among is None else _id_list("among", among))] = True
-        allowed[self._known(self._exclude)] = allowed[[item for items in self._answered for item in items]] = False
-        candidates = np.flatnonzero(allowed)
-        scores = self._episodes.beliefs.scores(np.arange(self.model.items))[0, candidates]
-        if 0 < (count := whole_number("count", count, 0)) < len(scores):
-            leading = scores >= np.partition(scores, -count)[-count]
-            candidates, scores = candidates[leading], scores[leading]
-        return list(self.model.item_ids[candidates[np.argsort(-scores, kind="stable")[:count]]])
+    # Storing
 
     def to_json(self) -> str:
-        """The key, the ids and the answers: all that `from_json` needs, in any process."""
-        prior = self._prior.tolist() if self._own_prior and self._prior is not None else None
-        model = self.model.fingerprint if self._own_prior else None
-        entries = [entry.plain() for entry in self._entries]
-        context = None if self._context is None else str(self._context)
-        return Transcript(self.key, self.model.answers, entries, self._exclude, context, prior, model).to_json()
+        """The key, the filter, the ids and the answers: all that `from_json` needs, in any process."""
+        prior = self._log.prior if self._has_own_prior else None
+        transcript = Transcript(
+            key=self.key,
+            kind=self.model.answers,
+            steps=self._log.steps,
+            exclude=self._scope.exclude,
+            among=self._scope.among,
+            where=self._scope.where,
+            adventure=None if self._adventure == DEFAULT_ADVENTURE else self._adventure,
+            context=self._context,
+            prior=None if prior is None else prior.tolist(),
+            model=None if prior is None else self.model.fingerprint,
+        )
+        return transcript.to_json()
+
+    def to_dict(self) -> dict[str, Any]:
+        """`to_json` as an object, to nest in other JSON."""
+        return dict(json.loads(self.to_json()))
 
     @classmethod
     def from_json(cls, agent: Agent, text: str | bytes) -> Self:
         """Resume an interview, under the same model or a refitted one.
 
-        A refitted model has other groups, so a `prior` is dropped there, as is a context that it lacks.
+        A `prior` is dropped under another model, since it is in the old one's terms. So is a context that it lacks.
         """
-        saved, model = Transcript.from_json(text), agent.model
-        if saved.kind != model.answers and not {saved.kind, model.answers} <= {"ratings", "stars"}:
+        return cls._resume(agent, Transcript.from_json(text))
+
+    @classmethod
+    def from_dict(cls, agent: Agent, saved: dict[str, Any]) -> Self:
+        """`from_json` for the result of `to_dict`."""
+        return cls._resume(agent, Transcript.from_dict(saved))
+
+    @classmethod
+    def _resume(cls, agent: Agent, saved: Transcript) -> Self:
+        model = agent.model
+        if not model.questions.takes_answers_of(saved.kind):
             raise InputError(f"the interview's answers are {saved.kind}, but {model.name} takes {model.answers}")
         context = saved.context if saved.context in model.contexts else None
-        prior = saved.prior if saved.model == model.fingerprint else None
-        interview = cls(agent, saved.exclude, saved.key, context=context, prior=prior)
-        interview._replay(saved.entries)
+        prior = saved.prior if saved.model is not None and saved.model == model.fingerprint else None
+        interview = cls.__new__(cls)
+        interview._identify(agent, saved.key, context, prior)
+        interview.adventure = DEFAULT_ADVENTURE
+        if saved.adventure is not None and interview.can_adventure:
+            interview.adventure = saved.adventure
+        interview._apply(Scope.of(model.catalogue, saved.exclude, saved.among, saved.where, stored=True), saved.steps)
         return interview
 
-    def _copy(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin._replay(self._entries)
-        return twin
+    def _identify(self, agent: Agent, key: int | str, context: str | None, prior: ArrayLike | None) -> None:
+        if not isinstance(agent, Agent):
+            raise InputError(f"an interview needs an agent from make_agent, not {agent!r}")
+        self.agent = agent
+        self.model = agent.model
+        self.key = plain_id(key)
+        self._user = np.array([_key_number(self.key)])
+        self._prior = self.model.prior_for(context, prior)
+        self._context = None if context is None else str(context)
+        self._has_own_prior = prior is not None
 
-    def _replay(self, entries: list[Entry]) -> None:
-        """Start afresh and take `entries`, passing over those whose items have gone."""
-        feedback = self.model.questions
-        self._episodes = Episodes(self.model, len(feedback), 1)  # free answers may outnumber the budget
-        self._episodes.reset(_ONLY_ROW, self._prior)
-        self._open = len(feedback)
-        if self._exclude:
-            self._episodes.mask[0] = ~np.isin(feedback.items, self._known(self._exclude)).any(1)
-            self._open = int(self._episodes.mask.sum())
-        self._entries: list[Entry] = []
-        self._answered: set[tuple[int, ...]] = set()
-        self._next = None
-        self._spent, self.missing = 0, []
-        for entry in entries:
-            if gone := [item for item in entry.ids() if str(item) not in self.model.catalogue.positions]:
-                self.missing += gone
-                self._entries.append(entry)
-                self._spent += not entry.free
-            else:
-                self._take(entry)
+    def _apply(self, scope: Scope, steps: list[Step]) -> None:
+        open_questions = None if scope.allowed is None else scope.allowed[self.model.questions.items].all(axis=1)
+        self._use(AnswerLog(self.model, self._prior, open_questions, steps))
+        self._scope = scope
+        self._aimed_agent = None if scope.is_narrow else self.agent
 
-    def _take(self, entry: Entry) -> None:
-        items = self._positions(entry.item)
-        if items in self._answered:
-            raise InputError(f"{entry.item!r} has been answered already: undo() takes an answer back")
-        self._hear(items, self._value(items, entry), not entry.free)
-        self._answered.add(items)
-        self._entries.append(entry)
+    def _use(self, log: AnswerLog) -> None:
+        self._log = log
+        self._question: int | None = None  # the one that has been chosen and not yet answered
 
-    def _hear(self, items: tuple[int, ...], value: float, costs_turn: bool) -> None:
-        question = self.model.questions.numbers.get(items)
-        if question is not None and self._episodes.mask.item(question):
-            self._episodes.record(np.array([question]), np.array([value]))
-            self._open -= 1
-        elif not math.isnan(value):
-            self._episodes.beliefs.update_items(np.array([items]), np.array([value]))
-        self._spent += costs_turn
-        self._next = None
+    def _add(self, step: Step) -> None:
+        self._use(self._log.extended(step))
 
-    def _value(self, items: tuple[int, ...], entry: Entry) -> float:
-        if entry.skipped:
-            return SKIPPED
-        if len(items) == 1 or entry.answer is None:
-            return self.model.questions.checked(entry.answer)
-        preferred = self.model.catalogue.positions.get(str(entry.answer))
-        if preferred not in items:
-            raise InputError(f"the answer to {entry.item!r} must be the id of the preferred one, not {entry.answer!r}")
-        return float(preferred == items[0])
+    def _only_news(self, step: Step) -> Step:
+        """The part of a step that adds something. A form that is sent twice must not count twice."""
+        news = [place for place in range(len(step.items)) if self._log.is_news(step.items[place], step.answers[place])]
+        if not news:
+            raise InputError(f"{step.items[0]!r} has been answered already: change() replaces an answer")
+        if len(news) == len(step.items):
+            return step
+        return Step(step.how, [step.items[place] for place in news], [step.answers[place] for place in news])
 
-    def _positions(self, subject: Subject) -> tuple[int, ...]:
-        """Of an item, or of a pair in rising order."""
-        ids, paired = subject if isinstance(subject, tuple | list) else (subject,), self.model.answers == "pairs"
-        try:
-            items = tuple(sorted({self.model.catalogue.positions[str(item)] for item in ids}))
-        except KeyError as error:
-            raise InputError(f"{self.model.name} has no item {error.args[0]!r}") from None
-        if not len(items) == len(ids) == 1 + paired:
-            raise InputError(f"a question here is about {'two different ids' if paired else 'one id'}, not {subject!r}")
-        return items
+    def _entry_about(self, item: Any) -> Entry:
+        entry = self._log.standing.get(self._log.topic_of(replies.plain_subject(item)))
+        if entry is None:
+            raise InputError(f"there is no answer about {item!r}")
+        return entry
 
-    def _known(self, ids: Iterable[ItemId]) -> Ints:
-        """The positions of those ids that the model has. pandas turns 7 into 7.0 as soon as a column has a gap."""
-        positions = self.model.catalogue.positions
-        names = (name if name in positions else name.removesuffix(".0") for name in map(str, ids))
-        return np.array([positions[name] for name in names if name in positions], np.int64)
+    def _state(self) -> State:
+        return self._log.episodes.state(self._user, max(self.left, 1))
 
-    def _check_running(self) -> None:
-        if self.done:
-            raise InputError("the interview is over: call recommend(), or tell() to add an answer")
+    def _asker(self) -> Agent:
+        if self._aimed_agent is None:
+            assert self._scope.allowed is not None
+            self._aimed_agent = self.agent.aimed_at(np.flatnonzero(self._scope.allowed))
+        return self._aimed_agent
 
+    def _ids_of(self, question: int) -> Any:
+        ids = self.model.catalogue.ids
+        items = self.model.questions.items
+        if self.model.questions.items_per_question == 1:
+            return ids.item(items.item(question))
+        return tuple(ids[items[question]])
 
-def _id_list(name: str, ids: Iterable[ItemId]) -> list[ItemId]:
-    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
-        raise InputError(f"{name} must be a list of ids, not {ids!r}")
-    if getattr(ids, "ndim", 1) != 1 or hasattr(ids, "columns"):
-        raise InputError(f"{name} must be a list of ids, not a table: give one column")
-    return [plain_id(item) for item in ids]
+    def _best(
+        self, count: int, among: Iterable[ItemId] | None, where: Where | None, weights: Scores | None
+    ) -> tuple[Ints, Scores]:
+        count = whole_number("count", count, 0)
+        allowed = np.ones(self.model.items, np.bool_)
+        for scope in self._scope, Scope.of(self.model.catalogue, among=among, where=where):
+            if scope.allowed is not None:
+                allowed &= scope.allowed
+        allowed[self._log.settled_items()] = False
+        scores = self.beliefs.scores(np.arange(self.model.items))[0]
+        if weights is not None:
+            scores = scores * weights
+        positions = best_positions(scores, allowed, count)
+        return positions, scores[positions]
+
+    def _adventure_weights(self, adventure: float | None) -> Scores | None:
+        adventure = self._adventure if adventure is None else self._checked_adventure(adventure)
+        if adventure == DEFAULT_ADVENTURE:
+            return None
+        return taste_model_of(self.model).adventure_weights(adventure)
+
+    def _checked_adventure(self, adventure: Any) -> float:
+        if not isinstance(adventure, (float, Real)) or not 0 <= float(adventure) <= 1:
+            raise InputError(f"adventure must be a number from 0 to 1, not {adventure!r}")
+        if adventure != DEFAULT_ADVENTURE and not self.can_adventure:
+            raise InputError(f"{self.model.name} has no tastes, so adventure cannot be set: fit a model to ratings")
+        return float(adventure)
 
 
 def _key_number(key: ItemId) -> int:

@@ -1,94 +1,124 @@
-"""An interview as JSON: ids and answers, and nothing that a refitted model would outdate."""
+"""An interview as JSON: ids and answers, and nothing that a refitted model would outdate.
+
+The JSON may have passed through a browser, so none of it is trusted. docs/interview.md describes the format.
+"""
 
 import json
-from numbers import Integral
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter, ValidationError
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.catalogue import ItemId
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 10_000_000
 
-Subject = ItemId | tuple[ItemId, ItemId] | list[ItemId]
+Id = StrictStr | StrictInt
+# An item, or the two items of a comparison.
+Subject = Id | Annotated[list[Id], Field(min_length=2, max_length=2)]
+# A number, a preferred id, whether a tile was tapped, or None for "haven't seen it".
+Reply = StrictBool | StrictInt | StrictFloat | StrictStr | None
+How = Literal["asked", "skipped", "screen", "skipped screen", "volunteered"]
 
 
-def plain_id(item: object) -> ItemId:
-    """An id as JSON can hold it."""
-    return int(item) if isinstance(item, int | Integral) else str(item)
+@dataclass
+class Step:
+    """What one call added to an interview. Each step costs a turn, unless it was volunteered."""
+
+    how: How
+    items: Annotated[list[Subject], Field(min_length=1)]
+    answers: list[Reply]
 
 
-class Entry(NamedTuple):
-    """One answer. A `free` one cost no turn; a `skipped` one said nothing."""
+@dataclass(frozen=True)
+class Transcript:
+    """What is stored.
 
-    item: Subject
-    answer: Any
-    free: bool = False
-    skipped: bool = False
+    Attributes:
+        kind: the kind of answer.
+        model: the fingerprint of the model that `prior` was meant for.
+    """
 
-    def ids(self) -> list[ItemId]:
-        """The one or two ids that it is about."""
-        return list(self.item) if isinstance(self.item, tuple | list) else [self.item]
+    key: Id
+    kind: StrictStr
+    steps: list[Step]
+    exclude: list[Id] = field(default_factory=list)
+    among: list[Id] | None = None
+    where: dict[str, Any] | None = None
+    adventure: StrictFloat | None = None
+    context: StrictStr | None = None
+    prior: list[StrictFloat] | None = None
+    model: StrictStr | None = None
 
-    def plain(self) -> Self:
-        """The same in JSON's types."""
-        ids = [plain_id(item) for item in self.ids()]
-        convert = plain_id if len(ids) == 2 else float
-        answer = None if self.answer is None else convert(self.answer)
-        return self._replace(item=ids if len(ids) == 2 else ids[0], answer=answer)
-
-
-class Transcript(NamedTuple):
-    """What is stored. `kind` is the kind of answer; `model` is the hash of the model that `prior` was meant for."""
-
-    key: ItemId
-    kind: str
-    entries: list[Entry]
-    exclude: list[ItemId]
-    context: str | None
-    prior: list[float] | None
-    model: str | None
+    def to_dict(self) -> dict[str, Any]:
+        """In JSON's types, without what is not set."""
+        saved = {"version": FORMAT_VERSION, **vars(self), "steps": [vars(step) for step in self.steps]}
+        if not self.exclude:
+            del saved["exclude"]
+        return {name: value for name, value in saved.items() if value is not None}
 
     def to_json(self) -> str:
-        """One line, which leaves out whatever is empty."""
-        answers = [
-            {name: value for name, value in entry._asdict().items() if value is not False} for entry in self.entries
-        ]
-        extras = {name: value for name in ("exclude", "context", "prior", "model") if (value := getattr(self, name))}
-        return json.dumps({"version": FORMAT_VERSION, "key": self.key, "kind": self.kind, "answers": answers} | extras)
+        """`to_dict` as one line."""
+        return json.dumps(self.to_dict())
+
+    @classmethod
+    def from_dict(cls, saved: object) -> Self:
+        """Check an interview of any released format."""
+        if not isinstance(saved, dict) or type(saved.get("version")) is not int:
+            raise _unusable("it is not an object with a version")
+        if saved["version"] > FORMAT_VERSION:
+            raise _unusable("its format is newer than this release's: upgrade coldstart-gym")
+        try:
+            if saved["version"] < 2:
+                saved = {**saved, "steps": _validator(_Format1).validate_python(saved).steps()}
+            transcript: Self = _validator(cls).validate_python(saved)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            raise _unusable(f"{'.'.join(map(str, first['loc'][:4]))}: {first['msg']}") from error
+        if any(len(step.items) != len(step.answers) for step in transcript.steps):
+            raise _unusable("a step needs one answer for each of its items")
+        return transcript
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        """Parse text that may have passed through a browser, so trust none of it."""
+        """`from_dict` for JSON."""
         try:
             if len(text) > MAX_BYTES:
                 raise ValueError(f"it is longer than {MAX_BYTES:,} characters")
-            saved = _typed(json.loads(text), dict)
-            if _typed(saved["version"], int) > FORMAT_VERSION:
-                raise ValueError(f"its format {saved['version']} is newer than this release's: upgrade coldstart-gym")
-            return cls(
-                _typed(saved["key"], int | str),
-                _typed(saved["kind"], str),
-                [_entry(_typed(entry, dict)) for entry in _typed(saved["answers"], list)],
-                [_typed(item, int | str) for item in _typed(saved.get("exclude", []), list)],
-                _typed(saved.get("context"), str | None),
-                _typed(saved.get("prior"), list | None),
-                _typed(saved.get("model"), str | None),
-            )
-        except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"cannot resume this interview: {cause}") from error
+            saved = json.loads(text)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise _unusable(str(error)) from error
+        return cls.from_dict(saved)
 
 
-def _entry(saved: dict[str, Any]) -> Entry:
-    flags = (_typed(saved.get(name, False), bool) for name in ("free", "skipped"))
-    entry = Entry(saved["item"], _typed(saved["answer"], int | float | str | None), *flags)
-    if len([_typed(item, int | str) for item in entry.ids()]) not in (1, 2):
-        raise ValueError("an answer must be about one id or two")
-    return entry.plain()
+@dataclass(frozen=True)
+class _Format1Answer:
+    item: Subject
+    answer: Reply
+    free: StrictBool = False
+    skipped: StrictBool = False
 
 
-def _typed(value: Any, kind: Any) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError(f"it holds a {type(value).__name__} where {getattr(kind, '__name__', kind)} belongs")
-    return value
+@dataclass(frozen=True)
+class _Format1:
+    """Format 1 had a flat list of answers in place of the steps."""
+
+    answers: list[_Format1Answer]
+
+    def steps(self) -> list[Step]:
+        steps = []
+        for entry in self.answers:
+            how: How = "volunteered" if entry.free else "asked"
+            steps.append(Step("skipped" if entry.skipped else how, [entry.item], [entry.answer]))
+        return steps
+
+
+@cache
+def _validator(schema: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(schema)
+
+
+def _unusable(cause: str) -> InputError:
+    return InputError(f"cannot resume this interview: {cause}")

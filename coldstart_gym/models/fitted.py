@@ -143,6 +143,10 @@ class FittedBeliefs(Beliefs):
         self.groups.call("update_items", items, answers, arrival)
         self.tastes.call("update_items", items, answers, arrival)
 
+    def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
+        self.groups.call("update_history", items, answers, arrival)
+        self.tastes.call("update_history", items, answers, arrival)
+
     def scores(self, items: Ints) -> Scores:
         return self.tastes.current().scores(items)
 

@@ -156,6 +156,22 @@ class Questions(ABC):
             raise InputError(f"an answer must be a finite number (not NaN), or None for not seen, but is {answer!r}")
         return self._checked_number(answer)
 
+    def restored(self, answer: Any) -> float:
+        """`checked`, for an answer that was stored under a model with perhaps another scale."""
+        return self.checked(answer)
+
+    def takes_answers_of(self, kind: str) -> bool:
+        """Whether answers to questions of that `kind` mean the same here."""
+        return kind == self.kind
+
+    def check_within_scale(self, answer: float) -> None:  # noqa: B027 - only a continuous rating can be outside
+        """Refuse a checked answer that no real user could have given."""
+
+    @property
+    def best_answer(self) -> float:
+        """What a user says of a favourite."""
+        return float(self.screen_answers(np.array(True)))
+
     def _checked_number(self, answer: Any) -> float:
         for value in self.values.tolist():
             if math.isclose(answer, value, abs_tol=1e-5):

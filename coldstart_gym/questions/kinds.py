@@ -13,16 +13,20 @@ from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.questions.base import SKIPPED, UNSEEN, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
-from coldstart_gym.questions.levels import nearest_levels
+from coldstart_gym.questions.levels import nearest_level, nearest_levels
 
 BINS = 32  # of a continuous rating, in a table of probabilities
 BINNED_DEVIATIONS = 2.5  # the inner bins reach this far beyond the extreme means
 MAX_WHOLE_STARS = 20  # a wider scale without levels gets `DEFAULT_STARS` even steps instead of its whole numbers
 DEFAULT_STARS = 5
+# A fitted scale ends at the extreme ratings, which on a slider may fall just short of its ends. As a share of it.
+SCALE_MARGIN = 0.01
 MAX_PAIRS = 512
 # How far above and below the least liked rating a like and a dislike typically lie, as shares of the scale.
 TYPICAL_LIKE = 0.2
 TYPICAL_DISLIKE = -0.25
+
+_TRUTH_VALUES = (bool, np.bool_)
 
 
 class RatingQuestions(Questions):
@@ -48,10 +52,19 @@ class RatingQuestions(Questions):
         return ratings[:, 0]
 
     def _checked_number(self, answer: Any) -> float:
-        if isinstance(answer, bool | np.bool_):
+        if isinstance(answer, _TRUTH_VALUES):
             low, high = self.scale
             raise InputError(f"the answer must be a rating from {low:g} to {high:g}, not {answer}")
         return super()._checked_number(answer) if self.values.size else float(answer)
+
+    def takes_answers_of(self, kind: str) -> bool:
+        return kind in (RatingQuestions.kind, StarQuestions.kind)
+
+    def check_within_scale(self, answer: float) -> None:
+        low, high = self.scale
+        margin = SCALE_MARGIN * (high - low)
+        if math.isfinite(answer) and not low - margin <= answer <= high + margin:
+            raise InputError(f"the answer must be a rating from {low:g} to {high:g}, not {answer:g}")
 
     def _describe(self, answer: float) -> str:
         return f"{answer:.3g}"
@@ -95,6 +108,13 @@ class StarQuestions(RatingQuestions):
 
     def _answers_to(self, ratings: Floats) -> Floats:
         return self.values[nearest_levels(self.values, np.ascontiguousarray(ratings[:, 0], np.float64))]
+
+    def restored(self, answer: Any) -> float:
+        """Half a star, under a model that now has only whole ones, is rounded."""
+        low, high = self.scale
+        if isinstance(answer, float) and low - 1 < answer < high + 1:
+            return float(self.values[nearest_level(self.values, answer)])
+        return self.checked(answer)
 
 
 class BinaryQuestions(Questions):

@@ -126,7 +126,7 @@ def test_a_screen_of_questions_changes_nothing_until_answered(any_kind):
     assert screen[0] == interview.ask() and len(set(screen)) == 3 and interview.left == 4
     for subject in reversed(screen):
         interview.answer(subject, subject[0] if any_kind.answers == "pairs" else 1)
-    assert len(interview.ask_many(3)) == 1
+    assert interview.left == 1
 
 
 def test_it_resumes_under_a_refitted_model(small, agent):
@@ -139,7 +139,7 @@ def test_it_resumes_under_a_refitted_model(small, agent):
     joint = stats.norm(small.mean[:3, 2], small.variance[:3, 2] ** 0.5).pdf(2)
     np.testing.assert_allclose(resumed.belief, joint / joint.sum())
     assert (resumed.missing, resumed.left) == (["001"], 2)
-    assert json.loads(resumed.to_json())["answers"] == json.loads(interview.to_json())["answers"]
+    assert json.loads(resumed.to_json())["steps"] == json.loads(interview.to_json())["steps"]
 
 
 def test_the_first_format_still_opens(small, agent):
@@ -149,7 +149,7 @@ def test_the_first_format_still_opens(small, agent):
     np.testing.assert_allclose(interview.belief, expected)
     assert (interview.left, interview.key, interview.recommend(among=["009"])) == (1, "user-17", [])
     with pytest.raises(InputError, match="newer"):
-        Interview.from_json(agent, json.dumps(json.loads(text) | {"version": 2}))
+        Interview.from_json(agent, json.dumps(json.loads(text) | {"version": 3}))
 
 
 ATOMS = st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["001", "002", "north", "", 10**400])

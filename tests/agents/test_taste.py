@@ -89,7 +89,8 @@ def test_an_interview_resumes_and_never_repeats(any_kind_with_tastes):
     assert begun + finish(resumed) == asked
     assert len(set(asked)) == 8
     assert resumed.recommend(60) == whole.recommend(60)
-    assert set(whole.recommend(60)) == set(range(60)) - {2, 3, *np.ravel(asked)}
+    rated = [answer.item for answer in whole.answers if answer.value is not None]
+    assert set(whole.recommend(60)) == set(range(60)) - {2, 3, *np.ravel(rated)}
     assert not {2, 3} & {*np.ravel(asked)}
 
 

@@ -63,6 +63,12 @@ class GroupBeliefs(Beliefs):
         own_question = np.arange(len(items))
         _update(self.log_odds, self.probabilities, log_likelihoods, self.questions.values, own_question, answers)
 
+    def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
+        log_likelihoods = self.tables.answers.about(items).log_likelihoods
+        values = self.questions.values
+        for row, question in enumerate(np.arange(len(items))[:, None]):
+            _update(self.log_odds, self.probabilities, log_likelihoods, values, question, answers[row : row + 1])
+
     def scores(self, items: Ints) -> Scores:
         return self.probabilities @ self.tables.item_scores[:, items]
 

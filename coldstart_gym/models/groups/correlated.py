@@ -65,6 +65,11 @@ class CorrelatedGroupBeliefs(GroupBeliefs):
         measurements = self.within.answering(self.tables.answers.about(items)).measurements
         self.mixtures.update(measurements, np.arange(len(items)), answers)
 
+    def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
+        measurements = self.within.answering(self.tables.answers.about(items)).measurements
+        for row, question in enumerate(np.arange(len(items))[:, None]):
+            self.mixtures.update(measurements, question, answers[row : row + 1])
+
     def select(self, rows: Ints) -> Self:
         selected = super().select(rows)
         selected.mixtures = self.mixtures.select(rows, selected.log_odds, selected.probabilities)

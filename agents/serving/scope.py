@@ -1,0 +1,53 @@
+"""`Scope`: the items that an interview may ask about and recommend."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Flags
+from coldstart_gym.catalogue import Catalogue, ItemId, Where, id_list
+from coldstart_gym.catalogue.filters import PlainWhere
+
+
+class Scope(NamedTuple):
+    """A filter as it was given, which is what an interview stores, and the items that pass it.
+
+    Attributes:
+        allowed: [I], or None if every item is.
+    """
+
+    exclude: list[ItemId]
+    among: list[ItemId] | None
+    where: PlainWhere | None
+    allowed: Flags | None
+
+    @classmethod
+    def of(
+        cls,
+        catalogue: Catalogue,
+        exclude: Iterable[ItemId] = (),
+        among: Iterable[ItemId] | None = None,
+        where: Where | None = None,
+        *,
+        stored: bool = False,
+    ) -> Self:
+        """Check and apply a filter. A `stored` one may name ids and labels that have since left the catalogue."""
+        excluded = id_list("exclude", exclude)
+        listed = None if among is None else id_list("among", among)
+        conditions = None if where is None else catalogue.filters.plain(where, known_labels=not stored) or None
+        if not excluded and listed is None and conditions is None:
+            return cls(excluded, None, None, None)
+
+        allowed = catalogue.filters.matching(conditions or {})
+        if listed is not None:
+            is_listed = np.zeros(len(catalogue), np.bool_)
+            is_listed[catalogue.known(listed) if stored else catalogue.among(listed)] = True
+            allowed &= is_listed
+        allowed[catalogue.known(excluded)] = False
+        return cls(excluded, listed, conditions, allowed)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it picks out a part of the catalogue, and does not merely leave out some items."""
+        return self.among is not None or self.where is not None
