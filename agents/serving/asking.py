@@ -15,10 +15,14 @@ def next_question(agent: Agent, state: State) -> int:
 
 def next_screen(agent: Agent, log: AnswerLog, state: State, size: int) -> list[int]:
     """`size` open questions that do not all probe the same thing."""
-    has_own_screens = type(agent).screen is not Agent.screen
-    if not has_own_screens and state.beliefs.alternative is not None:
+    plans_tiles = type(agent).screen is not Agent.screen and agent.model.questions.items_per_question == 1
+    if plans_tiles:
+        screen = agent.screen(state, size)
+    elif state.beliefs.alternative is not None:
         return _after_imagined_answers(agent, log, state, size)
-    return [_checked(question, state) for question in agent.screen(state, size)[0].tolist()]
+    else:
+        screen = Agent.screen(agent, state, size)
+    return [_checked(question, state) for question in screen[0].tolist()]
 
 
 def _after_imagined_answers(agent: Agent, log: AnswerLog, state: State, size: int) -> list[int]:

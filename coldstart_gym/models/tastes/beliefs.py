@@ -78,6 +78,15 @@ class TasteBeliefs(Beliefs):
         record(self.evidence, self._scale, np.array(items, np.int64, order="C"), ratings, code)
         self._stale |= ~np.isnan(answers)
 
+    def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
+        if items.shape[1] == 2 or self.size != 1:
+            super().update_history(items, answers, arrival)
+            return
+        ratings = self.questions.typical_ratings(answers, self._scale.means[items], self.tastes.opinion_unit / 2)
+        self.evidence = self.evidence.with_room(len(items))
+        record(self.evidence, self._scale, items.reshape(1, -1).copy(), ratings.reshape(1, -1), _ARRIVALS[arrival])
+        self._stale[:] = True
+
     def set_histories(self, histories: "csr_array") -> None:
         """Replace all answers by volunteered ratings [B, I], whose rows list each item once."""
         self.evidence = Evidence.empty(self.size, np.diff(histories.indptr).max(initial=1))
