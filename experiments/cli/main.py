@@ -11,6 +11,7 @@ import typer
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli import (
+    add_items,
     backtest,
     bench,
     browse,
@@ -36,6 +37,7 @@ app.command()(compare.compare)
 app.command()(reproduce.reproduce)
 app.command()(tradeoff.tradeoff)
 app.command()(fit.fit)
+app.command()(add_items.add_items)
 app.command()(backtest.backtest)
 app.command()(interview.interview)
 app.add_typer(train.app, name="train")

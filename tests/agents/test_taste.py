@@ -20,7 +20,9 @@ def finish(interview, turns=99):
     while not interview.done and len(asked) < turns:
         asked.append(item := interview.ask())
         turn = interview.left + interview.key
-        known = item[turn % 2] if isinstance(item, tuple) else values[turn % len(values)] if len(values) else turn % 5
+        known = (
+            item[turn % 2] if isinstance(item, tuple) else values[turn % len(values)] if len(values) else 1 + turn % 5
+        )
         interview.answer(item, None if turn % 3 == 0 else known)
     return asked
 
