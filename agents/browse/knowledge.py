@@ -73,7 +73,7 @@ class Knowledge:
             )
         if listed is None:
             listed = Site()
-        opened = tuple(visits.pages[page] for page in np.unique(visits.page))
+        opened = tuple(visits.pages[page] for page in np.flatnonzero(np.bincount(visits.page)))
         site = privacy.revealed(self.site, opened + listed.pages).merged(Site(opened))
         _check_overlap(listed, site)
         site = site.merged(listed)

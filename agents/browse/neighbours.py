@@ -42,15 +42,21 @@ class _NearestVisits(ScoringAgent):
         self._neighbours = neighbours
 
     def _recommend(self, paths: Paths, count: int, weights: VoteWeights) -> Shortlist:
-        # Enough pages to fill the list, even if the best are all excluded or on the path.
-        wanted = count + int((paths.stop - paths.start).max(initial=0))
+        page_weight = np.append(np.where(self._is_private, 0.0, weights.page), 0.0)  # the last is an unknown page's
         if paths.excluded is not None:
-            wanted += len(paths.excluded)
-        weights = weights._replace(page=np.where(self._is_private, 0.0, weights.page))
-        pages, scores = vote(self._index, weights, paths.latest(LOOK_BACK), self._sample, self._neighbours, wanted)
+            page_weight[paths.excluded] = 0
+        pages, scores = vote(
+            self._index,
+            weights._replace(page=page_weight),
+            (paths.page, paths.start, paths.stop),
+            paths.latest(LOOK_BACK),
+            self._sample,
+            self._neighbours,
+            count,
+        )
         path = np.arange(len(paths))
         lists = Shortlist(paths, count, self._is_private)
-        lists.extend(Ranking.of(path.repeat(wanted), pages.ravel(), scores.ravel()), path)
+        lists.extend(Ranking.of(path.repeat(count), pages.ravel(), scores.ravel()), path)
         lists.fall_back_on(self._popular)
         return lists
 

@@ -46,6 +46,8 @@ def positions(site: Site, names: Iterable[object]) -> Ints:
 
 def revealed(site: Site, names: Sequence[str]) -> Site:
     """The site with those of `names` that it holds under an alias given back."""
+    if not is_alias(site.pages).any():
+        return site
     pages = list(site.pages)
     for name, position in zip(names, positions(site, names), strict=True):
         if position >= 0 and pages[position].startswith(_ALIAS_SCHEME):
@@ -76,10 +78,13 @@ def count_visitors(marks: Ints, visits: Visits, was_private: Flags, clock: int) 
     visitor = clock + visits.visit if visits.visitor is None else visits.visitor
     clicks = np.flatnonzero(was_private[visits.page])
     page = visits.page[clicks]
-    opened, slot = np.unique(page, return_inverse=True)
+    opened = np.flatnonzero(np.bincount(page))
+    page_digest = np.zeros(len(was_private), np.uint64)
+    page_digest[opened] = page_digests(visits.pages[position] for position in opened)
     # The page goes into the digest, so that one visitor's marks on two pages cannot be connected.
-    digests = combined(page_digests(visits.pages[position] for position in opened)[slot], visitor[clicks])
-    marks = np.union1d(marks, page << MARK_BITS | (digests % 2**MARK_BITS).astype(np.int64))
+    digests = combined(page_digest[page], visitor[clicks])
+    marks = np.sort(np.append(marks, page << MARK_BITS | (digests % 2**MARK_BITS).astype(np.int64)))
+    marks = marks[np.diff(marks, prepend=-1) != 0]  # np.unique hashes, which is far slower on millions
     visitors = np.bincount(marks >> MARK_BITS, minlength=len(was_private))
     is_private = was_private & (visitors < MIN_VISITORS)
     return marks[is_private[marks >> MARK_BITS]], is_private

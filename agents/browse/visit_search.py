@@ -83,12 +83,19 @@ def _build_index(knowledge: Knowledge) -> VisitIndex:
 
 @kernel
 def vote(
-    index: VisitIndex, weights: VoteWeights, latest: Ints, sample: int, neighbours: int, count: int
+    index: VisitIndex,
+    weights: VoteWeights,
+    paths: tuple[Ints, Ints, Ints],
+    latest: Ints,
+    sample: int,
+    neighbours: int,
+    count: int,
 ) -> tuple[Ints, Floats]:
-    """The `count` pages with the most votes, and those votes; [paths, count] each, padded with zeros.
+    """The `count` pages off the path with the most votes, and those votes; [paths, count] each, padded with zeros.
 
-    `latest` is [paths, look back]: each path backwards from its active page, padded with -1.
+    `paths` is the `page`, `start` and `stop` of `Paths`, and `latest` is its `latest`: [paths, look back].
     """
+    opened, start, stop = paths
     best_pages = np.zeros((len(latest), count), np.int64)
     best_votes = np.zeros((len(latest), count))
     votes = np.zeros(len(weights.page))
@@ -110,6 +117,8 @@ def vote(
                         pages += 1
                     votes[page] += weight
 
+        for page in opened[start[path] : stop[path]]:
+            votes[page] = 0
         totals = np.empty(pages)
         for slot in range(pages):
             totals[slot] = votes[voted_for[slot]]

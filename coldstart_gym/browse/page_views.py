@@ -62,14 +62,18 @@ def page_views(ids: dict[str, Ids], seconds: Floats, value: Floats, measure: Mea
 
 def visitor_digests(visit: Ids, visitor: Ids | None) -> Keys:
     """[rows] a digest of each row's visitor. Where the log names none, the visit's id stands in."""
-
-    def of_column(column: Ids) -> Keys:
-        return text_digests([*map(str, column.values), ""])[column.codes]
-
     if visitor is None:
-        return of_column(visit)
+        return _cell_digests(visit, np.ones(len(visit.codes), bool))
     is_named = _rows_where(visitor, lambda name: name.casefold() not in NO_VISITOR)
-    return np.where(is_named, of_column(visitor), of_column(visit))
+    return np.where(is_named, _cell_digests(visitor, is_named), _cell_digests(visit, ~is_named))
+
+
+def _cell_digests(column: Ids, is_wanted: Flags) -> Keys:
+    """[rows] a digest of the cell, at least in the wanted rows. A blank one, whose code is -1, has 0."""
+    used = np.flatnonzero(np.bincount(column.codes[is_wanted & (column.codes >= 0)]))
+    digests = np.zeros(len(column.values) + 1, np.uint64)
+    digests[used] = text_digests(map(str, column.values[used]))
+    return digests[column.codes]
 
 
 def _reasons_to_drop(ids: dict[str, Ids], seconds: Floats) -> dict[str, Flags]:
