@@ -167,7 +167,10 @@ class Episodes:
 
     def checked(self, actions: ArrayLike) -> Ints:
         """`actions`, [B] or [B, screen], as questions that are safe to hand to a kernel."""
-        array = np.asarray(actions)
+        try:
+            array = np.asarray(actions)
+        except ValueError:
+            raise InputError("the actions must be an array of whole numbers, but their rows differ in length") from None
         size, count = self.mask.shape
         if array.shape != self._action_shape:
             each = "one" if self.screen == 1 else f"a screen of {self.screen} questions"

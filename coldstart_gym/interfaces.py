@@ -173,6 +173,11 @@ class Users(ABC):
         """[B, M] the users' true ratings of any `items` [M], NaN where they have none. Only a task may call this."""
         raise InputError(f"{type(self).__name__} has no `ratings` method, so its recommendations cannot be judged")
 
+    def ratings_of_lists(self, cohort: Cohort, items: Ints) -> Scores:
+        """[B, L] `ratings` where each user has their own `items` [B, L]."""
+        distinct, columns = np.unique(items, return_inverse=True)
+        return np.take_along_axis(self.ratings(cohort, distinct), columns.reshape(items.shape), axis=1)
+
     def panel(self, count: int, seed: int) -> Panel:
         """The first `count` users under `seed`."""
         keys = fold_each(seed_key(seed), np.arange(count))
@@ -258,6 +263,12 @@ class UserModel(ABC):
     def simulated_users(self) -> Users:
         """Users who behave as the model says."""
         raise InputError(f"{self.name} cannot simulate users: give users=, such as replayed real ones")
+
+    def favourites(self, items: Ints) -> Ints:
+        """`items` in the order in which they are recommended before any answer."""
+        beliefs = self.beliefs(1)
+        beliefs.reset(np.zeros(1, np.int64))
+        return items[np.argsort(-beliefs.scores(items)[0], kind="stable")]
 
     def prior_for(self, context: str | None = None, prior: ArrayLike | None = None) -> Floats | None:
         """What `Beliefs.reset` starts from, given a context's name or a prior in the model's own terms."""

@@ -36,8 +36,20 @@ def ndcg(scores: NDArray[Any], relevant: Flags, length: int = LIST_LENGTH) -> Fl
     Args:
         scores, relevant: [B, M]. A user for whom no item is relevant gets NaN.
     """
-    discounts = 1 / np.log2(np.arange(length) + 2)
-    return _ndcg(_as_scores(scores), np.ascontiguousarray(relevant), discounts, discounts.cumsum())
+    hits = np.take_along_axis(relevant, ranking(scores, length), axis=1)
+    return ndcg_of_hits(hits, np.count_nonzero(relevant, axis=1))
+
+
+def ndcg_of_hits(hits: Flags, relevant_counts: Ints) -> Floats:
+    """[B] the same, from whether each place of a list holds a relevant item [B, L], and how many there are in all."""
+    discounts = 1 / np.log2(np.arange(hits.shape[1]) + 2)
+    ideal_gains = np.concatenate([[np.nan], discounts.cumsum()])
+    return np.asarray((hits * discounts).sum(1) / ideal_gains.take(relevant_counts, mode="clip"))
+
+
+def ranking(scores: NDArray[Any], length: int = LIST_LENGTH) -> Ints:
+    """[B, length] the columns of each row's best `scores` [B, M], best first. There are fewer if M is smaller."""
+    return _top_of_rows(_as_scores(scores), length)
 
 
 def top_rating(scores: NDArray[Any], ratings: NDArray[Any], length: int) -> Floats:
@@ -46,7 +58,7 @@ def top_rating(scores: NDArray[Any], ratings: NDArray[Any], length: int) -> Floa
     Args:
         scores, ratings: [B, M], with NaN for an unrated item. A user with too few ratings gets NaN.
     """
-    ranked = _top_of_rows(_as_scores(np.where(np.isnan(ratings), -np.inf, scores)), length)
+    ranked = ranking(np.where(np.isnan(ratings), -np.inf, scores), length)
     if ranked.shape[1] < length:
         return np.full(len(ratings), np.nan)
     return np.asarray(np.take_along_axis(ratings, ranked, axis=1).mean(1, dtype=np.float64))
@@ -63,21 +75,6 @@ def mean_squared_error(predicted: NDArray[Any], ratings: NDArray[Any]) -> Floats
 def _as_scores(scores: NDArray[Any]) -> Floats32:
     """One array type for the kernels, so that each is compiled once."""
     return np.require(scores, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
-
-
-@kernel
-def _ndcg(scores: Floats32, relevant: Flags, discounts: Floats, ideal_gains: Floats) -> Floats:
-    results = np.empty(len(scores))
-    for row in range(len(scores)):
-        count = 0
-        for item in range(relevant.shape[1]):
-            count += relevant[row, item]
-        gain = 0.0
-        for place, item in enumerate(top_positions(scores[row], len(discounts))):
-            if relevant[row, item]:
-                gain += discounts[place]
-        results[row] = gain / ideal_gains[min(count, len(discounts)) - 1] if count else np.nan
-    return results
 
 
 @kernel

@@ -95,9 +95,7 @@ def _real_ratings(model: UserModel, source: Any) -> csr_array:
 
 def _most_popular(model: UserModel, items: Ints, count: int) -> Ints:
     """Those of `items` that the model recommends before any answer."""
-    beliefs = model.beliefs(1)
-    beliefs.reset(np.zeros(1, np.int64))
-    return np.sort(items[np.argsort(-beliefs.scores(items)[0], kind="stable")[:count]])
+    return np.sort(model.favourites(items)[:count])
 
 
 def _sampled_ratings(model: UserModel, users: Users, items: Ints, seed: int) -> csr_array:

@@ -32,6 +32,8 @@ class Golbandi(Baseline):
         score_shrinkage, rating_shrinkage: those that validation users favour for the tree's predictions.
     """
 
+    reads_answers = True
+
     def learn(self, training: TrainingSet) -> None:
         score_errors, rating_errors = _validation_errors(training, self.budget)
         self.score_shrinkage = SHRINKAGES[score_errors.argmin()]

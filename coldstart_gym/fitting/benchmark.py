@@ -59,9 +59,7 @@ def with_items_held_back(model: UserModel, held_back: Ints | None = None) -> Use
     if held_back is not None:
         kept = askable[~np.isin(askable, held_back)]
     elif len(askable) > min(MAX_ASKABLE, model.items // 2):
-        beliefs = model.beliefs(1)
-        beliefs.reset(np.arange(1))
-        best_first = askable[np.argsort(-beliefs.scores(askable)[0], kind="stable")]
+        best_first = model.favourites(askable)
         kept = np.sort(best_first[1::2][:MAX_ASKABLE])
     else:
         kept = askable

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from coldstart_gym._util.arrays import Flags, Floats, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.interfaces import Beliefs, Cohort, Measures, Scores, Task, UserModel, Users
-from coldstart_gym.metrics import LIST_LENGTH, ndcg
+from coldstart_gym.metrics import LIST_LENGTH, ndcg_of_hits, ranking
 
 # From the scores [B, M] of the judged items and the users' true ratings [B, M], NaN where unrated, to a number [B].
 Metric = Callable[[Scores, Scores], ArrayLike]
 
-FIRST_LOOK = 32  # items; most users like one of so many favourites, and each later look is twice as long
+FIRST_LOOK = 8  # items for each liked one that is sought. Later looks grow with the number of items passed.
 
 
 class Recommend(Task):
@@ -45,14 +45,13 @@ class Recommend(Task):
         self._own_metric = metric
         if metric is not None:
             self.metric = getattr(metric, "__name__", "score")
-        beliefs = model.beliefs(1)
-        beliefs.reset(np.arange(1))
-        self._favourites_first = self.items[np.argsort(-beliefs.scores(self.items)[0], kind="stable")]
+        self._favourites_first = model.favourites(self.items)
 
     def score(self, beliefs: Beliefs, cohort: Cohort) -> Floats:
-        ratings = self.users.ratings(cohort, self.items)
         if self._own_metric is None:
-            return ndcg(beliefs.scores(self.items), ratings >= self.liked_from)
+            hits = self._recommend(beliefs, cohort)[1]
+            return ndcg_of_hits(hits, self._count_liked(cohort, LIST_LENGTH))
+        ratings = self.users.ratings(cohort, self.items)
         scores = np.array(self._own_metric(beliefs.scores(self.items), ratings), np.float64)
         if scores.shape != (len(cohort),):
             raise InputError(
@@ -70,20 +69,27 @@ class Recommend(Task):
         return self._count_liked(cohort, 1) > 0
 
     def describe(self, beliefs: Beliefs, cohort: Cohort, row: int) -> list[str]:
-        best = self.items[np.argsort(-beliefs.scores(self.items)[row], kind="stable")[:LIST_LENGTH]]
-        liked = self.users.ratings(cohort[row : row + 1], best)[0] >= self.liked_from
+        best, liked = self._recommend(beliefs, cohort)
         lines = [f"recommended, {self.metric} {self.score(beliefs, cohort)[row]:.3f} (* = liked):"]
-        for item, is_liked in zip(best, liked, strict=True):
+        for item, is_liked in zip(best[row], liked[row], strict=True):
             lines.append(f"{'*' if is_liked else ' '} {self.catalogue.label(item)}")
         return lines
 
+    def _recommend(self, beliefs: Beliefs, cohort: Cohort) -> tuple[Ints, Flags]:
+        """Each user's list [B, 10], and whether they like each item on it."""
+        best = self.items[ranking(beliefs.scores(self.items))]
+        return best, self.users.ratings_of_lists(cohort, best) >= self.liked_from
+
     def _count_liked(self, cohort: Cohort, enough: int) -> Ints:
-        """[B] how many of the items each user likes. The count stops some way past `enough`."""
+        """[B] how many of the items each user likes. The count stops some way past `enough`.
+
+        Looking at the likeliest items first saves drawing most of a simulated user's ratings.
+        """
         counts = np.zeros(len(cohort), np.int64)
         rows = np.arange(len(cohort))
         start = 0
         while len(rows) and start < len(self.items):
-            end = 2 * start + FIRST_LOOK
+            end = start + max(FIRST_LOOK * enough, start // 2)
             ratings = self.users.ratings(cohort[rows], self._favourites_first[start:end])
             counts[rows] += np.count_nonzero(ratings >= self.liked_from, axis=1)
             rows = rows[counts[rows] < enough]

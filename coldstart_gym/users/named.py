@@ -32,8 +32,8 @@ class NamedUsers(ReplayedUsers):
     ) -> None:
         super().__init__(model, ratings)
         names = [str(user) for user in ids]
-        self._rows = {name: row for row, name in enumerate(names)}
-        if len(self._rows) != self.count:
+        self._row_of = {name: row for row, name in enumerate(names)}
+        if len(self._row_of) != self.count:
             raise InputError(f"the {self.count:,} replayed users need an id each, all different")
         self.ids = np.array(names, dtype=object)
         if all(map(_is_whole_number, names)):
@@ -52,13 +52,13 @@ class NamedUsers(ReplayedUsers):
         if options.get("user") is None:
             return self
         name = str(options["user"])
-        if name not in self._rows:
+        if name not in self._row_of:
             raise InputError(
                 f"user {name!r} is not among these {self.count:,} users ({self.description}): "
                 "`env.unwrapped.users.ids` lists them"
             )
         narrowed = copy.copy(self)
-        narrowed._only = self._rows[name]
+        narrowed._only = self._row_of[name]
         return narrowed
 
 

@@ -54,6 +54,9 @@ class NumberedUsers(Users):
     def ratings(self, cohort: Cohort, items: Ints) -> Scores:
         return self.population.ratings(self._members(cohort), items)
 
+    def ratings_of_lists(self, cohort: Cohort, items: Ints) -> Scores:
+        return self.population.ratings_of_lists(self._members(cohort), items)
+
     def identities(self, cohort: Cohort) -> Ints:
         return cohort.copy()
 

@@ -14,6 +14,8 @@ from coldstart_gym.interfaces import Cohort, Panel, UserModel, Users
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+NOT_WANTED = -1
+
 
 class ReplayedUsers(Users):
     """Users whose cohorts are rows of `ratings`. An item that they did not rate is one that they have not seen.
@@ -33,6 +35,7 @@ class ReplayedUsers(Users):
         self.count = ratings.shape[0]
         self.matrix = ratings.tocsr().sorted_indices()
         self.matrix.check_format()
+        self._rows = np.arange(self.count)  # indexing it checks a cohort for the kernels
         self._row_starts = self.matrix.indptr.astype(np.int64)
         self._rated_items = self.matrix.indices.astype(np.int32, copy=False)
         self._values = self.matrix.data.astype(np.float32, copy=False)
@@ -50,10 +53,16 @@ class ReplayedUsers(Users):
         return self.questions.from_ratings(self.look_up(cohort, self.questions.items[questions]))
 
     def ratings(self, cohort: Cohort, items: Ints) -> Floats32:
-        stored = self.matrix[cohort][:, items].tocoo()
-        ratings = np.full(stored.shape, np.nan, np.float32)
-        ratings[stored.coords] = stored.data
+        columns = np.full(self.matrix.shape[1], NOT_WANTED)
+        columns[items] = np.arange(len(items))
+        ratings = np.full((len(cohort), len(items)), np.nan, np.float32)
+        _scatter(ratings, self._row_starts, self._rated_items, self._values, self._rows[cohort], columns)
+        if np.count_nonzero(columns != NOT_WANTED) < len(items):  # an item stands twice, and only its last is filled
+            return ratings[:, columns[items]]
         return ratings
+
+    def ratings_of_lists(self, cohort: Cohort, items: Ints) -> Floats:
+        return self.look_up(self._rows[cohort], np.ascontiguousarray(items, np.int64))
 
     def look_up(self, rows: Ints, items: Ints) -> Floats:
         """[B, S] the ratings that each of `rows` [B] gave to their own `items` [B, S]. NaN is unrated."""
@@ -71,3 +80,15 @@ def _look_up(row_starts: Ints, rated_items: NDArray[np.int32], values: Floats32,
             entry = start + np.searchsorted(rated_items[start:end], item)
             ratings[user, side] = values[entry] if entry < end and rated_items[entry] == item else np.nan
     return ratings
+
+
+@kernel(lean=True)
+def _scatter(
+    ratings: Floats32, row_starts: Ints, rated_items: NDArray[np.int32], values: Floats32, rows: Ints, columns: Ints
+) -> None:
+    """Write the ratings of each of `rows` [B] into `ratings` [B, M], at the item's entry in `columns` [I]."""
+    for user, row in enumerate(rows):
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            column = columns[rated_items[entry]]
+            if column != NOT_WANTED:
+                ratings[user, column] = values[entry]

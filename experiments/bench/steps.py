@@ -1,4 +1,4 @@
-"""How fast the environments and the agents are, each beside a yardstick timed in the same run, on one core."""
+"""How fast the environments and the agents are, each beside a baseline timed in the same run."""
 
 import importlib.util
 import time
@@ -19,6 +19,7 @@ from coldstart_gym.models.groups.model import GroupModel
 ROUNDS = 15
 BUDGET = 5
 AGENT_BUDGET = 10
+BOOKS_EPISODES = 3  # of each environment in a round
 UCT_TURNS = 40_000_000  # about three seconds
 
 Workload = Callable[[], int]  # does some work, and says how many steps that was
@@ -29,13 +30,13 @@ class Rate(NamedTuple):
 
     task: str
     per_second: float
-    yardstick: str = ""
-    yardstick_per_second: float = np.nan
+    baseline: str = ""
+    baseline_per_second: float = np.nan
 
     @property
     def ratio(self) -> float:
-        """How many times as fast as the yardstick."""
-        return self.per_second / self.yardstick_per_second
+        """How many times as fast as the baseline."""
+        return self.per_second / self.baseline_per_second
 
 
 def measure_rates(model: GroupModel, num_envs: int = 1024) -> Iterator[Rate]:
@@ -50,6 +51,10 @@ def measure_rates(model: GroupModel, num_envs: int = 1024) -> Iterator[Rate]:
     cartpole, *rates = _race(_vector_steps("CartPole-v1", num_envs), *ours)
     for layout, rate in zip(layouts, rates, strict=True):
         yield Rate(f"{num_envs:,} environments, {layout}: steps", rate, "vector CartPole", cartpole)
+
+    books = _vector_steps("ColdStart-Books-v0", num_envs, episodes=BOOKS_EPISODES)
+    cartpole, rate = _race(_vector_steps("CartPole-v1", num_envs), books)
+    yield Rate(f"{num_envs:,} environments, ColdStart-Books-v0: steps", rate, "vector CartPole", cartpole)
 
     for row in sb3_rates(model) if importlib.util.find_spec("sb3_contrib") else ():
         task = f"SB3 adapter, {row['num_envs']} environments{', masks' * row['masks']}: steps"
@@ -84,11 +89,12 @@ def _steps(env_id: str, **options: Any) -> Workload:
     return run
 
 
-def _vector_steps(env_id: str, num_envs: int, **options: Any) -> Workload:
+def _vector_steps(env_id: str, num_envs: int, episodes: int = 60, **options: Any) -> Workload:
     """The call that only resets an episode takes time, but counts as no step."""
     envs: Any = gym.make_vec(env_id, num_envs, **options)
     envs.reset(seed=0)
-    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(60 * (BUDGET + 1), num_envs))
+    calls = episodes * (getattr(envs, "budget", BUDGET) + 1)
+    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(calls, num_envs))
     return lambda: actions.size - sum(int(np.count_nonzero(envs.step(row)[2])) for row in actions)
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from coldstart_gym._util.errors import whole_number
 from coldstart_gym.experiments.cli.options import Answers, Json, Unseen
 
-BENCHMARKS = 8  # with the `train` extra; two need it
+BENCHMARKS = 9  # with the `train` extra; two need it
 
 
 def bench(
@@ -37,7 +37,7 @@ def bench(
     rows = []
     for rate in rates:
         row = [rate.task, f"{rate.per_second:,.0f}"]
-        if rate.yardstick:
-            row += [rate.yardstick, f"{rate.yardstick_per_second:,.0f}", f"{rate.ratio:,.2f}x"]
+        if rate.baseline:
+            row += [rate.baseline, f"{rate.baseline_per_second:,.0f}", f"{rate.ratio:,.2f}x"]
         rows.append(row)
     print_table(["task", "a second", "baseline", "a second", "ratio"], rows, title=f"{loaded.name}: {loaded.origin}")

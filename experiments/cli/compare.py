@@ -15,6 +15,7 @@ from coldstart_gym.experiments.cli.options import (
     Seed,
     Unseen,
     Workers,
+    agent_names,
     with_reading_options,
 )
 from coldstart_gym.experiments.cli.out_file import check_out_folder
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from coldstart_gym.interfaces import UserModel, Users
 
 DEFAULT_AGENTS = ("random", "tree", "cbb", "uct", "greedy")
+DEFAULT_AGENTS_WITHOUT_GROUPS = ("random", "most-rated", "taste")
 DEFAULT_MODEL = "netflix-8"
 DEFAULT_BUDGET = 5
 DEFAULT_USERS = 2000
@@ -38,18 +40,25 @@ def compare(
             show_default=",".join(DEFAULT_AGENTS),
         ),
     ] = None,
-    budget: Annotated[int | None, Option(help="Questions for each user.", show_default="5")] = None,
+    budget: Annotated[int | None, Option(help="Turns for each user.", show_default="5")] = None,
     users: Annotated[int | None, Option(help="Users to meet.", show_default="2000")] = None,
     seed: Seed = 0,
     answers: Answers = None,
     unseen: Unseen = None,
-    observation: Annotated[str, Option(help="What your own function sees: full, belief or answers.")] = "full",
+    screen: Annotated[int, Option(help="Items shown in a turn. On a screen, users tap what they like.")] = 1,
+    patience: Annotated[
+        float | None, Option(help="Users leave after so many turns that they could not answer, on average.")
+    ] = None,
+    observation: Annotated[
+        str | None,
+        Option(help="What your own function sees: full, belief, answers or history.", show_default="as in gym.make"),
+    ] = None,
     replay: Annotated[Path | None, Option(metavar="RATINGS", help="Meet the real users of this file.")] = None,
     missing: Annotated[str, Option(help="A replayed user's unrated item: unseen, or fill from the group.")] = "unseen",
     new_users: Annotated[
         bool, Option("--new-users", help="Vouch that the model was fitted on none of the replayed users.")
     ] = False,
-    suite: Annotated[bool, Option("--suite", help="Run the benchmark suite, and give one score.")] = False,
+    suite: Annotated[bool, Option("--suite", help="Run the suite of group tasks, and give one score.")] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     out: Annotated[
@@ -64,23 +73,27 @@ def compare(
     from coldstart_gym.experiments.reporting.report import print_json
 
     check_out_folder(out)
-    names = None if agents is None else [name.strip() for name in agents.split(",") if name.strip()]
-    if names == []:
-        raise InputError("--agents names no agent: try --agents random,greedy")
+    names = None if agents is None else agent_names(agents)
     if users is not None:
         whole_number("--users", users, 1)
     if replay is None and (reading != ReadingOptions() or missing != "unseen" or new_users):
         raise InputError(
             "--missing, --new-users and the options that read a file need --replay; --users is the number to meet"
         )
-    running: dict[str, Any] = {"observation": observation, "workers": workers, "scheduler": scheduler}
+    running: dict[str, Any] = {"workers": workers, "scheduler": scheduler}
     running |= {"store": out and out / "shards", "progress": True}
     if suite:
         from coldstart_gym.experiments.suite.groups import run_suite
 
-        if seed or any(given is not None for given in (model, budget, answers, unseen, replay)):
+        if (
+            seed
+            or screen != 1
+            or any(given is not None for given in (model, budget, answers, unseen, replay, patience))
+        ):
             raise InputError("--suite fixes its own models, budgets and seeds: leave those options out")
-        results: Any = run_suite(names or ["random", "fixed", "greedy"], users, **running)
+        results: Any = run_suite(
+            names or ["random", "fixed", "greedy"], users, observation=observation or "full", **running
+        )
     else:
         loaded, population = _model_and_users(model, answers, unseen, replay, missing, new_users, seed, reading)
         results = evaluate(
@@ -89,6 +102,9 @@ def compare(
             DEFAULT_BUDGET if budget is None else budget,
             population,
             seed,
+            screen=screen,
+            patience=patience,
+            observation=observation,
             sample=DEFAULT_USERS if users is None else users,
             **running,
         )
@@ -134,5 +150,7 @@ def _report(line: str) -> None:
 def _able(model: "UserModel") -> list[str]:
     """The default agents that can take the model's kind of answer."""
     from coldstart_gym.agents.registry import agent_class
+    from coldstart_gym.models.fitted import has_groups
 
-    return [name for name in DEFAULT_AGENTS if model.answers in agent_class(name).kinds]
+    names = DEFAULT_AGENTS if has_groups(model) else DEFAULT_AGENTS_WITHOUT_GROUPS
+    return [name for name in names if model.answers in agent_class(name).kinds]

@@ -19,6 +19,7 @@ from coldstart_gym.experiments.cli import (
     fit,
     interview,
     reproduce,
+    suite,
     tradeoff,
     train,
     warm,
@@ -34,6 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(compare.compare)
+app.command()(suite.suite)
 app.command()(reproduce.reproduce)
 app.command()(tradeoff.tradeoff)
 app.command()(fit.fit)

@@ -114,3 +114,15 @@ def _ids_or_file(values: list[str] | None) -> list[str] | Path | None:
     if values and len(values) == 1 and os.path.isfile(values[0]):  # noqa: PTH113 - Path raises for a long list of ids
         return Path(values[0])
     return _split_at_commas(values)
+
+
+def comma_list(text: str) -> list[str]:
+    """The parts of an option's value that has commas between them."""
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def agent_names(text: str) -> list[str]:
+    """The value of `--agents`."""
+    if not (names := comma_list(text)):
+        raise InputError("--agents names no agent: try --agents random")
+    return names

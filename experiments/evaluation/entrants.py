@@ -66,13 +66,18 @@ def _from_text(text: str, model: UserModel, budget: int, seed: int, observation:
     file, _, statistics = text.partition(STATISTICS_OPTION)
     if is_sb3_file(file):
         return load_sb3_policy(file, statistics or None, model, budget, observation, screen)
+    if is_import_path(text):
+        return import_agent(text)
     name, options = parse_agent(text)
-    if IMPORT_PATH.fullmatch(name) and not Path(name).is_file():
-        return _import(name)
     return make_agent(name, model, budget * screen, seed, **options)
 
 
-def _import(name: str) -> Any:
+def is_import_path(text: str) -> bool:
+    """Whether `text` is of the form `module:name`, and no file's name."""
+    return IMPORT_PATH.fullmatch(text) is not None and not Path(text).is_file()
+
+
+def import_agent(name: str) -> Any:
     """What `module:name` names, from the current folder or any installed package."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
@@ -86,8 +91,13 @@ def _is_factory(agent: Any) -> bool:
     """Whether this makes an agent: a subclass of `Agent`, or a callable that takes a model and a budget."""
     if inspect.isclass(agent) and issubclass(agent, Agent):
         return True
+    return takes_first(agent, "model", "budget")
+
+
+def takes_first(function: Any, *names: str) -> bool:
+    """Whether this is a callable whose first parameters have these names."""
     try:
-        return list(inspect.signature(agent).parameters)[:2] == ["model", "budget"]
+        return tuple(inspect.signature(function).parameters)[: len(names)] == names
     except (TypeError, ValueError):
         return False
 

@@ -120,11 +120,11 @@ def test_ctrl_c_that_a_library_turns_into_its_own_error_gives_no_traceback(comma
         signal.signal(signal.SIGINT, before)
 
 
-def test_bench_sets_each_rate_beside_its_yardstick(command, shop, monkeypatch):
+def test_bench_sets_each_rate_beside_its_baseline(command, shop, monkeypatch):
     monkeypatch.setattr(benchmarks, "ROUNDS", 1)
     monkeypatch.setattr(benchmarks, "UCT_TURNS", 1000)
     rows = json.loads(command("bench", shop, "--envs", 8, "--json"))
-    assert {row["yardstick"] for row in rows} == {"CartPole-v1", "vector CartPole", "DummyVecEnv", "uct", ""}
+    assert {row["baseline"] for row in rows} == {"CartPole-v1", "vector CartPole", "DummyVecEnv", "uct", ""}
     assert all(row["per_second"] > 0 for row in rows)
 
 

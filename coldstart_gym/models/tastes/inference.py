@@ -6,6 +6,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.models.tastes.evidence import VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.gains import SIGNALS
 from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_gains, set_popularity
@@ -14,6 +15,7 @@ from coldstart_gym.models.tastes.tables import TasteTables, add_scaled, along_li
 
 # A context's taste counts as much as a history of this many items.
 CONTEXT_LENGTH = 3.0
+USERS_PER_BLOCK = 512  # enough to be worth a thread
 
 
 class Posterior(NamedTuple):
@@ -42,9 +44,13 @@ class Posterior(NamedTuple):
 
 def infer(posterior: Posterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
     """Bring the `posterior` of some `rows` up to date. `priors` [B, R] are the factors expected before any answer."""
-    observations = Observations.room_for(evidence, len(tables.rarity))
     no_parts = np.zeros((0, tables.columns.shape[2]), np.float32)
-    _infer(posterior, tables, evidence, priors, rows, observations, no_parts)
+
+    def infer_block(block: slice) -> None:
+        observations = Observations.room_for(evidence, len(tables.rarity))
+        _infer(posterior, tables, evidence, priors, rows[block], observations, no_parts)
+
+    for_each_block(infer_block, len(rows), block_size=USERS_PER_BLOCK)
 
 
 def taste_by_entry(tables: TasteTables, evidence: Evidence, priors: Floats32) -> Floats32:

@@ -12,6 +12,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, Keys
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.randomness import Key, below, categorical, fold, mix, normal, uniform
+from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.interfaces import Cohort, Users
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Prototypes, Tastes
 from coldstart_gym.models.tastes.tables import dot
@@ -22,6 +23,7 @@ POOL = 4096  # tastes; two users who share one still differ in the luck of every
 MOST_BORROWED = 0.9  # the share of users for whom an item takes its parent's luck
 BISECTIONS = 16
 ITEMS_AT_ONCE = 512
+DRAWS_PER_BLOCK = 16_384  # enough to be worth a thread
 
 # A taste moves a rating by its expected opinion over the probability of knowing the item, plus this.
 RATING_SHRINKAGE = 0.1
@@ -85,9 +87,19 @@ class SimulatedTasteUsers(Users):
         return self.questions.from_ratings(ratings)
 
     def ratings(self, cohort: Cohort, items: Ints) -> Floats:
-        checked = np.arange(len(self._population.means))[items]
-        ratings = np.empty((len(cohort), len(items)))
-        _draw_ratings(ratings, self._population, cohort, checked[None])
+        return self.ratings_of_lists(cohort, np.asarray(items)[None])
+
+    def ratings_of_lists(self, cohort: Cohort, items: Ints) -> Floats:
+        """`items` may also be one list [1, L] for all."""
+        checked = np.ascontiguousarray(np.arange(len(self._population.means))[items])
+        ratings = np.empty((len(cohort), checked.shape[1]))
+
+        def draw(rows: slice) -> None:
+            _draw_ratings(
+                ratings[rows], self._population, cohort[rows], checked if len(checked) == 1 else checked[rows]
+            )
+
+        for_each_block(draw, len(cohort), block_size=max(DRAWS_PER_BLOCK // max(checked.shape[1], 1), 1))
         return ratings
 
 

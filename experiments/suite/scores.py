@@ -1,0 +1,70 @@
+"""Scores on a common scale, and their interquartile mean (Agarwal et al., 2021) with a stratified bootstrap."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym.experiments.reporting.intervals import Estimate
+
+RESAMPLES = 1000
+TRIMMED = 0.25  # of the runs, at each end
+
+
+class TaskScores(NamedTuple):
+    """Each user's final score in each run of one task.
+
+    Attributes:
+        own, floor, ceiling: [runs, U] for the agent, for random questions, and with every question answered.
+        stratum: tasks of one stratum meet the same users.
+        same_users: whether all runs do too.
+    """
+
+    own: Floats
+    floor: Floats
+    ceiling: Floats
+    stratum: str
+    same_users: bool
+
+    def normalised(self, weights: Floats | None = None) -> Floats:
+        """[..., runs] from 0 at the floor to 1 at the ceiling, under `weights` [..., runs or 1, U] of the users."""
+        if weights is None:
+            weights = np.ones(self.own.shape)
+        gains = _totals(weights, self.own - self.floor)
+        spans = _totals(weights, self.ceiling - self.floor)
+        return np.asarray(gains / spans.mean(-1, keepdims=True))
+
+
+def interquartile_mean(tasks: Sequence[TaskScores]) -> Estimate:
+    """The mean of the middle half of the normalised scores of all runs of all `tasks`, and its 95% interval.
+
+    The runs are resampled within each stratum, and so are the users: an agent that draws nothing at random scores
+    the same in every run on the real ones, and is no surer for that. Where each run meets other users, their luck is
+    counted twice, which errs towards a wider interval.
+    """
+    from scipy.stats import trim_mean
+
+    resampled = []
+    for task in tasks:
+        runs, users = task.own.shape
+        weights, chosen_runs = _resample(task.stratum, runs, users, task.same_users)
+        scores = task.normalised(weights)
+        resampled.append(np.take_along_axis(scores, chosen_runs, axis=1))
+    low, high = np.quantile(trim_mean(np.hstack(resampled), TRIMMED, axis=1), [0.025, 0.975])
+    mean = trim_mean(np.concatenate([task.normalised() for task in tasks]), TRIMMED)
+    return Estimate(float(mean), float(low), float(high))
+
+
+@lru_cache(maxsize=4)  # two data sets, with two populations each
+def _resample(stratum: str, runs: int, users: int, same_users: bool) -> tuple[Floats, Ints]:
+    """How often each user is drawn [RESAMPLES, runs or 1, U], and which runs are [RESAMPLES, runs]."""
+    rng = np.random.default_rng(list(stratum.encode()))
+    counts = rng.multinomial(users, np.full(users, 1 / users), (RESAMPLES, 1 if same_users else runs))
+    return counts.astype(np.float64), rng.integers(runs, size=(RESAMPLES, runs))
+
+
+def _totals(weights: Floats, values: Floats) -> Floats:
+    """[..., runs] the weighted sum over the users of `values` [runs, U]."""
+    return np.asarray(np.einsum("...ru,ru->...r", weights, values))

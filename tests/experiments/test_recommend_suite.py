@@ -1,0 +1,86 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from coldstart_gym import InputError
+from coldstart_gym.agents import Agent, make_agent
+from coldstart_gym.experiments.suite import run_recommend_suite
+from coldstart_gym.experiments.suite.recommend import TASKS
+from coldstart_gym.experiments.suite.scores import TaskScores, interquartile_mean
+
+QUICK = {"seeds": 1, "users": 60, "populations": ["simulated"], "workers": 1}
+
+
+class FirstOpen(Agent):
+    def act(self, state):
+        return state.mask.argmax(1)
+
+
+def task_scores(gains, same_users=True):
+    """Runs in which the floor is 0.2 and the ceiling 0.7."""
+    floor = np.full(np.shape(gains), 0.2)
+    return TaskScores(floor + 0.5 * np.array(gains), floor, floor + 0.5, "one", same_users)
+
+
+def test_the_interquartile_mean_drops_the_best_and_worst_quarter_of_the_runs():
+    tasks = [task_scores([[-3, -3], [0.2, 0.2]]), task_scores([[0.4, 0.4], [9, 9]])]
+    assert interquartile_mean(tasks).mean == pytest.approx(0.3)
+
+
+def test_identical_runs_on_the_same_users_are_as_uncertain_as_those_users():
+    gains = np.random.default_rng(0).normal(0.5, 1, 400)
+    score = interquartile_mean([task_scores([gains] * 5)] * 3)
+    assert score.margin == pytest.approx(1.96 * gains.std() / 20, rel=0.15)
+
+
+def test_a_class_a_factory_and_a_function_of_the_task_enter_every_task():
+    calls = []
+
+    def by_task(task, seed):
+        calls.append((task.name, seed))
+        return FirstOpen
+
+    agents = {"class": FirstOpen, "factory": lambda model, budget: make_agent("random", model, budget), "own": by_task}
+    standings = run_recommend_suite(agents, **QUICK)
+    assert calls == [(name, 0) for name in TASKS]
+    assert standings.score("factory") == (0, 0, 0)
+    assert standings.score("class") == standings.score("own")
+    assert 0 < standings.score("class").mean < 1
+    assert standings.to_dict()["command"] is None
+
+
+def test_the_command_in_the_results_gives_them_again(command, tmp_path):
+    options = ["--agents=taste", "--tasks=shop-screens", "--seeds=2", "--users=40", "--populations=simulated"]
+    assert "in part" in command("suite", *options, "--out", tmp_path)
+    saved = json.loads((tmp_path / "suite.json").read_text())
+    assert json.loads(command(*shlex.split(saved["command"])[1:], "--json")) == saved
+
+
+def test_sb3_files_enter_by_task_and_seed(tmp_path):
+    pytest.importorskip("sb3_contrib")
+    from coldstart_gym.experiments.suite.headroom import train_stock_ppo
+
+    train_stock_ppo(TASKS["shop-screens"], 0, seconds=0).save(tmp_path / "shop-screens-0.zip")
+    agents = {"ppo": tmp_path / "{task}-{seed}.zip"}
+    standings = run_recommend_suite(agents, tasks=["shop-screens", "shop-patience"], **QUICK)
+    assert standings.score("ppo", task="shop-screens") is not None
+    assert standings.score("ppo") is None
+    assert "shop-patience-0.zip" in standings.refusals["ppo"]["shop-patience"]
+
+
+def test_real_users_get_a_column_of_their_own(shared_data):
+    agents = ["random", "most-rated", "helf", "entropy0"]
+    standings = run_recommend_suite(agents, tasks=["books-questions"], seeds=1, users=60, workers=1)
+    assert standings.score("most-rated", "real").low > 0
+    assert -1 <= standings.sim_to_real() <= 1
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [({"tasks": ["films"]}, "books-questions"), ({"tasks": []}, "at least one"), ({"seeds": 0}, "seeds"), ({}, "none")],
+)
+def test_a_mistake_names_its_cause(keywords, cause):
+    with pytest.raises(InputError, match=cause):
+        run_recommend_suite(["greedy"], **QUICK | {"tasks": ["books-questions"]} | keywords)
