@@ -122,7 +122,10 @@ class SummaryOnly(Beliefs):
 
     def __init__(self, model: UserModel, summary: Floats) -> None:
         super().__init__(model.questions, len(summary))
-        self._summary = np.ascontiguousarray(summary)
+        self._summary = np.array(summary, order="C")
+        # An agent that has prepared its opening must recognise the start, which float32 has rounded.
+        start = Episodes.begin(model, 1, 1).beliefs.summary()
+        self._summary[(summary == start.astype(np.float32)).all(1)] = start
 
     def summary(self) -> Floats:
         return self._summary

@@ -20,6 +20,7 @@ class ColdStartEnv(SimulatorFace, gym.Env[Floats32, Any]):
 
     An action is a question. A repeated one costs the turn, reveals nothing, and sets `info["repeated"]`.
     The last step's info adds the task's outcome. Values in `info` are NumPy's, which is what TorchRL needs.
+    Its flags are arrays without axes, because Gymnasium would batch NumPy's scalar booleans as objects.
     """
 
     metadata = RENDER_METADATA
@@ -52,7 +53,7 @@ class ColdStartEnv(SimulatorFace, gym.Env[Floats32, Any]):
         simulator.reset(simulator.rows, start)
         self._begun = True
         self._running = True
-        return simulator.observe()[0], {"action_mask": simulator.episodes.mask[0].copy(), "repeated": np.False_}
+        return simulator.observe()[0], {"action_mask": simulator.episodes.mask[0].copy(), "repeated": np.array(False)}
 
     def step(self, action: Any) -> tuple[Floats32, float, bool, bool, dict[str, Any]]:
         """Ask one question, or show one screen."""
@@ -72,11 +73,11 @@ class ColdStartEnv(SimulatorFace, gym.Env[Floats32, Any]):
             questions = self._question
             questions[0] = question
         rewards, ended = simulator.step(questions)
-        info = {"action_mask": episodes.mask[0].copy(), "repeated": episodes.repeated[0]}
+        info = {"action_mask": episodes.mask[0].copy(), "repeated": episodes.repeated[0, ...].copy()}
         if ended:
             self._running = False
             for name, values in simulator.outcome().items():
-                info[name] = values[0]
+                info[name] = values[0, ...] if values.dtype.kind == "b" else values[0]
         return simulator.observe()[0], rewards.item(), bool(ended), False, info
 
     def action_masks(self) -> Flags:

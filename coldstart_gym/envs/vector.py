@@ -144,16 +144,13 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
 
     def _info(self, where: Flags) -> Info:
         episodes = self.simulator.episodes
-        return _with_masks(where, {"action_mask": episodes.mask.copy(), "repeated": episodes.repeated.copy()})
+        values = {"action_mask": episodes.mask.copy(), "repeated": episodes.repeated.copy()}
+        return _with_masks(where, values) if where is self._everywhere else _only_for(where, values)
 
     def _outcome(self, terminated: Flags) -> Info:
         if not terminated.any():
             return {}
-        outcome = self.simulator.outcome()
-        if not terminated.all():
-            for values in outcome.values():
-                values[~terminated] = None if values.dtype == object else 0
-        return _with_masks(terminated, outcome)
+        return _only_for(terminated, self.simulator.outcome())
 
     def _restart(self, over: Flags, terminated: Flags) -> Info:
         """Reset the finished episodes at once, and return the info that keeps their last step."""
@@ -164,6 +161,14 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         self._waiting = self._no_rows
         final = _with_masks(over, {"final_obs": last_observations, "final_info": last_info})
         return self._info(self._everywhere) | final
+
+
+def _only_for(where: Flags, values: Info) -> Info:
+    """`_with_masks`, with the other environments' rows of the arrays blanked."""
+    if not where.all():
+        for array in values.values():
+            array[~where] = None if array.dtype == object else 0
+    return _with_masks(where, values)
 
 
 def _with_masks(where: Flags, values: Info) -> Info:

@@ -5,16 +5,18 @@ training. A user's part follows from a hash of their id, so it stays the same as
 """
 
 import hashlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.fitted import has_tastes, taste_model_of
 from coldstart_gym.models.stored import StoredModel
+
+if TYPE_CHECKING:
+    from coldstart_gym.data.rating_matrix import Ratings
 
 FITTED_SHARE = 0.5
 # The part of the remaining users that each split holds, as an interval of their hashes.
@@ -22,19 +24,19 @@ SPLITS = {"train": (0.0, 0.4), "validation": (0.4, 0.6), "test": (0.6, 1.0)}
 MAX_ASKABLE = 500  # few enough for a policy with an output for each action
 
 
-def is_fitted(ratings: Ratings) -> Flags:
+def is_fitted(ratings: "Ratings") -> Flags:
     """[users] who belongs to the half that the model is fitted on."""
     return _quantiles(ratings, b"fit") < FITTED_SHARE
 
 
-def in_split(ratings: Ratings, split: str) -> Flags:
+def in_split(ratings: "Ratings", split: str) -> Flags:
     """[users] who belongs to one of `SPLITS`, of users whom the model was not fitted on."""
     low, high = SPLITS[split]
     quantiles = _quantiles(ratings, b"split")
     return (low <= quantiles) & (quantiles < high)
 
 
-def fit_to_half(ratings: Ratings, items: Any = None) -> UserModel:
+def fit_to_half(ratings: "Ratings", items: Any = None) -> UserModel:
     """The taste model of the users who are `is_fitted`. `items` is as in `fit`."""
     from coldstart_gym.fitting.pipeline import fit
 
@@ -70,7 +72,7 @@ def with_items_held_back(model: UserModel, held_back: Ints | None = None) -> Use
     return model.replace(askable=kept)
 
 
-def _quantiles(ratings: Ratings, purpose: bytes) -> Floats:
+def _quantiles(ratings: "Ratings", purpose: bytes) -> Floats:
     """[users] a number from 0 to 1 for each id. The id 7 in a frame gets that of "7" in a file."""
     names = (str(user).encode(errors="replace") for user in ratings.user_ids)
     digests = b"".join(hashlib.blake2b(name, digest_size=4, person=purpose).digest() for name in names)
