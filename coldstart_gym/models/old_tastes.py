@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.models.factors.measurements import checked_covariance
+from coldstart_gym.models.groups.factors import checked_covariance
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.gains import DEFAULT_GAINS
 from coldstart_gym.models.tastes.parameters import (

@@ -10,8 +10,8 @@ from scipy.stats import multivariate_normal, norm, truncnorm
 
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.metrics import top_positions
-from coldstart_gym.models.factors.filter import truncated
-from coldstart_gym.models.factors.measurements import Factors
+from coldstart_gym.models.groups.factor_filter import truncated
+from coldstart_gym.models.groups.factors import Factors
 from coldstart_gym.models.groups.users import true_groups
 from coldstart_gym.questions import UNSEEN
 

@@ -10,7 +10,7 @@ from coldstart_gym.fitting.groups.softening import Kept, softened
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.groups.validators import Validators
 from coldstart_gym.models.answer_tables import RatingTables
-from coldstart_gym.models.factors.measurements import Factors
+from coldstart_gym.models.groups.factors import Factors
 from coldstart_gym.models.groups.model import GroupModel
 
 CORE = 1000  # best-known items, which define the factors

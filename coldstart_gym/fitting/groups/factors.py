@@ -10,7 +10,7 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.groups.correlations import PSEUDO_USERS, density
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.models.answer_tables import RatingTables
-from coldstart_gym.models.factors.measurements import RATED, SEEN
+from coldstart_gym.models.groups.factors import RATED, SEEN
 
 MOST_EXPLAINED = 0.9  # of any variable's variance
 TAIL_EXPLAINED = 0.6  # the same beyond the core items, where loadings rest on few users

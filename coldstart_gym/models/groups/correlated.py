@@ -14,9 +14,9 @@ from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import fold, mix, normal
 from coldstart_gym.interfaces import Arrival, Cohort
 from coldstart_gym.models.answer_tables import AnswerTables
-from coldstart_gym.models.factors.filter import Mixtures
-from coldstart_gym.models.factors.measurements import Factors, Measurements, measurements_of
+from coldstart_gym.models.groups import factor_filter
 from coldstart_gym.models.groups.beliefs import GroupBeliefs, GroupTables
+from coldstart_gym.models.groups.factors import Factors, Measurements, measurements_of
 from coldstart_gym.models.groups.users import GROUP, KEY, SimulatedGroupUsers
 from coldstart_gym.questions import UNSEEN
 
@@ -51,29 +51,36 @@ class CorrelatedGroupBeliefs(GroupBeliefs):
     def __init__(self, tables: GroupTables, within: WithinGroups, size: int) -> None:
         super().__init__(tables, size)
         self.within = within
-        origins = np.zeros((len(tables.prior), within.factors.rank), np.float32)
-        self.mixtures = Mixtures(origins, within.factors.covariance, self.log_odds, self.probabilities)
+        rank = within.factors.rank
+        self.means = np.zeros((size, len(tables.prior), rank), np.float32)
+        self.covariance = np.zeros((size, rank, rank), np.float32)
 
     def reset(self, rows: Ints, prior: Floats | None = None) -> None:
         super().reset(rows, prior)
-        self.mixtures.reset(rows)
+        self.means[rows] = 0
+        self.covariance[rows] = self.within.factors.covariance
 
     def update(self, questions: Ints, answers: Floats) -> None:
-        self.mixtures.update(self.within.measurements, questions, answers)
+        self._update(self.within.measurements, questions, answers)
 
     def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
         measurements = self.within.answering(self.tables.answers.about(items)).measurements
-        self.mixtures.update(measurements, np.arange(len(items)), answers)
+        self._update(measurements, np.arange(len(items)), answers)
 
     def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
         measurements = self.within.answering(self.tables.answers.about(items)).measurements
         for row, question in enumerate(np.arange(len(items))[:, None]):
-            self.mixtures.update(measurements, question, answers[row : row + 1])
+            self._update(measurements, question, answers[row : row + 1])
 
     def select(self, rows: Ints) -> Self:
         selected = super().select(rows)
-        selected.mixtures = self.mixtures.select(rows, selected.log_odds, selected.probabilities)
+        selected.means = self.means[rows]
+        selected.covariance = self.covariance[rows]
         return selected
+
+    def _update(self, measurements: Measurements, questions: Ints, answers: Floats) -> None:
+        posterior = factor_filter.Posterior(self.log_odds, self.probabilities, self.means, self.covariance)
+        factor_filter.update(posterior, measurements, questions, answers)
 
 
 class CorrelatedGroupUsers(SimulatedGroupUsers):

@@ -6,7 +6,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.models.factors.measurements import Factors
+from coldstart_gym.models.groups.factors import Factors
 from coldstart_gym.models.groups.model import GroupModel
 
 

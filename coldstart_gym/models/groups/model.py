@@ -14,9 +14,9 @@ from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.fitted_users import FittedUsers
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS
 from coldstart_gym.models.answer_tables import AnswerTables, RatingTables
-from coldstart_gym.models.factors.measurements import Factors
 from coldstart_gym.models.groups.beliefs import GroupBeliefs, GroupTables
 from coldstart_gym.models.groups.correlated import CorrelatedGroupBeliefs, CorrelatedGroupUsers, WithinGroups
+from coldstart_gym.models.groups.factors import Factors
 from coldstart_gym.models.groups.pairs import telling_pairs
 from coldstart_gym.models.groups.users import SimulatedGroupUsers
 from coldstart_gym.models.stored import Entries, StoredModel, stored_catalogue, stored_questions, stored_users

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Floats, Floats32, Ints, checked_numbers
+from coldstart_gym._util.arrays import Floats, Floats32, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.models.answer_tables import AnswerTables
 
 SEEN, RATED = 0, 1  # an item's two variables
-SURE = 8.0  # standard deviations, beyond which an outcome is as good as certain
 MAX_RANK = 64
 MAX_EXPLAINED = 0.99  # of a variable's variance, by the factors
 LEAST_EIGENVALUE = 1e-4  # of a covariance, so that its Cholesky factor exists in single precision
@@ -57,15 +56,14 @@ def checked_covariance(name: str, values: ArrayLike, rank: int) -> Floats32:
 class Measurements(NamedTuple):
     """Q questions, each of which reads two standard normal variables: "seen", and then the answer.
 
-    The variables are cut where they give each of H hypotheses exactly the probabilities of its own table (a Gaussian
+    The variables are cut where they give each group exactly the probabilities of its own table (a Gaussian
     copula). The factors therefore change how answers go together, and not how often each is given.
 
     Attributes:
         directions, noise: [Q, 2, R] and [Q, 2]: a variable is `directions @ factors` plus noise of this variance.
-        seen_from: [Q, H] the item is known if the first variable is above this. Minus infinity if it always is.
-        cuts: [Q, H, A + 1] the bounds of each answer on the second; for continuous ratings, the mean and deviation.
+        seen_from: [Q, G] the item is known if the first variable is above this. Minus infinity if it always is.
+        cuts: [Q, G, A + 1] the bounds of each answer on the second; for continuous ratings, the mean and deviation.
         values: [A] the answers, none for continuous ratings.
-        rows, weights: [Q, 2, S] the variables of the question's S items in `Tastes.links`, and the weight of each.
     """
 
     directions: Floats32
@@ -73,18 +71,13 @@ class Measurements(NamedTuple):
     seen_from: Floats
     cuts: Floats
     values: Floats
-    rows: Ints
-    weights: Floats32
 
 
-def measurements_of(
-    answers: AnswerTables, factors: Factors, item_variance: Floats, link_rows: Ints | None = None
-) -> Measurements:
+def measurements_of(answers: AnswerTables, factors: Factors, item_variance: Floats) -> Measurements:
     """The questions of `answers` as measurements of `factors`.
 
     Args:
         item_variance: [I] of each item's ratings over all users.
-        link_rows: [2, I] each variable's row in a table of links, if there is one.
     """
     from scipy.special import ndtri
 
@@ -105,15 +98,12 @@ def measurements_of(
 
     seen = answers.sampling[..., 0]
     graded = answers.sampling[..., 1:]
-    rows = np.zeros(weights.shape, np.int64) if link_rows is None else link_rows[variables, items]
     return Measurements(
         directions=np.ascontiguousarray(directions * scale[..., None], np.float32),
         noise=(noise * scale**2).astype(np.float32),
         seen_from=-ndtri(seen),
         cuts=_cuts(graded) if questions.values.size else graded.copy(),
         values=questions.values,
-        rows=np.ascontiguousarray(rows),
-        weights=(weights * scale[..., None]).astype(np.float32),
     )
 
 

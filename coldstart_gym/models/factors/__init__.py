@@ -1,1 +1,0 @@
-"""Latent factors behind the answers, which the groups and the tastes both use."""
