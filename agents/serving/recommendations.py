@@ -73,7 +73,7 @@ def explained(log: AnswerLog, positions: Ints, scores: Scores, factors: Scores |
 
 
 def _opinions(log: AnswerLog) -> list[Entry]:
-    """Nobody accepts "because you have not seen that" as a reason."""
+    """The answers that may serve as reasons. Nobody accepts "because you have not seen that" as one."""
     usable = [entry for entry in log.standing.values() if not isinstance(entry.topic, str)]
     return [entry for entry in usable if log.answer_of(entry).is_opinion]
 

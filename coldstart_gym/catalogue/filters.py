@@ -84,7 +84,7 @@ class Filters:
             raise InputError(f'where must map attributes to conditions, as in {{"genres": "Comedy"}}, not {where!r}')
         plain = {}
         for given_name, condition in where.items():
-            name = self._name(given_name)
+            name = self.attribute_named(given_name)
             if name in plain:
                 raise InputError(f"where names {name!r} twice: give it one condition")
             if name in self._attributes.numbers:
@@ -106,7 +106,8 @@ class Filters:
                     keep &= self._labels_meeting(self.label_index(name), operator, operand)
         return keep
 
-    def _name(self, given: object) -> str:
+    def attribute_named(self, given: object) -> str:
+        """The name of a column of labels or numbers, in its own case."""
         if given in self._attributes.labels or given in self._attributes.numbers:
             return str(given)
         if folded(str(given)) in self._names:

@@ -27,9 +27,7 @@ def interpret(ratings: Ratings, options: ReadingOptions, locate: Locate | None, 
         if options.liked is not None or options.scale is not None:
             raise InputError("--scale and --liked describe ratings, and these rows have none; name them with --rating")
         return ratings
-    if options.unrated is not None:
-        is_rated = ratings.matrix.data != np.float32(options.unrated)
-        ratings = _keep(ratings, is_rated, f"with {options.unrated:g}, which means unrated")
+    ratings = _without_unrated(ratings, options)
     values = ratings.matrix.data
     if not len(values):
         return ratings
@@ -55,6 +53,20 @@ def interpret(ratings: Ratings, options: ReadingOptions, locate: Locate | None, 
     if (size := max(values.max(), -values.min())) > MAX_MAGNITUDE:
         raise InputError(f"a rating of size {size:g} is past the limit of {MAX_MAGNITUDE:,.0f}; check the column")
     return ratings
+
+
+def on_known_scale(ratings: Ratings, options: ReadingOptions, scale: tuple[float, float], locate: Locate) -> Ratings:
+    """`interpret` for ratings whose `scale` is beyond doubt: they stay ratings, even if all are the same."""
+    ratings = _without_unrated(ratings, options)
+    _refuse_outside(ratings.matrix.data, scale, locate)
+    return replace(ratings, scale=scale)
+
+
+def _without_unrated(ratings: Ratings, options: ReadingOptions) -> Ratings:
+    if options.unrated is None:
+        return ratings
+    is_rated = ratings.matrix.data != np.float32(options.unrated)
+    return _keep(ratings, is_rated, f"with {options.unrated:g}, which means unrated")
 
 
 def _describe_value(value: float) -> str:

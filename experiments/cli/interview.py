@@ -6,13 +6,26 @@ from typer import Argument, Option
 
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.text import printable
+from coldstart_gym.experiments.cli.item_choices import (
+    Adventure,
+    Among,
+    Conditions,
+    Favourites,
+    find_item,
+    parse_conditions,
+    read_among,
+)
 from coldstart_gym.experiments.cli.options import Answers, Seed, Unseen
+from coldstart_gym.experiments.cli.recommend import print_recommendations
 
 if TYPE_CHECKING:
     from coldstart_gym.agents import Interview
-    from coldstart_gym.interfaces import UserModel
 
-KEYS = "Enter: haven't seen it   s: skip   u: undo   q: finish"
+QUESTIONS = 10
+SCREENS = 3
+QUESTION_KEYS = "Enter: haven't seen it"
+SCREEN_KEYS = "Enter: none of these"
+OTHER_KEYS = "s: skip   u: undo   q: finish   +TITLE: name a favourite"
 
 
 def interview(
@@ -20,69 +33,139 @@ def interview(
     agent: Annotated[
         str | None, Option(help="A name or a policy file.", show_default="taste if the model has tastes, else greedy")
     ] = None,
-    budget: Annotated[int | None, Option(help="Questions to ask.", show_default="10")] = None,
+    budget: Annotated[
+        int | None, Option(help="Questions, or screens, to show.", show_default="10 questions or 3 screens")
+    ] = None,
+    screen: Annotated[int, Option(help="Show this many items at a time, to pick the liked ones from.")] = 1,
+    like: Favourites = None,
     recommend: Annotated[int, Option(help="Items to recommend at the end.")] = 10,
+    among: Among = None,
+    where: Conditions = None,
+    adventure: Adventure = 0.5,
     context: Annotated[str | None, Option(help="One of the model's contexts.")] = None,
     answers: Answers = None,
     unseen: Unseen = None,
     seed: Seed = 0,
 ) -> None:
-    """Answer a model's questions yourself, and get recommendations."""
+    """Answer a model's questions yourself, and get recommendations with their reasons."""
     from coldstart_gym.agents.registry import make_agent, parse_agent
-    from coldstart_gym.agents.serving.interview import Interview
+    from coldstart_gym.agents.serving.interview import MAX_SCREEN, Interview
     from coldstart_gym.data.models import load_model
-    from coldstart_gym.experiments.reporting.report import print_table
     from coldstart_gym.models.fitted import has_tastes
 
     loaded = load_model(model, answers=answers, unseen=unseen)
     whole_number("--recommend", recommend, 0)
+    if whole_number("--screen", screen, 1, MAX_SCREEN) > 1 and loaded.questions.items_per_question > 1:
+        raise InputError(f"a screen shows single items, but {loaded.name} asks about pairs: leave --screen out")
+    if budget is None:
+        budget = min(QUESTIONS if screen == 1 else SCREENS, len(loaded.questions))
     name, options = parse_agent(agent or ("taste" if has_tastes(loaded) else "greedy"))
-    budget = min(10, len(loaded.questions)) if budget is None else budget
-    session = Interview(make_agent(name, loaded, budget, seed, **options), context=context)
-    print(printable(f"{loaded.name}: {loaded.origin}"), KEYS, sep="\n")
-    while not session.done and _turn(session):
-        pass
+    session = Interview(
+        make_agent(name, loaded, budget, seed, **options),
+        context=context,
+        among=read_among(among),
+        where=parse_conditions(loaded.catalogue, where),
+        adventure=adventure,
+    )
+    session.tell_many([find_item(loaded.catalogue, text) for text in like or []])
+
+    print(printable(f"{loaded.name}: {loaded.origin}"))
+    TerminalInterview(session, screen).run()
     print()
-    rows = [(_title(loaded, item)[:100], item) for item in session.recommend(recommend)]
-    print_table(["title", "id"], rows, title="Recommended for you")
+    print_recommendations(session.explain(recommend))
 
 
-def _turn(session: "Interview") -> bool:
-    """Ask once. Returns false if the user wants to stop."""
-    from coldstart_gym.envs.render import belief_bars
+class TerminalInterview:
+    """Puts the questions, or screens of `screen` items, to whoever is at the keyboard."""
 
-    subject, budget = session.ask(), session.agent.budget
-    try:
-        reply = input(f"\n[{budget - session.left + 1}/{budget}] {_prompt(session.model, subject)} ").strip().lower()
-    except EOFError:
-        return False
-    try:
-        if reply in ("q", "quit"):
-            return False
-        if reply in ("u", "undo"):
-            session.undo()
-        elif reply in ("s", "skip"):
-            session.skip()
+    def __init__(self, interview: "Interview", screen: int) -> None:
+        self.interview = interview
+        self.catalogue = interview.model.catalogue
+        self.screen = screen
+        self.keys = f"{QUESTION_KEYS if screen == 1 else SCREEN_KEYS}   {OTHER_KEYS}"
+
+    def run(self) -> None:
+        """Until the budget is spent or the user finishes."""
+        interview = self.interview
+        print(self.keys)
+        has_offered_to_stop = False
+        while not interview.done:
+            if interview.spent and not has_offered_to_stop and interview.has_learnt_enough:
+                print("\nMore questions are unlikely to improve your list: q finishes.")
+                has_offered_to_stop = True
+            shown = [interview.ask()] if self.screen == 1 else interview.ask_many(self.screen)
+            try:
+                reply = input(f"\n[{interview.spent + 1}/{interview.agent.budget}] {self._prompt(shown)} ").strip()
+            except EOFError:
+                return
+            if reply.lower() in ("q", "quit"):
+                return
+            try:
+                self._take(shown, reply)
+            except InputError as error:
+                print(printable(error), self.keys, sep="\n")
+            else:
+                self._show_belief()
+
+    def _prompt(self, shown: list[Any]) -> str:
+        prompt = self.interview.model.questions.prompt
+        if self.screen > 1:
+            tiles = [f"{number:>4}: {self._title(item)}" for number, item in enumerate(shown, 1)]
+            return "\n".join(["Which of these do you like?", *tiles, "Their numbers, such as 1 4 7:"])
+        if isinstance(shown[0], tuple):
+            first, second = shown[0]
+            return f"1: {self._title(first)}\n      2: {self._title(second)}\n{prompt}"
+        return f"{self._title(shown[0])}\n{prompt}"
+
+    def _take(self, shown: list[Any], reply: str) -> None:
+        interview = self.interview
+        command = reply.lower()
+        if command in ("u", "undo"):
+            interview.undo()
+        elif reply.startswith("+") and not self._is_rating(reply):
+            favourite = find_item(self.catalogue, reply[1:])
+            interview.tell(favourite)
+            print(f"Favourite: {self._title(favourite)}")
+        elif self.screen > 1:
+            if command in ("s", "skip"):
+                interview.skip_many(shown)
+            else:
+                interview.answer_many(shown, _picked(shown, reply))
+        elif command in ("s", "skip"):
+            interview.skip()
         else:
-            session.answer(subject, _parse(session.model, subject, reply) if reply else None)
-        print(*belief_bars(session.beliefs, 0), sep="\n")
-    except InputError as error:
-        print(printable(error), KEYS, sep="\n")
-    return True
+            interview.answer(shown[0], self._answer_to(shown[0], command) if reply else None)
+
+    def _is_rating(self, reply: str) -> bool:
+        """On a scale of -10 to 10, people type +5."""
+        try:
+            self.interview.model.questions.parse(reply)
+        except InputError:
+            return False
+        return self.screen == 1
+
+    def _answer_to(self, subject: Any, reply: str) -> Any:
+        answer = self.interview.model.questions.parse(reply)
+        if isinstance(subject, tuple):
+            return subject[0] if answer == 1 else subject[1]
+        return answer
+
+    def _show_belief(self) -> None:
+        """Where the recommendations come from tastes, the leading ones say more than the groups would."""
+        from coldstart_gym.envs.render import belief_bars
+
+        if self.interview.can_adventure:
+            print("So far:", "; ".join(map(self._title, self.interview.recommend(3))))
+        else:
+            print(*belief_bars(self.interview.beliefs, 0), sep="\n")
+
+    def _title(self, item: Any) -> str:
+        return printable(self.catalogue.label(self.catalogue.position(item)))
 
 
-def _prompt(model: "UserModel", subject: Any) -> str:
-    if isinstance(subject, tuple):
-        return f"1: {_title(model, subject[0])}\n      2: {_title(model, subject[1])}\n{model.questions.prompt}"
-    return f"{_title(model, subject)}\n{model.questions.prompt}"
-
-
-def _parse(model: "UserModel", subject: Any, reply: str) -> Any:
-    answer = model.questions.parse(reply)
-    if isinstance(subject, tuple):
-        return subject[0] if answer == 1 else subject[1]
-    return answer
-
-
-def _title(model: "UserModel", item: Any) -> str:
-    return printable(model.catalogue.label(model.catalogue.positions[str(item)]))
+def _picked(shown: list[Any], reply: str) -> list[Any]:
+    by_number = {str(number): item for number, item in enumerate(shown, 1)}
+    numbers = reply.replace(",", " ").split()
+    if not by_number.keys() >= set(numbers):
+        raise InputError(f"type numbers from 1 to {len(shown)}, with spaces between")
+    return [by_number[number] for number in numbers]

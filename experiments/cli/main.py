@@ -18,6 +18,7 @@ from coldstart_gym.experiments.cli import (
     compare,
     fit,
     interview,
+    recommend,
     reproduce,
     suite,
     tradeoff,
@@ -42,6 +43,7 @@ app.command()(fit.fit)
 app.command()(add_items.add_items)
 app.command()(backtest.backtest)
 app.command()(interview.interview)
+app.command()(recommend.recommend)
 app.add_typer(train.app, name="train")
 app.add_typer(browse.app, name="browse")
 app.command()(bench.bench)

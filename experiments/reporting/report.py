@@ -22,11 +22,18 @@ LOGGED_STEPS = 10  # progress lines, when stderr is a file and cannot show a bar
 UNFOLDED_WIDTH = 400  # a file or a pipe has no margin to fold at
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str = "", note: str = "") -> None:
-    """Print a table whose cells are text, never markup. The first column is aligned left, the others right."""
+def print_table(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    title: str = "",
+    note: str = "",
+    text_columns: Sequence[int] = (0,),
+) -> None:
+    """Print a table whose cells are text, never markup. The `text_columns` are aligned left, the others right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, column in enumerate(columns):
-        table.add_column(Text(printable(column)), justify="left" if index == 0 else "right", overflow="fold")
+        table.add_column(Text(printable(column)), justify="left" if index in text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(format(cell))) for cell in row))
     console = Console()

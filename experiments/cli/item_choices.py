@@ -1,0 +1,102 @@
+"""How a command line names items: by id, by title, or by a filter on their attributes."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from coldstart_gym._util.errors import InputError
+
+if TYPE_CHECKING:
+    from coldstart_gym.catalogue import Catalogue, ItemId
+
+Favourites = Annotated[
+    list[str] | None, Option("--like", metavar="ITEM", help="A favourite, by its id or title. Repeat for more.")
+]
+Among = Annotated[Path | None, Option(metavar="FILE", help="Keep to the item ids in this file.")]
+Conditions = Annotated[
+    list[str] | None,
+    Option(
+        "--where",
+        metavar="CONDITION",
+        help="Keep to the items with an attribute: genres=Comedy, 'genres=Comedy|Drama', 'genres!=Horror' or "
+        "year=1990..1999. Repeat for more conditions.",
+    ),
+]
+Adventure = Annotated[float, Option(help="From 0, for familiar items, to 1, for those that few people know.")]
+
+MAX_SUGGESTIONS = 5
+
+_CONDITION = re.compile(r"(?P<name>.+?)(?P<operator>!=|>=|<=|=)(?P<value>.+)")
+_WORD = re.compile(r"[^\W_]+")
+_NOTE_IN_BRACKETS = re.compile(r"\s*\([^()]*\)")
+
+
+def find_item(catalogue: "Catalogue", text: str) -> "ItemId":
+    """The item with this id, or else with this title, or else the only one whose title has all of these words."""
+    text = text.strip()
+    position = catalogue.index.find(text)
+    if position is not None:
+        return catalogue.ids.item(position)  # type: ignore[no-any-return]
+    typed = _words(text)
+    titles = [] if catalogue.titles is None or not typed else catalogue.titles.tolist()
+    matches = [position for position, title in enumerate(titles) if typed <= _words(title)]
+    # "Alien" means Alien (1979), and "The Godfather" means Godfather, The (1972).
+    whole = [position for position in matches if _words(_NOTE_IN_BRACKETS.sub("", titles[position])) <= typed]
+    matches = whole or matches
+    if len(matches) == 1:
+        return catalogue.ids.item(matches[0])  # type: ignore[no-any-return]
+    if not matches:
+        raise InputError(f"the model has no item with the id or title {text!r}")
+    listed = "; ".join(f"{catalogue.ids[position]}: {titles[position]}" for position in matches[:MAX_SUGGESTIONS])
+    raise InputError(f"{text!r} fits {len(matches):,} items; give more of the title, or the id. {listed}")
+
+
+def parse_conditions(catalogue: "Catalogue", conditions: list[str] | None) -> dict[str, Any] | None:
+    """The filter behind the `--where` flags. An item must meet all of them."""
+    where: dict[str, dict[str, Any]] = {}
+    for text in conditions or []:
+        parts = _CONDITION.fullmatch(text.strip())
+        if parts is None:
+            raise InputError(f"--where takes a condition such as genres=Comedy or year=1990..1999, not {text!r}")
+        name = catalogue.filters.attribute_named(parts["name"].strip())
+        parse = _number_condition if name in catalogue.attributes.numbers else _label_condition
+        condition = where.setdefault(name, {})
+        for operator, operand in parse(name, parts["operator"], parts["value"].strip()).items():
+            if operator in condition and operator not in ("all", "none"):
+                raise InputError(f"--where has two conditions of one kind on {name}: join them into one")
+            condition[operator] = condition[operator] + operand if operator in condition else operand
+    return where or None
+
+
+def read_among(path: Path | None, encoding: str = "utf-8") -> list[Any] | None:
+    """The ids in the file of `--among`."""
+    from coldstart_gym.data.items import read_item_list
+
+    return None if path is None else read_item_list(path, encoding=encoding)
+
+
+def _label_condition(name: str, operator: str, value: str) -> dict[str, Any]:
+    labels = [label.strip() for label in value.split("|")]
+    if operator == "!=":
+        return {"none": labels}
+    if operator != "=":
+        raise InputError(f"{name} holds labels, so --where takes = or != with it")
+    return {"all" if len(labels) == 1 else "any": labels}
+
+
+def _number_condition(name: str, operator: str, value: str) -> dict[str, Any]:
+    try:
+        if operator in (">=", "<="):
+            return {"min" if operator == ">=" else "max": float(value)}
+        if operator == "=" and ".." in value:
+            ends = zip(("min", "max"), value.split("..", 1), strict=True)
+            return {end: float(number) for end, number in ends if number.strip()}
+        return {"any" if operator == "=" else "none": [float(number) for number in value.split("|")]}
+    except ValueError:
+        raise InputError(f"{name} holds numbers, so --where takes one, or a range such as 1990..1999") from None
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold())) - {"the"}
