@@ -116,3 +116,35 @@ def any_kind_with_tastes(request, film_ratings, with_tastes):
     from coldstart_gym import fit
 
     return with_tastes.replace(**request.param) if request.param else fit(film_ratings, 4, chosen=True)
+
+
+@pytest.fixture(scope="session")
+def cinema():
+    """Ratings and items, as frames: 800 users and 160 films in four genres. Nearly everybody knows the first 20 films,
+    which are dramas. The rest are known mostly to their genre's fans. Film 1 is the sequel of film 0, and people think
+    alike of the two. Nobody has rated the last four films, one of each genre."""
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    genres = np.array(["Drama", "Horror", "Children", "Western"])
+    genre = np.where(np.arange(160) < 20, 0, np.arange(160) % 4)
+    is_fan = rng.choice(4, (800, 1), p=[0.55, 0.15, 0.15, 0.15]) == genre
+    seen = rng.random((800, 160)) < np.where(np.arange(160) < 20, 0.6, np.where(is_fan, 0.35, 0.03))
+    seen[:, 1] = seen[:, 0] & (rng.random(800) < 0.8)
+    seen[:, 156:] = False
+    stars = rng.normal(3.4 + 0.8 * is_fan, 0.9).round().clip(1, 5)
+    stars[:, 1] = stars[:, 0]
+    user, film = np.nonzero(seen)
+    ids = np.array([f"{number:04}" for number in range(160)])
+    ratings = pd.DataFrame({"user": user, "item": ids[film], "rating": stars[user, film]})
+    titles = [f"Film {number} ({1960 + number * 7 % 60})" for number in range(160)]
+    return ratings, pd.DataFrame({"item": ids, "title": titles, "genres": genres[genre]})
+
+
+@pytest.fixture(scope="session")
+def cinema_model(cinema):
+    """The default model of `cinema`, with four groups."""
+    from coldstart_gym import fit
+
+    ratings, items = cinema
+    return fit(ratings, 4, items=items)

@@ -147,7 +147,7 @@ class AnswerLog:
         for step in self.steps:
             kept = [place for place, subject in enumerate(step.items) if self.topic_of(subject) != topic]
             if kept:
-                steps.append(Step(step.how, [step.items[at] for at in kept], [step.answers[at] for at in kept]))
+                steps.append(step.select(kept))
         return self.with_steps(steps)
 
     def answer_of(self, entry: Entry) -> Answer:
@@ -158,10 +158,16 @@ class AnswerLog:
         reply = step.answers[entry.place]
         return Answer(item, reply, _ARRIVALS[step.how], _is_skip(step, reply))
 
-    def is_news(self, subject: Subject, reply: object) -> bool:
-        """Whether a reply is the first about its subject, or the first that holds an opinion."""
-        earlier = self.standing.get(self.topic_of(subject))
-        return earlier is None or (_is_opinion(reply) and not self.answer_of(earlier).is_opinion)
+    def news_in(self, step: Step) -> Step:
+        """The part of a step that adds something. A form that is sent twice must not count twice."""
+        news = []
+        for place, (subject, reply) in enumerate(zip(step.items, step.answers, strict=True)):
+            earlier = self.standing.get(self.topic_of(subject))
+            if earlier is None or (_is_opinion(reply) and not self.answer_of(earlier).is_opinion):
+                news.append(place)
+        if not news:
+            raise InputError(f"{step.items[0]!r} has been answered already: change() replaces an answer")
+        return step.select(news)
 
     def settled_items(self) -> list[int]:
         """The positions of the items that the user has rated, tapped or skipped. Those are not recommended."""

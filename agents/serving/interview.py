@@ -4,25 +4,24 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.serving import replies
 from coldstart_gym.agents.serving.answers import Answer, AnswerLog, Entry
 from coldstart_gym.agents.serving.asking import next_question, next_screen
-from coldstart_gym.agents.serving.recommendations import Recommendation, best_positions, explained
+from coldstart_gym.agents.serving.recommendations import Ranking, Recommendation, checked_adventure, explained, rank
 from coldstart_gym.agents.serving.replies import FAVOURITE
 from coldstart_gym.agents.serving.scope import Scope
 from coldstart_gym.agents.serving.transcript import Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
-from coldstart_gym.interfaces import Arrival, Beliefs, Scores
-from coldstart_gym.models.fitted import has_tastes, taste_model_of
+from coldstart_gym.interfaces import Arrival, Beliefs
+from coldstart_gym.models.fitted import has_tastes
 from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE
 
 MAX_SCREEN = 1000
@@ -90,21 +89,21 @@ class Interview:
             self._log.add_answer(self._question, item, reply)
             self._question = None
         else:
-            self._add(self._only_news(Step("asked", [replies.known_subject(self.model, item)], [reply])))
+            self._add(self._log.news_in(Step("asked", [replies.known_subject(self.model, item)], [reply])))
 
     def answer_many(self, shown: Iterable[Any], liked: Iterable[ItemId] = ()) -> None:
         """Spend one turn on a screen of tiles, of which the user has tapped those that are `liked`."""
-        self._add(self._only_news(replies.screen_step(self.model, shown, liked)))
+        self._add(self._log.news_in(replies.screen_step(self.model, shown, liked)))
 
     def skip(self, item: Any = None) -> None:
         """Spend a turn and learn nothing: on the present question, or on `item`."""
         subject = replies.known_subject(self.model, self.ask() if item is None else item)
-        self._add(self._only_news(Step("skipped", [subject], [None])))
+        self._add(self._log.news_in(Step("skipped", [subject], [None])))
 
     def skip_many(self, shown: Iterable[Any]) -> None:
         """Spend one turn on a screen and learn nothing. Its items are not asked again, and may be recommended."""
         subjects = replies.screen_step(self.model, shown, ()).items
-        self._add(self._only_news(Step("skipped screen", subjects, [None] * len(subjects))))
+        self._add(self._log.news_in(Step("skipped screen", subjects, [None] * len(subjects))))
 
     def tell(self, item: Any, answer: Any = FAVOURITE) -> None:
         """Take a volunteered answer, by default the best one. It costs no turn, and replaces an earlier answer."""
@@ -158,8 +157,7 @@ class Interview:
 
         `among` and `where` narrow the interview's own filter for this call, and `adventure` stands in for its own.
         """
-        positions, _ = self._best(count, among, where, self._adventure_weights(adventure))
-        return list(self.model.catalogue.ids[positions])
+        return list(self.model.catalogue.ids[self._ranking(count, among, where, adventure).positions])
 
     def explain(
         self,
@@ -170,9 +168,7 @@ class Interview:
         adventure: float | None = None,
     ) -> list[Recommendation]:
         """The items of `recommend`, each with its title, its score and the answers that raised it most."""
-        weights = self._adventure_weights(adventure)
-        positions, scores = self._best(count, among, where, weights)
-        return explained(self._log, positions, scores, None if weights is None else weights[positions])
+        return explained(self._log, self._ranking(count, among, where, adventure))
 
     # Where it stands
 
@@ -238,7 +234,7 @@ class Interview:
 
     @adventure.setter
     def adventure(self, adventure: float) -> None:
-        self._adventure = self._checked_adventure(adventure)
+        self._adventure = checked_adventure(self.model, adventure)
 
     # Storing
 
@@ -315,15 +311,6 @@ class Interview:
     def _add(self, step: Step) -> None:
         self._use(self._log.extended(step))
 
-    def _only_news(self, step: Step) -> Step:
-        """The part of a step that adds something. A form that is sent twice must not count twice."""
-        news = [place for place in range(len(step.items)) if self._log.is_news(step.items[place], step.answers[place])]
-        if not news:
-            raise InputError(f"{step.items[0]!r} has been answered already: change() replaces an answer")
-        if len(news) == len(step.items):
-            return step
-        return Step(step.how, [step.items[place] for place in news], [step.answers[place] for place in news])
-
     def _entry_about(self, item: Any) -> Entry:
         entry = self._log.standing.get(self._log.topic_of(replies.plain_subject(item)))
         if entry is None:
@@ -346,33 +333,12 @@ class Interview:
             return ids.item(items.item(question))
         return tuple(ids[items[question]])
 
-    def _best(
-        self, count: int, among: Iterable[ItemId] | None, where: Where | None, weights: Scores | None
-    ) -> tuple[Ints, Scores]:
-        count = whole_number("count", count, 0)
-        allowed = np.ones(self.model.items, np.bool_)
-        for scope in self._scope, Scope.of(self.model.catalogue, among=among, where=where):
-            if scope.allowed is not None:
-                allowed &= scope.allowed
-        allowed[self._log.settled_items()] = False
-        scores = self.beliefs.scores(np.arange(self.model.items))[0]
-        if weights is not None:
-            scores = scores * weights
-        positions = best_positions(scores, allowed, count)
-        return positions, scores[positions]
-
-    def _adventure_weights(self, adventure: float | None) -> Scores | None:
-        adventure = self._adventure if adventure is None else self._checked_adventure(adventure)
-        if adventure == DEFAULT_ADVENTURE:
-            return None
-        return taste_model_of(self.model).adventure_weights(adventure)
-
-    def _checked_adventure(self, adventure: Any) -> float:
-        if not isinstance(adventure, (float, Real)) or not 0 <= float(adventure) <= 1:
-            raise InputError(f"adventure must be a number from 0 to 1, not {adventure!r}")
-        if adventure != DEFAULT_ADVENTURE and not self.can_adventure:
-            raise InputError(f"{self.model.name} has no tastes, so adventure cannot be set: fit a model to ratings")
-        return float(adventure)
+    def _ranking(
+        self, count: int, among: Iterable[ItemId] | None, where: Where | None, adventure: float | None
+    ) -> Ranking:
+        scopes = self._scope, Scope.of(self.model.catalogue, among=among, where=where)
+        adventure = self._adventure if adventure is None else checked_adventure(self.model, adventure)
+        return rank(self._log, whole_number("count", count, 0), scopes, adventure)
 
 
 def _key_number(key: ItemId) -> int:

@@ -1,14 +1,20 @@
 """One person's best items, and the answers behind each."""
 
+from collections.abc import Iterable
+from itertools import compress
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.answers import AnswerLog, Entry
+from coldstart_gym.agents.serving.scope import Scope
 from coldstart_gym.catalogue import ItemId
-from coldstart_gym.interfaces import Arrival, Scores
-from coldstart_gym.models.fitted import has_tastes, taste_beliefs_of
+from coldstart_gym.interfaces import Arrival, Scores, UserModel
+from coldstart_gym.models.fitted import has_tastes, taste_beliefs_of, taste_model_of
+from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE
 
 MAX_REASONS = 3
 LEAST_SHARE = 0.25  # of the strongest reason's weight; an answer that adds less is not worth naming
@@ -40,24 +46,58 @@ class Recommendation(NamedTuple):
     reasons: list[Reason]
 
 
-def best_positions(scores: Scores, allowed: Flags, count: int) -> Ints:
-    """The `count` allowed items [I] with the highest scores [I], best first, and of equal ones the earliest."""
-    if 0 < count < len(scores):
-        least = np.partition(np.where(allowed, scores, -np.inf), -count)[-count]
-        allowed = allowed & (scores >= least)
-    leaders = np.flatnonzero(allowed)
-    return leaders[np.argsort(-scores[leaders], kind="stable")[:count]]
+class Ranking(NamedTuple):
+    """M items, best first.
 
-
-def explained(log: AnswerLog, positions: Ints, scores: Scores, factors: Scores | None) -> list[Recommendation]:
-    """The items at `positions` [M], with their `scores` [M] and reasons.
-
-    Args:
+    Attributes:
+        positions, scores: [M]
         factors: [M] by which the model's own scores have been multiplied, if they have.
     """
+
+    positions: Ints
+    scores: Scores
+    factors: Scores | None
+
+
+def checked_adventure(model: UserModel, adventure: Any) -> float:
+    """`adventure`, if the model can rank by it."""
+    if not isinstance(adventure, (float, Real)) or not 0 <= adventure <= 1:  # type: ignore[operator]
+        raise InputError(f"adventure must be a number from 0 to 1, not {adventure!r}")
+    if adventure != DEFAULT_ADVENTURE and not has_tastes(model):
+        raise InputError(f"{model.name} has no tastes, so adventure cannot be set: fit a model to ratings")
+    return float(adventure)
+
+
+def rank(log: AnswerLog, count: int, scopes: Iterable[Scope], adventure: float) -> Ranking:
+    """The `count` best items that lie in all of the `scopes`. Of equal ones, the earliest in the catalogue."""
+    model = log.model
+    allowed = np.ones(model.items, np.bool_)
+    for scope in scopes:
+        if scope.allowed is not None:
+            allowed &= scope.allowed
+    allowed[log.settled_items()] = False
+
+    scores = log.episodes.beliefs.scores(np.arange(model.items))[0]
+    factors = None
+    if adventure != DEFAULT_ADVENTURE:
+        factors = taste_model_of(model).adventure_weights(adventure)
+        scores = scores * factors
+
+    if 0 < count < len(scores):
+        allowed &= scores >= np.partition(np.where(allowed, scores, -np.inf), -count)[-count]
+    leaders = np.flatnonzero(allowed)
+    positions = leaders[np.argsort(-scores[leaders], kind="stable")[:count]]
+    return Ranking(positions, scores[positions], None if factors is None else factors[positions])
+
+
+def explained(log: AnswerLog, ranking: Ranking) -> list[Recommendation]:
+    """The ranked items with their titles and reasons."""
+    positions, scores, factors = ranking
+    if not len(positions):
+        return []
     catalogue = log.model.catalogue
     find_weights = _taste_contributions if has_tastes(log.model) else _leave_one_out
-    entries, weights = find_weights(log, positions) if len(positions) else ([], np.empty((0, 0)))
+    entries, weights = find_weights(log, positions)
     if factors is not None:
         weights = weights * factors
     strongest = np.argsort(-weights, axis=0, kind="stable")[:MAX_REASONS]
@@ -73,8 +113,16 @@ def explained(log: AnswerLog, positions: Ints, scores: Scores, factors: Scores |
 
 
 def _opinions(log: AnswerLog) -> list[Entry]:
-    """The answers that may serve as reasons. Nobody accepts "because you have not seen that" as one."""
+    """The answers that may serve as reasons: what the user likes or, if that is nothing, what they have rated.
+
+    Nobody accepts "because you have not seen that" as a reason, and a dislike is a poor one.
+    """
+    questions = log.model.questions
     usable = [entry for entry in log.standing.values() if not isinstance(entry.topic, str)]
+    if questions.items_per_question == 1:
+        is_liked = questions.is_liking(np.array([entry.value for entry in usable]))
+        if is_liked.any():
+            return list(compress(usable, is_liked.tolist()))
     return [entry for entry in usable if log.answer_of(entry).is_opinion]
 
 

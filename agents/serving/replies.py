@@ -60,7 +60,8 @@ def history_step(model: UserModel, history: Any, *, ignore_unknown: bool) -> Ste
     """The step for a mapping from id to answer, or for a list of favourites. None if it would be empty."""
     if hasattr(history, "columns"):
         raise InputError("a history maps ids to answers: give dict(zip(ids, answers)), and not a table")
-    if hasattr(history, "items"):
+    # A column of a frame has `items` too, but its index only counts the rows.
+    if hasattr(history, "items") and type(getattr(history, "index", None)).__name__ != "RangeIndex":
         pairs = list(history.items())
     else:
         pairs = [(item, FAVOURITE) for item in id_list("the favourites", history)]

@@ -31,6 +31,10 @@ class Step:
     items: Annotated[list[Subject], Field(min_length=1)]
     answers: list[Reply]
 
+    def select(self, places: list[int]) -> "Step":
+        """The step with only some of its items."""
+        return Step(self.how, [self.items[place] for place in places], [self.answers[place] for place in places])
+
 
 @dataclass(frozen=True)
 class Transcript:

@@ -104,6 +104,17 @@ class IdIndex:
         return positions
 
 
+def spelled_as_in(own_ids: Iterable[Any], ids: Iterable[Any]) -> set[str]:
+    """`ids` as text, each in the spelling of the one among `own_ids` that it matches, if any."""
+    own = [plain_id(item) for item in own_ids]
+    index = IdIndex(own)
+    spellings = set()
+    for item in id_list("ids", ids):
+        position = index.find(item)
+        spellings.add(str(item if position is None else own[position]))
+    return spellings
+
+
 def in_type_of(existing: Iterable[ItemId], new: Sequence[ItemId]) -> list[ItemId]:
     """`new` ids as whole numbers if all `existing` ones are and no spelling is lost, and otherwise as text."""
     texts = [str(item) for item in new]

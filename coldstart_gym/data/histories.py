@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import events, names
@@ -55,6 +54,8 @@ def _read(path: Path, model: UserModel, options: ReadingOptions) -> Ratings:
         return read_ratings(path, **replace(options, chosen=True).keywords())
     if options.chosen:
         ratings = read_ratings(path, **options.keywords())
+    elif options.liked is not None:
+        raise InputError("the model knows which ratings are likes: leave --liked out, or give --chosen with it")
     else:
         # A few ratings say little about their scale, so nothing is inferred from them.
         with open_table(path, usual_columns(options, times=False), encoding=options.encoding) as reader:
@@ -122,19 +123,7 @@ def _holds_items_and_ratings(reader: TableReader, model: UserModel) -> bool:
 
 
 def _in_items_of(model: UserModel, ratings: Ratings) -> Ratings:
-    matches = model.catalogue.index.match(ratings.item_ids.tolist())
-    is_known = np.array([position is not None for position in matches])
-    if not is_known.any():
-        raise InputError(
-            f"the model has none of the rated items: their ids look like {ratings.item_ids[0]!r}, "
-            f"and the model's like {model.item_ids[0]!r}"
-        )
-    if not is_known.all():
-        example = ratings.item_ids[is_known.argmin()]
-        count = np.count_nonzero(~is_known)
-        ratings = ratings.with_note(f"left out {count:,} item(s) that the model lacks, such as {example!r}")
-    known = ratings.select_items(is_known).matrix
-    positions = np.array([position for position in matches if position is not None], known.indices.dtype)
-    matrix = csr_array((known.data, positions[known.indices], known.indptr), shape=(ratings.users, model.items))
-    matrix.sort_indices()
-    return replace(ratings, matrix=matrix, item_ids=model.item_ids, times=None)
+    aligned = ratings.align_items(model.item_ids)
+    if lost := ratings.matrix.nnz - aligned.matrix.nnz:
+        return aligned.with_note(f"left out {lost:,} row(s) about items that the model lacks")
+    return aligned

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Flags, Floats
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue.ids import IdIndex, plain_id
 
 MAX_RATINGS = 1_000_000_000
 MAX_USERS = 100_000_000
@@ -105,10 +106,10 @@ class Ratings:
     def align_items(self, item_ids: Sequence[Any] | NDArray[Any]) -> Self:
         """Put the columns in the order of another catalogue, such as a model's.
 
-        Ids are compared as text. Items that it lacks are dropped, and its others stay empty.
+        Ids match as they do in a `Catalogue`. Items that it lacks are dropped, and its others stay empty.
         """
-        position_of = {str(item): at for at, item in enumerate(item_ids)}
-        targets = np.array([position_of.get(str(item), -1) for item in self.item_ids], dtype=np.int32)
+        matches = IdIndex(list(map(plain_id, item_ids))).match(self.item_ids.tolist())
+        targets = np.array([-1 if position is None else position for position in matches], dtype=np.int32)
         is_shared = targets >= 0
         if not is_shared.any():
             raise InputError(

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue.ids import spelled_as_in
 from coldstart_gym.data import zips
 from coldstart_gym.data.items import read_item_list
 from coldstart_gym.data.jester import find_jester, read_jester
@@ -66,7 +67,7 @@ def read_ratings(
     else:
         ratings = _read_table(_table_in(source), options, times)
     if exclude_items is not None:
-        excluded = set(map(str, read_item_list(exclude_items, encoding=encoding)))
+        excluded = spelled_as_in(ratings.item_ids, read_item_list(exclude_items, encoding=encoding))
         # Ratings that are passed through may have had the same items left out already.
         if not (isinstance(source, Ratings) and excluded.isdisjoint(map(str, ratings.item_ids))):
             ratings = _without_items(ratings, excluded)

@@ -1,4 +1,4 @@
-"""What a fit takes beside the ratings, and its match to their users and items. Ids are compared as text."""
+"""What a fit takes beside the ratings, and its match to their users and items."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from scipy.sparse import issparse
 from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.catalogue.ids import spelled_as_in
 from coldstart_gym.data.catalogues import read_catalogue
 from coldstart_gym.data.columns import Column
 from coldstart_gym.data.items import find_items_file, read_item_list
@@ -35,8 +36,8 @@ class SideInputs:
     items: Catalogue | None
     labels: ByUser | None
     contexts: ByUser | None
-    askable: set[str] | None
-    excluded: set[str]
+    askable: list[Any] | None
+    excluded: list[Any]
 
     @classmethod
     def read(
@@ -62,8 +63,8 @@ class SideInputs:
             else read_catalogue(items, embeddings, encoding=encoding),
             labels=None if labels is None else _by_user(labels, LABEL, has_order, encoding),
             contexts=None if contexts is None else _by_user(contexts, CONTEXT, has_order, encoding),
-            askable=None if askable is None else _ids_in(askable, encoding),
-            excluded=set() if reading.exclude_items is None else _ids_in(reading.exclude_items, encoding),
+            askable=None if askable is None else read_item_list(askable, encoding=encoding),
+            excluded=[] if reading.exclude_items is None else read_item_list(reading.exclude_items, encoding=encoding),
         )
 
     def catalogues_of(self, data: Ratings, tell: Tell) -> tuple[Catalogue, Catalogue]:
@@ -92,11 +93,12 @@ class SideInputs:
         """[Q] the positions of the listed items."""
         if self.askable is None:
             return None
-        positions = np.flatnonzero([str(item) in self.askable for item in data.item_ids])
+        askable = spelled_as_in(data.item_ids, self.askable)
+        positions = np.flatnonzero([str(item) in askable for item in data.item_ids])
         if not len(positions):
             raise InputError(f"none of the askable items has ratings; list ids such as {data.item_ids[0]!r}")
-        if len(positions) < len(self.askable):
-            tell(f"left out {len(self.askable) - len(positions):,} askable item(s) that nobody rated")
+        if len(positions) < len(askable):
+            tell(f"left out {len(askable) - len(positions):,} askable item(s) that nobody rated")
         return positions
 
     def contexts_of(self, data: Ratings, is_active: Flags, tell: Tell) -> tuple[list[str], Ints]:
@@ -128,10 +130,6 @@ class SideInputs:
         if groups not in (None, len(names)):
             raise InputError(f"the labels name {len(names)} groups, not {groups}; leave groups unset")
         return numbers, len(names)
-
-
-def _ids_in(source: ItemList, encoding: str) -> set[str]:
-    return set(map(str, read_item_list(source, encoding=encoding)))
 
 
 def _by_user(source: Any, attribute: Column, has_order: bool, encoding: str) -> ByUser:

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from coldstart_gym import GroupModel, InputError
+from coldstart_gym import Catalogue, GroupModel, InputError
 from coldstart_gym.agents import Interview, make_agent
+from coldstart_gym.catalogue import Attributes
 
 
 @pytest.fixture(scope="module")
@@ -152,20 +153,80 @@ def test_the_first_format_still_opens(small, agent):
         Interview.from_json(agent, json.dumps(json.loads(text) | {"version": 3}))
 
 
+def test_the_second_format_still_opens(small, cinema_model):
+    text = (Path(__file__).parents[1] / "formats" / "interview-2.json").read_text()
+    years = Attributes(numbers={"year": np.arange(2000.0, 2030)})
+    model = small.replace(catalogue=Catalogue(small.item_ids, attributes=years))
+    interview = Interview.from_json(make_agent("random", model, 6), text)
+    expected = posterior(small.replace(prior=small.contexts["north"]), {"001": 4, "002": 2, "005": 5, "007": 3})
+    np.testing.assert_allclose(interview.belief, expected)
+    assert (interview.spent, sorted(interview.recommend())) == (4, ["003", "006", "008", "011"])
+    assert interview.to_dict() | {"adventure": 0.8} == json.loads(text)
+    assert Interview.from_json(make_agent("random", cinema_model), text).adventure == 0.8
+
+
+def test_a_screen_may_be_answered_item_by_item_past_the_budget(agent):
+    interview = Interview(agent)
+    while not interview.done:
+        for item in interview.ask_many(3):
+            interview.answer(item, 4)
+    assert (len(interview.answers), interview.left, interview.ask_many(3)) == (6, 0, [])
+
+
+def test_tiles_left_alone_are_no_low_ratings_to_a_model_of_groups(small, agent):
+    interview = Interview(agent)
+    interview.answer_many(["001", "002", "003"], liked=["002"])
+    np.testing.assert_allclose(interview.belief, posterior(small, {"002": 5}))
+
+
+def test_every_kind_of_answer_takes_screens_and_gives_reasons(any_kind):
+    interview = Interview(make_agent("greedy", any_kind, 4))
+    shown = interview.ask_many(3)
+    liked = shown[0][0] if any_kind.answers == "pairs" else shown[0]
+    interview.answer_many(shown, liked=[liked])
+    entries = Interview.from_json(interview.agent, interview.to_json()).explain(30)
+    assert [entry.item for entry in entries] == interview.recommend(30)
+    assert {reason.item for entry in entries for reason in entry.reasons} == {liked}
+
+
+def test_a_reasons_weight_is_what_its_answer_adds(small, agent):
+    interview = Interview(agent)
+    interview.answer("001", 5)
+    gains = (posterior(small, {"001": 5}) - small.prior) @ small.mean
+    for entry in interview.explain(29):
+        gain = gains[int(entry.item)]
+        assert [reason.weight for reason in entry.reasons] == ([pytest.approx(gain)] if gain > 0 else [])
+
+
+def test_any_key_survives_json(agent):
+    for key in "\ud800", 2**80, "ü":
+        assert Interview.from_json(agent, Interview(agent, key=key).to_json()).key == key
+
+
 ATOMS = st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["001", "002", "north", "", 10**400])
 VALUES = st.recursive(ATOMS, lambda inner: st.lists(inner, max_size=4))
 ENTRIES = st.lists(st.fixed_dictionaries({"item": VALUES, "answer": VALUES}, optional={"free": VALUES}), max_size=3)
+HOWS = st.sampled_from(["asked", "skipped", "screen", "skipped screen", "volunteered"])
+SINGLE = st.lists(st.sampled_from(["001", "002"]) | VALUES, min_size=1, max_size=1)
+STEPS = st.lists(st.fixed_dictionaries({"how": HOWS, "items": SINGLE, "answers": st.tuples(VALUES)}), max_size=3)
+FIELDS = st.sampled_from(["version", "key", "kind", "exclude", "among", "where", "adventure", "context", "prior"])
+CHANGES = (
+    st.dictionaries(FIELDS, VALUES, max_size=1)
+    | st.fixed_dictionaries({"steps": STEPS | VALUES})
+    | st.fixed_dictionaries({"version": st.just(1), "answers": ENTRIES | VALUES})
+)
 
 
-@settings(derandomize=True, deadline=None, max_examples=300, database=None)
-@given(st.sampled_from(["version", "key", "kind", "answers", "exclude", "context", "prior"]), VALUES | ENTRIES)
-def test_any_json_gives_an_interview_or_a_clear_error(agent, name, value):
-    saved = json.loads(Interview(agent, prior=[1, 1, 1, 1]).to_json()) | {name: value}
+@settings(derandomize=True, deadline=None, max_examples=500, database=None)
+@given(CHANGES)
+def test_any_json_gives_an_interview_or_a_clear_error(agent, changes):
+    saved = json.loads(Interview(agent, prior=[1, 1, 1, 1]).to_json()) | changes
     try:
         interview = Interview.from_json(agent, json.dumps(saved))
     except InputError:
         return
-    assert interview.belief.sum() == pytest.approx(1) and interview.ask() and interview.to_json()
+    assert interview.belief.sum() == pytest.approx(1) and (interview.done or interview.ask())
+    assert Interview.from_json(agent, interview.to_json()).explain() == interview.explain()
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{", "[" * 10**6, b"\xff\xfe\x00", None], ids=range(6))
