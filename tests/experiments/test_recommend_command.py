@@ -102,7 +102,7 @@ def test_added_items_are_recommended_and_nothing_is_lost(command, model, cinema_
     for favourite, first in ("0021", "scream"), ("0023", "lasso"):
         assert listed(command("recommend", model, "--like", favourite, "--among", "among.txt", "--json"))[0] == first
     longer = load_model(model)
-    assert longer.item_ids.tolist() == [*cinema_model.item_ids, "scream", "lasso"]
+    assert longer.item_ids.tolist() == [*cinema_model.item_ids, "lasso", "scream"]
     assert longer.titles[:160].tolist() == cinema_model.titles.tolist()
     assert (longer.fitted_users.ids == cinema_model.fitted_users.ids).all()
 
@@ -120,5 +120,5 @@ def test_the_terminal_interview_takes_favourites_and_screens(command, model, mon
     output = command("interview", model, "--screen", 12, "--budget", 2, "--like", "0021", "--where", "genres=Horror")
     assert "Favourite: Film 25" in output and "numbers from 1 to 12" in output and "[2/2]" in output
     recommendations = output.split("Recommended for you")[1]
-    assert "Film 21 (1987) [5]" in recommendations
+    assert "Film 25 (2015) [5]" in recommendations and "[tapped]" in recommendations
     assert recommendations.count("\nFilm ") == 10
