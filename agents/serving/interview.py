@@ -40,6 +40,8 @@ class Interview:
         adventure: from 0, for familiar recommendations, to 1, for those that few people know.
     """
 
+    _question: int | None  # the one that has been chosen and not yet answered
+
     def __init__(
         self,
         agent: Agent,
@@ -299,14 +301,16 @@ class Interview:
         self._has_own_prior = prior is not None
 
     def _apply(self, scope: Scope, steps: list[Step]) -> None:
-        open_questions = None if scope.allowed is None else scope.allowed[self.model.questions.items].all(axis=1)
+        open_questions = None
+        if scope.allowed is not None:
+            open_questions = np.asarray(scope.allowed[self.model.questions.items].all(axis=1))
         self._use(AnswerLog(self.model, self._prior, open_questions, steps))
         self._scope = scope
         self._aimed_agent = None if scope.is_narrow else self.agent
 
     def _use(self, log: AnswerLog) -> None:
         self._log = log
-        self._question: int | None = None  # the one that has been chosen and not yet answered
+        self._question = None
 
     def _add(self, step: Step) -> None:
         self._use(self._log.extended(step))

@@ -77,7 +77,7 @@ class Transcript:
         try:
             if saved["version"] < 2:
                 saved = {**saved, "steps": _validator(_Format1).validate_python(saved).steps()}
-            transcript: Self = _validator(cls).validate_python(saved)
+            transcript: Self = _validator(Transcript).validate_python(saved)
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
             raise _unusable(f"{'.'.join(map(str, first['loc'][:4]))}: {first['msg']}") from error
@@ -120,7 +120,7 @@ class _Format1:
 
 
 @cache
-def _validator(schema: Any) -> TypeAdapter[Any]:
+def _validator(schema: type) -> TypeAdapter[Any]:
     return TypeAdapter(schema)
 
 

@@ -103,7 +103,7 @@ def _binned(name: str, numbers: Floats) -> Features | None:
             return []
         if is_year:
             return [f"{width} years from {number // width * width:g}" for width in YEARS_PER_BIN]
-        return [f"up to {edges[max(edges.searchsorted(number), 1)]:g}"]
+        return [f"up to {edges[max(int(edges.searchsorted(number)), 1)]:g}"]
 
     block = _tfidf(name, "number", numbers.tolist(), bins_of)
     if block is not None:

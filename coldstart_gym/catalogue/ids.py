@@ -36,7 +36,7 @@ def plain_id(item: object) -> ItemId:
     if isinstance(item, Integral):
         return int(item)
     if isinstance(item, float | np.floating) and item.is_integer():
-        if abs(item) > 2.0 ** (np.finfo(type(item)).nmant + 1):
+        if abs(float(item)) > 2.0 ** (np.finfo(type(item)).nmant + 1):
             raise InputError(f"the id {item} is a float, and has lost its last digits: read the ids as text")
         return int(item)
     return str(item)

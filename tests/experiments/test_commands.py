@@ -63,7 +63,7 @@ def test_the_terminal_interview_skips_undoes_and_keeps_titles_as_text(command, s
     output = command("interview", shop, "--budget", 3, "--recommend", 4)
     assert [line[:5] for line in output.splitlines() if line[2:5] == "/3]"] == [f"[{n}/3]" for n in "1112123"]
     assert "no answer to undo" in output and "from 1 to 5" in output and "█" in output and "\x1b" not in output
-    assert output.split("Recommended")[1].count("[red]$x^$ =1+1") == 4
+    assert output.split("Recommended")[1].count("\n[red]$x^$ =1+1") == 4
 
 
 @pytest.mark.parametrize(("answers", "replies"), [("pairs", "3\n1\n2\n"), ("likes", "maybe\nY\nn\n")])
