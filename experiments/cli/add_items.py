@@ -24,10 +24,9 @@ def add_items(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Add new items to a fitted model, and update the titles and attributes of those that it has."""
-    from coldstart_gym._util.archive import read_archive, write_archive
     from coldstart_gym.data.items import read_items
+    from coldstart_gym.experiments.cli.model_file import save_with_added_items
     from coldstart_gym.models.files import read_model
-    from coldstart_gym.models.stored import FORMAT_VERSION
 
     if not model.is_file():
         raise InputError(f"there is no model file {model}: `coldstart fit` makes one from ratings")
@@ -40,10 +39,7 @@ def add_items(
     with locked(out):  # two commands at once would each write the model without the other's items
         before = read_model(model)
         after = before.add_items(table, embeddings=embeddings, encoding=encoding)
-        meta, arrays = after.entries()
-        # `coldstart fit` recognises its own model by this record.
-        meta["source"] = read_archive(model, "model", FORMAT_VERSION)[0].get("source")
-        write_archive(out, "model", FORMAT_VERSION, meta, arrays)
+        save_with_added_items(after, before.items, model, out)
 
     added = after.items - before.items
     features = after.catalogue.features

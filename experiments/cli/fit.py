@@ -1,6 +1,7 @@
 """`coldstart fit`: from a ratings file to a model file."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -84,6 +85,7 @@ def fit(
     source = model_file.describe_source(ratings, out)
     if not force:
         model_file.check_replaceable(out, ratings, data)
+        model_file.check_keeps_added_items(out, chain(data.item_ids, item_table.ids if item_table else ()))
     result = fit_in_detail(
         data,
         groups,
@@ -103,6 +105,7 @@ def fit(
     )
     if not force:
         model_file.check_replaceable(out, ratings, data)  # another fit may have finished meanwhile
+        model_file.check_keeps_added_items(out, chain(result.model.item_ids, item_table.ids if item_table else ()))
     model_file.save_model(result.model, source, out)
     _report(result, out, json)
 

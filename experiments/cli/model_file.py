@@ -7,14 +7,15 @@ hashes, of the path and of the bytes, so that the same ratings are recognised af
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from coldstart_gym._util.archive import read_archive, write_archive
+from coldstart_gym._util.archive import kind_of, read_archive, write_archive
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue.ids import IdIndex, plain_id
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitting.recognition import were_fitted
 from coldstart_gym.models.files import read_model
@@ -39,6 +40,30 @@ def save_model(model: StoredModel, source: dict[str, Any], out: Path) -> None:
     """Write the model with the record of its source."""
     meta, arrays = model.entries()
     write_archive(out, "model", FORMAT_VERSION, {**meta, "source": source}, arrays)
+
+
+def save_with_added_items(model: StoredModel, items_before: int, original: Path, out: Path) -> None:
+    """Write a model that extends the one in `original`, with that file's source and a record of the added ids."""
+    earlier = read_archive(original, "model", FORMAT_VERSION)[0]
+    meta, arrays = model.entries()
+    meta["source"] = earlier.get("source")
+    meta["added_items"] = [*earlier.get("added_items", []), *model.item_ids[items_before:]]
+    write_archive(out, "model", FORMAT_VERSION, meta, arrays)
+
+
+def check_keeps_added_items(out: Path, item_ids: Iterable[Any]) -> None:
+    """Refuse to replace a model at `out` that was given items by `add-items` which the new fit's `item_ids` lack."""
+    if kind_of(out) != "model":
+        return
+    added = read_archive(out, "model", FORMAT_VERSION)[0].get("added_items")
+    if not added:
+        return
+    index = IdIndex([plain_id(item) for item in item_ids])
+    if lost := [item for item in added if index.find(item) is None]:
+        raise InputError(
+            f"{out} holds {len(lost):,} added item(s), such as {lost[0]!r}, that these files lack; "
+            "list them in --items, or drop them with --force"
+        )
 
 
 def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:

@@ -115,6 +115,20 @@ def test_added_items_are_recommended_and_nothing_is_lost(command, model, cinema_
     assert model.read_bytes() == before
 
 
+def test_a_refit_does_not_drop_added_items_unasked(command, cinema, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ratings, items = cinema
+    ratings.to_csv("ratings.csv", index=False)
+    items[:159].to_csv("old.csv", index=False)
+    items.to_csv("all.csv", index=False)
+    command("fit", "ratings.csv", "--items", "old.csv", "--groups", 2)
+    command("add-items", "model.npz", "all.csv")
+    with pytest.raises(SystemExit, match="1 added item"):
+        command("fit", "ratings.csv", "--items", "old.csv", "--groups", 2)
+    command("fit", "ratings.csv", "--items", "all.csv", "--groups", 2)
+    assert load_model("model.npz").items == 160
+
+
 def test_the_terminal_interview_takes_favourites_and_screens(command, model, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("+film 25\n1 13\n1, 2\ns\n"))
     output = command("interview", model, "--screen", 12, "--budget", 2, "--like", "0021", "--where", "genres=Horror")
