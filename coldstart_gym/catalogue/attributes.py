@@ -116,8 +116,8 @@ class Attributes:
 
 
 def folded(text: str) -> str:
-    """`text` as it is compared: whatever its case, the encoding of its accents or the spaces around it."""
-    return unicodedata.normalize("NFKC", text).casefold().strip()
+    """`text` as it is compared: whatever its case, the encoding of its accents, spaces around it or a full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().strip().rstrip(".")
 
 
 def merge_cells(

@@ -11,6 +11,7 @@
 
 import difflib
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -30,6 +31,8 @@ PlainWhere = dict[str, dict[str, Any]]
 SET_OPERATORS = ("any", "all", "none")
 RANGE_OPERATORS = ("min", "max")
 MAX_OPERANDS = 10_000  # in one condition
+
+_NUMERAL = re.compile(r"[-+]?[\d.,]+")
 
 
 class LabelIndex:
@@ -90,6 +93,7 @@ class Filters:
             if name in self._attributes.numbers:
                 plain[name] = _number_condition(name, condition)
             else:
+                self._refuse_range(name, condition)
                 plain[name] = _label_condition(name, condition)
                 if known_labels:
                     self._check_labels(name, plain[name])
@@ -115,6 +119,18 @@ class Filters:
         if not self._names:
             raise InputError(f"the items have no attributes, such as {given!r}: fit the model with an item file")
         raise InputError(f"the items have no attribute {given!r}; they have: {', '.join(self._names.values())}")
+
+    def _refuse_range(self, name: str, condition: Any) -> None:
+        """One cell such as "on request" makes labels of a column of prices. A range must not then mean its two ends."""
+        if isinstance(condition, Mapping):
+            is_range = not condition.keys().isdisjoint(RANGE_OPERATORS)
+        else:
+            is_pair = isinstance(condition, tuple | list) and len(condition) == 2
+            is_range = is_pair and all(end is None or isinstance(end, Real) for end in condition)
+        if is_range:
+            for label in self.label_index(name).counts:
+                if not _NUMERAL.fullmatch(label):
+                    raise InputError(f"{name} has no ranges, as it holds text such as {label!r}: name the labels")
 
     def _check_labels(self, name: str, condition: dict[str, Any]) -> None:
         index = self.label_index(name)

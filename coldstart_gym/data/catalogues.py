@@ -24,6 +24,7 @@ MAX_TEXT_LENGTH = 2000  # of a description, in characters; the rest would only m
 FEWEST_NUMBERED_COLUMNS = 8  # such as e0, e1, ..., that are read as one vector; ratings_1 to ratings_5 are not
 
 _NO_DIMENSIONS = {"", "unnamed0", *map(header_key, names.TITLE)}
+_TOTALS = {"total", "totals", "grand total", "sum"}  # a spreadsheet's last row, which must not be recommended
 _YEAR_IN_TITLE = re.compile(r"\(((?:18|19|20)\d\d)\)\s*$")
 
 
@@ -74,7 +75,11 @@ def _catalogue_of(table: ItemTable) -> Catalogue:
         vectors={name: _checked_vectors(columns) for name, columns in vectors.items()},
         images=table.images,
     )
-    return Catalogue(table.ids, table.titles if any(table.titles) else None, attributes)
+    catalogue = Catalogue(table.ids, table.titles if any(table.titles) else None, attributes)
+    is_item = [
+        bool(title) or item.casefold() not in _TOTALS for item, title in zip(table.ids, table.titles, strict=True)
+    ]
+    return catalogue if all(is_item) else catalogue.select(np.flatnonzero(is_item))
 
 
 def _years_in(titles: list[str]) -> Floats:

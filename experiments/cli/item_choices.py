@@ -1,6 +1,7 @@
 """How a command line names items: by id, by title, or by a filter on their attributes."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -99,4 +100,4 @@ def _number_condition(name: str, operator: str, value: str) -> dict[str, Any]:
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold())) - {"the"}
+    return set(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())) - {"the"}

@@ -101,7 +101,7 @@ def test_a_filter_means_the_same_after_json(films, where, ids):
     [
         ({"genre": "Comedy"}, "they have: genres"),
         ({"genres": {"none": "Comdy"}}, "try 'Comedy'"),
-        ({"genres": {"min": 3}}, "takes any, all, none"),
+        ({"genres": {"most": 3}}, "takes any, all, none"),
         ({"genres": [["Comedy"]]}, "needs text"),
         ({"year": "1990"}, "finite numbers"),
         ({"year": (1990, float("nan"))}, "finite numbers"),
@@ -113,6 +113,14 @@ def test_a_filter_means_the_same_after_json(films, where, ids):
 def test_a_wrong_filter_is_refused(films, where, cause):
     with pytest.raises(InputError, match=cause):
         films.matching(where)
+
+
+def test_a_spreadsheets_slips_make_no_item_and_no_wrong_range():
+    rows = pd.DataFrame({"item": ["a", "b", "c", "d", "Total"], "price": ["10", "15", "20", "on request", "45"]})
+    catalogue = read_catalogue(rows)
+    assert catalogue.ids.tolist() == list("abcd")
+    with pytest.raises(InputError, match="'on request'"):
+        catalogue.matching({"price": [10, 20]})
 
 
 def test_merging_appends_new_items_and_loses_nothing(films):
