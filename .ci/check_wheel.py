@@ -6,10 +6,10 @@ from pathlib import Path
 
 import coldstart_gym
 from coldstart_gym.agents import make_agent
-from coldstart_gym.agents.learned.policy import SHIPPED
+from coldstart_gym.agents.learned.shipped import SHIPPED
 from coldstart_gym.data.models import EMBEDDED
 
-EXTRAS = ("torch", "stable_baselines3", "sb3_contrib", "minari", "distributed")
+EXTRAS = ("torch", "stable_baselines3", "sb3_contrib", "minari", "onnx", "distributed")
 
 repository, installed = Path(sys.argv[1]), Path(coldstart_gym.__file__).parent
 assert repository not in installed.parents, "this imported the repository, not the wheel"

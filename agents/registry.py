@@ -29,7 +29,7 @@ AGENTS = {
     "rmva": "coldstart_gym.agents.recommend.fixed_lists:Rmva",
     "best-list": "coldstart_gym.agents.recommend.fixed_lists:BestList",
     "golbandi": "coldstart_gym.agents.recommend.golbandi:Golbandi",
-    "distilled": "coldstart_gym.agents.learned.policy:Distilled",
+    "distilled": "coldstart_gym.agents.learned.shipped:Distilled",
 }
 
 

@@ -1,51 +1,56 @@
-"""Trained policies: one from a file, and `distilled`, which ships with the package. Neither needs torch."""
+"""Trained policies as agents. They run in NumPy, without torch."""
 
 import numpy as np
 
 from coldstart_gym._util.archive import PathLike
-from coldstart_gym._util.arrays import Ints
-from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.arrays import Floats32, Ints, Masks
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.learned.network import Network, features
-from coldstart_gym.data.models import EMBEDDED_FOLDER, load_model
+from coldstart_gym.agents.learned.network import Network
+from coldstart_gym.agents.learned.policy_file import load_network
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.interfaces import UserModel
-
-SHIPPED = ("netflix-8", "jester-8", "goodreads-8")
-SHIPPED_BUDGET = 25
+from coldstart_gym.metrics import top_positions
 
 
 class NetworkAgent(Agent):
-    """Asks the open question with the greatest logit."""
+    """Asks the open question with the greatest logit, and fills a screen with the greatest few."""
 
     def __init__(self, model: UserModel, budget: int, seed: int = 0, *, network: Network) -> None:
         super().__init__(model, budget, seed)
         self.network = network
 
+    def network_for(self, state: State, screen: int) -> Network:
+        """The network that chooses a turn of `screen` questions."""
+        return self.network
+
     def act(self, state: State) -> Ints:
-        logits = self.network.logits(features(state.belief, state.left))
+        logits = self.network_for(state, 1).logits(state)
         questions = logits.argmax(1)
         # Most favourites are still open, and masking every row would cost as much as the network.
         closed = np.flatnonzero(state.mask[np.arange(len(logits)), questions] == 0)
         questions[closed] = np.where(state.mask[closed], logits[closed], -np.inf).argmax(1)
         return np.asarray(questions)
 
+    def screen(self, state: State, size: int) -> Ints:
+        return _best_open(self.network_for(state, size).logits(state), state.mask, size)
+
 
 class Policy(NetworkAgent):
     """The policy that `coldstart train` wrote to `path`."""
 
     def __init__(self, model: UserModel, budget: int, seed: int = 0, *, path: PathLike) -> None:
-        super().__init__(model, budget, seed, network=Network.load(path, model, checked_budget(model, budget)))
+        super().__init__(model, budget, seed, network=load_network(path, model, checked_budget(model, budget)))
 
 
-class Distilled(Policy):
-    """The policy that ships for each embedded environment's default model."""
-
-    def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
-        name = next((name for name in SHIPPED if load_model(name).fingerprint == model.fingerprint), None)
-        if name is None or checked_budget(model, budget) > SHIPPED_BUDGET:
-            raise InputError(
-                f"distilled plays only {', '.join(SHIPPED)}, with their own kind of answer and up to {SHIPPED_BUDGET} "
-                "questions: train a policy for anything else with `coldstart train distill`"
-            )
-        super().__init__(model, budget, seed, path=EMBEDDED_FOLDER / f"{name}.policy.npz")
+@kernel
+def _best_open(logits: Floats32, mask: Masks, count: int) -> Ints:
+    """[B, count] each row's open questions with the greatest `logits`, which are overwritten."""
+    best = np.empty((len(logits), min(count, logits.shape[1])), np.int64)
+    for row in range(len(logits)):
+        for question in range(logits.shape[1]):
+            if mask[row, question] == 0:
+                logits[row, question] = -np.inf
+        for place, question in enumerate(top_positions(logits[row], count)):
+            best[row, place] = question
+    return best

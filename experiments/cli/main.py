@@ -16,6 +16,7 @@ from coldstart_gym.experiments.cli import (
     bench,
     browse,
     compare,
+    export,
     fit,
     interview,
     recommend,
@@ -45,6 +46,7 @@ app.command()(backtest.backtest)
 app.command()(interview.interview)
 app.command()(recommend.recommend)
 app.add_typer(train.app, name="train")
+app.command()(export.export)
 app.add_typer(browse.app, name="browse")
 app.command()(bench.bench)
 app.command()(warm.warm)

@@ -2,39 +2,78 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-import coldstart_gym
 from coldstart_gym._util.text import printable
+from coldstart_gym.experiments.cli.interrupts import INTERRUPTED
 from coldstart_gym.experiments.cli.options import Answers, Json, Scheduler, Seed, Unseen, Workers
 
 if TYPE_CHECKING:
+    from coldstart_gym.data.models import ModelLike
     from coldstart_gym.experiments.training.outcome import Outcome
 
-app = Typer(help="Train a policy, or export episodes to train on.", rich_markup_mode=None)
+app = Typer(help="Train a policy that chooses questions, or export episodes to train on.", rich_markup_mode=None)
 
-Model = Annotated[str, Argument(help="A model's name or file.")]
-Out = Annotated[Path, Option(metavar="FILE", help="The policy file. The same command resumes an interrupted run.")]
-Budget = Annotated[int, Option(help="The most questions that a user is asked.")]
-Steps = Annotated[int | None, Option(help="Questions to train on. Such a run is repeatable.", show_default=False)]
-Minutes = Annotated[float | None, Option(help="Time to train for, instead of --steps.", show_default="2")]
-Width = Annotated[int | None, Option(help="Of the two hidden layers.", show_default="8 x groups, from 64 to 256")]
-Device = Annotated[str, Option(help="Where torch trains: cpu, cuda, ...")]
+PLANNERS = "greedy to identify, taste to recommend"
+
+Model = Annotated[str, Argument(help="A model's name or file, or an environment's id such as ColdStart-Books-v0.")]
+Out = Annotated[
+    Path, Option(metavar="FILE", help="The policy file to write. The same command resumes an interrupted run.")
+]
+Task = Annotated[
+    str | None,
+    Option(
+        help="What is rewarded: identify (name the user's group) or recommend (NDCG@10).",
+        show_default="identify, if the model has groups and the other options allow it",
+    ),
+]
+Users = Annotated[
+    str | None, Option(help="Who answers: simulated or real users.", show_default="real with --ratings, else simulated")
+]
+RatingsFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Real users' ratings. Those whom the model was fitted on are left out.")
+]
+Budget = Annotated[
+    int | None, Option(help="The most turns in an interview.", show_default="5 to identify, 10 to recommend")
+]
+Screen = Annotated[int, Option(help="How many items are shown at once in each turn.")]
+Patience = Annotated[
+    float | None,
+    Option(help="Users leave after this many turns that they could not answer, on average.", show_default="all stay"),
+]
+Steps = Annotated[
+    int | None, Option(help="Train for this many turns. Such a run can be repeated exactly.", show_default=False)
+]
+Minutes = Annotated[float | None, Option(help="Train for this many minutes instead.", show_default="2")]
+Width = Annotated[
+    int | None, Option(help="The width of the network's first hidden layer.", show_default="64 to 256, by the model")
+]
+Device = Annotated[str, Option(help="The device that torch trains on, such as cpu or cuda.")]
 
 
 @app.command()
 def distill(
     out: Out,
     model: Model = "netflix-8",
-    teacher: Annotated[str, Option(help="uct, greedy or lookahead, with any options: uct:turns=5000.")] = "greedy",
-    budget: Budget = 5,
+    teacher: Annotated[
+        str | None, Option(help="The agent to imitate, with any options, as in uct:turns=5000.", show_default=PLANNERS)
+    ] = None,
+    task: Task = None,
+    users: Users = None,
+    ratings: RatingsFile = None,
+    budget: Budget = None,
+    screen: Screen = 1,
+    patience: Patience = None,
     steps: Steps = None,
     minutes: Minutes = None,
-    finetune: Annotated[float, Option(metavar="SHARE", help="Of the run, for policy gradient. 0 turns it off.")] = 0.5,
+    finetune: Annotated[
+        float, Option(metavar="SHARE", help="The last share of the run learns from the reward. 0 turns that off.")
+    ] = 0.5,
     width: Width = None,
     answers: Answers = None,
     unseen: Unseen = None,
@@ -42,24 +81,50 @@ def distill(
     device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
-    shards: Annotated[int, Option(help="In a round. So many workers can label at once.")] = 16,
+    shards: Annotated[int, Option(help="Cut each round into this many pieces, for as many workers.")] = 16,
     as_json: Json = False,
 ) -> None:
-    """Imitate a planner, then fine-tune on the reward."""
-    from coldstart_gym.experiments.training import distill
+    """Train a fast network to imitate a planner, and then improve it on the reward."""
+    from coldstart_gym.experiments import training
 
-    run: dict[str, Any] = {"teacher": teacher, "budget": budget, "steps": steps, "minutes": minutes, "width": width}
-    run |= {"seed": seed, "device": device, "workers": workers, "scheduler": scheduler, "progress": True}
-    loaded = coldstart_gym.load_model(model, answers=answers, unseen=unseen)
-    _report(lambda: distill(loaded, out, finetune=finetune, shards=shards, **run), as_json)
+    with _resumable():
+        outcome = training.distill(
+            with_answers(model, answers, unseen),
+            out,
+            teacher=teacher,
+            task=task,
+            users=users,
+            ratings=ratings,
+            budget=budget,
+            screen=screen,
+            patience=patience,
+            steps=steps,
+            minutes=minutes,
+            finetune=finetune,
+            width=width,
+            shards=shards,
+            seed=seed,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
+            progress=True,
+        )
+    _print(outcome, as_json)
 
 
 @app.command()
 def ppo(
     out: Out,
     model: Model = "netflix-8",
-    teacher: Annotated[str, Option(help="Only measured, for its line in TensorBoard.")] = "greedy",
-    budget: Budget = 5,
+    teacher: Annotated[
+        str | None, Option(help="An agent to compare the policy with. It teaches nothing.", show_default=PLANNERS)
+    ] = None,
+    task: Task = None,
+    users: Users = None,
+    ratings: RatingsFile = None,
+    budget: Budget = None,
+    screen: Screen = 1,
+    patience: Patience = None,
     steps: Steps = None,
     minutes: Minutes = None,
     width: Width = None,
@@ -71,50 +136,121 @@ def ppo(
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Train MaskablePPO from scratch."""
-    from coldstart_gym.experiments.training import train_ppo
+    """Train a network from the reward alone, with MaskablePPO."""
+    from coldstart_gym.experiments import training
 
-    run: dict[str, Any] = {"teacher": teacher, "budget": budget, "steps": steps, "minutes": minutes, "width": width}
-    run |= {"seed": seed, "device": device, "workers": workers, "scheduler": scheduler, "progress": True}
-    _report(lambda: train_ppo(coldstart_gym.load_model(model, answers=answers, unseen=unseen), out, **run), as_json)
+    with _resumable():
+        outcome = training.train_ppo(
+            with_answers(model, answers, unseen),
+            out,
+            teacher=teacher,
+            task=task,
+            users=users,
+            ratings=ratings,
+            budget=budget,
+            screen=screen,
+            patience=patience,
+            steps=steps,
+            minutes=minutes,
+            width=width,
+            seed=seed,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
+            progress=True,
+        )
+    _print(outcome, as_json)
 
 
 @app.command()
 def export(
     dataset: Annotated[str, Option(metavar="ID", help="The new data set's Minari id, such as coldstart/greedy-v0.")],
     model: Model = "netflix-8",
-    agent: Annotated[str, Option(help="A name, a policy file or module:function.")] = "greedy",
-    budget: Budget = 5,
-    episodes: Annotated[int, Option(help="Users to meet.")] = 1000,
-    observation: Annotated[str, Option(help="full, belief or answers.")] = "full",
-    reward: Annotated[str, Option(help="accuracy or confidence.")] = "accuracy",
+    agent: Annotated[
+        str | None, Option(help="Who asks: an agent's name, a policy file or module:name.", show_default=PLANNERS)
+    ] = None,
+    task: Task = None,
+    users: Users = None,
+    ratings: RatingsFile = None,
+    split: Annotated[
+        str | None, Option(help="Which users are recommended to: train, validation or test.", show_default="train")
+    ] = None,
+    budget: Budget = None,
+    screen: Screen = 1,
+    patience: Patience = None,
+    episodes: Annotated[int, Option(help="How many interviews to record.")] = 1000,
+    epsilon: Annotated[float, Option(help="The share of the turns in which a random question is asked.")] = 0.0,
+    observation: Annotated[
+        str | None,
+        Option(help="The layout: full, belief, answers or history.", show_default="the environment's own"),
+    ] = None,
+    reward: Annotated[
+        str | None,
+        Option(
+            help="accuracy or confidence to identify; final or dense to recommend.", show_default="the first of each"
+        ),
+    ] = None,
     answers: Answers = None,
     unseen: Unseen = None,
     seed: Seed = 0,
 ) -> None:
-    """Save an agent's episodes as a Minari data set."""
-    from coldstart_gym.experiments.training import export_minari
+    """Save an agent's interviews as a Minari data set, for offline reinforcement learning."""
+    from coldstart_gym.experiments import training
 
-    loaded = coldstart_gym.load_model(model, answers=answers, unseen=unseen)
-    layout: dict[str, Any] = {"budget": budget, "observation": observation, "reward": reward}
-    saved = export_minari(loaded, dataset, agent, episodes=episodes, seed=seed, progress=True, **layout)
+    saved = training.export_minari(
+        with_answers(model, answers, unseen),
+        dataset,
+        agent,
+        task=task,
+        users=users,
+        ratings=ratings,
+        split=split,
+        budget=budget,
+        screen=screen,
+        patience=patience,
+        episodes=episodes,
+        epsilon=epsilon,
+        seed=seed,
+        observation=observation,
+        reward=reward,
+        progress=True,
+    )
     folder = Path(saved.spec.data_path).parent
     print(printable(f"{dataset}: {saved.total_episodes:,} episodes, {saved.total_steps:,} steps, in {folder}"))
 
 
-def _report(train: Callable[[], "Outcome"], as_json: bool) -> None:
-    from coldstart_gym.experiments.reporting.report import print_json
+def with_answers(model: str, answers: str | None, unseen: bool | None) -> "ModelLike":
+    """The command's model with another kind of answer, if one was asked for."""
+    from coldstart_gym.data.models import load_model
 
+    if answers is None and unseen is None:
+        return model
+    return load_model(model, answers=answers, unseen=unseen)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """Say how to go on after Ctrl-C, and keep a full disk to one line of error."""
     usual_hook = threading.excepthook
-    # On a full disk TensorBoard's thread prints a traceback, and then hands the same error to this one.
-    threading.excepthook = lambda failure: None if isinstance(failure.exc_value, OSError) else usual_hook(failure)
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        # TensorBoard's thread would print a traceback, and then hand the same error to the main thread.
+        if not isinstance(failure.exc_value, OSError):
+            usual_hook(failure)
+
+    threading.excepthook = hook
     try:
-        outcome = train()
+        yield
     except KeyboardInterrupt:
         print("interrupted: the same command goes on from the last checkpoint", file=sys.stderr)
-        raise Exit(130) from None
+        raise Exit(INTERRUPTED) from None
     finally:
         threading.excepthook = usual_hook
+
+
+def _print(outcome: "Outcome", as_json: bool) -> None:
+    from coldstart_gym.experiments.reporting.report import print_json
+
     if as_json:
         print_json(outcome.row())
     else:

@@ -1,55 +1,66 @@
-"""Imitation: the student learns the teacher's scores on the states that the student reaches (DAgger)."""
+"""Imitation: the student learns the teacher's preferences in the states that the student reaches (DAgger)."""
+
+import math
 
 import numpy as np
 import torch
 
-from coldstart_gym.agents.learned.network import feature_count
+from coldstart_gym._util.arrays import Ints
+from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.evaluation.shards import Arrays
-from coldstart_gym.experiments.training.learner import descend, log_chances, optimised_tensors
-from coldstart_gym.experiments.training.practice import FAVOURITES
-from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.experiments.training.designs import Design
+from coldstart_gym.experiments.training.layers import masked
+from coldstart_gym.experiments.training.learner import descend, optimised_tensors
+from coldstart_gym.experiments.training.practice import label_width
 
 MEMORY = 32_768  # the latest labelled states, which batches are drawn from
 BATCH = 256
-RATE = 6e-3
 
 
 class Imitation:
-    """Cross-entropy against the teacher's soft scores. A slow teacher's labels are few, so each is used more often."""
+    """Cross-entropy against the teacher's soft labels. A slow teacher gives few, so each is used more often."""
 
-    def __init__(self, model: UserModel, student: torch.nn.Module, device: torch.device) -> None:
-        self.student, self.device = student, device
+    def __init__(self, setting: Setting, design: Design, student: torch.nn.Module, device: torch.device) -> None:
+        self.design = design
+        self.student = student
+        self.device = device
         self.optimizer = torch.optim.Adam(student.parameters(), betas=(0.9, 0.99), fused=True)
-        questions = len(model.questions)
+        question_count = len(setting.model.questions)
+        labels = label_width(question_count, setting.screen)
         self.memory: Arrays = {
-            "inputs": np.zeros((MEMORY, feature_count(group_model_of(model).groups)), np.float32),
-            "open": np.zeros((MEMORY, -(-questions // 8)), np.uint8),
-            "favourites": np.zeros((MEMORY, min(FAVOURITES, questions)), np.int32),
-            "shares": np.zeros((MEMORY, min(FAVOURITES, questions)), np.float32),
+            "inputs": np.zeros((MEMORY, design.input_width), np.float32),
+            "open": np.zeros((MEMORY, math.ceil(question_count / 8)), np.uint8),
+            "favourites": np.zeros((MEMORY, labels), np.int32),
+            "shares": np.zeros((MEMORY, labels), np.float32),
         }
-        self.seen = np.zeros(1, np.int64)
+        self.states_met = np.zeros(1, np.int64)  # an array, so that a checkpoint can write into it
 
     def learn(self, shards: list[Arrays], rng: np.random.Generator, progress: float) -> dict[str, float]:
-        """Remember the shards' labels, then train on one batch for each of their turns."""
+        """Remember the shards' labels, then train on some batches for each of their turns."""
         for shard in shards:
             self._remember(shard)
-        rate, turns = RATE * (1 - progress), sum(len(shard["asked"]) for shard in shards)
-        batches = rng.integers(min(self.seen.item(), MEMORY), size=(turns, BATCH))
-        return {"loss": float(np.mean([descend(self.optimizer, self._loss(rows), rate) for rows in batches]))}
+        learning_rate = self.design.imitation_rate * (1 - progress)
+        batch_count = self.design.batches_per_turn * sum(len(shard["taken"]) for shard in shards)
+        batches = rng.integers(min(self.states_met.item(), MEMORY), size=(batch_count, BATCH))
+        losses = [descend(self.optimizer, self._loss(rows), learning_rate) for rows in batches]
+        return {"loss": float(np.mean(losses))}
 
     def tensors(self) -> list[torch.Tensor]:
-        return [*optimised_tensors(self.optimizer), *map(torch.from_numpy, (self.seen, *self.memory.values()))]
+        """As in `Learner`."""
+        arrays = (self.states_met, *self.memory.values())
+        return [*optimised_tensors(self.optimizer), *map(torch.from_numpy, arrays)]
 
     def _remember(self, shard: Arrays) -> None:
-        rows = (self.seen + np.arange(shard["asked"].size)) % MEMORY
+        rows = (self.states_met + np.arange(len(shard["inputs"]))) % MEMORY
+        states = shard | {"inputs": self.design.scaled(shard["inputs"])}
         for name, array in self.memory.items():
-            array[rows] = shard[name].reshape(len(rows), -1)
-        self.seen += len(rows)
+            array[rows] = states[name]
+        self.states_met += len(rows)
 
-    def _loss(self, rows: np.ndarray) -> torch.Tensor:
-        inputs, favourites, shares = (
-            torch.as_tensor(self.memory[name][rows], device=self.device) for name in ("inputs", "favourites", "shares")
-        )
-        chances = log_chances(self.student(inputs), self.memory["open"][rows])
-        return -(chances.gather(1, favourites.long()) * shares).sum() / len(rows)
+    def _loss(self, rows: Ints) -> torch.Tensor:
+        logits = masked(self.student(self._recall("inputs", rows)), self.memory["open"][rows])
+        log_probabilities = logits.log_softmax(1).gather(1, self._recall("favourites", rows).long())
+        return -(log_probabilities * self._recall("shares", rows)).sum() / len(rows)
+
+    def _recall(self, name: str, rows: Ints) -> torch.Tensor:
+        return torch.as_tensor(self.memory[name][rows], device=self.device)

@@ -1,5 +1,6 @@
 """Practice interviews: the student asks, and a teacher may say what it would have asked. No torch is needed here."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,16 +8,16 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, Masks
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.learned.network import Network, features
+from coldstart_gym._util.randomness import fold_each, seed_key
+from coldstart_gym.agents.base import Agent
+from coldstart_gym.agents.learned.network import Network
+from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.evaluation.shards import Arrays
-from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.fitted import group_model_of
-from coldstart_gym.models.groups.users import KEY, cohort_of
+from coldstart_gym.interfaces import Cohort, State
 
 SHARD_USERS = 128
-FAVOURITES = 32  # of the teacher's scores for a state, the greatest so many are kept
+FAVOURITES = 32  # of the teacher's preferences in a state, the greatest so many are kept
 # Logits are multiplied by this in practice. A trained policy takes its best question, and a gradient for a policy that
 # strays far from it would learn to repair mistakes that it will never make.
 SHARPNESS = 3
@@ -24,84 +25,159 @@ LONGEST_SHARE = 1 / 3  # of all steps, set aside for the longest budget
 
 
 class Shard(NamedTuple):
-    """Some new users, who all get the same budget."""
+    """Some users, drawn under a seed, who all get the same budget."""
 
     users: int
     budget: int
     seed: int
 
 
-def draw_shards(rng: np.random.Generator, count: int, users: int, longest: int) -> list[Shard]:
-    """Shards with budgets up to `longest`. Beside the longest's own share, every budget gets as many steps."""
+def draw_shards(rng: np.random.Generator, count: int, users: int, setting: Setting) -> list[Shard]:
+    """Shards with every budget up to the setting's. Beside the longest's own share, each gets as many steps.
+
+    Impatient users shorten the interviews by themselves, and all get the whole budget.
+    """
+    longest = setting.budget
+    if setting.patience is not None:
+        return [Shard(users, longest, int(rng.integers(2**63))) for _ in range(count)]
     budgets = np.arange(1, longest + 1)
-    odds = ((1 - LONGEST_SHARE) / longest + LONGEST_SHARE * (budgets == longest)) / budgets
-    chosen = np.searchsorted(odds.cumsum() / odds.sum(), (rng.permutation(count) + rng.random()) / count)
-    return [Shard(users, int(budget), int(rng.integers(2**63))) for budget in budgets[chosen.clip(max=longest - 1)]]
+    step_shares = np.full(longest, (1 - LONGEST_SHARE) / longest)
+    step_shares[-1] += LONGEST_SHARE
+    cumulative = np.cumsum(step_shares / budgets)
+    evenly_spread = (rng.permutation(count) + rng.random()) / count
+    chosen = np.searchsorted(cumulative / cumulative[-1], evenly_spread)
+    return [Shard(users, int(budget), int(rng.integers(2**63))) for budget in budgets[chosen]]
+
+
+def begin_shard(setting: Setting, shard: Shard) -> tuple[Episodes, Cohort, Ints]:
+    """The shard's episodes, its users, and a number for each that keys an agent's random draws."""
+    keys = fold_each(seed_key(shard.seed), np.arange(shard.users))
+    episodes = Episodes.begin(
+        setting.model, shard.budget, shard.users, screen=setting.screen, patience=setting.patience, keys=keys
+    )
+    return episodes, setting.users.sample(keys), keys.view(np.int64)
 
 
 @dataclass(frozen=True)
 class Practice:
-    """The job behind a round's shards. The student draws each question from its own softmax.
+    """The job behind a round's shards. The student draws each turn from its own softmax.
 
-    It returns, for T turns and B users:
-        inputs [T, B, F], open [T, B, Q / 8] (the mask as bits), asked [T, B]: each turn as the student met it.
-        confidence [T + 1, B]: the top probability before each turn, and at the end.
-        favourites, shares [T, B, K]: the teacher's best questions and their scores, if there is a teacher.
+    Of B users and T turns, N turns are taken, since users may leave. They are listed turn by turn. The job returns:
+        taken [T, B]: whether the user was still there.
+        inputs [N, F], open [N, Q / 8] (the mask as bits), asked [N, screen]: each turn as the student met it.
+        favourites, shares [N, K]: the teacher's best questions and its preferences for them, if there is a teacher.
+        progress [T + 1, B]: the task's progress before each turn and at the end, if there is none.
     """
 
-    model: UserModel
+    setting: Setting
     student: Network
     teacher: Agent | None = None
 
     def __call__(self, shard: Shard) -> Arrays:
-        users = group_model_of(self.model).simulated_users()
         rng = np.random.default_rng(shard.seed)
-        keys = users.panel(shard.users, shard.seed).cohort[:, KEY]
-        cohort = cohort_of(keys, rng.choice(len(users.shares), shard.users, p=users.shares))
-        numbers = rng.integers(2**62, size=shard.users)
-        turns: list[Arrays] = []
+        episodes, cohort, numbers = begin_shard(self.setting, shard)
+        turns = defaultdict(list)
 
         def act(state: State) -> Ints:
-            inputs = features(state.belief, state.left)
-            asked = sample(SHARPNESS * self.student.logits(inputs), state.mask, rng.random(shard.users))
-            turn: Arrays = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
-            turns.append(turn | self._labels(state))
-            return asked
+            rows = np.flatnonzero(~episodes.ended)
+            turn = self._take_turn(select_users(state, rows), rng)
+            for name, array in turn.items():
+                turns[name].append(array)
+            questions = np.zeros((shard.users, state.screen), np.int64)
+            questions[rows] = turn["asked"]
+            return questions[:, 0] if state.screen == 1 else questions
 
-        episodes = Episodes.begin(self.model, shard.budget, shard.users)
-        confidence = [state.belief.max(1) for state in episodes.play(act, users, cohort, numbers)]
-        arrays = {name: np.stack([turn[name] for turn in turns]) for name in turns[0]}
-        return arrays | {"confidence": np.stack(confidence)}
+        present = []
+        progress = [np.zeros(shard.users)]
+        changed = np.arange(shard.users)
+        for state in episodes.play(act, self.setting.users, cohort, numbers):
+            if self.teacher is None:
+                progress.append(progress[-1].copy())
+                progress[-1][changed] = self._progress(select_users(state, changed), cohort[changed])
+            if episodes.ended.all():
+                break
+            present.append(~episodes.ended)
+            changed = np.flatnonzero(present[-1])
 
-    def _labels(self, state: State) -> Arrays:
+        arrays = {name: np.concatenate(parts) for name, parts in turns.items()}
+        arrays["taken"] = np.stack(present)
         if self.teacher is None:
-            return {}
-        users = len(state.users)
-        if not state.questions.size:  # all users are alike, and the opening is a search's dearest question
-            state = Episodes.begin(self.model, state.left, 1).state(state.users[:1])
-        scores = self.teacher.preferences(state)
-        favourites = np.argpartition(scores, -min(FAVOURITES, scores.shape[1]), axis=1)[:, -FAVOURITES:]
-        shares = np.take_along_axis(scores * state.mask, favourites, axis=1)
-        labels = {"favourites": favourites.astype(np.int32), "shares": shares / shares.sum(1, keepdims=True).clip(1e-9)}
-        return {name: np.broadcast_to(array, (users, array.shape[1])) for name, array in labels.items()}
+            arrays["progress"] = np.stack(progress[1:])
+        return arrays
+
+    def _take_turn(self, state: State, rng: np.random.Generator) -> Arrays:
+        inputs = self.student.inputs(state)
+        logits = SHARPNESS * self.student.perceptron(inputs)
+        asked = sample(logits, state.mask, rng.random((state.screen, len(inputs))))
+        turn: Arrays = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
+        if self.teacher is None:
+            return turn
+        if state.questions.size or (inputs != inputs[0]).any():
+            return turn | _labels(self.teacher, state)
+        # All users are still alike, and the opening is a search's dearest question.
+        labels = _labels(self.teacher, select_users(state, np.arange(1)))
+        return turn | {name: array.repeat(len(inputs), axis=0) for name, array in labels.items()}
+
+    def _progress(self, state: State, cohort: Cohort) -> Floats:
+        """[B] with 0 for a user who cannot be judged."""
+        return np.nan_to_num(np.asarray(self.setting.task.progress(state.beliefs, cohort), np.float64))
+
+
+def select_users(state: State, rows: Ints) -> State:
+    """The state of the users in `rows`, which are in rising order."""
+    if len(rows) == len(state.mask):
+        return state
+    arrays = {name: value[rows] for name, value in state._asdict().items() if isinstance(value, np.ndarray)}
+    return state._replace(beliefs=state.beliefs.select(rows), **arrays)
 
 
 def sample(logits: Floats32, mask: Masks, quantiles: Floats) -> Ints:
-    """[B] an open question for each user, drawn from the softmax of `logits` [B, Q], which are overwritten."""
+    """[B, K] open questions, drawn without replacement from the softmax of `logits` [B, Q], which are overwritten.
+
+    Args:
+        quantiles: [K, B] uniform random numbers.
+    """
+    rows = np.arange(len(logits))
     np.putmask(logits, mask == 0, -np.inf)
-    logits -= logits.max(1, keepdims=True)
-    odds = np.exp(logits, out=logits)
-    return _draw_each(odds, quantiles * odds.sum(1))
+    draws = []
+    for quantile in quantiles:
+        logits -= logits.max(1, keepdims=True)
+        weights = np.exp(logits)
+        questions = _first_past(weights, quantile * weights.sum(1))
+        logits[rows, questions] = -np.inf
+        draws.append(questions)
+    return np.stack(draws, axis=1)
+
+
+def _labels(teacher: Agent, state: State) -> Arrays:
+    """The teacher's favourite questions and their shares, each [B, K]. The tiles of its screen share equally."""
+    if state.screen == 1:
+        preferences = teacher.preferences(state) * state.mask
+    else:
+        preferences = np.zeros(state.mask.shape, np.float32)
+        np.put_along_axis(preferences, teacher.screen(state, state.screen), 1, axis=1)
+    count = label_width(preferences.shape[1], state.screen)
+    favourites = np.argpartition(preferences, -count, axis=1)[:, -count:]
+    shares = np.take_along_axis(preferences, favourites, axis=1)
+    totals = shares.sum(1, keepdims=True).clip(np.finfo(np.float32).tiny)
+    return {"favourites": favourites.astype(np.int32), "shares": shares / totals}
+
+
+def label_width(question_count: int, screen: int) -> int:
+    """K, how many of the teacher's preferences are kept."""
+    return min(max(FAVOURITES, screen), question_count)
 
 
 @kernel
-def _draw_each(odds: Floats32, thresholds: Floats) -> Ints:
-    questions = np.zeros(len(odds), np.int64)
-    for row in range(len(odds)):
+def _first_past(weights: Floats32, thresholds: Floats) -> Ints:
+    """[B] where each row's running sum passes its threshold. Despite rounding, that is never a weight of zero."""
+    questions = np.zeros(len(weights), np.int64)
+    for row in range(len(weights)):
         total = 0.0
-        for question in range(odds.shape[1]):
-            if odds[row, question] > 0:
-                questions[row], total = question, total + odds[row, question]
+        for question in range(weights.shape[1]):
+            if weights[row, question] > 0:
+                questions[row] = question
+                total += weights[row, question]
                 if total > thresholds[row]:
                     break
     return questions

@@ -1,171 +1,204 @@
-"""A training run, whatever the learner: its length, checkpoints, TensorBoard log and policy file."""
+"""A training run, whatever the learner: its rounds, checkpoints, TensorBoard log and policy file."""
 
 import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
-from torch.utils.tensorboard import SummaryWriter
 
 from coldstart_gym._util.archive import PathLike, read_archive
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.learned import network
+from coldstart_gym.agents.learned import policy_file
 from coldstart_gym.agents.learned.policy import NetworkAgent
-from coldstart_gym.data.models import ModelLike, load_model
-from coldstart_gym.episodes import checked_budget
-from coldstart_gym.experiments.evaluation.entrants import as_agent
-from coldstart_gym.experiments.evaluation.evaluator import evaluate
-from coldstart_gym.experiments.evaluation.groups import GroupResult
+from coldstart_gym.experiments.evaluation.evaluator import evaluate_setting
+from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.reporting import report
-from coldstart_gym.experiments.training.checkpoints import Position, restore_checkpoint, save_checkpoint
+from coldstart_gym.experiments.training.checkpoints import restore_checkpoint, save_checkpoint
+from coldstart_gym.experiments.training.curves import Curves
+from coldstart_gym.experiments.training.designs import Design, ItemDesign
+from coldstart_gym.experiments.training.environments import Environment, agent_for, default_planner
+from coldstart_gym.experiments.training.group_design import GroupDesign
 from coldstart_gym.experiments.training.learner import Learner, checked_device
+from coldstart_gym.experiments.training.length import Length, Position
 from coldstart_gym.experiments.training.outcome import Outcome
-from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.users import ReplayedUsers
 
-DEFAULT_MINUTES = 2.0
 CHECKPOINT_SECONDS = 10.0
-LOG_POINTS = 50
-WATCHED_USERS = 4096  # behind each logged accuracy
-TEACHER_TURNS = 160  # times its block of users: what a slow teacher is asked, to measure its accuracy
+MAX_WIDTH = 2048
+TEACHER_TURNS = 160  # times its block of users: the most that a slow teacher is asked, to measure its score
+LEAST_TEACHER_USERS = 32
+
+
+class Purpose(IntEnum):
+    """Each has a random stream of its own."""
+
+    WEIGHTS = 0
+    WATCHED_USERS = 1
+    ROUNDS = 2
 
 
 class Run:
-    """The settings that all learners share. A step is one question put to one simulated user.
+    """What all learners share.
 
     Args:
         out: the policy file, written at the end. `OUT.logs` gets TensorBoard's files, and `OUT.checkpoint` lets the
             same call go on after an interruption.
-        teacher: an agent's name, with any options. Its accuracy is logged as a line.
-        steps, minutes: the length, as one or the other. The last round may pass it. With `steps`, the same seed on the
-            same machine gives the same policy, whatever the workers and interruptions.
-        device: where torch trains. Users are simulated on the CPU.
+        teacher: an agent's name, with any options. By default `greedy` for naming the group, and `taste` for
+            recommending. Its score is logged as a line.
+        width: of the network's first hidden layer.
+        device: where torch trains. Users and teachers stay on the CPU.
+
+    Attributes:
+        setting: what is trained on.
+        watched: the same with users who are never trained on: the validation split, or other simulated ones.
     """
 
     def __init__(
         self,
-        model: ModelLike,
+        environment: Environment,
         out: PathLike,
-        teacher: str,
-        budget: int,
-        steps: int | None,
-        minutes: float | None,
+        teacher: str | None,
+        length: Length,
+        width: int | None,
         seed: int,
         device: str,
         workers: int | None,
         scheduler: str | None,
     ) -> None:
-        self.model, self.out = load_model(model), _checked_out(out)
-        self.budget, self.seed = checked_budget(self.model, budget), whole_number("seed", seed, 0)
-        self.steps, self.minutes = _checked_length(steps, minutes)
-        self.device, self.workers, self.scheduler = checked_device(device), workers, scheduler
-        self.checkpoint, self.logs = Path(f"{out}.checkpoint"), Path(f"{out}.logs")
-        self.teacher_name, self.teacher = str(teacher), as_agent(teacher, self.model, budget, seed)
+        if "replay" in environment.keywords:
+            raise InputError("naming the group is learnt from simulated users: leave out the ratings, or recommend")
+        if width is not None:
+            whole_number("width", width, 1, MAX_WIDTH)
+        self.out = _checked_out(out)
+        self.checkpoint = Path(f"{out}.checkpoint")
+        self.logs = Path(f"{out}.logs")
+        self.length = length
+        self.seed = whole_number("seed", seed, 0)
+        self.device = checked_device(device)
+        self.workers = workers
+        self.scheduler = scheduler
+
+        self.environment = environment
+        self.setting = environment.setting()
+        self.design: Design
+        if environment.recommends:
+            self.watched = environment.with_keywords(split="validation").setting()
+            self.design = ItemDesign(self.setting, width)
+        else:
+            self.watched = self.setting
+            self.design = GroupDesign(self.setting, width)
+        self.teacher_name = str(teacher or default_planner(self.setting))
+        self.teacher = agent_for(self.teacher_name, self.setting, seed)
         if not self.teacher.stateless:
-            raise InputError(f"{teacher} cannot teach: name one of the package's agents, such as greedy or uct")
+            raise InputError(f"{teacher} cannot teach: name one of the package's agents, such as greedy or taste")
 
-    def train(self, build: Callable[[], Learner], own_settings: dict[str, Any], progress: bool) -> Outcome:
+    def train(self, build: Callable[[], Learner], own_settings: dict[str, Any], show_progress: bool) -> Outcome:
         """Run the learner that `build` makes to the end, from the checkpoint if there is one."""
-        settings = own_settings | {"model_hash": self.model.fingerprint, "teacher": self.teacher_name}
-        settings |= {"budget": self.budget, "steps": self.steps, "minutes": self.minutes, "seed": self.seed}
-        with _repeatable(int(self._rng(0).integers(2**63))):
+        settings = own_settings | self._settings()
+        with _repeatable(int(self._rng(Purpose.WEIGHTS).integers(2**63))):
             learner = build()
-            tensors = learner.tensors()
-            position = (
-                restore_checkpoint(self.checkpoint, settings, tensors) if self.checkpoint.exists() else Position()
-            )
-            resumed_at, saved = position.steps, -math.inf
+            position = self._resume(settings, learner)
+            resumed_at = position.steps
             label = f"resuming at step {resumed_at:,}" if resumed_at else "training"
-            with report.progress(label, 1, show=progress) as advance, self._log(resumed_at) as log:
-                advance(self._progress(position))
+            with report.progress(label, 1, show=show_progress) as advance, Curves(self.logs, resumed_at) as curves:
+                done = self.length.progress(position)
+                advance(done)
                 teacher = self._score_teacher()
-                for figures, gain, due in self._rounds(learner, position):
-                    if due:
-                        log(position.steps, figures, policy := self._score(learner), teacher)
-                    if time.monotonic() - saved >= CHECKPOINT_SECONDS and self._progress(position) < 1:
-                        save_checkpoint(self.checkpoint, settings, position, tensors)
-                        saved = time.monotonic()
-                    advance(gain)
-        learner.network().save(self.out, self.model, self.budget, settings)
+                for figures in self._rounds(learner, position, settings):
+                    before = done
+                    done = self.length.progress(position)
+                    points = self.design.logged_points
+                    if position.rounds == 1 or int(done * points) > int(before * points):
+                        policy = self._score_policy(learner)
+                        curves.add(position.steps, figures, policy, teacher)
+                    advance(done - before)
+
+        questions = self.setting.budget * self.setting.screen
+        policy_file.save_network(self.out, learner.network(), self.setting.model, questions, settings)
         self.checkpoint.unlink(missing_ok=True)
-        length = position.steps, position.milliseconds / 1000, resumed_at
-        return Outcome(self.model, self.budget, self.out, self.logs, *length, policy, teacher)
+        seconds = position.milliseconds / 1000
+        return Outcome(self.watched, self.out, self.logs, position.steps, seconds, resumed_at, policy, teacher)
 
-    def _rounds(self, learner: Learner, position: Position) -> Iterator[tuple[dict[str, float], float, bool]]:
-        """Advance `position` by rounds. Each gives its figures, its share of the run, and whether to log it."""
-        began, before = time.monotonic() - position.milliseconds / 1000, self._progress(position)
-        if before >= 1:
+    def _settings(self) -> dict[str, Any]:
+        """What must stay the same for a run to resume."""
+        setting = self.setting
+        settings = {
+            "model_hash": setting.model.fingerprint,
+            "teacher": self.teacher_name,
+            "budget": setting.budget,
+            "steps": self.length.steps,
+            "minutes": self.length.minutes,
+            "width": self.design.hidden_widths[0],
+            "seed": self.seed,
+        }
+        if isinstance(self.design, ItemDesign):
+            settings |= {"screen": setting.screen, "patience": setting.patience, "users": setting.users.description}
+        if isinstance(setting.users, ReplayedUsers):
+            matrix = setting.users.matrix
+            settings["ratings_hash"] = joblib.hash((matrix.indptr, matrix.indices, matrix.data))
+        return settings
+
+    def _resume(self, settings: dict[str, Any], learner: Learner) -> Position:
+        tensors = learner.tensors()  # also without a checkpoint, since the first call sets the optimizers up
+        if not self.checkpoint.exists():
+            return Position()
+        position = restore_checkpoint(self.checkpoint, settings, tensors)
+        if self.length.progress(position) >= 1:
             raise InputError(f"{self.checkpoint} is damaged (it is past the run's end): delete it to start again")
-        while before < 1:
-            start = time.monotonic()
-            steps, figures = learner.learn(self._rng(2, position.rounds), before)
-            figures["steps_per_second"] = steps / max(time.monotonic() - start, 1e-6)
-            position.rounds, position.steps = position.rounds + 1, position.steps + steps
-            position.milliseconds = int(1000 * (time.monotonic() - began))
-            after = self._progress(position)
-            yield figures, after - before, not before or int(after * LOG_POINTS) > int(before * LOG_POINTS)
-            before = after
+        return position
 
-    def _progress(self, position: Position) -> float:
-        done, length = (position.milliseconds, 60_000 * self.minutes) if self.minutes else (position.steps, self.steps)
-        return float(min(done, length or 1) / (length or 1))
+    def _rounds(self, learner: Learner, position: Position, settings: dict[str, Any]) -> Iterator[dict[str, float]]:
+        """Advance `position` to the end, yielding each round's figures. Checkpoints are saved between rounds."""
+        run_began = time.monotonic() - position.milliseconds / 1000
+        last_saved = -math.inf
+        while True:
+            round_began = time.perf_counter()
+            steps, figures = learner.learn(self._rng(Purpose.ROUNDS, position.rounds), self.length.progress(position))
+            position.rounds += 1
+            position.steps += steps
+            position.milliseconds = int(1000 * (time.monotonic() - run_began))
+            yield figures | {"steps_per_second": steps / (time.perf_counter() - round_began)}
+            if self.length.progress(position) >= 1:
+                return
+            if time.monotonic() - last_saved >= CHECKPOINT_SECONDS:
+                save_checkpoint(self.checkpoint, settings, position, learner.tensors())
+                last_saved = time.monotonic()
 
-    def _rng(self, *purpose: int) -> np.random.Generator:
+    def _rng(self, purpose: Purpose, *numbers: int) -> np.random.Generator:
         """Every user's seed comes from here, so training never meets the users of a seed that a person would pick."""
-        return np.random.default_rng([self.seed, *purpose])
+        return np.random.default_rng([self.seed, int(purpose), *numbers])
 
-    def _score(self, learner: Learner) -> GroupResult:
-        agent = NetworkAgent(self.model, self.budget, network=learner.network())
-        return self._evaluate("policy", agent, WATCHED_USERS, workers=1)
+    def _score_policy(self, learner: Learner) -> Result:
+        agent = NetworkAgent(self.setting.model, self.teacher.budget, network=learner.network())
+        return self._score("policy", agent, self.design.watched_users, workers=1, scheduler=None)
 
-    def _score_teacher(self) -> GroupResult:
-        users = min(
-            max(TEACHER_TURNS * self.teacher.block // self.budget, group_model_of(self.model).groups), WATCHED_USERS
+    def _score_teacher(self) -> Result:
+        affordable = max(TEACHER_TURNS * self.teacher.block // self.setting.budget, LEAST_TEACHER_USERS)
+        users = min(affordable, self.design.watched_users)
+        return self._score(self.teacher_name, self.teacher, users, self.workers, self.scheduler)
+
+    def _score(self, label: str, agent: Agent, users: int, workers: int | None, scheduler: str | None) -> Result:
+        seed = int(self._rng(Purpose.WATCHED_USERS).integers(2**63))
+        results = evaluate_setting(
+            self.watched, {label: agent}, seed, sample=users, workers=workers, scheduler=scheduler
         )
-        return self._evaluate(self.teacher_name, self.teacher, users, workers=self.workers, scheduler=self.scheduler)
-
-    def _evaluate(self, label: str, agent: Agent, users: int, **where: Any) -> GroupResult:
-        seed = int(self._rng(1).integers(2**63))
-        result: GroupResult = evaluate(self.model, {label: agent}, self.budget, users, seed, **where)[label]
+        result: Result = results[label]
         return result
-
-    @contextmanager
-    def _log(self, steps: int) -> Iterator[Callable[[int, dict[str, float], GroupResult, GroupResult], None]]:
-        """Two TensorBoard runs with the same tags, so that the teacher is a line in the policy's charts."""
-        # What an earlier run logged past this step is hidden.
-        ours, theirs = (SummaryWriter(self.logs / name, purge_step=steps + 1) for name in ("policy", "teacher"))
-
-        def log(step: int, figures: dict[str, float], policy: GroupResult, teacher: GroupResult) -> None:
-            for writer, result, own in ((ours, policy, figures), (theirs, teacher, {})):
-                scores = {"accuracy": result.accuracy.mean, "claimed_accuracy": result.claimed_accuracy.mean}
-                for tag, value in (scores | own).items():
-                    writer.add_scalar(tag, value, step)
-                writer.flush()
-
-        with ours, theirs:
-            yield log
-
-
-def _checked_length(steps: int | None, minutes: float | None) -> tuple[int | None, float | None]:
-    if steps is not None and minutes is not None:
-        raise InputError("give the run's length in steps or in minutes, not both")
-    if steps is not None:
-        return whole_number("steps", steps, 1), None
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise InputError(f"minutes must be a number above 0, not {minutes}")
-    return None, float(minutes or DEFAULT_MINUTES)
 
 
 def _checked_out(out: PathLike) -> Path:
     """`out`, unless writing there would destroy something other than an older policy."""
     if Path(out).exists():
         try:
-            read_archive(out, "policy", network.FORMAT_VERSION)
+            read_archive(out, policy_file.KIND, policy_file.LATEST_VERSION)
         except (InputError, IsADirectoryError):
             raise InputError(f"{out} exists and is not a policy file: give another name") from None
     return Path(out)

@@ -8,14 +8,14 @@ import pytest
 from coldstart_gym import GroupModel, InputError, load_model
 from coldstart_gym._util.archive import read_archive, write_archive
 from coldstart_gym.agents import Interview, make_agent
-from coldstart_gym.agents.learned.network import features
-from coldstart_gym.agents.learned.policy import SHIPPED, SHIPPED_BUDGET
+from coldstart_gym.agents.learned.group_network import group_inputs
 from coldstart_gym.data.models import EMBEDDED_FOLDER
 from coldstart_gym.experiments import evaluate
 
 # For MODEL and up to three questions. Its logits are 0, 3, 2 and 1, and item 2 gains as much as 4 when group 0 leads.
 STORED = Path(__file__).parents[1] / "formats" / "policy-1.npz"
 MODEL = GroupModel([[1, 1, 1, 1], [5, 5, 5, 5]], np.ones((2, 4)), scale=(1, 5))
+GROUP_MODELS = [f"{family}-{groups}" for family in ("netflix", "jester", "goodreads") for groups in (4, 8, 16, 32)]
 
 
 def asked(agent, rating, **options):
@@ -34,7 +34,7 @@ def test_a_stored_policy_asks_its_best_open_question():
 
 
 def test_features_worked_by_hand():
-    inputs = features(np.array([[0.64, 0.32, 0.04, 0.0], [1.0, 0.0, 0.0, 0.0]]), 2)
+    inputs = group_inputs(np.array([[0.64, 0.32, 0.04, 0.0], [1.0, 0.0, 0.0, 0.0]]), 2)
     np.testing.assert_allclose((inputs[0, :4] + 1) / 4, [0.8, 0.32**0.5, 0.2, 0], atol=1e-6)
     np.testing.assert_allclose((inputs[:, 4:8] + 1) / 3, [[1, 1, 8**-0.5, 0], [1, 0, 0, 0]], atol=1e-6)
     assert inputs[0, 8:].tolist() == [0, 1, 1, 1, 1, 1]
@@ -73,18 +73,18 @@ def test_a_mangled_file_gets_a_clear_error_or_still_plays_by_the_rules(tmp_path)
     assert 100 < refused < 200
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", GROUP_MODELS)
 def test_a_shipped_policy_is_small_and_keeps_up_with_greedy(name, monkeypatch):
     monkeypatch.setattr("coldstart_gym.agents.groups.greedy.OPENING_INTERVIEWS", 50_000)
     assert (EMBEDDED_FOLDER / f"{name}.policy.npz").stat().st_size < 1_000_000
     results = evaluate(name, ["distilled", "greedy"], budget=5, users=8192, seed=5)
     assert results.difference("distilled", "greedy", "confidence").mean > -0.01
-    questions = evaluate(name, ["distilled"], budget=SHIPPED_BUDGET, users=64)["distilled"].questions
-    assert all(len(set(row)) == SHIPPED_BUDGET for row in questions.tolist())
+    questions = evaluate(name, ["distilled"], budget=25, users=64)["distilled"].questions
+    assert all(len(set(row)) == 25 for row in questions.tolist())
 
 
 def test_distilled_says_what_it_does_not_cover():
-    for model, budget in (("netflix-4", 5), (load_model("netflix-8", answers="likes"), 5), ("netflix-8", 26)):
+    for model, budget in ((MODEL, 3), (load_model("netflix-8", answers="likes"), 5), ("netflix-8", 26)):
         with pytest.raises(InputError, match="coldstart train distill"):
             make_agent("distilled", model, budget)
 

@@ -12,14 +12,18 @@ from typer.testing import CliRunner
 from coldstart_gym import GroupModel, InputError
 from coldstart_gym._util.archive import read_archive, write_archive
 from coldstart_gym.agents import make_agent
-from coldstart_gym.agents.learned.network import Network, feature_count, features
+from coldstart_gym.agents.learned.group_network import GroupNetwork, group_input_width, group_inputs
+from coldstart_gym.agents.learned.network import Perceptron
+from coldstart_gym.envs.setting import make_setting
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.experiments.bench.sb3 import sb3_rates
 from coldstart_gym.experiments.cli.main import app
 from coldstart_gym.experiments.training import distill, policy_gradient, runs, train_ppo
-from coldstart_gym.experiments.training.checkpoints import Position, restore_checkpoint
+from coldstart_gym.experiments.training.checkpoints import restore_checkpoint
 from coldstart_gym.experiments.training.distillation import Student
-from coldstart_gym.experiments.training.learner import exported, perceptron
+from coldstart_gym.experiments.training.group_design import GroupDesign
+from coldstart_gym.experiments.training.layers import linear_layers, log_probability, to_perceptron
+from coldstart_gym.experiments.training.length import Position
 from coldstart_gym.experiments.training.ppo import PPO
 from coldstart_gym.experiments.training.practice import Practice, Shard, draw_shards, sample
 
@@ -82,7 +86,7 @@ def test_seconds_of_training_beat_random_at_every_budget(arguments):
 
 
 def test_policy_gradient_improves_on_a_poor_teacher(monkeypatch):
-    monkeypatch.setattr(policy_gradient, "RATE", 3e-3)
+    monkeypatch.setattr(GroupDesign, "finetuning_rate", 3e-3)
     outcome = distill(MODEL, "policy.npz", teacher="uct:turns=1", budget=2, steps=100_000, finetune=0.999)
     assert outcome.policy.accuracy.low > outcome.teacher.accuracy.high + 0.2
 
@@ -148,6 +152,12 @@ def test_ctrl_c_keeps_the_old_policy_and_says_how_to_go_on(monkeypatch):
         ({"device": "meta"}, "--device cpu"),
         ({"teacher": "nobody"}, "neither a policy file nor an agent"),
         ({"teacher": "numpy:argmax"}, "cannot teach"),
+        ({"task": "win"}, "task must be one of"),
+        ({"task": "identify", "screen": 2}, "options of the task recommend"),
+        ({"users": "real"}, "real users need ratings"),
+        ({"users": "simulated", "ratings": "ratings.csv"}, "leave out one of the two"),
+        ({"task": "identify", "ratings": "ratings.csv"}, "learnt from simulated users"),
+        ({"width": 0}, "width must be"),
         ({"budget": 31}, "more than the 30"),
         ({"out": "model.npz"}, "not a policy file"),
         ({"out": "."}, "not a policy file"),
@@ -160,32 +170,53 @@ def test_a_mistake_is_refused_before_anything_is_written(options, message):
 
 
 def test_the_numpy_network_equals_the_torch_one():
-    layers, inputs = perceptron([feature_count(4), 8, 8, 30]), features(np.array([[0.1, 0.2, 0.3, 0.4]]), 2)
-    np.testing.assert_allclose(exported(layers).logits(inputs), layers(torch.tensor(inputs)).detach(), atol=1e-6)
+    layers = linear_layers([group_input_width(4), 8, 8, 30])
+    inputs = group_inputs(np.array([[0.1, 0.2, 0.3, 0.4]]), 2)
+    np.testing.assert_allclose(to_perceptron(layers)(inputs), layers(torch.tensor(inputs)).detach(), atol=1e-6)
 
 
 def test_sampling_follows_the_softmax_over_open_questions():
     logits, mask = np.tile(np.log(np.float32([1, 1e30, 3, 1])), (100, 1)), np.tile(np.int8([1, 0, 1, 0]), (100, 1))
-    assert np.bincount(sample(logits, mask, np.linspace(0, 1, 100)), minlength=4).tolist() == [25, 0, 75, 0]
+    first, second = sample(logits, mask, np.tile(np.linspace(0, 1, 100), (2, 1))).T
+    assert np.bincount(first, minlength=4).tolist() == [25, 0, 75, 0]
+    assert (first + second == 2).all()  # the second draw is the other open question
+
+
+def test_the_probability_of_a_screen_worked_by_hand():
+    logits = torch.tensor([[1.0, 2.0, 3.0, 4.0]]).log()
+    assert log_probability(logits, torch.tensor([[2]])).exp().item() == pytest.approx(3 / 10)
+    assert log_probability(logits, torch.tensor([[2, 0, 3]])).exp().item() == pytest.approx(3 / 10 * 1 / 7 * 4 / 6)
 
 
 def test_labels_are_the_teachers_scores_where_the_student_went():
-    stubborn = Network((np.zeros((feature_count(4), 30), np.float32),), (np.arange(30, dtype=np.float32) * 50,))
-    shard = Practice(MODEL, stubborn, make_agent("uct", MODEL, 3))(Shard(users=5, budget=3, seed=0))
-    assert shard["asked"].T.tolist() == [[29, 28, 27]] * 5
-    np.testing.assert_allclose(shard["shares"].sum(2), 1, rtol=1e-5)
-    assert not shard["shares"][2][shard["favourites"][2] >= 28].any()
-    assert shard["favourites"][0, 0, shard["shares"][0, 0].argmax()] < 6
+    layer = Perceptron((np.zeros((group_input_width(4), 30), np.float32),), (np.arange(30, dtype=np.float32) * 50,))
+    practice = Practice(make_setting(model=MODEL, budget=3), GroupNetwork(layer), make_agent("uct", MODEL, 3))
+    shard = practice(Shard(users=5, budget=3, seed=0))
+    assert shard["asked"].reshape(3, 5).T.tolist() == [[29, 28, 27]] * 5
+    np.testing.assert_allclose(shard["shares"].sum(1), 1, rtol=1e-5)
+    assert not shard["shares"][10:][shard["favourites"][10:] >= 28].any()
+    assert shard["favourites"][0, shard["shares"][0].argmax()] < 6
 
 
 def test_shorter_budgets_get_equal_numbers_of_steps():
-    budgets = np.array([shard.budget for shard in draw_shards(np.random.default_rng(0), 4000, 1, 4)])
+    shards = draw_shards(np.random.default_rng(0), 4000, 1, make_setting(model=MODEL, budget=4))
+    budgets = np.array([shard.budget for shard in shards])
     np.testing.assert_allclose(np.bincount(budgets, budgets)[1:] / budgets.sum(), np.array([1, 1, 1, 3]) / 6, atol=0.01)
 
 
 def test_advantages_worked_by_hand():
     gains = policy_gradient.advantages(np.array([[0.5], [0.75], [0.25]]))
-    assert gains[:, 0].tolist() == [0.25 - 0.5 * policy_gradient.TRACE, -0.5]
+    assert gains[:, 0].tolist() == [0.25 - 0.5 * policy_gradient.GAE_LAMBDA, -0.5]
+
+
+@pytest.mark.parametrize(("train", "method", "options"), [(distill, "distill", {"shards": 1}), (train_ppo, "ppo", {})])
+def test_an_interrupted_run_of_the_first_release_resumes(train, method, options):
+    # The samples are kept compressed, because most of a young run's memory is still zeros.
+    with np.load(STORED.with_name(f"checkpoint-1-{method}.compressed.npz")) as stored:
+        np.savez("unpacked.npz", **stored)
+    Path("unpacked.npz").rename("old.npz.checkpoint")
+    outcome = train("jester-4", "old.npz", budget=2, steps=12_000, width=4, **options)
+    assert 0 < outcome.resumed_at < 12_000 <= outcome.steps
 
 
 def test_a_stored_checkpoint_opens_and_a_mangled_one_gets_a_clear_error():

@@ -1,0 +1,110 @@
+"""Which environment a training run or an export plays, given a model's name, a file or an environment's id."""
+
+from typing import Any, NamedTuple
+
+from coldstart_gym._util.errors import InputError, one_of
+from coldstart_gym.agents.base import Agent
+from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym.envs.ids import setting_for
+from coldstart_gym.envs.recommend_setting import POPULATIONS
+from coldstart_gym.envs.registration import FAMILIES, RECOMMEND_IDS
+from coldstart_gym.envs.setting import Setting
+from coldstart_gym.experiments.evaluation.entrants import as_agent
+from coldstart_gym.models.fitted import has_groups, has_tastes
+from coldstart_gym.tasks import IdentifyGroup, Recommend
+
+TASKS = ("identify", "recommend")
+
+
+class Environment(NamedTuple):
+    """The arguments of `gym.make`."""
+
+    id: str
+    keywords: dict[str, Any]
+
+    @property
+    def recommends(self) -> bool:
+        """Whether it pays for recommendations, and has splits of users."""
+        return self.id in RECOMMEND_IDS
+
+    def with_keywords(self, **keywords: Any) -> "Environment":
+        """The same with more keywords. One that is None keeps the environment's default."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return Environment(self.id, self.keywords | given)
+
+    def setting(self) -> Setting:
+        """What it plays."""
+        return setting_for(self.id, **self.keywords)
+
+
+def choose_environment(
+    model: ModelLike,
+    *,
+    task: str | None = None,
+    users: str | None = None,
+    ratings: Any = None,
+    budget: int | None = None,
+    screen: int = 1,
+    patience: float | None = None,
+) -> Environment:
+    """The environment that plays `model` under these options.
+
+    Args:
+        model: a `UserModel`, a model's name or file, or an environment's id.
+        task: `identify` names the user's group, and `recommend` is paid the NDCG@10. The default is `identify` where
+            the model has groups and none of `ratings`, `screen` and `patience` is given.
+        users: `simulated`, or `real`, which is the default where `ratings` are given.
+        ratings: the real users of a model that has none of its own, as anything that `read_ratings` takes.
+        budget, screen, patience: as in `gym.make`.
+    """
+    if task is not None:
+        one_of("task", task, TASKS)
+    if users is None:
+        users = "simulated" if ratings is None else "real"
+    if one_of("users", users, POPULATIONS) == "simulated" and ratings is not None:
+        raise InputError("ratings hold real users, and simulated ones were asked for: leave out one of the two")
+
+    environment = _named_environment(model)
+    has_options = screen != 1 or patience is not None
+    if task is None:
+        identifies = not environment.recommends and has_groups(environment.keywords["model"])
+        task = "identify" if identifies and ratings is None and not has_options else "recommend"
+
+    if task == "recommend":
+        if not environment.recommends:
+            environment = Environment("ColdStart-Recommend-v0", environment.keywords)
+        return environment.with_keywords(users=users, ratings=ratings, budget=budget, screen=screen, patience=patience)
+    if environment.recommends or not has_groups(environment.keywords["model"]):
+        raise InputError("this model has no groups to identify: use the task recommend")
+    if has_options:
+        raise InputError("screen and patience are options of the task recommend, not of identify")
+    if users == "real" and ratings is None:
+        raise InputError("real users need ratings: a model holds nobody's")
+    return environment.with_keywords(replay=ratings, budget=budget)
+
+
+def default_planner(setting: Setting) -> str:
+    """The name of the quick planner that suits the setting, or `random` for a model that has none."""
+    if isinstance(setting.task, IdentifyGroup):
+        return "greedy"
+    if has_tastes(setting.model):
+        return "taste"
+    return "greedy" if has_groups(setting.model) else "random"
+
+
+def agent_for(agent: Any, setting: Setting, seed: int) -> Agent:
+    """Anything that `evaluate` takes for an agent, ready for the setting and aimed at the items that it judges."""
+    ready = as_agent(agent, setting.model, setting.budget, seed, setting.observation, setting.screen)
+    return ready.aimed_at(setting.task.items) if isinstance(setting.task, Recommend) else ready
+
+
+def _named_environment(model: ModelLike) -> Environment:
+    """The id that has this data set as its own, or else `ColdStart-v0` with the loaded model."""
+    for env_id, data_set in RECOMMEND_IDS.items():
+        if data_set is not None and model in (env_id, data_set):
+            return Environment(env_id, {})
+    if isinstance(model, str) and model in {*FAMILIES, *RECOMMEND_IDS}:
+        if FAMILIES.get(model) is None:
+            raise InputError(f"{model} has no model of its own: name your model's file instead")
+        model = setting_for(model).model
+    return Environment("ColdStart-v0", {"model": load_model(model)})
