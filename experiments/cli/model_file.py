@@ -5,7 +5,6 @@ hashes, of the path and of the bytes, so that the same ratings are recognised af
 """
 
 import hashlib
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from coldstart_gym._util.archive import kind_of, read_archive, write_archive
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue.ids import IdIndex, plain_id
 from coldstart_gym.data.ratings import Ratings
+from coldstart_gym.experiments.cli.out_file import hash_of_source
 from coldstart_gym.fitting.recognition import were_fitted
 from coldstart_gym.models.files import read_model
 from coldstart_gym.models.fitted import group_model_of
@@ -33,7 +33,11 @@ _LEAST_UNCHANGED_USERS = 0.1
 def describe_source(ratings: Path, out: Path) -> dict[str, Any]:
     """What a model file records of the ratings file or folder that it is fitted to."""
     size = sum(file.stat().st_size for file in _files(ratings))
-    return {"path": _hash_of_path(ratings, out), "size": size, "content": _hash_of_start(ratings, size)}
+    return {
+        "path": hash_of_source(ratings, out.resolve().parent),
+        "size": size,
+        "content": _hash_of_start(ratings, size),
+    }
 
 
 def save_model(model: StoredModel, source: dict[str, Any], out: Path) -> None:
@@ -78,7 +82,7 @@ def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:
     source = read_archive(out, "model", FORMAT_VERSION)[0].get("source")
     if source and source["size"] and _hash_of_start(ratings, source["size"]) == source["content"]:
         return
-    is_same_file = source is not None and source["path"] == _hash_of_path(ratings, out)
+    is_same_file = source is not None and source["path"] == hash_of_source(ratings, out.resolve().parent)
     if not (_has_as_many_ratings(model, data) and (is_same_file or _has_same_users(model, data))):
         raise InputError(f"{out} holds a model of other data than {ratings} ({model.origin}); {advice}")
 
@@ -110,15 +114,6 @@ def _files(ratings: Path) -> list[Path]:
     if not ratings.is_dir():
         return [ratings]
     return sorted(file for file in ratings.iterdir() if file.is_file() and file.suffix != ".npz")
-
-
-def _hash_of_path(ratings: Path, out: Path) -> str:
-    """The path counts from the model's folder, so that a project can be moved."""
-    try:
-        path = os.path.relpath(ratings.resolve(), out.resolve().parent)
-    except ValueError:  # on another drive
-        path = str(ratings.resolve())
-    return hashlib.sha256(os.fsencode(path)).hexdigest()
 
 
 def _hash_of_start(ratings: Path, size: int) -> str:

@@ -14,6 +14,7 @@ from typer import Option
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.reading_options import ReadingOptions
 
+ForceReport = Annotated[bool, Option("--force", help="Replace a report on something else in --out.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Seed = Annotated[int, Option(help="The same seed gives the same figures.")]
 Workers = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]

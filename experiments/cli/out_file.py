@@ -1,9 +1,10 @@
 """The checks that a command makes of its `--out` before it starts work, and the lock on that file."""
 
+import hashlib
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from zipfile import is_zipfile
 
@@ -35,6 +36,49 @@ def check_out_folder(out: Path | None) -> None:
         raise InputError(f"{nearest} is a file; give --out a folder")
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} cannot be written to; give --out another place")
+
+
+class ReportFolder:
+    """A folder for a command's report, which replaces only an earlier report on the same subjects.
+
+    Make it before the work starts, which refuses any other folder, and call `record` once the report is written.
+
+    Args:
+        out: The folder, or None if no report was asked for.
+        files: The names of the report's files.
+        subjects: What the report is about, such as a model's name or the `Path` of some ratings. The earlier report's
+            subjects, of which a hidden file keeps hashes, must all be among them.
+        force: Whether to replace whatever is there.
+    """
+
+    def __init__(self, out: Path | None, files: Sequence[str], subjects: Iterable[object], force: bool) -> None:
+        self._record: Path | None = None
+        if out is None:
+            return
+        check_out_folder(out)
+        self._record = out / f".{files[0]}.subjects"
+        self._hashes = {hash_of_source(subject, out) for subject in subjects}
+        existing = [out / name for name in files if (out / name).exists()]
+        is_rebuilt = self._record.is_file() and self._hashes >= set(self._record.read_text(errors="replace").split())
+        if existing and not is_rebuilt and not force:
+            raise InputError(
+                f"{existing[0]} exists, and this command would not rebuild it; "
+                "give --out another folder, or replace it with --force"
+            )
+
+    def record(self) -> None:
+        """Note what the report that is now in the folder is about."""
+        if self._record is not None:
+            self._record.write_text("\n".join(sorted(self._hashes)))
+
+
+def hash_of_source(source: object, folder: Path) -> str:
+    """A hash of a name or a path. A path counts from `folder`, so that a project can be moved."""
+    if isinstance(source, Path):
+        source = source.resolve()
+        with suppress(ValueError):  # on another drive
+            source = os.path.relpath(source, folder.resolve())
+    return hashlib.sha256(os.fsencode(str(source))).hexdigest()
 
 
 @contextmanager
