@@ -9,7 +9,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.recommendations import Recommendation
-from coldstart_gym.agents.serving.scope import Scope
+from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.agents.uniform import Random
 from coldstart_gym.catalogue import ItemId, Where
 from coldstart_gym.data.models import load_model
@@ -41,7 +41,7 @@ class HistoryRecommender:
         questions = model.questions
         takes_ratings = questions.implicit or questions.takes_answers_of("ratings")
         self.model = model if takes_ratings else load_model(model, answers="ratings")
-        self._scope = Scope.of(model.catalogue, exclude, among, where)
+        self._scope = ItemScope.of(model.catalogue, exclude, among, where)
         self._new_interview = partial(
             Interview,
             Random(self.model, 1),  # it is never asked for a question

@@ -15,9 +15,9 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.serving import replies
 from coldstart_gym.agents.serving.answers import Answer, AnswerLog, Entry
 from coldstart_gym.agents.serving.asking import next_question, next_screen
-from coldstart_gym.agents.serving.recommendations import Ranking, Recommendation, checked_adventure, explained, rank
+from coldstart_gym.agents.serving.recommendations import RankedItems, Recommendation, checked_adventure, explained, rank
 from coldstart_gym.agents.serving.replies import FAVOURITE
-from coldstart_gym.agents.serving.scope import Scope
+from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.agents.serving.transcript import Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
 from coldstart_gym.interfaces import Arrival, Beliefs
@@ -56,7 +56,7 @@ class Interview:
     ) -> None:
         self._identify(agent, key, context, prior)
         self.adventure = adventure
-        self._apply(Scope.of(self.model.catalogue, exclude, among, where), [])
+        self._apply(ItemScope.of(self.model.catalogue, exclude, among, where), [])
 
     # Asking
 
@@ -143,7 +143,7 @@ class Interview:
 
     def restrict(self, among: Iterable[ItemId] | None = None, where: Where | None = None) -> None:
         """Replace the interview's `among` and `where`. The answers stay."""
-        self._apply(Scope.of(self.model.catalogue, self._scope.exclude, among, where), self._log.steps)
+        self._apply(ItemScope.of(self.model.catalogue, self._scope.exclude, among, where), self._log.steps)
 
     # Recommending
 
@@ -286,7 +286,9 @@ class Interview:
         interview.adventure = DEFAULT_ADVENTURE
         if saved.adventure is not None and interview.can_adventure:
             interview.adventure = saved.adventure
-        interview._apply(Scope.of(model.catalogue, saved.exclude, saved.among, saved.where, stored=True), saved.steps)
+        interview._apply(
+            ItemScope.of(model.catalogue, saved.exclude, saved.among, saved.where, stored=True), saved.steps
+        )
         return interview
 
     def _identify(self, agent: Agent, key: int | str, context: str | None, prior: ArrayLike | None) -> None:
@@ -300,7 +302,7 @@ class Interview:
         self._context = None if context is None else str(context)
         self._has_own_prior = prior is not None
 
-    def _apply(self, scope: Scope, steps: list[Step]) -> None:
+    def _apply(self, scope: ItemScope, steps: list[Step]) -> None:
         open_questions = None
         if scope.allowed is not None:
             open_questions = np.asarray(scope.allowed[self.model.questions.items].all(axis=1))
@@ -339,8 +341,8 @@ class Interview:
 
     def _ranking(
         self, count: int, among: Iterable[ItemId] | None, where: Where | None, adventure: float | None
-    ) -> Ranking:
-        scopes = self._scope, Scope.of(self.model.catalogue, among=among, where=where)
+    ) -> RankedItems:
+        scopes = self._scope, ItemScope.of(self.model.catalogue, among=among, where=where)
         adventure = self._adventure if adventure is None else checked_adventure(self.model, adventure)
         return rank(self._log, whole_number("count", count, 0), scopes, adventure)
 

@@ -10,7 +10,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.answers import AnswerLog, Entry
-from coldstart_gym.agents.serving.scope import Scope
+from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import Arrival, Scores, UserModel
 from coldstart_gym.models.fitted import has_tastes, taste_beliefs_of, taste_model_of
@@ -46,7 +46,7 @@ class Recommendation(NamedTuple):
     reasons: list[Reason]
 
 
-class Ranking(NamedTuple):
+class RankedItems(NamedTuple):
     """M items, best first.
 
     Attributes:
@@ -68,7 +68,7 @@ def checked_adventure(model: UserModel, adventure: Any) -> float:
     return float(adventure)
 
 
-def rank(log: AnswerLog, count: int, scopes: Iterable[Scope], adventure: float) -> Ranking:
+def rank(log: AnswerLog, count: int, scopes: Iterable[ItemScope], adventure: float) -> RankedItems:
     """The `count` best items that lie in all of the `scopes`. Of equal ones, the earliest in the catalogue."""
     model = log.model
     allowed = np.ones(model.items, np.bool_)
@@ -87,10 +87,10 @@ def rank(log: AnswerLog, count: int, scopes: Iterable[Scope], adventure: float) 
         allowed &= scores >= np.partition(np.where(allowed, scores, -np.inf), -count)[-count]
     leaders = np.flatnonzero(allowed)
     positions = leaders[np.argsort(-scores[leaders], kind="stable")[:count]]
-    return Ranking(positions, scores[positions], None if factors is None else factors[positions])
+    return RankedItems(positions, scores[positions], None if factors is None else factors[positions])
 
 
-def explained(log: AnswerLog, ranking: Ranking) -> list[Recommendation]:
+def explained(log: AnswerLog, ranking: RankedItems) -> list[Recommendation]:
     """The ranked items with their titles and reasons."""
     positions, scores, factors = ranking
     if not len(positions):

@@ -1,4 +1,4 @@
-"""`Scope`: the items that an interview may ask about and recommend."""
+"""`ItemScope`: the items that an interview may ask about and recommend."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -10,7 +10,7 @@ from coldstart_gym.catalogue import Catalogue, ItemId, Where, id_list
 from coldstart_gym.catalogue.filters import PlainWhere
 
 
-class Scope(NamedTuple):
+class ItemScope(NamedTuple):
     """A filter as it was given, which is what an interview stores, and the items that pass it.
 
     Attributes:
