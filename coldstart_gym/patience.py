@@ -28,11 +28,11 @@ class Patience:
                 f"patience must be the mean number of unanswered turns at which a user leaves, from 1 to "
                 f"{MAX_PATIENCE:,}, or None for users who stay: not {mean!r}"
             )
-        self.mean = float(mean)
+        self.mean: float = float(mean)
         shares = _poisson_probabilities(self.mean - 1)
-        self._cumulative = shares.cumsum()
+        self._cumulative: Floats = shares.cumsum()
         remaining = shares[::-1].cumsum()[::-1]
-        self._hazards = np.divide(shares, remaining, out=np.ones(len(shares)), where=remaining > 0)
+        self._hazards: Floats = np.divide(shares, remaining, out=np.ones(len(shares)), where=remaining > 0)
 
     def tolerances(self, keys: Keys) -> Ints:
         """[B] the number of unanswered turns at which the user of each random key leaves."""

@@ -30,8 +30,8 @@ def warm_environments() -> None:
             for action in range(BUDGET + 2):
                 envs.step(np.full(2, action))
             envs.close()
-    for rules in ({}, {"screen": 2, "patience": 2}):
-        envs = gym.make_vec("ColdStart-Books-v0", 2, budget=BUDGET, **rules)
+    for screen, patience in ((1, None), (2, 2)):
+        envs = gym.make_vec("ColdStart-Books-v0", 2, budget=BUDGET, screen=screen, patience=patience)
         envs.reset(seed=0)
         for _ in range(BUDGET + 2):
             envs.step(envs.action_space.sample())

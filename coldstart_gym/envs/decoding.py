@@ -1,7 +1,7 @@
 """From observations back to the public state, so that any agent can act in an environment."""
 
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -130,7 +130,7 @@ class SummaryOnly(Beliefs):
     def summary(self) -> Floats:
         return self._summary
 
-    def _refuse(self, *_: object) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise needs_answers("this agent")
 
     reset = update = scores = answer_probabilities = select = _refuse

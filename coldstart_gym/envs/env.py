@@ -73,7 +73,7 @@ class ColdStartEnv(SimulatorFace, gym.Env[Floats32, Any]):
             questions = self._question
             questions[0] = question
         rewards, ended = simulator.step(questions)
-        info = {"action_mask": episodes.mask[0].copy(), "repeated": episodes.repeated[0, ...].copy()}
+        info = {"action_mask": episodes.mask[0].copy(), "repeated": np.array(episodes.repeated.item())}
         if ended:
             self._running = False
             for name, values in simulator.outcome().items():

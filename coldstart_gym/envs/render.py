@@ -20,6 +20,8 @@ TITLE_LENGTH = 40
 LINE_LENGTH = 50
 
 IMAGE_SIZE = (640, 320)
+LIST_ROWS = 11  # a title and ten items
+LIST_FONT_SIZE = 14
 
 
 class _Box(NamedTuple):
@@ -33,6 +35,8 @@ class _Box(NamedTuple):
 
 _CHART = _Box(40, 40, 300, 250)
 _ANSWERS_AT = (360, 36)
+_STANDING = _Box(10, 34, 305, 275)
+_TURNS = _Box(325, 34, 305, 275)
 
 
 def checked_render_mode(mode: str | None) -> str | None:
@@ -56,7 +60,7 @@ def render(simulator: Simulator, row: int, mode: str | None) -> str | NDArray[np
         standing = _recommendation_lines(episodes, row)
     standing = [printable(line[:LINE_LENGTH]) for line in standing]
     if mode == "rgb_array":
-        return _image(episodes.beliefs, row, heading, standing, answers[-MOST_SHOWN:])
+        return _image(episodes.beliefs, row, heading, standing, answers)
     return "\n".join([heading, *(standing or belief_bars(episodes.beliefs, row)), *answers]) + "\n"
 
 
@@ -100,11 +104,23 @@ def _image(beliefs: Beliefs, row: int, heading: str, standing: list[str], answer
     draw = ImageDraw.Draw(image)
     draw.text((10, 8), heading, "black")
     if standing:
-        draw.multiline_text((_CHART.left, _ANSWERS_AT[1]), "\n".join(standing), "black")
+        _draw_list(draw, _STANDING, standing)
+        _draw_list(draw, _TURNS, ["asked:", *answers[1 - LIST_ROWS :]])
     else:
         _draw_bars(draw, beliefs.summary()[row], str(beliefs.alternative))
-    draw.multiline_text(_ANSWERS_AT, "\n".join(answers), "black")
+        draw.multiline_text(_ANSWERS_AT, "\n".join(answers[-MOST_SHOWN:]), "black")
     return np.array(image)
+
+
+def _draw_list(draw: Any, box: _Box, lines: list[str]) -> None:
+    """A title and its rows. Those that are marked with a star stand out."""
+    height = box.height / LIST_ROWS
+    for number, line in enumerate(lines[:LIST_ROWS]):
+        top = box.top + number * height
+        if number > 0:
+            shade = "lightgreen" if line.startswith("*") else "whitesmoke"
+            draw.rectangle((box.left, top + 1, box.left + box.width, top + height - 2), shade)
+        draw.text((box.left + 6, top + height / 2), line, "black", anchor="lm", font_size=LIST_FONT_SIZE)
 
 
 def _draw_bars(draw: Any, probabilities: NDArray[Any], label: str) -> None:

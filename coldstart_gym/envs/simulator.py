@@ -22,6 +22,7 @@ from coldstart_gym.interfaces import Beliefs, Cohort, Measures, UserModel, Users
 
 MAX_ENVS = 2**20
 MAX_CELLS = 10**9  # environments x questions: the masks and one batch of full observations then take 5 GB
+LARGEST_KEPT_BLOCK = 31 * 2**20
 
 
 class Start(NamedTuple):
@@ -47,6 +48,7 @@ class Simulator:
         self.observer = Observer(model, setting.budget, setting.observation, setting.screen)
         self.action_space = action_space(model, setting.screen)
         self.rows = np.arange(size)
+        _keep_freed_memory(size * self.observer.width * np.dtype(np.float32).itemsize)
         self.cohort: Cohort = np.empty(0)
         self._usual_start = Start(setting.users)
         self._seeds = seed_key(secrets.randbits(63)) + self.rows.astype(np.uint64)
@@ -164,6 +166,14 @@ class Simulator:
             values[rows] = measured
             return values
         return np.asarray(measure(beliefs, self.cohort))
+
+
+def _keep_freed_memory(observation_bytes: int) -> None:
+    """Stop glibc from handing each step's arrays back to the system, to be paged in again by the next step.
+
+    It keeps twice as much free memory as the largest block that it has seen freed, of at most 32 MB.
+    """
+    np.empty(min(4 * observation_bytes, LARGEST_KEPT_BLOCK), np.uint8)
 
 
 def action_space(model: UserModel, screen: int) -> Space[Any]:

@@ -76,4 +76,4 @@ def _quantiles(ratings: "Ratings", purpose: bytes) -> Floats:
     """[users] a number from 0 to 1 for each id. The id 7 in a frame gets that of "7" in a file."""
     names = (str(user).encode(errors="replace") for user in ratings.user_ids)
     digests = b"".join(hashlib.blake2b(name, digest_size=4, person=purpose).digest() for name in names)
-    return np.frombuffer(digests, "<u4") / 2**32
+    return np.frombuffer(digests, "<u4").astype(np.float64) / 2**32

@@ -27,7 +27,8 @@ class IdentifyGroup(Task):
         self.groups_of = groups_of
 
     def score(self, beliefs: Beliefs, cohort: Cohort) -> Flags:
-        return np.asarray(beliefs.summary().argmax(1) == self.groups_of(cohort))
+        correct: Flags = beliefs.summary().argmax(1) == self.groups_of(cohort)
+        return correct
 
     def progress(self, beliefs: Beliefs, cohort: Cohort) -> Floats:
         """The top probability. Where the model is true, its mean is the accuracy, with far less noise."""

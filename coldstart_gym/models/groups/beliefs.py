@@ -141,6 +141,7 @@ def _update(
             _add_evidence(log_odds, row, log_likelihoods, values, questions[row], answers[row])
             anything_changed = True
     if anything_changed:
+        _put_likeliest_at_zero(log_odds)
         normalise(log_odds, probabilities)
 
 
@@ -148,23 +149,27 @@ def _update(
 def _add_evidence(
     log_odds: Floats, row: int, log_likelihoods: Floats, values: Floats, question: int, answer: float
 ) -> None:
-    """Add an answer's log-likelihoods, then put the likeliest group back at zero."""
     groups = log_odds.shape[1]
-    top = -math.inf
     if answer == UNSEEN or len(values) > 0:
         outcome = log_likelihoods.shape[1] - 1 if answer == UNSEEN else nearest_level(values, answer)
         for group in range(groups):
             log_odds[row, group] += log_likelihoods[question, outcome, group]
-            top = max(top, log_odds[row, group])
     else:
         for group in range(groups):
             gap = answer - log_likelihoods[question, 0, group]
             curvature = log_likelihoods[question, 1, group]
             log_peak = log_likelihoods[question, 2, group]
             log_odds[row, group] += curvature * gap * gap + log_peak
+
+
+@kernel(lean=True, forceinline=True)
+def _put_likeliest_at_zero(log_odds: Floats) -> None:
+    for row in range(len(log_odds)):
+        top = -math.inf
+        for group in range(log_odds.shape[1]):
             top = max(top, log_odds[row, group])
-    for group in range(groups):
-        log_odds[row, group] -= top
+        for group in range(log_odds.shape[1]):
+            log_odds[row, group] -= top
 
 
 @kernel(lean=True, forceinline=True, fastmath={"contract"})

@@ -12,13 +12,15 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats, Ints, Keys
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym._util.randomness import categorical, fold, fold_each, mix, normal, seed_key, uniform
+from coldstart_gym._util.randomness import categorical, fold, fold_each, mix, normal, normals, seed_key, uniform
 from coldstart_gym.interfaces import Cohort, Panel, Scores, Users
 from coldstart_gym.models.answer_tables import AnswerTables
 from coldstart_gym.questions import UNSEEN
 from coldstart_gym.questions.kinds import rating_questions
 
 KEY, GROUP = 0, 1  # the columns of a cohort
+BULK_DRAWS = 128  # from so many users on, drawing the same noise in bulk pays for its arrays
+_NO_NOISE = np.empty(0)
 
 
 class GroupUsers(Users):
@@ -83,7 +85,11 @@ class SimulatedGroupUsers(GroupUsers):
     def answer(self, cohort: Cohort, questions: Ints, draw_offset: int = 0) -> Floats:
         """An answer's random draw is numbered `question + draw_offset`."""
         answers = np.empty(len(cohort))
-        _draw_answers(answers, self.answers.sampling, self.answers.questions.values, cohort, questions, draw_offset)
+        values = self.answers.questions.values
+        noise = _NO_NOISE
+        if len(cohort) >= BULK_DRAWS and len(values) == 0:
+            noise = _draw_noise(cohort, questions, draw_offset)
+        _draw_answers(answers, self.answers.sampling, values, cohort, questions, draw_offset, noise)
         return answers
 
     def ratings(self, cohort: Cohort, items: Ints) -> Scores:
@@ -108,10 +114,19 @@ def _draw_groups(cohort: Cohort, keys: Keys, shares: Floats) -> None:
         cohort[row, GROUP] = categorical(mix(keys[row]), shares)
 
 
+@kernel
+def _draw_noise(cohort: Cohort, questions: Ints, draw_offset: int) -> Floats:
+    keys = np.empty(len(cohort), np.uint64)
+    for row in range(len(cohort)):
+        keys[row] = fold(cohort[row, KEY], questions[row] + draw_offset)
+    return normals(keys)
+
+
 @kernel(lean=True)
 def _draw_answers(
-    answers: Floats, sampling: Floats, values: Floats, cohort: Cohort, questions: Ints, draw_offset: int
+    answers: Floats, sampling: Floats, values: Floats, cohort: Cohort, questions: Ints, draw_offset: int, noise: Floats
 ) -> None:
+    """`noise` is that of `_draw_noise`, or empty if each rating is to draw its own."""
     for row in range(len(cohort)):
         question = questions[row]
         group = cohort[row, GROUP]
@@ -124,4 +139,4 @@ def _draw_answers(
         else:
             mean = sampling[question, group, 1]
             deviation = sampling[question, group, 2]
-            answers[row] = mean + deviation * normal(key)
+            answers[row] = mean + deviation * (noise[row] if len(noise) else normal(key))
