@@ -77,7 +77,7 @@ def fit_tastes(ratings: csr_array, catalogue: Catalogue, questions: Questions, s
     sample = ratings[_sampled_users(ratings, rng)]
     raters = _raters(sample)
     core = _best_known(raters, CORE)
-    tastes = with_features(_measure(sample, core, questions, rng), catalogue.features, raters)
+    tastes = with_features(_measure(sample, core, questions, rng), catalogue.named_features, raters)
     vectors = tastes.features.vectors[core]
     return replace(tastes, gains=_validated_gains(sample[:, core], vectors, questions, rng))
 

@@ -14,15 +14,19 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import DISLIKED, FAVOURED, VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
-from coldstart_gym.models.tastes.tables import Lists, TasteTables, dot, lists_of
+from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTables, dot, lists_of
 
-FAN_LOYALTY = 0.95  # the share of a fan's favourites that have the label
+FAN_LOYALTY = 0.85  # the share of a fan's favourites that have the label
 FAN_ODDS = 0.1  # of being a label's fan, as a multiple of that label's share of all likes
-LEAST_FAVOURITES = 3  # two items share some word or genre too easily
-FAN_SHARE = 0.5  # the share of a fan's likes that the label is lifted towards
-MOST_FAN_LIFT = 30.0
+LEAST_FAVOURITES = 2  # with the label
+# A fan's label is lifted towards this share of their likes. Half of the way, in logarithms: the factors go the rest.
+FAN_SHARE = 0.5
+MOST_FAN_LIFT = 6.0
 
-DISLIKED_SIBLING = 0.85  # what is left of the score of a disliked item's sibling
+# A disliked item's sibling keeps at most the first share of its score. It never loses so much that it falls below the
+# second share of what it scores for an unknown user: a sibling may be no more than a favourite of the same people.
+DISLIKED_SIBLING = 0.85
+SIBLING_FLOOR = 0.5
 
 
 class Labels(NamedTuple):
@@ -67,7 +71,7 @@ def find_fans(labels: Labels, evidence: Evidence) -> tuple[Ints, Floats32]:
                         fan_of[row] = label
                 tallies[label] = 0
         if fan_of[row] >= 0:
-            full_lift = min(FAN_SHARE / labels.shares[fan_of[row]], MOST_FAN_LIFT)
+            full_lift = min(math.sqrt(FAN_SHARE / labels.shares[fan_of[row]]), MOST_FAN_LIFT)
             lifts[row] = 1 + (full_lift - 1) * best_odds / (1 + best_odds)
     return fan_of, lifts
 
@@ -121,9 +125,11 @@ def lower_disliked_siblings(
                 if sibling < 0 or places[sibling] < 0:
                     continue
                 score = scores[row, places[sibling]]
+                lowered = DISLIKED_SIBLING * score
                 if evidence.arrivals[row, entry] != VOLUNTEERED:  # a volunteered low rating counts as an opinion only
-                    score -= _lift(tables, item, link_weights[row, entry], sibling)
-                scores[row, places[sibling]] = min(score, np.float32(DISLIKED_SIBLING) * score)
+                    lowered -= DISLIKED_SIBLING * _lift(tables, item, link_weights[row, entry], sibling)
+                floor = SIBLING_FLOOR * tables.columns[LIKED, sibling, POPULARITY_COLUMN]
+                scores[row, places[sibling]] = min(score, max(lowered, floor))
 
 
 @subroutine

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym.catalogue.features import Features
 from coldstart_gym.models.tastes.adjustments import LEAST_FAVOURITES
 from coldstart_gym.models.tastes.parameters import SEEN, ItemFeatures, ItemStatistics, Links, Tastes
 from coldstart_gym.models.tastes.tables import PSEUDO_RATERS
 
 VECTOR_SIZE = 32
-MOST_LABELLED = 0.5  # of the items; a feature that more have, such as one column of an embedding, is no label
 
 FEATURE_RATERS = 2.0  # an item's features count as much as this many raters
 STATISTICS_RIDGE = 2.0
@@ -29,8 +29,8 @@ SIBLING_LIKENESS = 0.6  # the cosine from which a new item counts as its neighbo
 ITEMS_AT_ONCE = 256
 
 
-def with_features(tastes: Tastes, features: csr_array | None, raters: Ints) -> Tastes:
-    """`tastes` that were measured on ratings alone, with what the items' `features` [I, D] add.
+def with_features(tastes: Tastes, features: Features | None, raters: Ints) -> Tastes:
+    """`tastes` that were measured on ratings alone, with what the items' `features` add.
 
     Args:
         raters: [I] how many users each item was measured on.
@@ -38,8 +38,8 @@ def with_features(tastes: Tastes, features: csr_array | None, raters: Ints) -> T
     return _borrow(tastes, features, raters, FEATURE_RATERS / (FEATURE_RATERS + raters))
 
 
-def with_new_items(tastes: Tastes, features: csr_array | None, items: int) -> Tastes:
-    """`tastes` for a catalogue that has grown to so many `items`, whose `features` are [items, D]."""
+def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tastes:
+    """`tastes` for a catalogue that has grown to so many `items`, given the `features` of them all."""
     added = items - tastes.items
     raters = np.pad(np.maximum(tastes.statistics.popularity * tastes.users, 1), (0, added))
     vectors, labels, labelled = tastes.features
@@ -53,10 +53,10 @@ def with_new_items(tastes: Tastes, features: csr_array | None, items: int) -> Ta
     return _borrow(longer, features, raters, np.where(raters > 0, 0.0, 1.0))
 
 
-def _borrow(tastes: Tastes, features: csr_array | None, raters: Ints | Floats, borrowed: Floats) -> Tastes:
+def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, borrowed: Floats) -> Tastes:
     """`borrowed` [I] is the share of each item's loadings that comes from its features."""
     is_new = raters == 0
-    known = csr_array((tastes.items, 1), dtype=np.float32) if features is None else features
+    known = csr_array((tastes.items, 1), dtype=np.float32) if features is None else features.matrix
     statistics = _with_guesses(tastes.statistics, known, is_new)
 
     # The mean taste of an item's raters is its loadings over its popularity.
@@ -65,11 +65,11 @@ def _borrow(tastes: Tastes, features: csr_array | None, raters: Ints | Floats, b
     loadings = tastes.loadings.copy()
     loadings[SEEN] += borrowed[:, None] * (statistics.popularity[:, None] * directions - loadings[SEEN])
     tastes = replace(tastes, statistics=statistics, loadings=loadings)
-    if features is None or not features.nnz:
+    if features is None:
         return tastes
 
-    tastes = replace(tastes, features=ItemFeatures(_vectors(features, statistics), *_labels(features)))
-    return _linked_to_neighbours(tastes, features, is_new) if is_new.any() else tastes
+    tastes = replace(tastes, features=ItemFeatures(_vectors(known, statistics), *_labels(features)))
+    return _linked_to_neighbours(tastes, known, is_new) if is_new.any() else tastes
 
 
 def _regress(features: csr_array, targets: Floats32, weights: Floats, ridge: float) -> Floats32:
@@ -119,11 +119,11 @@ def _vectors(features: csr_array, statistics: ItemStatistics) -> Floats32:
     return np.asarray(vectors - weights @ vectors, np.float32)
 
 
-def _labels(features: csr_array) -> tuple[Ints, Ints]:
-    """The `labels` and `labelled` of `ItemFeatures`: the features that some items have and the others lack."""
-    items, columns = features.nonzero()
-    counts = np.bincount(columns, minlength=features.shape[1])
-    is_label = (counts > LEAST_FAVOURITES) & (counts <= MOST_LABELLED * features.shape[0])
+def _labels(features: Features) -> tuple[Ints, Ints]:
+    """The `labels` and `labelled` of `ItemFeatures`: the labels and words that enough items share to have fans."""
+    items, columns = features.matrix.nonzero()
+    counts = np.bincount(columns, minlength=len(features.kinds))
+    is_label = np.isin(features.kinds, ["label", "word"]) & (counts > LEAST_FAVOURITES)
     kept = is_label[columns]
     return (is_label.cumsum() - 1)[columns[kept]], items[kept].astype(np.int64)
 

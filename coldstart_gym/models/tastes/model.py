@@ -178,7 +178,7 @@ class TasteModel(StoredModel):
 
         if list(map(str, catalogue.ids[: self.items])) != list(map(str, self.catalogue.ids)):
             raise InputError(f"the new catalogue must start with the {self.items:,} items of {self.name}, in order")
-        tastes = with_new_items(self.tastes, catalogue.features, len(catalogue))
+        tastes = with_new_items(self.tastes, catalogue.named_features, len(catalogue))
         return self.replace(arrays=tastes.arrays(), catalogue=catalogue)
 
     @cached_property
