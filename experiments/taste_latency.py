@@ -22,7 +22,7 @@ from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.questions import make_questions
 
 ITEMS = 20_000
-TRAINING_USERS = 20_000  # enough for the larger of the two ranks
+TRAINING_USERS = 20_000
 DRAWS = 60  # of an item by each user; repeats count once
 GENRES = 20
 

@@ -160,7 +160,7 @@ def _context(tables: TasteTables, evidence: Evidence, room: Observations, row: i
 
 @kernel(fastmath=True)
 def _condition(tables: TasteTables, context: _Context, variable: int, items: Ints) -> _Conditioned:
-    rank = len(tables.bands)
+    rank = tables.rank
     observations = context.observations
     places = np.full(len(tables.rarity), -1, np.int32)
     coordinates = np.zeros((rank + context.count, len(items)), np.float32)
@@ -192,7 +192,7 @@ def _condition(tables: TasteTables, context: _Context, variable: int, items: Int
 def _covariances(tables: TasteTables, sources: _Conditioned, targets: _Conditioned) -> Floats32:
     """[N, M] given the observations. What an answer says of its own item is no gain, and counts as 0."""
     signed = sources.coordinates.copy()
-    for row in range(len(tables.bands), len(signed)):
+    for row in range(tables.rank, len(signed)):
         for place in range(signed.shape[1]):
             signed[row, place] = -signed[row, place]
     covariances = signed.T @ targets.coordinates

@@ -24,7 +24,7 @@ from coldstart_gym.models.tastes.observations import Observations
 from coldstart_gym.models.tastes.parameters import LIKED, SEEN
 
 SHORTLIST = 384
-LEADERS = 384  # items whose scores count in a turn
+LEADERS = 192  # items whose scores count in a turn
 MOST_TARGETS = 5000  # the best-known items that may be recommended, among which the leaders are found
 
 # When no question is expected to improve the list by this share, more questions are not worth the user's time.

@@ -57,7 +57,7 @@ def test_asked_answers_get_the_gaussian_posterior(model):
     beliefs = after(model, {0: 5, 1: UNSEEN, 7: 4})
     np.testing.assert_allclose(beliefs.expected(SEEN, ITEMS)[0], seen, atol=1e-4)
     liked = tastes.statistics.like_rate * seen + tastes.like_slope * opinion
-    np.testing.assert_allclose(beliefs.scores(ITEMS)[0], liked, atol=1e-4)
+    np.testing.assert_allclose(beliefs.scores(ITEMS)[0], liked * tables.novelty, atol=1e-4)
 
 
 @pytest.mark.parametrize("arrival", Arrival)
@@ -116,7 +116,7 @@ def test_any_list_of_items_gets_the_same_scores(model):
 def test_contributions_and_popularity_add_up_to_the_score(model, arrival):
     beliefs = after(model, {9: 4, FILM: 5, 30: UNSEEN}, arrival)
     answered, parts = beliefs.contributions(0, ITEMS)
-    popularity = model.tables.columns[LIKED, :, -2:] @ beliefs.posterior.tastes[0, -2:]
+    popularity = model.tables.columns[LIKED, :, -2:] @ beliefs.posterior.tastes[0, -2:] * model.tables.novelty
     np.testing.assert_allclose(parts.sum(0) + popularity, beliefs.scores(ITEMS)[0], atol=1e-5)
     assert answered[parts[:, SEQUEL].argmax()] == FILM
 

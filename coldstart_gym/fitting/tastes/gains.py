@@ -11,7 +11,7 @@ from coldstart_gym._util.arrays import Flags, Floats, Floats32
 from coldstart_gym.metrics import LIST_LENGTH
 from coldstart_gym.models.tastes.adjustments import labels_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.gains import DEFAULT_GAINS, HISTORY_LENGTHS, SIGNALS
+from coldstart_gym.models.tastes.gains import DEFAULT_GAINS, HISTORY_LENGTHS, SIGNALS, by_factor
 from coldstart_gym.models.tastes.parameters import LIKED, Tastes
 from coldstart_gym.models.tastes.tables import taste_tables
 from coldstart_gym.questions import Questions
@@ -39,7 +39,7 @@ class GainRegression:
         items = np.arange(tastes.items)
 
         def scores(histories: csr_array, gains: Floats32) -> Floats32:
-            with_gains = tables._replace(gains=np.tile(gains, (len(HISTORY_LENGTHS), 1)))
+            with_gains = tables._replace(gains=by_factor(np.tile(gains, (len(HISTORY_LENGTHS), 1)), tastes.rank))
             beliefs = TasteBeliefs(self._questions, tastes, with_gains, labels, histories.shape[0])
             beliefs.set_histories(histories)
             return beliefs.expected(LIKED, items, adjusted=False)

@@ -17,7 +17,7 @@ from coldstart_gym.metrics import top_positions
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Links
 from coldstart_gym.models.tastes.tables import dot
 
-LINKS_PER_ITEM = 64
+LINKS_PER_ITEM = 48
 THRESHOLD = 1.5  # standard errors; a link gives up the square of this, over the square of its own
 SOURCES_AT_ONCE = 128
 
@@ -25,6 +25,7 @@ SIBLINGS = 8
 # Siblings are known by the same people, and not just because those people know a lot. This is the least correlation
 # that is left without the first factor, which stands for that.
 SIBLING_CORRELATION = 0.25
+SIBLING_SHARE = 0.7  # nor may a sibling have less than this share of the correlation of the closest
 SIBLING_PSEUDO_RATERS = 5  # two items that share their only rater are no series
 
 # The sums over the users who know both items of a pair. The first four are the products of their variables.
@@ -123,8 +124,9 @@ def _search(
                     )
 
         _kinship(strengths, sums[0], measured, source)
-        for slot, target in enumerate(top_positions(strengths, SIBLINGS)):
-            if strengths[target] >= SIBLING_CORRELATION:
+        closest = top_positions(strengths, SIBLINGS)
+        for slot, target in enumerate(closest):
+            if strengths[target] >= max(SIBLING_CORRELATION, SIBLING_SHARE * strengths[closest[0]]):
                 found.siblings[source, slot] = target
 
 

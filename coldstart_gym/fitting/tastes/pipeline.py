@@ -24,8 +24,6 @@ from coldstart_gym.models.tastes.parameters import ItemFeatures, Tastes
 from coldstart_gym.questions import Questions
 
 RANK = 32
-LARGE_RANK = 48  # from `LARGE_USERS` on, finer factors can be measured
-LARGE_USERS = 20_000
 CORE = 2500  # best-known items: they define the factors, and the gains are measured on them
 
 # Past either limit, a random sample of the users serves. The links cost a step for each pair of a user's ratings.
@@ -110,7 +108,7 @@ def _measure(ratings: csr_array, core: Ints, questions: Questions, rng: np.rando
     users, items = ratings.shape
     seed = int(rng.integers(2**31))
     variables = variables_of(ratings, questions)
-    loadings, user_tastes = factorise(variables, core, LARGE_RANK if users >= LARGE_USERS else RANK, seed)
+    loadings, user_tastes = factorise(variables, core, RANK, seed)
     links, siblings = measure_links(variables, loadings)
     return Tastes(
         users=users,

@@ -26,7 +26,7 @@ MOST_FAN_LIFT = 6.0
 # A disliked item's sibling keeps at most the first share of its score. It never loses so much that it falls below the
 # second share of what it scores for an unknown user: a sibling may be no more than a favourite of the same people.
 DISLIKED_SIBLING = 0.85
-SIBLING_FLOOR = 0.5
+SIBLING_FLOOR = 0.7
 
 
 class Labels(NamedTuple):
@@ -137,7 +137,7 @@ def _lift(tables: TasteTables, item: int, weights: Floats32, target: int) -> np.
     """What the two variables of an answer with these `weights` [2] add to the target's score, where they raise it."""
     lift = np.float32(0)
     for variable in (SEEN, OPINION):
-        covariance = dot(tables.columns[variable, item], tables.columns[LIKED, target], len(tables.bands))
+        covariance = dot(tables.columns[variable, item], tables.columns[LIKED, target], tables.rank)
         for link in range(tables.links.starts[item], tables.links.starts[item + 1]):
             if tables.links.members[link] == target:
                 covariance += tables.link_covariances[LIKED, link, variable]

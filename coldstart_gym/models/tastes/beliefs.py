@@ -15,7 +15,8 @@ from coldstart_gym.models.tastes.adjustments import Labels, find_fans, lift_for_
 from coldstart_gym.models.tastes.evidence import Evidence, RatingScale, record, record_histories
 from coldstart_gym.models.tastes.inference import Posterior, infer, taste_by_entry
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
-from coldstart_gym.models.tastes.tables import TasteTables, along_link
+from coldstart_gym.models.tastes.scoring import add_links, times_columns
+from coldstart_gym.models.tastes.tables import TasteTables
 from coldstart_gym.questions import SKIPPED, UNSEEN, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
 
@@ -107,11 +108,13 @@ class TasteBeliefs(Beliefs):
         return self._posterior
 
     def scores(self, items: Ints) -> Floats32:
-        """[B, M] about the probability that the user would know and like each item.
+        """[B, M] about the probability that the user would know and like each item, less a little for its fame.
 
         An item's own answer is not held against it, so one that the user has not seen can still come first.
         """
-        return self.expected(LIKED, items)
+        scores = self.expected(LIKED, items)
+        scores *= self.tables.novelty[items]
+        return scores
 
     def expected(self, variable: int, items: Ints, *, adjusted: bool = True) -> Floats32:
         """[B, M] the expected value of one variable of each item: `SEEN`, `OPINION` or `LIKED`.
@@ -125,8 +128,8 @@ class TasteBeliefs(Beliefs):
             return self.expected(variable, distinct, adjusted=adjusted)[:, repeats]
 
         posterior = self.posterior
-        values = _times_columns(posterior.tastes, self.tables.columns[variable], items)
-        _add_links(values, places, variable, self.tables, self.evidence, posterior.link_weights)
+        values = times_columns(posterior.tastes, self.tables.columns[variable], items)
+        add_links(values, places, variable, self.tables, self.evidence, posterior.link_weights)
         if adjusted and variable == LIKED:
             lower_disliked_siblings(values, places, self.tables, self.evidence, posterior.link_weights)
         if adjusted and variable != OPINION and len(self._labels.shares):
@@ -186,9 +189,9 @@ class TasteBeliefs(Beliefs):
         # Each entry becomes a user of its own, with the weights that it has among the others.
         apart = Evidence(np.ones(count, np.int64), *(table[0, :count, None].copy() for table in user.evidence[1:]))
         link_weights = user.posterior.link_weights[0, :count, None].copy()
-        _add_links(values, places, LIKED, self.tables, apart, link_weights)
+        add_links(values, places, LIKED, self.tables, apart, link_weights)
         lower_disliked_siblings(values, places, self.tables, apart, link_weights)
-        return apart.items[:, 0].astype(np.int64), values
+        return apart.items[:, 0].astype(np.int64), values * self.tables.novelty[items]
 
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)
@@ -213,34 +216,6 @@ def _rating_scale(questions: Questions, tastes: Tastes) -> RatingScale:
     low, high = questions.scale
     liked_from = float(questions.liked_from)
     return RatingScale(means, tastes.opinion_unit, liked_from - NEUTRAL_WIDTH * (high - low), liked_from)
-
-
-def _times_columns(tastes: Floats32, columns: Floats32, items: Ints) -> Floats32:
-    """[B, M] `tastes @ columns[items].T`. Copying much of a large table would cost more than the product."""
-    if len(items) == len(columns) and (items == np.arange(len(items))).all():
-        return tastes @ columns.T
-    if len(tastes) * len(columns) < len(items) * (len(tastes) + 8):  # copying a row costs about as much as 8 users do
-        return np.take(tastes @ columns.T, items, axis=1)
-    return tastes @ columns[items].T
-
-
-@kernel(lean=True, fastmath=True)
-def _add_links(
-    values: Floats32,
-    places: NDArray[np.int32],
-    variable: int,
-    tables: TasteTables,
-    evidence: Evidence,
-    link_weights: Floats32,
-) -> None:
-    for row in range(len(values)):
-        for entry in range(evidence.counts[row]):
-            source = evidence.items[row, entry]
-            weights = link_weights[row, entry]
-            for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
-                place = places[tables.links.members[link]]
-                if place >= 0:
-                    values[row, place] += along_link(tables, link, variable, weights)
 
 
 @kernel(lean=True, fastmath=True)

@@ -15,7 +15,7 @@ from coldstart_gym.models.tastes.adjustments import LEAST_FAVOURITES
 from coldstart_gym.models.tastes.parameters import SEEN, ItemFeatures, ItemStatistics, Links, Tastes
 from coldstart_gym.models.tastes.tables import PSEUDO_RATERS
 
-VECTOR_SIZE = 32
+VECTOR_SIZE = 14  # more add little, and with 32 factors and two popularities this makes a round 48
 
 FEATURE_RATERS = 2.0  # an item's features count as much as this many raters
 STATISTICS_RIDGE = 2.0

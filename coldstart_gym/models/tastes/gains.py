@@ -6,6 +6,8 @@ hundred, the fine factors and the links do. `fit` measures the gains on validati
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Floats32
+
 # Gains are kept for histories of these lengths, and interpolated between them.
 HISTORY_LENGTHS = (1, 3, 10, 30, 100, 300)
 
@@ -36,3 +38,10 @@ DEFAULT_GAINS = np.array(
     np.float32,
 )
 DEFAULT_GAINS.flags.writeable = False
+
+
+def by_factor(gains: Floats32, rank: int) -> Floats32:
+    """`gains` [lengths, SIGNALS] followed by the gain of each factor: `rank` for knowing, then `rank` for opinions."""
+    bands = np.searchsorted(BAND_STARTS, np.arange(rank), side="right")
+    columns = np.concatenate([np.arange(SIGNALS), SEEN_FACTORS + bands, OPINION_FACTORS + bands])
+    return np.ascontiguousarray(gains[:, columns], np.float32)

@@ -51,13 +51,13 @@ def history_size(evidence: Evidence, row: int) -> HistorySize:
 
 @subroutine
 def interpolate_gains(gains: Floats32, tables: TasteTables, length: int) -> None:
-    """Fill `gains` [SIGNALS] for a history of this length, linearly in its logarithm."""
+    """Fill `gains` with a row of `tables.gains` for a history of this length, linearly in its logarithm."""
     upper = 1
     while upper + 1 < len(HISTORY_LENGTHS) and length > HISTORY_LENGTHS[upper]:
         upper += 1
     shorter = HISTORY_LENGTHS[upper - 1]
     share = min(math.log(max(length, 1) / shorter) / math.log(HISTORY_LENGTHS[upper] / shorter), 1.0)
-    for column in range(SIGNALS):
+    for column in range(len(gains)):
         gains[column] = (1 - share) * tables.gains[upper - 1, column] + share * tables.gains[upper, column]
 
 
@@ -88,15 +88,19 @@ def add_volunteered(
     if tables.tells_opinion:
         opinion = np.float32(evidence.opinions[row, entry] * math.sqrt(tables.rarity[item]) / size.entries)
 
-    rank = len(tables.bands)
-    for factor in range(rank):
-        band = tables.bands[factor]
-        taste[factor] += gains[signal.SEEN_FACTORS + band] * seen * tables.columns[SEEN, item, factor]
-        taste[factor] += gains[signal.OPINION_FACTORS + band] * opinion * tables.columns[OPINION, item, factor]
+    rank = tables.rank
+    _add_weighted(taste, tables.columns[SEEN, item], gains[SIGNALS : SIGNALS + rank], seen)
+    _add_weighted(taste, tables.columns[OPINION, item], gains[SIGNALS + rank :], opinion)
     vector = tables.feature_vectors[item]
     add_scaled(taste[rank:], vector, gains[signal.FEATURES] * share, len(vector))
     link_weights[SEEN] = gains[signal.SEEN_LINKS] * seen
     link_weights[OPINION] = gains[signal.OPINION_LINKS] * opinion
+
+
+@subroutine
+def _add_weighted(taste: Floats32, loadings: Floats32, gains: Floats32, scale: np.float32) -> None:
+    for factor in range(len(gains)):
+        taste[factor] += scale * gains[factor] * loadings[factor]
 
 
 @subroutine

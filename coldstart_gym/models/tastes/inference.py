@@ -8,7 +8,6 @@ from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.models.tastes.evidence import VOLUNTEERED, Evidence
-from coldstart_gym.models.tastes.gains import SIGNALS
 from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_gains, set_popularity
 from coldstart_gym.models.tastes.observations import Observations, factorise, forget, observe, solve, whiten
 from coldstart_gym.models.tastes.tables import TasteTables, add_scaled, along_link, dot
@@ -38,7 +37,7 @@ class Posterior(NamedTuple):
         return cls(
             np.zeros((size, tables.columns.shape[2]), np.float32),
             np.zeros((size, evidence.capacity, 2), np.float32),
-            np.zeros((size, len(tables.bands)), np.float32),
+            np.zeros((size, tables.rank), np.float32),
         )
 
 
@@ -72,8 +71,8 @@ def _infer(
     parts: Floats32,
 ) -> None:
     """Unless `parts` is empty, each entry's part of the taste is also added to it."""
-    gains = np.empty(SIGNALS, np.float32)
-    whitened = np.empty((len(observations.items), len(tables.bands)), np.float32)
+    gains = np.empty(tables.gains.shape[1], np.float32)
+    whitened = np.empty((len(observations.items), tables.rank), np.float32)
     for row in rows:
         _read_history(posterior, tables, evidence, row, priors[row], gains, parts)
         _read_answers(posterior, tables, evidence, row, observations, whitened, parts)
@@ -123,7 +122,7 @@ def _read_answers(
     weights = observations.values
     solve(weights, observations.cholesky, count)
 
-    rank = len(tables.bands)
+    rank = tables.rank
     for observation in range(count):
         entry = observations.entries[observation]
         variable = observations.variables[observation]

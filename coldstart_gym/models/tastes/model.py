@@ -16,9 +16,9 @@ from coldstart_gym.interfaces import FINGERPRINT_DIGITS, UserModel
 from coldstart_gym.models.stored import Entries, StoredModel, stored_catalogue, stored_questions, stored_users
 from coldstart_gym.models.tastes.adjustments import Labels, labels_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.parameters import Arrays, Tastes
-from coldstart_gym.models.tastes.ranking import best_unrated
-from coldstart_gym.models.tastes.tables import TasteTables, taste_tables
+from coldstart_gym.models.tastes.parameters import LIKED, Arrays, Tastes
+from coldstart_gym.models.tastes.scoring import best_unrated
+from coldstart_gym.models.tastes.tables import TasteTables, fame_of, taste_tables
 from coldstart_gym.models.tastes.users import SimulatedTasteUsers
 from coldstart_gym.questions import Questions, changed_questions
 from coldstart_gym.questions.base import MAX_MAGNITUDE
@@ -29,11 +29,9 @@ if TYPE_CHECKING:
 PREFIX = "tastes."  # of the model's arrays in a file
 
 DEFAULT_ADVENTURE = 0.5  # ranks by the scores as they are
-ADVENTURE_POWER = 1.6  # scores are divided by popularity to this power times the distance from the default
-# Below this share of the greatest popularity an item is no more of a discovery, only less certain to be any good.
-OBSCURE = 0.03
+ADVENTURE_POWER = 1.4  # scores are divided by fame to this power times the distance from the default
 
-SCORES_PER_BLOCK = 2**21  # of a batch of histories: 8 MB, which stays in the processor's cache
+SCORES_PER_BLOCK = 2**20  # of a batch of histories: 4 MB, which stays in the processor's cache
 
 
 class TasteModel(StoredModel):
@@ -111,9 +109,7 @@ class TasteModel(StoredModel):
     def adventure_weights(self, adventure: float = DEFAULT_ADVENTURE) -> Floats32:
         """[I] what to multiply scores by: 0 favours familiar items, and 1 those that few people know."""
         adventure = float(checked_numbers("adventure", adventure, (), 0, 1))
-        popularity = self.tastes.statistics.popularity
-        fame = np.maximum(popularity / popularity.max(), OBSCURE)
-        return np.asarray(fame ** (ADVENTURE_POWER * (DEFAULT_ADVENTURE - adventure)), np.float32)
+        return np.asarray(fame_of(self.tastes) ** (ADVENTURE_POWER * (DEFAULT_ADVENTURE - adventure)), np.float32)
 
     def beliefs_from(self, histories: "csr_array") -> TasteBeliefs:
         """Beliefs about users who have volunteered these ratings [users, I]. A stored zero is a rating."""
@@ -143,7 +139,7 @@ class TasteModel(StoredModel):
         items = np.arange(self.items)
         if among is not None:
             items = np.unique(checked_numbers("among", among, (None,), 0, self.items - 1, np.int64))
-        weights = self.adventure_weights(adventure)[items]
+        weights = (self.tables.novelty * self.adventure_weights(adventure))[items]
         shape = (histories.shape[0], whole_number("count", count, 0))
         positions = np.full(shape, -1)
         scores = np.full(shape, -np.inf, np.float32)
@@ -151,10 +147,9 @@ class TasteModel(StoredModel):
         def rank(rows: slice) -> None:
             beliefs = self.beliefs(rows.stop - rows.start)
             beliefs.set_histories(histories[rows])
-            block = beliefs.scores(items)
-            if adventure != DEFAULT_ADVENTURE:
-                block *= weights
-            best_unrated(positions[rows], scores[rows], block, items, beliefs.evidence)
+            best_unrated(
+                positions[rows], scores[rows], beliefs.expected(LIKED, items), weights, items, beliefs.evidence
+            )
 
         for_each_block(rank, len(positions), block_size=max(SCORES_PER_BLOCK // max(len(items), 1), 1))
         return positions, scores

@@ -147,7 +147,7 @@ def _gather_links(observations: Observations, tables: TasteTables, count: int) -
 def _try_cholesky(observations: Observations, tables: TasteTables, count: int, strength: float) -> bool:
     """Fails if the links would leave an observation less uncertain than half of its noise."""
     lower = observations.cholesky
-    rank = len(tables.bands)
+    rank = tables.rank
     for one in range(count):
         variable = observations.variables[one]
         item = observations.items[one]

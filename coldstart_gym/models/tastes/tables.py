@@ -12,12 +12,19 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import subroutine
-from coldstart_gym.models.tastes.gains import BAND_STARTS
+from coldstart_gym.models.tastes.gains import by_factor
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
 from coldstart_gym.questions import Questions
 
 PSEUDO_RATERS = 2  # added to an item's raters wherever their number divides
 LEAST_UNIQUE_SHARE = 0.05  # of a variable's variance, which the factors never explain
+RIDGE_USERS = 10.0  # the sampling noise is this over the number of users; from 5 to 30 makes little difference
+
+# Scores are divided by an item's fame to this power. That recommends more of the catalogue, and is no less accurate:
+# the users who like few items gain most from a good list, and they like fewer of the bestsellers.
+NOVELTY_POWER = 0.1
+# Below this share of the greatest popularity an item is no more of a discovery, only less certain to be any good.
+LEAST_FAME = 0.03
 
 POPULARITY_COLUMN = -2
 LIGHT_POPULARITY_COLUMN = -1
@@ -40,8 +47,10 @@ class TasteTables(NamedTuple):
         links: each item's targets, L in all.
         link_covariances: [3, L, 2] of a variable of the link's target with the two of its source.
         rarity: [I] one over the item's popularity. Knowing a rare item says more.
-        feature_vectors, siblings, gains: as in `Tastes`.
-        bands: [R] the band of gains that each factor is in.
+        novelty: [I] what turns the probability of liking an item into its score.
+        feature_vectors, siblings: as in `Tastes`.
+        gains: those of `Tastes`, as `by_factor` lays them out.
+        rank: R.
         sampling_noise: a variance that stands for the error in the measured covariances.
         tells_seen: whether an answer says if the user knows the item.
         tells_opinion: whether it says what they think of it.
@@ -53,17 +62,14 @@ class TasteTables(NamedTuple):
     links: Lists
     link_covariances: Floats32
     rarity: Floats32
+    novelty: Floats32
     feature_vectors: Floats32
     siblings: Ints
     gains: Floats32
-    bands: Ints
+    rank: int
     sampling_noise: float
     tells_seen: bool
     tells_opinion: bool
-
-
-# A ridge of this many users: on real data anything from 5 to 30 does about as well.
-RIDGE_USERS = 10.0
 
 
 def taste_tables(tastes: Tastes, questions: Questions) -> TasteTables:
@@ -85,14 +91,21 @@ def taste_tables(tastes: Tastes, questions: Questions) -> TasteTables:
         links=lists_of(links.sources, links.targets, tastes.items),
         link_covariances=link_covariances,
         rarity=(1 / (typical_popularity + PSEUDO_RATERS / tastes.users)).astype(np.float32),
+        novelty=np.asarray(fame_of(tastes) ** -NOVELTY_POWER, np.float32),
         feature_vectors=np.array(tastes.features.vectors, np.float32, order="C"),
         siblings=np.array(tastes.siblings, np.int64, order="C"),
-        gains=np.array(tastes.gains, np.float32, order="C"),
-        bands=np.searchsorted(BAND_STARTS, np.arange(tastes.rank), side="right"),
+        gains=by_factor(tastes.gains, tastes.rank),
+        rank=tastes.rank,
         sampling_noise=RIDGE_USERS / tastes.users,
         tells_seen=questions.unseen or questions.implicit,
         tells_opinion=tastes.like_slope > 0,
     )
+
+
+def fame_of(tastes: Tastes) -> Floats32:
+    """[I] each item's popularity as a share of the greatest, from `LEAST_FAME` to 1."""
+    popularity = tastes.statistics.popularity
+    return np.asarray(np.maximum(popularity / popularity.max(), LEAST_FAME))
 
 
 def lists_of(owners: Ints, members: Ints, count: int) -> Lists:
@@ -147,8 +160,5 @@ def add_scaled(target: Floats32, vector: Floats32, scale: float, length: int) ->
 @subroutine
 def along_link(tables: TasteTables, link: int, variable: int, source_weights: Floats32) -> np.float32:
     """The covariance that a link adds between its target's `variable` and a weighted sum [2] of its source's."""
-    covariances = tables.link_covariances
-    return np.float32(
-        source_weights[SEEN] * covariances[variable, link, SEEN]
-        + source_weights[OPINION] * covariances[variable, link, OPINION]
-    )
+    covariances = tables.link_covariances[variable, link]
+    return np.float32(source_weights[SEEN] * covariances[SEEN] + source_weights[OPINION] * covariances[OPINION])
