@@ -26,7 +26,7 @@ MOST_FAN_LIFT = 6.0
 # A disliked item's sibling keeps at most the first share of its score. It never loses so much that it falls below the
 # second share of what it scores for an unknown user: a sibling may be no more than a favourite of the same people.
 DISLIKED_SIBLING = 0.85
-SIBLING_FLOOR = 0.7
+SIBLING_FLOOR = 0.6
 
 
 class Labels(NamedTuple):
