@@ -119,9 +119,9 @@ class STAN(_NearestVisits):
     GRID: ClassVar[Grid] = {
         "sample": _SAMPLES,
         "neighbours": _NEIGHBOURS,
-        "path_decay": (0.125, 0.25, 0.5, 1, 2, 4, 8),
+        "path_decay": (0.125, 0.25, 0.5, 1, 2, 4, 8, 16, np.inf),
         "age_decay": (0.005, 0.015, 0.04, 0.1, 0.3, 1, np.inf),
-        "distance_decay": (0.25, 0.5, 1, 2, 4, 8, np.inf),
+        "distance_decay": (0.25, 0.5, 1, 2, 4, 8, 16, np.inf),
     }
 
     def __init__(

@@ -1,7 +1,7 @@
 """A small network that scores candidate pages, trained to put the page that was opened first.
 
 Its gradients and Adam are written out. scikit-learn has no loss over a list, and torch, which the core of this
-package does without, takes longer to import than this takes to train. A test checks the gradients numerically.
+package does without, takes as long to load as this takes to train. A test checks the gradients numerically.
 """
 
 import math
