@@ -125,4 +125,5 @@ def _is_on_young_page(visits: Visits) -> Flags:
         return np.zeros(len(visits.page), bool)
     first_time = np.full(len(visits.pages), visits.time.max())
     np.minimum.at(first_time, visits.page, visits.time)
-    return np.less(visits.time - first_time[visits.page], YOUNG_AGE)
+    age: Ints = visits.time - first_time[visits.page]
+    return age < YOUNG_AGE
