@@ -10,6 +10,7 @@ from coldstart_gym.experiments.cli.browse_output import print_comparison, print_
 from coldstart_gym.experiments.cli.options import (
     DateFormat,
     Encoding,
+    ForceReport,
     Json,
     OutFolder,
     RatingColumn,
@@ -17,7 +18,7 @@ from coldstart_gym.experiments.cli.options import (
     TimeColumn,
     column_option,
 )
-from coldstart_gym.experiments.cli.out_file import check_out, check_out_folder
+from coldstart_gym.experiments.cli.out_file import ReportFolder, check_out
 
 if TYPE_CHECKING:
     from coldstart_gym.browse import Site, Visits
@@ -65,7 +66,7 @@ def fit(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Learn from click logs and save the result as a routes file, or add new logs to one."""
+    """Learn routes from click logs, or add logs to saved routes."""
     from coldstart_gym.browse import read_site
     from coldstart_gym.experiments.cli.routes_file import fit_routes, update_routes
 
@@ -135,14 +136,15 @@ def compare(
     date_format: DateFormat = None,
     seed: Seed = 0,
     out: OutFolder = None,
+    force: ForceReport = False,
     json: Json = False,
 ) -> None:
-    """Replay a log, and score each agent by how well it predicts the pages that visitors opened next."""
+    """Replay a log, and score how well each agent predicts it."""
     from coldstart_gym.browse import read_site
     from coldstart_gym.experiments import browse
     from coldstart_gym.experiments.reporting.report import can_plot, write_json
 
-    check_out_folder(out)
+    folder = ReportFolder(out, ["browse.json", "browse.png"], logs or (), force)
     if logs:
         site = read_site(links, categories, pages=pages, encoding=encoding)
         visits = _read_logs(logs, context)
@@ -155,6 +157,7 @@ def compare(
     print_comparison(results, json=json)
     if out is not None and results.tallies:
         write_json(out / "browse.json", results.rows())
+        folder.record()
         if can_plot():
             results.plot(out / "browse.png")
 

@@ -185,6 +185,16 @@ def test_updates_that_run_at_once_all_count(log, tmp_path):
     assert Recommender.load(routes).knowledge.traffic.clicks == 5 * 80
 
 
+def test_a_report_on_another_log_is_replaced_only_by_force(log, tmp_path):
+    first, second = (log(f"{day}.log", day, ["/a", "/b"]) for day in (1, 2))
+    options = "--agents", "node", "--periods", 1, "--out", tmp_path / "report"
+    run("compare", first, *options)
+    with pytest.raises(InputError, match="--force"):
+        run("compare", second, *options)
+    run("compare", second, *options, "--force")
+    assert json.loads((tmp_path / "report" / "browse.json").read_text())[0]["origin"] == "2.log"
+
+
 def test_compare_says_why_an_agent_was_not_run(log):
     path = log("access.log", 1, ["/a", "/b"])
     rows = {row["agent"]: row for row in json.loads(run("compare", path, "--periods", 2, "--json").stdout)}
