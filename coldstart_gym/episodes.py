@@ -139,6 +139,8 @@ class Episodes:
             act: chooses each user's next question [B] or screen [B, screen]. Users who have left take no notice.
             numbers: [B] a number for each user, which keys the agent's random draws.
         """
+        if (volunteered := users.volunteered(cohort)) is not None:
+            self._take_volunteered(*volunteered)
         state = self.state(numbers)
         yield state
         while state.left:
@@ -193,6 +195,13 @@ class Episodes:
         return _spend_question(
             self.mask, self.asked, self.questions, self.answers, self.repeated, self.ended, questions, answers
         )
+
+    def _take_volunteered(self, items: Ints, answers: Floats) -> None:
+        """Take `answers` [B, K] about `items` [B, K] free of cost, and close the questions about those items."""
+        for named, answer in zip(items.T.copy(), answers.T.copy(), strict=True):
+            self.beliefs.update_items(named[:, None], answer, Arrival.VOLUNTEERED)
+            is_about = (self.model.questions.items == named[:, None, None]).any(2)
+            self.mask[is_about & ~np.isnan(answer)[:, None]] = 0
 
     def _record_screen(self, questions: Ints, answers: Floats) -> int:
         any_repeated = np.zeros_like(self.repeated)

@@ -178,6 +178,10 @@ class Users(ABC):
         distinct, columns = np.unique(items, return_inverse=True)
         return np.take_along_axis(self.ratings(cohort, distinct), columns.reshape(items.shape), axis=1)
 
+    def volunteered(self, cohort: Cohort) -> tuple[Ints, Floats] | None:
+        """The items [B, K] that the users name before the first turn, and their answers [B, K], or `SKIPPED`."""
+        return None
+
     def panel(self, count: int, seed: int) -> Panel:
         """The first `count` users under `seed`."""
         keys = fold_each(seed_key(seed), np.arange(count))
@@ -221,7 +225,7 @@ class Task(ABC):
         return {"score": scores.copy()}
 
     def measures(self, state: State, cohort: Cohort) -> Measures:
-        """What the evaluator records before the first question and after each: `score`, and any other arrays [B]."""
+        """What the evaluator records before the first question and after each: `score`, and other arrays [B, ...]."""
         return {"score": self.score(state.beliefs, cohort)}
 
     def describe(self, beliefs: Beliefs, cohort: Cohort, row: int) -> list[str]:

@@ -1,12 +1,15 @@
 """How a ranking is made from scores, and the one judge of how good it is."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 LIST_LENGTH = 10  # the k of NDCG@k
 
@@ -52,29 +55,27 @@ def ranking(scores: NDArray[Any], length: int = LIST_LENGTH) -> Ints:
     return _top_of_rows(_as_scores(scores), length)
 
 
-def top_rating(scores: NDArray[Any], ratings: NDArray[Any], length: int) -> Floats:
+def top_rating(scores: NDArray[Any], ratings: "csr_array", rows: Ints, length: int) -> Floats:
     """[B] the mean rating of the `length` best-scored items among those that each user has rated.
 
     Args:
-        scores, ratings: [B, M], with NaN for an unrated item. A user with too few ratings gets NaN.
+        scores: [B, M] for the users in `rows` [B] of the sparse `ratings`. One with too few ratings gets NaN.
     """
-    ranked = ranking(np.where(np.isnan(ratings), -np.inf, scores), length)
-    if ranked.shape[1] < length:
-        return np.full(len(ratings), np.nan)
-    return np.asarray(np.take_along_axis(ratings, ranked, axis=1).mean(1, dtype=np.float64))
+    return _top_rating(_as_scores(scores), *_entries(ratings), rows, length)
 
 
-def mean_squared_error(predicted: NDArray[Any], ratings: NDArray[Any]) -> Floats:
-    """[B] of each user's `predicted` ratings [B, M], over the `ratings` that are not NaN."""
-    rated = ~np.isnan(ratings)
-    total = np.square(predicted - ratings).sum(1, where=rated, dtype=np.float64)
-    count = rated.sum(1)
-    return np.asarray(np.divide(total, count, out=np.full(len(total), np.nan), where=count > 0))
+def mean_squared_error(predicted: NDArray[Any], ratings: "csr_array", rows: Ints) -> Floats:
+    """[B] of the `predicted` ratings [B, M] of the users in `rows` [B] of the sparse `ratings`."""
+    return _mean_squared_error(_as_scores(predicted), *_entries(ratings), rows)
 
 
 def _as_scores(scores: NDArray[Any]) -> Floats32:
     """One array type for the kernels, so that each is compiled once."""
     return np.require(scores, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
+
+
+def _entries(ratings: "csr_array") -> tuple[Ints, Ints, Floats32]:
+    return ratings.indptr.astype(np.int64), ratings.indices.astype(np.int64), ratings.data.astype(np.float32)
 
 
 @kernel
@@ -84,3 +85,29 @@ def _top_of_rows(scores: Floats32, count: int) -> Ints:
         for place, item in enumerate(top_positions(scores[row], count)):
             top[row, place] = item
     return top
+
+
+@kernel
+def _top_rating(scores: Floats32, starts: Ints, items: Ints, ratings: Floats32, rows: Ints, length: int) -> Floats:
+    means = np.empty(len(rows))
+    own_scores = np.empty(scores.shape[1], np.float32)
+    for user, row in enumerate(rows):
+        count = starts[row + 1] - starts[row]
+        for place in range(count):
+            own_scores[place] = scores[user, items[starts[row] + place]]
+        total = 0.0
+        for place in top_positions(own_scores[:count], length):
+            total += ratings[starts[row] + place]
+        means[user] = total / length if count >= length else np.nan
+    return means
+
+
+@kernel
+def _mean_squared_error(predicted: Floats32, starts: Ints, items: Ints, ratings: Floats32, rows: Ints) -> Floats:
+    errors = np.empty(len(rows))
+    for user, row in enumerate(rows):
+        total = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            total += (predicted[user, items[entry]] - ratings[entry]) ** 2
+        errors[user] = total / (starts[row + 1] - starts[row])
+    return errors

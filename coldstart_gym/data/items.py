@@ -93,11 +93,12 @@ def read_titles(
 
 
 def read_item_list(source: Any, *, encoding: str = "utf-8") -> list[Any]:
-    """Read a file of item ids, one a row, with or without a header. A collection of ids is passed through."""
+    """Read the ids in a file, in order: one a row, with or without a header. A collection is passed through."""
     if not isinstance(source, str | os.PathLike):
         return list(source)
     column = Column("item", (*names.ITEM, "id", "askable"), position=0)
-    return list(read_table(source, [column], encoding=encoding).ids["item"].values)
+    rows = read_table(source, [column], encoding=encoding).ids["item"].tolist()
+    return [item for item in dict.fromkeys(rows) if item is not None]
 
 
 def _zipped_items_name(path: Path) -> str | None:

@@ -5,14 +5,16 @@ answered. It suits a short list of questions, since its tables are [questions, i
 """
 
 import copy
+import hashlib
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.interfaces import Beliefs, UserModel
+from coldstart_gym.interfaces import FINGERPRINT_DIGITS, Beliefs, UserModel
 from coldstart_gym.questions import SKIPPED, Questions
 
 # The features of an answer.
@@ -98,6 +100,13 @@ class LinearModel(UserModel):
 
     def beliefs(self, size: int) -> "LinearBeliefs":
         return LinearBeliefs(self, size)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(repr((self.answers, self.scale, self.questions.liked_from)).encode())
+        for part in (self.askable, *self.answer_scale, *self.for_scores, *self.for_ratings):
+            digest.update(np.ascontiguousarray(part).data)
+        return digest.hexdigest()[:FINGERPRINT_DIGITS]
 
 
 class LinearBeliefs(Beliefs):

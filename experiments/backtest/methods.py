@@ -1,139 +1,141 @@
-"""The methods that a backtest compares: each a way to ask, and a way to recommend from the answers."""
+"""What a backtest compares. A method is a way to ask, and a way to recommend from the answers."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import NamedTuple, cast
+import importlib.util
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
+from coldstart_gym._util.errors import InputError, require
+from coldstart_gym.data.items import read_item_list
+from coldstart_gym.experiments.evaluation.entrants import import_agent, is_import_path
 
-from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
-from coldstart_gym.agents.base import Agent, State
-from coldstart_gym.agents.groups.greedy import Greedy
-from coldstart_gym.agents.groups.rule import SHORTLIST
-from coldstart_gym.agents.recommend.taste import Taste
-from coldstart_gym.experiments.backtest import linear
-from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
-from coldstart_gym.experiments.backtest.training import Predictor, Training
-from coldstart_gym.fitting.groups.distinguishers import distinguishers
-from coldstart_gym.fitting.groups.tallies import Matrix
-from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.fitted import FittedModel
-from coldstart_gym.models.groups.model import GroupModel
+FIXED_LISTS = ("most-rated", "entropy0", "helf", "rmva", "best-list")
+GROUP_ASKERS = ("paper", "greedy")
 
-OPENING_INTERVIEWS = 4000
-
-Recommender = Callable[[State], tuple[Floats32, Floats32]]  # [B, M] scores and ratings of the scoring items
-
-
-class Method(NamedTuple):
-    """An agent, and what recommends after it. `believes` if it also claims to know the user's group."""
-
-    agent: Agent
-    recommend: Recommender
-    believes: bool = False
-
-
-class Workshop:
-    """Builds each method for one draw of the scoring items, from the training users alone."""
-
-    def __init__(
-        self, independent: GroupModel, fitted: GroupModel | FittedModel, matrix: Matrix, scoring: Flags, budget: int
-    ) -> None:
-        self.independent, self.fitted, self.budget = independent, fitted, budget
-        self.open, self.scoring = np.flatnonzero(~scoring), np.flatnonzero(scoring)
-        self.data = Training.of(matrix, self.open, self.scoring, independent.questions.liked_from)
-
-    def listed(self, choose: Callable[[Training, int], Ints]) -> Method:
-        """A fixed list with the linear predictor."""
-        items = choose(self.data, self.budget)
-        model = self.independent.replace(askable=items)
-        return Method(
-            _InOrder(model, self.budget), partial(_predict, model, linear.LinearPredictor.tuned(self.data, items))
-        )
-
-    def tree(self) -> Method:
-        """Golbandi's tree."""
-        tree, model = GolbandiTree.tuned(self.data, self.budget), self.independent.replace(askable=self.data.askable)
-        return Method(_DownTheTree(model, self.budget, tree), partial(_predict, model, tree))
-
-    def paper(self) -> Method:
-        """Independent groups, `greedy` on the distinguishers, and the groups' means."""
-        model = self.independent.replace(askable=self._distinguishers)
-        ranking = model.mean if self.data.dense else model.item_scores
-        tables = [table[:, self.scoring].astype(np.float32) for table in (ranking, model.mean)]
-
-        def recommend(state: State) -> tuple[Floats32, Floats32]:
-            belief = state.belief.astype(np.float32)
-            return belief @ tables[0], belief @ tables[1]
-
-        return Method(_QuickGreedy(model, self.budget), recommend, believes=True)
-
-    def greedy(self) -> Method:
-        """The same agent and questions to choose from, under the model with tastes."""
-        return self._with_tastes(_QuickGreedy(self.fitted.replace(askable=self._distinguishers), self.budget))
-
-    def taste(self) -> Method:
-        """What `coldstart interview` does with a fitted model."""
-        askable = np.union1d(np.setdiff1d(self.fitted.askable, self.scoring), self.data.askable[: self.budget])
-        among = self.fitted.item_ids[self.scoring]
-        return self._with_tastes(Taste(self.fitted.replace(askable=askable), self.budget, among=among))
-
-    def _with_tastes(self, agent: Agent) -> Method:
-        def recommend(state: State) -> tuple[Floats32, Floats32]:
-            scores = state.beliefs.scores(self.scoring)
-            return scores.astype(np.float32), state.beliefs.ratings(self.scoring).astype(np.float32)
-
-        return Method(agent, recommend, believes=True)
-
-    @cached_property
-    def _distinguishers(self) -> Ints:
-        tables = self.independent.mean, self.independent.variance, cast(Floats, self.independent.seen)
-        mean, variance, seen = (table[:, self.open] for table in tables)
-        return np.asarray(self.open[distinguishers(mean, variance, seen, self.budget)])
-
-
-METHODS: dict[str, Callable[[Workshop], Method]] = {
-    "most-rated": lambda shop: shop.listed(linear.most_rated),
-    "entropy0": lambda shop: shop.listed(linear.entropy0),
-    "helf": lambda shop: shop.listed(linear.helf),
-    "best-list": lambda shop: shop.listed(linear.best_list),
-    "golbandi": Workshop.tree,
-    "paper": Workshop.paper,
-    "greedy": Workshop.greedy,
-    "taste": Workshop.taste,
+# Each asker, and the recommender that follows it unless another is named.
+ASKERS = {
+    **dict.fromkeys(FIXED_LISTS, "linear"),
+    "golbandi": "tree",
+    "paper": "groups",
+    "greedy": "taste",
+    "taste": "taste",
+    "random": "taste",
 }
-OURS = ("greedy", "taste")  # the rest are baselines
+HISTORY_BASELINES = ("popular", "ease", "item-knn", "als")
+HISTORY_RECOMMENDERS = (*HISTORY_BASELINES, "taste")
+RECOMMENDERS = (*HISTORY_RECOMMENDERS, "linear")
+
+METHODS = (*FIXED_LISTS, "golbandi", "paper", "greedy", "best-list+taste", "taste")  # the default
+NOTHING = "no questions"
 
 
-class _QuickGreedy(Greedy):
-    """`greedy` with a short search for its first question: a backtest makes forty of them."""
+@dataclass(frozen=True)
+class Method:
+    """A way to interview, of which either half can be your own. docs/backtest.md has an example of each.
 
-    def opening_effort(self) -> tuple[int, int]:
-        return SHORTLIST, OPENING_INTERVIEWS
+    Attributes:
+        asker: a name in `ASKERS`; a list of ids, or a file of them; a function `ask(answers, candidates)` that returns
+            an id; an `Agent` subclass; or `"module:name"` for one of the last two.
+        recommender: a name in `RECOMMENDERS`; a function `fit(ratings)` that returns a function from histories to
+            scores; or `"module:name"` for that. By default, `linear` after a list and `taste` after a function.
+        name: what the results call it.
+    """
 
-
-class _InOrder(Agent):
-    def act(self, state: State) -> Ints:
-        return np.full(len(state.mask), state.questions.shape[1])
-
-
-class _DownTheTree(Agent):
-    def __init__(self, model: GroupModel, budget: int, tree: GolbandiTree) -> None:
-        super().__init__(model, budget)
-        self.tree, self._questions = tree, np.zeros(model.items, np.int64)
-        self._questions[model.askable] = np.arange(len(model.askable))
-
-    def act(self, state: State) -> Ints:
-        items = self.tree.items[self.tree.reach(given_ratings(self.model, state.answers))]
-        # Past a leaf, the answers go unread.
-        return np.asarray(np.where(items >= 0, self._questions[items], state.mask.argmax(1)))
+    asker: Any
+    recommender: Any = None
+    name: str | None = None
 
 
-def given_ratings(model: UserModel, answers: Floats) -> Floats:
-    """`answers`, with NaN for an item that was not seen or not chosen."""
-    return np.where(answers == model.questions.checked(None), np.nan, answers)
+class Part(NamedTuple):
+    """An asker or a recommender: one of ours by its `name`, or else the user's `own` function or tuple of ids."""
+
+    name: str
+    own: Callable[..., Any] | tuple[Any, ...] | None = None
+
+    def is_one_of(self, *names: str) -> bool:
+        """Whether it is ours, and has one of these names."""
+        return self.own is None and self.name in names
 
 
-def _predict(model: UserModel, predictor: Predictor, state: State) -> tuple[Floats32, Floats32]:
-    scores, ratings = predictor(given_ratings(model, state.answers))
-    return scores, ratings.clip(*model.scale, out=ratings)
+class Pairing(NamedTuple):
+    """A checked `Method`."""
+
+    name: str
+    asker: Part
+    recommender: Part
+
+
+def pairings_of(methods: Iterable[Any] | None, encoding: str) -> list[Pairing]:
+    """The methods to run. `most-rated` is always the first: before its first question, it is "no questions"."""
+    pairings: dict[str, Pairing] = {}
+    for method in ["most-rated", *_as_list(METHODS if methods is None else methods)]:
+        pairing = _pairing(method, encoding)
+        if pairing.name == NOTHING or pairings.setdefault(pairing.name, pairing) != pairing:
+            raise InputError(f"two methods are called {pairing.name}: give yours a name, as in Method(..., name=)")
+    return list(pairings.values())
+
+
+def history_recommenders(recommenders: Iterable[Any] | None, pairings: list[Pairing], *, use_all: bool) -> list[Part]:
+    """Those that get known histories: `popular` and the ones named; or else all, or those that the pairings use."""
+    if recommenders is not None:
+        parts = [_recommender(recommender, HISTORY_RECOMMENDERS) for recommender in _as_list(recommenders)]
+    elif use_all:
+        parts = [Part(name) for name in HISTORY_RECOMMENDERS if name != "als" or has_als()]
+    else:
+        used = [pairing.recommender for pairing in pairings]
+        parts = [part for part in used if part.own is not None or part.name in HISTORY_RECOMMENDERS]
+    parts = list(dict.fromkeys([Part("popular"), *parts])) if parts else []
+    if len({part.name for part in parts}) < len(parts):
+        raise InputError("two recommenders have the same name: rename one of your functions")
+    return parts
+
+
+def has_als() -> bool:
+    """Whether the `als` extra is installed."""
+    return importlib.util.find_spec("implicit") is not None
+
+
+def _as_list(entries: Any) -> list[Any]:
+    return list(entries) if isinstance(entries, Iterable) and not isinstance(entries, str) else [entries]
+
+
+def _pairing(method: Any, encoding: str) -> Pairing:
+    if isinstance(method, str) and "+" in method and not Path(method).is_file():
+        asker_text, _, recommender_text = method.rpartition("+")
+        method = Method(asker_text.strip(), recommender_text.strip())
+    elif not isinstance(method, Method):
+        method = Method(method)
+    asker = _asker(method.asker, encoding)
+    if method.recommender is not None:
+        recommender = _recommender(method.recommender, RECOMMENDERS)
+        return Pairing(method.name or f"{asker.name}+{recommender.name}", asker, recommender)
+    if asker.own is None:
+        return Pairing(method.name or asker.name, asker, Part(ASKERS[asker.name]))
+    return Pairing(method.name or asker.name, asker, Part("taste" if callable(asker.own) else "linear"))
+
+
+def _asker(asker: Any, encoding: str) -> Part:
+    if isinstance(asker, str) and asker in ASKERS:
+        return Part(asker)
+    if isinstance(asker, str | os.PathLike) and Path(asker).is_file():
+        return Part(Path(asker).name, tuple(read_item_list(asker, encoding=encoding)))
+    if isinstance(asker, Iterable) and not isinstance(asker, str):
+        return Part("own list", tuple(asker))
+    return _own_function(asker, f"a method must be one of {', '.join(ASKERS)}, a file of item ids, or module:function")
+
+
+def _recommender(recommender: Any, names: tuple[str, ...]) -> Part:
+    if isinstance(recommender, str) and recommender in names:
+        if recommender == "als":
+            require("implicit", "als")
+        return Part(recommender)
+    return _own_function(recommender, f"a recommender must be one of {', '.join(names)}, or module:function")
+
+
+def _own_function(given: Any, rule: str) -> Part:
+    function = import_agent(given) if isinstance(given, str) and is_import_path(given) else given
+    if not callable(function):
+        raise InputError(f"{rule}, not {given!r}")
+    return Part(given if isinstance(given, str) else getattr(function, "__name__", type(function).__name__), function)

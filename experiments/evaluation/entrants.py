@@ -36,7 +36,7 @@ def as_agent(
     """Any of the things that `evaluate` takes for an agent, ready for `budget` turns of `screen` questions."""
     if isinstance(agent, str | os.PathLike):
         agent = _from_text(str(agent), model, budget, seed, observation, screen)
-    if _is_factory(agent):
+    if is_factory(agent):
         agent = _build(agent, model, budget * screen, seed)
     elif inspect.isclass(agent):
         if not accepts(agent):
@@ -87,7 +87,7 @@ def import_agent(name: str) -> Any:
         raise InputError(f"cannot load the agent {name} ({error}): write it as module:name") from error
 
 
-def _is_factory(agent: Any) -> bool:
+def is_factory(agent: Any) -> bool:
     """Whether this makes an agent: a subclass of `Agent`, or a callable that takes a model and a budget."""
     if inspect.isclass(agent) and issubclass(agent, Agent):
         return True

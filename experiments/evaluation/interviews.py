@@ -83,7 +83,7 @@ class Interviews:
 
     def _checked(self, measures: Measures, size: int) -> Measures:
         copies = {name: np.array(values) for name, values in measures.items()}
-        if "score" not in copies or any(values.shape != (size,) for values in copies.values()):
+        if "score" not in copies or not _one_for_each(copies, size):
             raise InputError(f"{type(self.task).__name__} must give a score, and one number for each user")
         return copies
 
@@ -95,3 +95,8 @@ class Interviews:
         if self.agent.stateless:
             self.agent.turn(state)
         return time.perf_counter() - start
+
+
+def _one_for_each(measures: Measures, users: int) -> bool:
+    """The score is a number for each user. Another measure may be a row for each, such as a list of items."""
+    return measures["score"].ndim == 1 and all(values.shape[:1] == (users,) for values in measures.values())

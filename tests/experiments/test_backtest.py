@@ -6,149 +6,223 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
-from sklearn.linear_model import Ridge
+from scipy.stats import t as student
 from sklearn.metrics import ndcg_score
 
-from coldstart_gym._util.errors import InputError
+from coldstart_gym import InputError
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import read_ratings
-from coldstart_gym.experiments.backtest import METHODS, Protocol, linear, run_backtest
-from coldstart_gym.experiments.backtest.golbandi import GolbandiTree
-from coldstart_gym.experiments.backtest.rounds import rounds
-from coldstart_gym.experiments.backtest.training import Training
-from coldstart_gym.fitting.groups.validators import filled
+from coldstart_gym.experiments.backtest import METHODS, Method, Protocol, run_backtest
+from coldstart_gym.experiments.backtest.curves import Curves, Sample
+from coldstart_gym.experiments.backtest.fold_models import FoldModels
+from coldstart_gym.experiments.backtest.folds import least_mainstream
+from coldstart_gym.experiments.backtest.methods import NOTHING, pairings_of
+from coldstart_gym.experiments.backtest.protocol import Fold
+from coldstart_gym.experiments.backtest.rounds import Round, Rules
+from coldstart_gym.experiments.backtest.run import questions_of
 from coldstart_gym.metrics import mean_squared_error, top_rating
-from coldstart_gym.metrics import ndcg as judged
 
 QUICK = Protocol(folds=2, item_splits=1)
 
 
 @pytest.fixture(scope="module")
 def findings(film_ratings):
-    return run_backtest(film_ratings, Protocol(folds=3, item_splits=2), budget=6, groups=4)
-
-
-@pytest.fixture(scope="module")
-def training(film_ratings):
-    return Training.of(read_ratings(film_ratings).matrix, np.arange(1, 60, 2), np.arange(0, 60, 2), 3.5)
-
-
-def ridge_error(data, items, ridge):
-    given = filled(data.matrix[:, items])
-    features = np.nan_to_num(
-        np.hstack([~np.isnan(given), given >= 3.5, (given - data.means[items]) / data.deviation / 2])
+    return run_backtest(
+        film_ratings, Protocol(folds=3, item_splits=2), budget=6, groups=4, recommenders=["ease", "taste"]
     )
-    fitted = Ridge(ridge).fit(features.astype(float), data.targets)
-    scores = fitted.predict(features)
-    return np.square(scores - data.targets).sum() + ridge * np.square(fitted.coef_).sum(), scores
+
+
+def first_round(ratings, rules, protocol=QUICK):
+    data = read_ratings(ratings)
+    fold = next(protocol.divide(data))
+    models = FoldModels(fold.train, Catalogue(fold.train.item_ids), questions_of(data), 3, 0)
+    return fold, Round(models, fold.test.matrix, protocol.scoring_items(fold, 0), rules, 1)
+
+
+def as_table(ratings):
+    entries = ratings.tocoo()
+    return pd.DataFrame({"user": entries.row, "item": entries.col, "rating": entries.data})
 
 
 def test_nothing_leaks_from_the_test_users_scoring_items(film_ratings):
-    data, protocol = read_ratings(film_ratings), replace(QUICK, catalogue=50)
-    fold = next(protocol.divide(data))
-    cells, changed = np.ix_(fold.users, fold.items[protocol.scoring_items(fold, 0)]), film_ratings.toarray()
+    protocol = replace(QUICK, catalogue=50)
+    fold, before = first_round(film_ratings, Rules(4), protocol)
+    changed = film_ratings.toarray()
+    cells = np.ix_(fold.test.user_ids.astype(int), fold.items[before.scoring])
     changed[cells] = np.random.default_rng(0).integers(0, 6, changed[cells].shape)  # who rated them changes too
-    other = next(protocol.divide(read_ratings(csr_array(changed))))
-    both = list(zip(*(rounds(one, protocol, list(METHODS), 6, None) for one in (fold, other)), strict=True))
-    assert len(both) == len(METHODS)
-    for before, after in both:
-        rows = np.intersect1d(before.users, after.users, return_indices=True)
-        assert len(rows[0]) > 440
-        assert before.model.fingerprint == after.model.fingerprint
-        assert (before.result.questions[rows[1]] == after.result.questions[rows[2]]).all()
-        assert np.nanmean(before.result.measures["ndcg"]) != np.nanmean(after.result.measures["ndcg"])
+    _, after = first_round(csr_array(changed), Rules(4), protocol)
+    for method in pairings_of([*METHODS, "taste+ease", "random+linear"], "utf-8"):
+        assert (before.ask(method.asker).items == after.ask(method.asker).items).all()
+        assert not np.isin(before.ask(method.asker).items, before.scoring).any()
+        measured = before.run(method), after.run(method)
+        assert (measured[0]["lists"] == measured[1]["lists"]).all()
+        assert np.nanmean(measured[0]["ndcg"]) != np.nanmean(measured[1]["ndcg"])
 
 
 def test_every_user_is_tested_once_and_never_trained_on_then(film_ratings):
     folds = list(Protocol().divide(read_ratings(film_ratings)))
-    assert sorted(np.concatenate([fold.users for fold in folds])) == list(range(900))
+    assert sorted(np.concatenate([fold.test.user_ids for fold in folds])) == list(range(900))
     assert not any({*fold.train.user_ids} & {*fold.test.user_ids} for fold in folds)
-    assert Protocol().scoring_items(folds[0], 0).sum() == 18
 
 
-def test_the_time_split_tests_the_newest(film_ratings):
-    data = replace(read_ratings(film_ratings), first_seen=-np.arange(900.0))
+def test_the_whole_catalogue_takes_part_and_each_draw_spans_its_popularity():
+    ratings = csr_array(np.random.default_rng(0).random((400, 3000)) < np.linspace(0.5, 0.1, 3000), dtype=float)
+    fold = next(Protocol().divide(read_ratings(ratings, chosen=True)))
+    draws = np.array([Protocol().scoring_items(fold, draw) for draw in range(2)])
+    by_popularity = np.argsort(-fold.train.matrix.sum(0), kind="stable")
+    assert (draws[:, by_popularity].reshape(2, 300, 10).sum(2) == 3).all()
+    assert (draws[0] != draws[1]).any()
+
+
+def test_the_time_split_cuts_every_row_at_the_one_date(film_ratings):
+    table = as_table(film_ratings)
+    # User u arrives on day u, and rates an item every ten days.
+    table["timestamp"] = 1.7e9 + 86_400 * (table.user + 10 * table.groupby("user").cumcount())
+    data = read_ratings(table, times=True)
     (fold,) = Protocol("time").divide(data)
-    assert fold.users.tolist() == list(range(180))
+    date = fold.test.first_seen.min()
+    assert sorted(fold.test.user_ids) == list(range(720, 900))
+    assert fold.train.matrix.nnz == (table.timestamp < date).sum() < (table.user < 720).sum()
+    assert fold.test.matrix.nnz == (table.user >= 720).sum()
     with pytest.raises(InputError, match="same moment"):
         list(Protocol("time").divide(replace(data, first_seen=np.zeros(900))))
 
 
-def test_quality_by_hand_and_against_scikit_learn():
+def test_an_interval_adds_the_luck_of_the_rounds():
+    by_user = np.tile([0.0, 0.2], 50_000)
+    by_round = np.array([0.141, 0.095, 0.124, 0.04])
+    assert Sample(by_user, by_round).estimate(users_only=True).margin == pytest.approx(0.00062, abs=1e-5)
+    expected = student.ppf(0.975, 3) * by_round.std(ddof=1) / 2
+    assert Sample(by_user, by_round).estimate().margin == pytest.approx(expected, rel=1e-3)
+
+
+def test_intervals_cover_the_truth_when_the_item_splits_matter_most():
     rng = np.random.default_rng(0)
-    scores, truth = rng.random((3, 30), np.float32), rng.integers(1, 6, (3, 30)).astype(np.float32)
-    truth[0, ::2], truth[1, 2:], truth[1, :2], truth[2] = np.nan, np.nan, [1, 2], np.nan
-    ndcg, top, error = (
-        judged(scores, truth >= 3.5),
-        top_rating(scores, truth, 5),
-        mean_squared_error(np.full_like(scores, 3), truth),
+    covered = 0
+    for _ in range(1000):
+        gains = rng.normal(0, 0.02, 4) + rng.normal(0, 0.05, (500, 1)) + rng.normal(0, 0.1, (500, 4))
+        interval = Sample(gains.mean(1), gains.mean(0)).estimate()
+        covered += interval.low < 0 < interval.high
+    assert 920 < covered < 980
+
+
+def test_a_rounds_ndcg_is_scikit_learns_and_its_first_is_that_of_popularity(film_ratings):
+    fold, this_round = first_round(film_ratings, Rules(2))
+    measured = this_round.run(pairings_of([], "utf-8")[0])["ndcg"][:, 0]
+    likes = fold.test.matrix.toarray()[:, this_round.scoring] >= 4
+    popularity = (fold.train.matrix.toarray()[:, this_round.scoring] >= 4).sum(0) - np.arange(18) / 100
+    judged = likes.any(1)
+    assert (np.isnan(measured) == ~judged).all()
+    assert measured[judged].mean() == pytest.approx(
+        ndcg_score(likes[judged], np.tile(popularity, (judged.sum(), 1)), k=10)
     )
-    assert ndcg[0] == pytest.approx(ndcg_score(truth[:1] >= 4, scores[:1], k=10))
-    assert top[0] == pytest.approx(truth[0, 1::2][np.argsort(-scores[0, 1::2])[:5]].mean())
-    assert error[1] == 2.5
-    assert np.isnan([*ndcg[1:], *top[1:], error[2]]).all()
 
 
-def test_the_linear_predictor_is_ridge_regression(training):
-    items = training.askable[:4]
-    predictor = linear.LinearPredictor(training, items)
-    scores = predictor.predict(filled(training.matrix[:, items[:3]]), predictor.solve(3, 10, 10))[0]
-    np.testing.assert_allclose(scores, ridge_error(training, items[:3], 10)[1], atol=1e-4)
+def test_the_rating_figures_by_hand():
+    ratings = csr_array(([1, 2, 5, 0, 4], [0, 1, 0, 2, 3], [0, 2, 2, 5]), (3, 4), np.float32)  # a stored 0 is a rating
+    scores = np.array([[1, 9, 3, 2]] * 3, np.float32)
+    rows = np.array([2, 1, 0])
+    np.testing.assert_equal(top_rating(scores, ratings, rows, 2), [2, np.nan, 1.5])
+    np.testing.assert_equal(mean_squared_error(np.full((3, 4), 3), ratings, rows), [14 / 3, np.nan, 2.5])
 
 
-def test_the_best_list_is_the_greedy_one(training):
-    ridge, chosen = linear.choose_ridges(training, training.askable[:3])[0], []
-    for _ in range(3):
-        rest = set(training.askable) - set(chosen)
-        chosen.append(min(rest, key=lambda item: ridge_error(training, [*chosen, item], ridge)[0]))
-    assert linear.best_list(training, 3).tolist() == chosen
+def test_the_least_mainstream_quarter_rates_the_rarest_items():
+    train = read_ratings(csr_array(np.triu(np.ones((8, 8)))), chosen=True)  # item i has i + 1 users
+    test = read_ratings(csr_array(np.eye(8)[::-1]), chosen=True)
+    assert least_mainstream(Fold(0, train, test, np.arange(8))).tolist() == [False] * 6 + [True] * 2
 
 
-def test_the_best_list_stays_exact_when_many_users_rate_everything():
-    rng = np.random.default_rng(0)
-    for users in (14_116, 30_000, 50_000):
-        ratings = rng.normal(size=(users, 1)) * [1, 9, 3, 5] + rng.normal(size=(users, 4))
-        data = Training.of(csr_array(ratings.astype(np.float32)), np.arange(3), np.array([3]), 2.5)
-        assert linear.best_list(data, 3).tolist() == [1, 2, 0]
-
-
-def test_the_classic_lists():
-    # Item 0 is known to all and loved by all, 1 is known to most and disputed, 2 is rare and disputed.
-    columns = [[5] * 12, [1, 2, 3, 4, 5] * 2 + [0, 0], [1, 5] + [0] * 10, [3] * 12]
-    data = Training.of(csr_array(np.float32(columns).T), np.arange(3), np.array([3]), 3.5)
-    assert linear.most_rated(data, 3).tolist() == [0, 1, 2]
-    assert linear.entropy0(data, 3).tolist() == linear.helf(data, 3).tolist() == [1, 2, 0]
-
-
-def test_the_tree_splits_on_the_telling_item_and_shrinks_to_the_parent():
-    columns = [[4] * 30, [5] * 10 + [1] * 10 + [0] * 10, [5] * 10 + [1] * 20]
-    tree = GolbandiTree(Training.of(csr_array(np.float32(columns).T), np.arange(2), np.array([2]), 3.5), 2, 10)
-    assert tree.items.tolist() == [1, -1, -1, -1]
-    assert tree(np.array([[5], [2], [np.nan]]))[0][:, 0] == pytest.approx([2 / 3, 1 / 6, 1 / 6])
-
-
-def test_taste_beats_the_papers_pipeline_and_every_method_helps(findings):
+def test_every_method_helps_and_taste_beats_the_papers_pipeline(findings):
     assert findings.headline == "ndcg"
     assert all(findings.gain(method, 6).low > 0 for method in METHODS)
     assert findings.gain("taste", 6, over="paper").low > 0
-    assert findings.gain("taste", 6, over="best-list").high > 0
     assert findings.gain("taste", 6, figure="rmse").high < 0
-    assert findings.gain("taste", 6).margin < findings.mean("taste", 6).margin * 2**0.5
     assert findings.verdict().startswith("Best: ")
     assert not {0, 1} <= set(findings.questionnaire)
+    assert findings.mean(NOTHING, 0, "coverage").mean == pytest.approx(10 / 18)
+
+
+def test_a_gain_is_the_difference_of_two_means_with_a_paired_interval(findings):
+    ours, theirs = findings.mean("taste", 6), findings.mean("best-list", 6)
+    lead = findings.gain("taste", 6, over="best-list")
+    assert lead.mean == pytest.approx(ours.mean - theirs.mean)
+    assert lead.margin < min(ours.margin, theirs.margin)
+
+
+def test_only_the_methods_that_look_for_a_group_claim_one(findings):
+    assert [name for name in METHODS if np.isfinite(findings.mean(name, 6, "claimed").mean)] == ["paper", "greedy"]
+
+
+def test_screens_favourites_and_histories_all_beat_popularity(findings):
+    result = findings.as_json()
+    gains = {
+        (row["method"], row["favourites"], row["screens"]): row["ndcg_gain_interval"][0] for row in result["screens"]
+    }
+    assert 0 < gains["best-list", 0, 1] < gains["best-list", 0, 2]
+    assert 0 < gains["taste", 3, 0] < gains["taste", 3, 2]
+    assert gains["taste", 0, 1] < gains["taste", 3, 1]
+    ten = {row["recommender"]: row for row in result["histories"] if row["told"] == "10 ratings"}
+    assert ten["popular"]["best_baseline"] == "ease"
+    assert ten["popular"]["against_best_baseline_interval"][1] < 0
+    assert ten["taste"]["ndcg_interval"][0] > ten["popular"]["ndcg_interval"][1]
+
+
+def test_worth_is_read_off_the_best_fixed_list_at_each_length(findings):
+    def curves(*levels):
+        table = {"ndcg": np.array([levels, levels])}
+        return Curves(table, table)
+
+    lists = {"most-rated": curves(0, 2, 3, 4), "best-list": curves(0, 1, 4, 8)}
+    made_up = replace(findings, budget=3, studies={"questions": lists | {"taste": curves(0, 3, 6, 9)}})
+    assert [made_up.worth("taste", turns) for turns in range(4)] == [0, 1.5, 2.5, np.inf]
 
 
 def test_it_says_when_nothing_beats_popularity():
     rng = np.random.default_rng(0)
     noise = csr_array(rng.integers(1, 6, (400, 40)) * (rng.random((400, 40)) < np.linspace(0.6, 0.05, 40)))
-    assert "No questionnaire beats popularity" in run_backtest(noise, QUICK, budget=4, groups=2).verdict()
+    found = run_backtest(noise, QUICK, budget=4, groups=2, methods=METHODS)
+    assert "No questionnaire beats popularity" in found.verdict()
 
 
 def test_a_small_dense_file_is_judged_by_its_ratings_and_gets_fewer_questions():
     rng = np.random.default_rng(0)
     dense = csr_array(rng.normal(size=(200, 2)) @ rng.normal(size=(2, 24)) + rng.normal(size=(200, 24)))
-    found = run_backtest(dense, QUICK, groups=2, methods=["taste"])
-    assert (found.headline, found.budget, list(found.curves)) == ("top5", 17, ["no questions", "most-rated", "taste"])
-    assert found.gain("taste", 5).low > 0
+    found = run_backtest(dense, replace(QUICK, item_splits=4), groups=2, methods=["golbandi", "paper", "taste"])
+    assert (found.headline, found.budget) == ("top5", 17)
+    assert list(found.curves) == ["no questions", "most-rated", "golbandi", "paper", "taste"]
+    assert all(found.gain(method.name, 5).low > 0 for method in found.methods)
+
+
+def fit_cooccurrence(ratings):
+    likes = (ratings.matrix >= 4).astype(float)
+    return lambda histories: (histories >= 4) @ (likes.T @ likes)
+
+
+def ask_best_known(answers, candidates):
+    assert not set(answers) & set(candidates)
+    assert set(answers.values()) <= {None, 1, 2, 3, 4, 5}
+    return candidates[0]
+
+
+def test_your_own_asker_list_and_recommender(film_ratings, tmp_path):
+    (tmp_path / "form.csv").write_text("item,title\n5,Five\n0,Zero\n")
+    methods = [Method(ask_best_known, "linear", "mine"), tmp_path / "form.csv", Method("best-list", fit_cooccurrence)]
+    found = run_backtest(film_ratings, QUICK, budget=3, methods=methods)
+    assert found.gain("mine", 3, over="most-rated") == pytest.approx((0, 0, 0), abs=1e-4)
+    assert found.mean("form.csv", 1) != found.mean("form.csv", 2) == found.mean("form.csv", 3)
+    assert found.mean("form.csv", 1, "answered").mean == pytest.approx(film_ratings[:, [5]].nnz / 900)
+    assert found.mean("best-list+fit_cooccurrence", 3).mean > found.mean("best-list+fit_cooccurrence", 0).mean
+    assert list(found.studies["histories"]) == ["popular", "fit_cooccurrence"]
+
+
+def test_the_folds_give_the_same_figures_on_dask(film_ratings):
+    distributed = pytest.importorskip("distributed")
+    options = {"budget": 3, "methods": [Method("best-list", fit_cooccurrence), "taste"]}
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, dashboard_address=None, protocol="tcp://", host="127.0.0.1"
+    ) as cluster:
+        there = run_backtest(film_ratings, QUICK, scheduler=cluster.scheduler_address, **options)
+    np.testing.assert_equal(there.as_json(), run_backtest(film_ratings, QUICK, workers=1, **options).as_json())
 
 
 def test_the_command_on_a_purchase_export(film_ratings, command, tmp_path):
@@ -157,7 +231,7 @@ def test_the_command_on_a_purchase_export(film_ratings, command, tmp_path):
     table.to_csv(file := tmp_path / "orders.csv", index=False)
     options = "backtest", file, "--split", "time", "--item-splits", 1, "--budget", 4, "--groups", 3
     printed = command(*options, "--out", tmp_path / "out")
-    assert all(words in printed for words in ("NDCG@10", "counts as not seen", "newest", *METHODS))
+    assert all(words in printed for words in ("NDCG@10", "counts as not seen", "newest", "item-knn", *METHODS))
     assert "RMSE" not in printed
     saved = json.loads((tmp_path / "out/backtest.json").read_text())
     assert json.loads(command(*options, "--json", "--workers", 1)) == saved
@@ -168,13 +242,23 @@ def test_the_command_on_a_purchase_export(film_ratings, command, tmp_path):
         command(*options, "--out", file)
 
 
-def test_mistakes(film_ratings):
-    for attempt, words in [
-        (lambda: run_backtest(film_ratings[:50]), "needs 100 users"),
-        (lambda: run_backtest(film_ratings[:, :5]), "needs 10 rated items"),
-        (lambda: run_backtest(film_ratings, Protocol("time")), "no times"),
-        (lambda: run_backtest(film_ratings, methods=["magic"]), "must be one of most-rated"),
-        (lambda: Protocol(folds=1), "folds must be"),
-    ]:
-        with pytest.raises(InputError, match=words):
-            attempt()
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"protocol": Protocol("time")}, "no times"),
+        ({"protocol": Protocol(min_ratings=50)}, "needs 100 users"),
+        ({"methods": ["magic"]}, "must be one of most-rated"),
+        ({"methods": ["taste+magic"]}, "recommender must be one of"),
+        ({"recommenders": ["linear"]}, "recommender must be one of"),
+        ({"methods": [[3, "nothing"]]}, "lists 'nothing', which nobody has rated"),
+        ({"methods": [[3, 3]]}, "each once"),
+        ({"methods": [[3], [4]]}, "two methods are called own list"),
+        ({"methods": [list(range(55))]}, "fewer than 10 items to score on"),
+        ({"methods": [Method(lambda answers, candidates: 999, "linear")]}, "one of its candidates, not 999"),
+        ({"methods": [], "recommenders": [lambda ratings: 3]}, "must return a function"),
+        ({"methods": [], "recommenders": [lambda ratings: lambda histories: [1]]}, r"must be \[users, items\]"),
+    ],
+)
+def test_mistakes(film_ratings, options, words):
+    with pytest.raises(InputError, match=words):
+        run_backtest(film_ratings, **{"protocol": QUICK, "budget": 2, "workers": 1} | options)

@@ -1,0 +1,166 @@
+"""The job behind a backtest's shards: every method, in every round of one fold."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.experiments.backtest.curves import Tally
+from coldstart_gym.experiments.backtest.fold_models import FoldModels
+from coldstart_gym.experiments.backtest.histories import (
+    CASES,
+    FAVOURITES,
+    best_unknown,
+    choose_told,
+    draw_histories,
+    entries_where,
+)
+from coldstart_gym.experiments.backtest.methods import GROUP_ASKERS, NOTHING, Pairing, Part
+from coldstart_gym.experiments.backtest.protocol import FAVOURITES_STREAM, HISTORIES_STREAM, Fold, Protocol
+from coldstart_gym.experiments.backtest.rounds import Round, Rules
+from coldstart_gym.experiments.evaluation.shards import Arrays
+from coldstart_gym.fitting.training_set import with_values
+from coldstart_gym.interfaces import Measures
+from coldstart_gym.questions import Questions
+
+# The studies.
+QUESTIONS = "questions"
+SCREENS = "screens"
+AFTER_FAVOURITES = "favourites"
+HISTORIES = "histories"
+
+SCREEN_TURNS = 2
+SCREEN_SIZE = 12
+HISTORY_DRAWS = 2
+NICHE_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class FoldJob:
+    """Called with a `Fold`, it returns a `Tally`'s arrays and what the fold's models chose.
+
+    Attributes:
+        catalogue, questions: of the whole file.
+        recommenders: those that get known histories.
+        screens: whether screens and favourites are tried too.
+        workers: the threads of each evaluation.
+        advance: is told of each step. `steps` counts them.
+    """
+
+    protocol: Protocol
+    catalogue: Catalogue
+    questions: Questions
+    methods: list[Pairing]
+    recommenders: list[Part]
+    budget: int
+    screens: bool
+    groups: int | None = None
+    workers: int | None = 1
+    advance: Callable[[float], None] | None = None
+
+    @property
+    def steps(self) -> int:
+        """Of one fold."""
+        return self.protocol.draws * len(self.methods) + len(self.recommenders)
+
+    def __call__(self, fold: Fold) -> Arrays:
+        models = self.models_of(fold)
+        is_niche = least_mainstream(fold)
+        tally = Tally()
+        for draw in range(self.protocol.draws):
+            is_scoring = self.protocol.scoring_items(fold, draw, reserved_items(self.methods, models.catalogue))
+            for study, (rules, methods) in self._studies(fold, draw, is_scoring).items():
+                this_round = Round(models, fold.test.matrix, is_scoring, rules, self.workers)
+                for method in methods:
+                    measures = _with_diversity(this_round.run(method), is_niche, np.count_nonzero(is_scoring))
+                    if study == QUESTIONS:
+                        self._report_step()
+                        if method is self.methods[0]:
+                            tally.add(study, NOTHING, {name: values[:, :1] for name, values in measures.items()})
+                    tally.add(study, method.name, measures)
+
+        settings = {}
+        for recommender in self.recommenders:
+            for draw in range(HISTORY_DRAWS):
+                measures = self._known_histories(models, fold, recommender, draw)
+                tally.add(HISTORIES, recommender.name, _with_diversity(measures, is_niche, fold.train.items))
+            settings[recommender.name] = [tuned.settings for tuned in models.recommender(recommender)]
+            self._report_step()
+
+        has_groups = any(method.asker.is_one_of(*GROUP_ASKERS) for method in self.methods)
+        return tally.arrays() | {
+            "groups": np.array([models.independent_groups.groups] if has_groups else [], np.int64),
+            "tuned": np.array(json.dumps(settings)),
+        }
+
+    def models_of(self, fold: Fold) -> FoldModels:
+        """What the fold's training users give."""
+        return FoldModels(
+            fold.train, self.catalogue.select(fold.items), self.questions, self.groups, self.protocol.seed
+        )
+
+    def _studies(self, fold: Fold, draw: int, is_scoring: Flags) -> dict[str, tuple[Rules, list[Pairing]]]:
+        studies = {QUESTIONS: (Rules(self.budget), self.methods)}
+        if not self.screens:
+            return studies
+        on_screens = [method for method in self.methods if method.name in ("best-list", "taste")]
+        studies[SCREENS] = Rules(SCREEN_TURNS, SCREEN_SIZE), on_screens
+
+        nameable = entries_where(fold.test.matrix, ~is_scoring[fold.test.matrix.indices])
+        rng = self.protocol.generator(FAVOURITES_STREAM, fold, draw)
+        favourites = entries_where(nameable, choose_told(nameable, FAVOURITES, self.questions.liked_from, rng))
+        # A linear model knows only the items of its list, so it can make nothing of a favourite.
+        after_favourites = [method for method in on_screens if not method.recommender.is_one_of("linear")]
+        studies[AFTER_FAVOURITES] = Rules(SCREEN_TURNS, SCREEN_SIZE, favourites), after_favourites
+        return studies
+
+    def _known_histories(self, models: FoldModels, fold: Fold, recommender: Part, draw: int) -> Measures:
+        """The `ndcg` [users, cases] and the `lists` [users, cases, places], which hold -1 for a user without one."""
+        rng = self.protocol.generator(HISTORIES_STREAM, fold, draw)
+        ndcg = np.full((fold.test.users, len(CASES)), np.nan)
+        lists = []
+        for column, (case, tuned) in enumerate(zip(CASES, models.recommender(recommender), strict=True)):
+            histories = draw_histories(fold.test.matrix, case, self.questions.liked_from, rng)
+            (best,) = best_unknown(tuned.scorer, histories.told)
+            ndcg[histories.users, column] = histories.ndcg(best)
+            lists.append(np.full((fold.test.users, best.shape[1]), -1))
+            lists[-1][histories.users] = best
+        return {"ndcg": ndcg, "lists": np.stack(lists, axis=1)}
+
+    def _report_step(self) -> None:
+        if self.advance is not None:
+            self.advance(1)
+
+
+def reserved_items(methods: list[Pairing], catalogue: Catalogue) -> Ints:
+    """The positions of the items on the user's own lists. They must stay askable, so no method is scored on them."""
+    reserved = [np.zeros(0, np.int64)]
+    for method in methods:
+        if isinstance(method.asker.own, tuple):
+            reserved.append(catalogue.known(method.asker.own))
+            if not reserved[-1].size:
+                raise InputError(f"the training users of a fold have rated no item of {method.asker.name}")
+    return np.unique(np.concatenate(reserved))
+
+
+def least_mainstream(fold: Fold) -> Flags:
+    """[test users] the quarter whose items are rated by the fewest training users, in the geometric mean."""
+    log_counts = np.log(np.bincount(fold.train.matrix.indices, minlength=fold.train.items))
+    test = fold.test.matrix
+    sizes = np.diff(test.indptr)
+    mainstream: Floats = with_values(test, log_counts[test.indices]).sum(1) / sizes.clip(min=1)
+    return np.asarray((sizes > 0) & (mainstream <= np.quantile(mainstream[sizes > 0], NICHE_SHARE)))
+
+
+def _with_diversity(measures: Measures, is_niche: Flags, items: int) -> Measures:
+    """`measures` with the NDCG of the niche users, and with the `lists` replaced by the share of `items` on any."""
+    measures = dict(measures)
+    lists = measures.pop("lists")
+    distinct = np.array([np.count_nonzero(np.bincount(column[column >= 0])) for column in lists.swapaxes(0, 1)])
+    measures["coverage"] = np.where(lists[..., 0] >= 0, distinct / items, np.nan)
+    measures["niche"] = np.where(is_niche[:, None], measures["ndcg"], np.nan)
+    return measures
