@@ -1,5 +1,6 @@
 """Find the columns of a purchase or event export that say whether a row is a choice."""
 
+import re
 from collections.abc import Collection
 
 from coldstart_gym._util.errors import InputError
@@ -14,22 +15,25 @@ _NO_EVENT_WORDS = {
     *("customer", "user", "visitor", "condition", "source", "channel", "medium", "page", "referrer", "placement"),
     *("category", "genre", "title", "name", "description", "tag", "tags", "trip", "ticket"),
 }
-_QUANTITY_WORDS = {"quantity", "qty"}
+_QUANTITY_WORDS = {"quantity", "qty", "units"}
 _AMOUNT_WORDS = {"amount", "total", "revenue", "price"}
 _NO_SIZE_WORDS = {
     *("stock", "available", "inventory", "hand", "left", "min", "max", "shipped", "fulfillable", "return", "returned"),
     *("refund", "refunded", "cancelled", "canceled", "discount", "tax", "shipping", "change", "difference"),
+    *("per", "pack", "case", "invoiced", "backordered"),
 }
 
 
 def choice_columns(reader: TableReader, options: ReadingOptions, taken: Collection[int]) -> list[Column]:
     """The columns that say whether a row is a choice, among those whose position is not `taken`.
 
-    Their roles are `flag`; `quantity` or `amount`; `returned`, for a quantity sent back; `event` or `status`;
-    `status 7` for another status in column 7; `mark 8` for a column 8 such as `is_returned`; and `order`.
+    Their roles are `flag`; `quantity`; `amount`; `returned 6` for a quantity sent back in column 6; `event` or
+    `status`; `status 7` for another status in column 7; `mark 8` for a column 8 such as `is_returned`; and `order`.
     """
     found = _size_columns(reader, options)
-    found |= reader.find([Column("returned", names.RETURNED_QUANTITY, required=False)])
+    for at, header in enumerate(reader.header or ()):
+        if _is_returned_quantity(header) and at not in found.values():
+            found[f"returned {at + 1}"] = at
     if options.asked_events() != ["all"]:
         free = [at for at in range(reader.width) if at not in taken and at not in found.values()]
         found |= _state_columns(reader, options, free)
@@ -55,7 +59,13 @@ def _size_columns(reader: TableReader, options: ReadingOptions) -> dict[str, int
     # Beside `purchased`, a count of views says nothing more, but a quantity can still hold returns.
     if flag and not _headers_with(reader, _QUANTITY_WORDS):
         return flag
-    return flag | (quantity or amount)
+    return flag | quantity | amount
+
+
+def _is_returned_quantity(header: str) -> bool:
+    """Tell a header such as `returned_qty` or `Quantity cancelled`."""
+    rest, count = re.subn("|".join(_QUANTITY_WORDS), "", header_key(header))
+    return count == 1 and events.meaning_of(rest) in (Meaning.RETURN, Meaning.CANCELLATION)
 
 
 def _headers_with(reader: TableReader, words: set[str]) -> list[str]:

@@ -18,6 +18,7 @@ from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.data.tables import Ids, Table
 
 _MOST_KINDS_LISTED = 15
+_MOST_UNDONE = 0.75  # of the rows; more than even a clothes shop gets back
 _WITHOUT_CHOICE = (*events.UNDOING, Meaning.NO_CHOICE)
 
 
@@ -81,10 +82,14 @@ class ChoiceFinder:
         quantities = np.ones(self._table.rows)
         if "quantity" in self._table.ids:
             quantities = self._numbers("quantity", blank=1)
-        elif "amount" in self._table.ids:
-            quantities = self._table.ids["amount"].map(lambda cell: -1 if (events.number_in(cell) or 0) < 0 else 1, 1)
-        if "returned" in self._table.ids:
-            quantities -= np.abs(self._numbers("returned", blank=0))
+        if "amount" in self._table.ids:
+            is_refund = self._table.ids["amount"].map(lambda cell: (events.number_in(cell) or 0) < 0, False, bool)
+            # Beside quantities, amounts that are mostly negative are a ledger's debits.
+            if "quantity" not in self._table.ids or is_refund.mean() <= _MOST_UNDONE:
+                quantities[is_refund] = -np.abs(quantities[is_refund])
+        for role in self._table.ids:
+            if role.startswith("returned "):
+                quantities -= np.abs(self._numbers(role, blank=0))
         quantities[self._is_interest & (quantities == 0)] = 1  # a view has no quantity
         return quantities
 
@@ -149,6 +154,11 @@ class ChoiceFinder:
         is_marked = self._filled(role).map(events.is_marked, False, bool)
         meaning = events.meaning_of_mark(self._label(role))
         assert meaning is not None
+        if is_marked.mean() > _MOST_UNDONE:
+            raise InputError(
+                f"{self._table.name}: {self._label(role)} marks {is_marked.mean():.0%} of the rows as undone; if they "
+                "are choices all the same, as loans are, give --events all, and otherwise keep only the rows that are"
+            )
         self._undoes[meaning] |= is_marked
         self._leave_out(is_marked, f"marked in {self._label(role)}")
 

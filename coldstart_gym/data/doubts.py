@@ -7,7 +7,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import events, names
-from coldstart_gym.data.columns import Column, header_key
+from coldstart_gym.data.columns import Column, header_key, header_words
 from coldstart_gym.data.rating_histogram import LARGEST_USUAL_RATING, looks_like_ratings
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.data.tables import Table, TableReader
@@ -92,9 +92,16 @@ def _other_columns(table: Table) -> dict[int, str]:
     for at, name in enumerate(table.header or ()):
         key = header_key(name)
         is_known = key in ("", *names.TIME) or key.endswith("id") or any(word in key for word in names.OTHER_WORDS)
-        if at not in table.positions.values() and not is_known:
+        if at not in table.positions.values() and not is_known and not _is_circumstance(name):
             others[at] = name
     return others
+
+
+def _is_circumstance(header: str) -> bool:
+    """Tell `is_gift` and `store` from `store_rating` and `bought_online`."""
+    words = header_words(header)
+    may_matter = any(word in (*names.RATING_WORDS, *names.FLAG) or events.meaning_of(word) for word in words)
+    return not may_matter and any(word in names.CIRCUMSTANCE_WORDS for word in words)
 
 
 def _holds_ratings(reader: TableReader, at: int, fewest_levels: int) -> bool:

@@ -48,7 +48,9 @@ UNDOING = (Meaning.RETURN, Meaning.CANCELLATION, Meaning.REJECTION)
 _MOST_KINDS = 12  # a column of more distinct values holds something else, such as titles
 _HEDGES = {"not", "no", "non", "partial", "partially", "partly"}
 # What may stand beside `returned` in the header of a column that marks returned rows.
-_MARK_WORDS = {"is", "was", "has", "order", "item", "at", "on", "date", "flag", "reason"}
+_MARK_WORDS = {"is", "was", "has", "order", "item", "at", "on", "date", "flag", "reason", "amount", "total", "id"}
+# A status may go on after one of these, as in "Returned to seller". A title seldom starts so.
+_UNDONE_WORDS = ("returned", "refunded", "cancelled", "canceled")
 
 _YES = {"true", "t", "yes", "y", "up", "thumbsup", "thumbup", "like", "liked", "upvote", "positive", "recommended"}
 _NO = {"false", "f", "no", "n", "down", "thumbsdown", "thumbdown", "dislike", "disliked", "downvote", "negative"}
@@ -71,6 +73,7 @@ def holds_events(cells: Collection[str]) -> bool:
     """Tell a column of events or statuses by its cells: all are usual kinds, or one of a few undoes a choice."""
     meanings = [_MEANINGS.get(header_key(cell)) for cell in set(cells)]
     is_undone = any(meaning in UNDOING for meaning in meanings)
+    is_undone |= any(cell.lower().startswith(_UNDONE_WORDS) for cell in cells)
     return bool(meanings) and (None not in meanings or (is_undone and len(meanings) <= _MOST_KINDS))
 
 

@@ -89,7 +89,10 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
 def _without_comments(table: Table) -> tuple[Ids, int]:
     """The users, blank in rows such as `#end of part one, more below`; and how many such rows there are."""
     users = table.ids["user"]
-    is_comment = np.array([re.match(r"#[^\W\d]", str(user)) is not None for user in users.values], bool)
+    # Beside an id such as `#07f`, `#a3c` is one too.
+    has_such_ids = any(re.match(r"#\d\S*$", str(user)) for user in users.values)
+    comment = re.compile(r"#+\s" if has_such_ids else r"#+(\s|[^\W\d])")
+    is_comment = np.array([comment.match(str(user)) is not None for user in users.values], bool)
     if table.positions["user"] != 0 or not 0 < is_comment.sum() <= len(is_comment) / 2:
         return users, 0
     in_comment = np.append(is_comment, False)[users.codes]

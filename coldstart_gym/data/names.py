@@ -11,7 +11,8 @@ def _with_ids(nouns: str) -> tuple[str, ...]:
 
 USER = (
     *_with_ids("user customer reviewer member visitor client account shopper buyer reader profile"),
-    *_names("uid custid username customeremail email userpseudoid"),
+    *_names("uid custid username customeremail email userpseudoid emailaddress"),
+    *_with_ids("person respondent participant rater"),
 )
 ITEM = (
     *_with_ids("item movie book product article clickarticle film joke song track game anime business"),
@@ -37,13 +38,12 @@ QUANTITY = _names(
     """netquantity quantity qty lineitemquantity itemquantity quantityordered orderquantity units itemspurchased
     purchases purchasecount clicks plays playcount listens listencount playtime views viewcount count"""
 )
-RETURNED_QUANTITY = _names("quantityreturned returnedquantity returnquantity qtyreturned returnedqty returnqty")
 # Columns of money, in which a negative number is a refund.
 AMOUNT = _names("amount total linetotal netsales sales revenue price unitprice")
 # Columns that say what the user did, and what became of an order.
 EVENT = _names(
     """eventtype eventname event action actiontype behavior behaviour behaviortype behaviourtype interactiontype
-    interaction transactiontype activity activitytype"""
+    interaction transactiontype txntype activity activitytype swipe"""
 )
 STATUS = _names("orderstatus financialstatus paymentstatus orderstate status")
 
@@ -53,3 +53,10 @@ REVIEW_TEXT = _names("body review reviewbody reviewtext text content comment")
 RATING_WORDS = _names("rating stars score")
 # A header with one of these in it is never a rating.
 OTHER_WORDS = _names("quantity qty price amount count total cost units session tax shipping discount")
+# A header with one of these as a word describes the buyer, the item or the occasion, whatever numbers stand under it.
+CIRCUMSTANCE_WORDS = _names(
+    """gift member membership loyalty subscriber prime premium vip returning first guest gender sex age married
+    children mobile online device channel promo promotion coupon voucher express wrap weekend weekday holiday hour day
+    dow week month quarter year season store branch region zone aisle department category size weight latitude
+    longitude lat lon lng temperature profit margin"""
+)

@@ -86,7 +86,6 @@ def refuse_unrated_code(histogram: RatingHistogram, locate: Locate, zeros_are_ra
 
 def _unrated_code(histogram: RatingHistogram, zeros_are_ratings: bool) -> float | None:
     levels = histogram.levels.tolist()
-    counts = histogram.counts.tolist()
     if len(levels) < 3:
         return None
     lowest, second = levels[:2]
@@ -95,18 +94,40 @@ def _unrated_code(histogram: RatingHistogram, zeros_are_ratings: bool) -> float 
         return float(lowest)  # MyAnimeList's -1 below 1 to 10
     if len(levels) > 3 and highest - levels[-2] > levels[-2] - lowest:
         return float(highest)  # Jester's 99
+    if levels == [1, 2, 3, 4, 5, 9]:
+        return 9.0  # a survey's "don't know"
     if len(levels) > 3 and second - lowest > highest - second and lowest != 0:
         return float(lowest)  # -99
-    if zeros_are_ratings or 0 not in levels:
-        return None
-    zeros = counts[levels.index(0)]
+    return 0.0 if not zeros_are_ratings and _may_zero_mean_unrated(histogram) else None
+
+
+def _may_zero_mean_unrated(histogram: RatingHistogram) -> bool:
+    levels = histogram.levels
+    counts = histogram.counts
+    zeros = histogram.count(levels == 0)
     if len(levels) > 3 and zeros > histogram.size / 2:
-        return 0.0  # a matrix whose gaps were filled
-    if lowest == 0 and highest == 5 and len(levels) > 3:
-        return 0.0  # Goodreads: five stars seldom start at 0
+        return True  # a matrix whose gaps were filled
+    if levels[0] != 0:
+        return False
+    second = levels[1]
+    highest = levels[-1]
+    if second > 1 and second > highest - second:
+        return True  # far below the others, such as 4 and 5
+    if len(levels) == 3:
+        return False
+    if highest == 5 and second >= 1:
+        return True  # Goodreads: five whole stars seldom start at 0
+    if len(levels) > _MOST_LEVELS and second <= highest / _MOST_LEVELS:
+        return _is_far_more(zeros, 2 * counts[-1])  # a slider is often pushed to either end
+    if highest < 5 and _is_far_more(counts[1], counts[2]):
+        return False  # a few grades, each rarer than the one below
     # Book-Crossing has far more zeros than ones. MovieTweetings, whose zeros are ratings, has fewer.
-    noise = np.sqrt(zeros + counts[1])
-    return 0.0 if lowest == 0 and highest > 5 and zeros - counts[1] > 3 * noise else None
+    return _is_far_more(zeros, counts[1])
+
+
+def _is_far_more(count: int, other: int) -> bool:
+    """By three standard errors."""
+    return bool(count - other > 3 * np.sqrt(count + other))
 
 
 def refuse_slips(values: Floats32, histogram: RatingHistogram, locate: Locate) -> None:
@@ -139,7 +160,8 @@ def _ends_at(histogram: RatingHistogram, top: float) -> bool:
     within = levels[levels <= top]
     # Whole and half stars have steps of at most 1, so a longer one leaves a level out.
     is_gap = top > 1 and len(levels) <= _MOST_LEVELS and levels[len(within)] - within[-1] > max(1, top / 10)
-    return bool(is_cliff or (is_gap and within[-1] > top / 2))
+    is_far = top > 1 and levels[len(within)] > 2 * top  # on a continuous scale, too
+    return bool(is_cliff or ((is_gap or is_far) and within[-1] > top / 2))
 
 
 def _plausible_range(histogram: RatingHistogram) -> tuple[float, float]:

@@ -9,9 +9,10 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p
 _SPELLED_DATES = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%a, %d %b %Y")
 _OTHER_TIMES = ("%d/%b/%Y:%H:%M:%S %z", "%a %b %d %H:%M:%S %z %Y", "%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p")
 _SHORT_DATE = r"^(\d\d?)[/.-](\d\d?)[/.-](\d\d|\d{4})(\s|$)"
-_DIGITS_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}$"  # 20240131, and on to 20240131120000
-_BASIC_ISO = r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)"  # 20240131T1200, perhaps with seconds and a zone
-_ZONE_NAME = r":\d\d(?:\.\d+)? ?([A-Z]{3,5})\b"
+# 20240131, and on to the second or the millisecond. In a column with gaps, pandas adds ".0".
+_DIGITS_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d((\d\d){0,3}|\d{9})(\.0+)?$"
+_BASIC_ISO = r"^(\d{4})(\d\d)(\d\d)[T -](\d\d)(\d\d)"  # 20240131T1200, perhaps with seconds and a zone
+_ZONE_NAME = r":\d\d(?:\.\d+)? ?([A-Z]{3,5})(?:[^A-Z/]|$)"
 # DuckDB's own names differ from common use: its BST is Bangladesh's. CST, IST and AST each name several zones.
 _ZONE_OFFSETS = {
     **{"UTC": "+00:00", "GMT": "+00:00", "BST": "+01:00", "WET": "+00:00", "WEST": "+01:00", "CET": "+01:00"},
@@ -33,7 +34,7 @@ def time_style(cell: str) -> str:
             WHEN NOT regexp_matches({cell}, '{_SHORT_DATE}') THEN 'other'
             WHEN {day} > 12 OR regexp_matches({cell}, '^\\d+\\.') THEN 'day'
             WHEN {month} > 12 THEN 'month' ELSE 'either' END
-        || ' ' || regexp_extract({cell}, '{_ZONE_NAME}', 1) END"""
+        || ' ' || regexp_extract(upper({cell}), '{_ZONE_NAME}', 1) END"""
 
 
 def parse_time(cell: str, surveyed: Collection[str], date_format: str | None, column: str) -> str:
@@ -64,7 +65,7 @@ def _with_offsets(cell: str, zones: Collection[str], column: str) -> str:
                 f"{column} names the time zone {zone}, which may mean several; write an offset such as +05:30, "
                 f"or ignore the zone with --date-format, such as '%Y-%m-%d %H:%M:%S {zone}'"
             )
-        cell = rf"regexp_replace({cell}, ' ?{zone}( |$)', ' {_ZONE_OFFSETS[zone]}\1')"
+        cell = rf"regexp_replace({cell}, '(\d) ?{zone}( |$)', '\1 {_ZONE_OFFSETS[zone]}\2', 'i')"
     return cell
 
 
@@ -87,9 +88,10 @@ def _number(cell: str, styles: set[str]) -> str:
     if "digits" not in styles:
         return _epoch(cell)
     is_date = f"regexp_matches({cell}, '{_DIGITS_DATE}')"
+    digits = f"split_part({cell}, '.', 1)"
     if "epoch" in styles:  # beside other counts, ten digits are seconds, and not a date with its hour
-        is_date += f" AND length({cell}) != 10"
-    date = _strptime(f"rpad({cell}, 14, '0')", ["%Y%m%d%H%M%S"])
+        is_date += f" AND length({digits}) != 10"
+    date = _strptime(f"rpad({digits}, 14, '0')", ["%Y%m%d%H%M%S"])
     return f"CASE WHEN {is_date} THEN {date} ELSE {_epoch(cell)} END"
 
 

@@ -17,6 +17,7 @@ from coldstart_gym.data.tables import TableReader
 
 _FEWEST_COLUMNS = 3  # of ratings; fewer are more likely a long table with unusual headers
 _LONG_TABLE_HEADERS = frozenset((*names.RATING, *names.FLAG, *names.QUANTITY, *names.EVENT))
+_WIDEST_LONG_TABLE = 12  # that holds little but small numbers
 _LEAST_SHARE = 0.8  # of the columns that hold ratings, and of the rows that have an id of their own
 _SUMMARIES = ("total", "grand total", "sum", "average", "mean", "all")  # the margins of a pivot table
 _LARGEST_MEDIAN = 100  # of a column of ratings; ids and times are larger
@@ -30,7 +31,9 @@ def find_wide_layout(reader: TableReader, options: ReadingOptions) -> tuple[str,
     found = reader.find([user, Column("item", names.ITEM + names.ITEM_NAME, required=False)])
     if not found and header_key(reader.header[0]) in ("", "id", "name"):
         found = {"user": 0}
-    if len(found) != 1 or not _LONG_TABLE_HEADERS.isdisjoint(map(header_key, reader.header)):
+    # Among many items, one may be called "Click" or "Stars".
+    is_long = reader.width <= _WIDEST_LONG_TABLE and not _LONG_TABLE_HEADERS.isdisjoint(map(header_key, reader.header))
+    if len(found) != 1 or is_long:
         return None
     [(role, id_position)] = found.items()
     ids = reader.sample[id_position]

@@ -32,6 +32,15 @@ EXPORTS = {
     "a spreadsheet's negatives": 'user,sku,qty\n1,a,"1,200"\n1,a,(2)\n1,x,1\n1,x,-1E+00\n2,a,1\n2,b,1\n',
     "refunded amounts": "user,sku,amount\n1,a,$4.50\n1,x,$3.00\n1,x,-$3.00\n2,a,0\n2,b,$1\n",
     "a quantity returned": "user,sku,quantity,returned_qty\n1,a,2,1\n1,x,2,2\n2,a,1,\n2,b,1,0\n",
+    "units": "user,sku,units_sold\n1,a,2\n1,x,1\n1,x,-1\n2,a,1\n2,b,1\n",
+    "a refund's row": "user,sku,quantity,amount\n1,a,2,9\n1,x,1,5\n1,x,1,-5\n2,a,1,4\n2,b,1,3\n2,x,1,5\n2,x,-1,-5\n",
+    "a ledger's debits": "user,sku,quantity,amount\n1,a,2,-9\n2,a,1,-4\n2,b,1,-3\n",
+    "Magento": "user,sku,qty_ordered,qty_refunded,qty_canceled\n1,a,2,1,0\n1,x,1,1,0\n2,a,1,0,0\n2,b,1,,\n2,x,2,0,2\n",
+    "a refunded amount": "user,sku,price,refund_amount\n1,a,3,0.00\n1,x,3,3.00\n2,a,3,\n2,b,1,0\n",
+    "a return's id": "user,sku,return_id\n1,a,\n1,x,R7\n2,a,\n2,b,\n",
+    "a longer status": "user,sku,parcel\n1,a,Delivered\n1,x,Returned to seller\n2,a,Delivered\n2,b,Shipped\n",
+    "gifts": "user,sku,is_gift\n1,a,0\n2,a,1\n2,b,0\n",
+    "weekdays and profits": "user,sku,weekday,profit\n1,a,3,-2\n2,a,4,10\n2,b,5,12\n",
     "0 and 1": "user,item,purchased\n1,a,1\n1,x,0\n2,a,1\n2,a,0\n2,b,1\n",
     "1 and blank": "user,item,clicked\n1,a,1\n1,x,\n2,a,1\n2,b,1\n",
     "true and false": "user,item,bought\n1,a,True\n1,x,False\n2,a,TRUE\n2,b,true\n",
@@ -53,6 +62,7 @@ EXPORTS = {
     "Taobao": "1,a,252,buy,1511544070\n1,x,253,pv,1511544071\n2,a,252,buy,1511544072\n2,b,7,buy,1511544073\n",
     "another name": "user,sku,Qty in Stock,Qty Sold\n1,a,0,1\n1,x,5,1\n1,x,5,-1\n2,a,0,1\n2,b,9,1\n",
     "a flag and a quantity": "user,sku,purchased,qty\n1,a,1,1\n1,x,1,1\n1,x,1,-1\n2,a,1,1\n2,b,1,2\n2,x,0,1\n",
+    "an indented comment": "user,sku\n1,a\n  # end of part one, more below\n2,a\n2,b\n",
     "a comment": "user,sku\n1,a\n#end of part one, more below\n2,a\n2,b\n",
 }
 
@@ -61,6 +71,10 @@ EXPORTS = {
 @pytest.mark.parametrize("export", EXPORTS)
 def test_only_choices_count(saved, export, chosen):
     assert chosen_pairs(saved(EXPORTS[export]), chosen=chosen) == {"1a", "2a", "2b"}
+
+
+def test_ids_that_start_with_a_hash_are_no_comments(saved):
+    assert chosen_pairs(saved("user,sku\n#07f,a\n#a3c,a\n#19b,b\n")) == {"#07fa", "#a3ca", "#19bb"}
 
 
 def test_what_is_left_out_is_said(saved):
@@ -142,3 +156,17 @@ def test_the_retail_export(shared_data):
     ratings = read_ratings(shared_data / "retail/transactions.csv.gz")
     assert ratings.matrix.nnz == 265_220  # pairs whose quantities sum to more than 0, by SQL
     assert ratings.titles["85123A"] == "WHITE HANGING HEART T-LIGHT HOLDER"
+
+
+def test_loans_that_all_come_back_are_asked_about(tmp_path):
+    path = tmp_path / "loans.csv"
+    path.write_text("member,book,return_date\n" + "".join(f"{n},a,2024-01-31\n" for n in range(9)) + "9,b,\n")
+    with pytest.raises(InputError, match=r"90% .*--events all"):
+        read_ratings(path)
+    assert len(chosen_pairs(path, events=["all"])) == 10
+
+
+@pytest.mark.parametrize("header", ["bought_online", "store_rating"])
+def test_a_word_for_the_occasion_does_not_hide_a_column_that_matters(header):
+    with pytest.raises(InputError, match=header):
+        read_ratings(pd.DataFrame({"user": [1, 1, 2], "item": list("axa"), header: [1, 0, 1]}))

@@ -232,6 +232,8 @@ LONG = {("1", "a"): 4, ("1", "c"): 2.5, ("2", "b"): 1, ("2", "c"): 5}
 LAYOUTS = {
     "RecBole": "user_id:token\titem_id:token\trating:float\n1\ta\t4\n1\tc\t2.5\n2\tb\t1\n2\tc\t5\n",
     "wide": "user_id,a,b,c\n1,4,,2.5\n2,NA,1,5\n",
+    "wide, from a survey": "Respondent,a,b,c\n1,4,,2.5\n2,,1,5\n",
+    "wide, a film called Click": f"user,a,b,c,Click,{','.join('defghijkl')}\n1,4,,2.5{',' * 10}\n2,,1,5{',' * 10}\n",
     "wide, empty corner": ",a,b,c,d\n1,4,,2.5,\n2,,1,5,\n",
     "wide, a row an item": "item;1;2;3\na;4;;\nb;;1;\nc;2,5;5;\n",
     "wide, with margins": "user,a,b,c,d,e,f,g,h,note,Total\n1,4,,2.5,,,,,,hm,6.5\n2,,1,5,,,,,,,6\n"

@@ -27,6 +27,7 @@ def table(counts, header="rating"):
         (dict.fromkeys(range(1, 8), 100), 11),
         ({0: 300, 1: 500}, 5),
         (JESTER, 99),
+        ({level * 0.999: count for level, count in JESTER.items()}, 25),
         ({**STARS, 4: 400_000}, 0),
     ],
 )
@@ -72,6 +73,28 @@ def test_real_scales_are_read_whole(counts):
     ratings = read_ratings(frame)
     assert not ratings.chosen
     np.testing.assert_allclose(np.sort(ratings.matrix.data), np.sort(frame["rating"]), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("counts", "code"),
+    [({0: 500, 1: 200, 2: 210, 3: 220, 4: 190}, 0), ({0: 100, 4: 300, 5: 400}, 0), ({**STARS, 9: 80}, 9)],
+)
+def test_a_code_beside_a_short_scale_is_asked_about(counts, code):
+    with pytest.raises(InputError, match=f"--unrated {code}"):
+        read_ratings(table(counts))
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {0: 10, **{level / 2: count for level, count in TEN.items()}},
+        {**dict.fromkeys(range(101), 10), 0: 90, 100: 70},
+        {0: 400, 1: 300, 2: 150, 3: 50},
+    ],
+    ids=["halves", "a slider", "grades"],
+)
+def test_a_zero_that_fits_its_scale_is_a_rating(counts):
+    assert read_ratings(table(counts)).matrix.nnz == sum(counts.values())
 
 
 def test_scores_with_long_tails_have_no_outliers():
