@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError, one_of, whole_number
+from coldstart_gym.data.answer_records import read_interviews
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.data.reading_options import ColumnChoice, ItemList, ReadingOptions
 from coldstart_gym.fitting.contexts import context_priors
@@ -62,6 +64,7 @@ def fit(
     askable: ItemList = None,
     max_budget: int = 25,
     answers: str | None = None,
+    recorded: PathLike | None = None,
     independent: bool = False,
     name: str | None = None,
     tell: Tell = _log.info,
@@ -94,6 +97,7 @@ def fit(
         askable: the ids of the items that may be asked about, or a file of them. By default, the distinguishers.
         max_budget: the longest interview that the distinguishers must serve.
         answers: the kind of answer to ask for. By default, the kind in the ratings.
+        recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
         independent: fit the paper's model, without tastes within groups.
         name: what results call the model. By default, the file's name.
         tell: gets a line on what was read and on each step. By default they are logged.
@@ -115,6 +119,7 @@ def fit_in_detail(
     askable: ItemList = None,
     max_budget: int = 25,
     answers: str | None = None,
+    recorded: PathLike | None = None,
     independent: bool = False,
     name: str | None = None,
     tell: Tell = _log.info,
@@ -143,6 +148,9 @@ def fit_in_detail(
         reading = replace(reading, chosen=True)
 
     # Whatever can be refused is refused before the slow steps.
+    if recorded is not None and independent:
+        raise InputError("recorded interviews refine the tastes, which an independent model lacks; leave one out")
+    interviews = None if recorded is None else read_interviews(recorded)
     side = SideInputs.read(
         ratings, items=items, embeddings=embeddings, labels=labels, contexts=contexts, askable=askable, reading=reading
     )
@@ -189,6 +197,10 @@ def fit_in_detail(
         model = add_tastes(group_model, data, members, seed=seed, keep_askable=listed is not None)
         if len(all_items) > len(rated_items):
             model = model.with_catalogue(all_items)
+        if interviews is not None:
+            from coldstart_gym.fitting.recorded import learn_from_interviews
+
+            model = learn_from_interviews(model, interviews, tell)
     return Fit(model, members, error, one_group_error)
 
 

@@ -46,8 +46,11 @@ def fit(
     askable: Annotated[Path | None, typer.Option(help="A file of the item ids that may be asked about.")] = None,
     max_budget: Annotated[int, typer.Option(help="The most questions that an interview will ask.")] = 25,
     answers: Annotated[
-        str | None,
-        typer.Option(help="The kind of answer to ask for: ratings, stars, likes or pairs. By default, as in the file."),
+        list[str] | None,
+        typer.Option(
+            help="The kind of answer to ask for: ratings, stars, likes or pairs (by default, as in the ratings). "
+            "Or a file of answers from `coldstart serve --record`, to learn from. Repeat the flag to give both."
+        ),
     ] = None,
     independent: Annotated[
         bool, typer.Option("--independent", help="Fit only the paper's groups, and no model of individual tastes.")
@@ -72,14 +75,15 @@ def fit(
     from coldstart_gym.fitting import fit_in_detail
 
     items = items or find_items_file(ratings)
-    check_out(out, "model", ratings, items, embeddings, labels, users, askable)
+    kind, recorded = _kind_and_record(answers or [])
+    check_out(out, "model", ratings, items, embeddings, labels, users, askable, recorded)
     if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     encoding = reading.encoding
     item_table = items and read_items(items, item=item_id, title=title, encoding=encoding)
     own_labels = labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding)
     contexts = users and read_user_attribute(users, CONTEXT, column=context or None, user=user_id, encoding=encoding)
-    if answers == "chosen":
+    if kind == "chosen":
         reading = replace(reading, chosen=True)
     data = read_ratings(ratings, **reading.keywords())
     source = model_file.describe_source(ratings, out)
@@ -96,7 +100,8 @@ def fit(
         contexts=contexts,
         askable=askable,
         max_budget=max_budget,
-        answers=answers,
+        answers=kind,
+        recorded=recorded,
         independent=independent,
         name=out.stem,
         tell=lambda line: typer.echo(printable(line), err=True),
@@ -108,6 +113,22 @@ def fit(
         model_file.check_keeps_added_items(out, chain(result.model.item_ids, item_table.ids if item_table else ()))
     model_file.save_model(result.model, source, out)
     _report(result, out, json)
+
+
+def _kind_and_record(values: list[str]) -> tuple[str | None, Path | None]:
+    """The two things that --answers can name."""
+    from coldstart_gym.questions import ANSWER_KINDS
+
+    kinds = [value for value in values if value in ANSWER_KINDS]
+    files = [Path(value) for value in values if value not in ANSWER_KINDS]
+    for file in files:
+        if not file.is_file():
+            raise InputError(
+                f"--answers must be one of {', '.join(ANSWER_KINDS)}, or a file of recorded answers, not {str(file)!r}"
+            )
+    if len(kinds) > 1 or len(files) > 1:
+        raise InputError("--answers takes at most one kind of answer and one file of recorded answers")
+    return kinds[0] if kinds else None, files[0] if files else None
 
 
 def _report(result: "Fit", out: Path, json: bool) -> None:
