@@ -9,7 +9,7 @@ from coldstart_gym.agents import make_agent
 from coldstart_gym.agents.learned.shipped import SHIPPED
 from coldstart_gym.data.models import EMBEDDED
 
-EXTRAS = ("torch", "stable_baselines3", "sb3_contrib", "minari", "onnx", "distributed")
+EXTRAS = ("torch", "stable_baselines3", "sb3_contrib", "minari", "onnx", "distributed", "fastapi")
 
 repository, installed = Path(sys.argv[1]), Path(coldstart_gym.__file__).parent
 assert repository not in installed.parents, "this imported the repository, not the wheel"
@@ -22,6 +22,9 @@ for folder, prefix in (("coldstart_gym", ""), ("agents", "agents"), ("experiment
             importlib.import_module(".".join(("coldstart_gym", *path.with_suffix("").parts)).removesuffix(".__init__"))
         except (ModuleNotFoundError, coldstart_gym.InputError) as error:
             assert any(extra in str(error) for extra in EXTRAS), error
+
+for source in (repository / "agents/serving/web/page").iterdir():
+    assert (installed / source.relative_to(repository)).is_file(), f"the wheel lacks the page's {source.name}"
 
 for name in EMBEDDED:
     coldstart_gym.load_model(name)

@@ -180,6 +180,11 @@ class Interview:
         return self._log.spent
 
     @property
+    def screens(self) -> int:
+        """How many of the turns so far were screens."""
+        return len([step for step in self._log.steps if step.how in ("screen", "skipped screen")])
+
+    @property
     def left(self) -> int:
         """The turns still to come."""
         return max(0, min(self.agent.budget - self._log.spent, self._log.open_count))

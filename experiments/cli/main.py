@@ -21,6 +21,7 @@ from coldstart_gym.experiments.cli import (
     interview,
     recommend,
     reproduce,
+    serve,
     suite,
     tradeoff,
     train,
@@ -45,6 +46,7 @@ app.command()(add_items.add_items)
 app.command()(backtest.backtest)
 app.command()(interview.interview)
 app.command()(recommend.recommend)
+app.command()(serve.serve)
 app.add_typer(train.app, name="train")
 app.command()(export.export)
 app.add_typer(browse.app, name="browse")

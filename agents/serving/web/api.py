@@ -1,0 +1,106 @@
+"""Version 1 of the JSON API.
+
+The routes compute in the event loop: a turn takes about as long as handing it to a thread and back would.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.agents.serving.web import requests
+from coldstart_gym.agents.serving.web.monitoring import ServerMetrics
+from coldstart_gym.agents.serving.web.onboarding import Onboarding
+from coldstart_gym.agents.serving.web.recorder import Recorder
+from coldstart_gym.agents.serving.web.replies import ErrorReply, ModelReply, RecommendReply, SearchReply, TurnReply
+from coldstart_gym.agents.serving.web.session import Session
+
+_log = logging.getLogger("coldstart_gym.serve")
+
+
+def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, metrics: ServerMetrics) -> APIRouter:
+    """The routes under /v1. `current` gives the model that is being served."""
+    router = APIRouter(
+        prefix="/v1",
+        responses={"4XX": {"model": ErrorReply, "description": "A mistake in the request."}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+    async def conclude(onboarding: Onboarding, session: Session, view: requests.View) -> TurnReply:
+        """The reply to a request that changed an interview. It is sent only after the change has been recorded."""
+        revision = None if recorder is None else session.revision()
+        reply = onboarding.turn(session, view)
+        if recorder is not None and revision is not None and (revision.given or revision.removed):
+            try:
+                await recorder.store(revision)
+            except (sqlite3.Error, InputError) as error:
+                _log.error("cannot record answers: %s", error)
+                raise HTTPException(
+                    HTTPStatus.SERVICE_UNAVAILABLE, "the answer was not stored: send it again"
+                ) from error
+        for answer in session.new_answers():
+            metrics.answers.labels(answer.arrival).inc()
+        return reply
+
+    @router.get("/model")
+    async def model() -> ModelReply:
+        """What is being served: the kind of answer, the attributes to filter by, and the limits."""
+        return current().description
+
+    @router.post("/start")
+    async def start(request: requests.StartRequest) -> TurnReply:
+        """Begin an interview."""
+        onboarding = current()
+        reply = await conclude(onboarding, onboarding.start(request), request)
+        metrics.started.inc()
+        return reply
+
+    @router.post("/next")
+    async def next_questions(request: requests.NextRequest) -> TurnReply:
+        """The open questions and the recommendations of an interview, which stays as it is."""
+        onboarding = current()
+        return onboarding.turn(onboarding.resume(request.state), request)
+
+    @router.post("/answer")
+    async def answer(request: requests.AnswerRequest) -> TurnReply:
+        """Add answers, a screen of tiles or favourites. Sending the same request twice does no harm."""
+        onboarding = current()
+        session = onboarding.resume(request.state)
+        was_done = onboarding.progress(session.interview)["done"]
+        session.take_answers(request)
+        reply = await conclude(onboarding, session, request)
+        if reply["progress"]["done"] and not was_done:
+            metrics.completed.inc()
+        return reply
+
+    @router.post("/change")
+    async def change(request: requests.ChangeRequest) -> TurnReply:
+        """Change or remove any earlier answer."""
+        onboarding = current()
+        session = onboarding.resume(request.state)
+        session.change(request)
+        return await conclude(onboarding, session, request)
+
+    @router.get("/search")
+    async def search(
+        q: Annotated[str, Query(max_length=requests.MAX_SEARCH_CHARACTERS, description="Words of a title or a label.")],
+        count: Annotated[int, Query(ge=1, le=requests.MAX_RESULTS)] = 10,
+    ) -> SearchReply:
+        """Find items, whatever the case and the accents, and despite a typing error."""
+        return SearchReply(items=current().search(q, count))
+
+    @router.post("/recommend")
+    async def recommend(request: requests.RecommendRequest) -> RecommendReply:
+        """Recommend from an interview, finished or not."""
+        return current().recommend(request)
+
+    @router.post("/recommend-from-history")
+    async def recommend_from_history(request: requests.HistoryRequest) -> RecommendReply:
+        """Recommend from a user's ratings or purchases, in one call. They are not recorded."""
+        return current().recommend_from_history(request)
+
+    return router

@@ -1,0 +1,121 @@
+"""`create_app`: the page, the API and the routes for operators, put together."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from pathlib import Path
+
+from fastapi import FastAPI, HTTPException, Response
+from fastapi.middleware.cors import CORSMiddleware
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from coldstart_gym._util.archive import PathLike
+from coldstart_gym.agents.serving.web.api import make_router
+from coldstart_gym.agents.serving.web.errors import LimitBodies, add_error_handlers
+from coldstart_gym.agents.serving.web.monitoring import ServerMetrics, TimeRequests
+from coldstart_gym.agents.serving.web.onboarding import Onboarding
+from coldstart_gym.agents.serving.web.recorder import Recorder
+from coldstart_gym.agents.serving.web.reloading import Reloading
+from coldstart_gym.agents.serving.web.replies import HealthReply
+from coldstart_gym.agents.serving.web.settings import ServerSettings
+from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym.interfaces import UserModel
+
+PAGE_FOLDER = Path(__file__).with_name("page")
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_PAGE_HEADERS = {
+    # Only the items' pictures may come from elsewhere, and their hosts are not told which page asked.
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' http: https:; base-uri 'none'; frame-ancestors 'self'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def create_app(
+    model: ModelLike,
+    *,
+    agent: str | None = None,
+    budget: int = 10,
+    screens: int = 3,
+    tiles: int = 12,
+    record: PathLike | None = None,
+    brand: str = "Welcome",
+    continue_url: str | None = None,
+    cors: Sequence[str] = (),
+) -> FastAPI:
+    """An ASGI application that is ready to answer. Run it, or mount it in your own.
+
+    Args:
+        model: a model, its name or its file. A file is watched, and taken up again when it is replaced.
+        agent: a name or a policy file. By default `taste`, or `greedy` for a model without tastes.
+        budget: the length of an interview of single questions.
+        screens, tiles: the length of an interview of screens, and the tiles on each. With 0 the page offers none.
+        record: an SQLite file in which to keep the answers. By default nothing is kept.
+        brand: the name at the top of the page.
+        continue_url: where the page's last button leads. The interview's state follows in the address's fragment.
+        cors: the origins whose pages may call the API, such as `https://shop.example`. By default none.
+    """
+    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url)
+    metrics = ServerMetrics()
+    model_file = None if isinstance(model, UserModel) else Path(model)
+    served = Reloading(lambda: Onboarding(load_model(model), settings), model_file, metrics.count_reload)
+    recorder = None if record is None else Recorder(record)
+
+    def close() -> None:
+        served.close()
+        if recorder is not None:
+            recorder.close()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        close()
+
+    app = FastAPI(
+        title="coldstart onboarding",
+        summary="Interviews a new user and recommends items. The client keeps the state.",
+        version="1",
+        docs_url=None,  # FastAPI's two viewers load their code from elsewhere
+        redoc_url=None,
+        lifespan=lifespan,
+    )
+    app.state.close = close  # for a host application, since a mounted one is not told of the shutdown
+    add_error_handlers(app)
+    app.add_middleware(LimitBodies)
+    app.add_middleware(TimeRequests, metrics=metrics)
+    if cors:
+        origins = [cors] if isinstance(cors, str) else cors
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
+    _add_operator_routes(app, served, metrics)
+    app.include_router(make_router(served.current, recorder, metrics))
+    _add_page(app)
+    return app
+
+
+def _add_operator_routes(app: FastAPI, served: Reloading[Onboarding], metrics: ServerMetrics) -> None:
+    @app.get("/health", operation_id="health")
+    async def health() -> HealthReply:
+        """The server listens only once it is ready, so any reply means that it is."""
+        return HealthReply(status="ok", model=served.current().model.fingerprint, stale=served.error is not None)
+
+    @app.get("/metrics", operation_id="metrics", response_class=Response)
+    def prometheus_metrics() -> Response:
+        """Counts and timings, in Prometheus's text format."""
+        return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _add_page(app: FastAPI) -> None:
+    files = {path.name: path.read_bytes() for path in PAGE_FOLDER.iterdir() if path.suffix in _MEDIA_TYPES}
+
+    @app.api_route("/page/{name}", methods=["GET", "HEAD"], include_in_schema=False)
+    async def page_file(name: str) -> Response:
+        if name not in files:
+            raise HTTPException(HTTPStatus.NOT_FOUND)
+        return Response(files[name], headers=_PAGE_HEADERS, media_type=_MEDIA_TYPES[Path(name).suffix])
+
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+    async def page() -> Response:
+        return await page_file("index.html")

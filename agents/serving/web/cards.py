@@ -1,0 +1,104 @@
+"""Items, recommendations and answers as the API shows them."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from coldstart_gym._util.text import printable
+from coldstart_gym.agents.serving.answers import Answer
+from coldstart_gym.agents.serving.recommendations import Recommendation
+from coldstart_gym.agents.serving.web.replies import (
+    AnswerCard,
+    AttributeSummary,
+    ItemCard,
+    QuestionCard,
+    ReasonCard,
+    RecommendationCard,
+)
+from coldstart_gym.agents.serving.web.settings import web_address
+from coldstart_gym.catalogue import Catalogue
+
+# An item shows the labels of the first attribute whose name has one of these words, in this order.
+CAPTION_WORDS = ("author", "artist", "genre", "brand", "categor", "department", "tag")
+MAX_LABELS = 3
+MAX_FILTER_VALUES = 100
+
+
+class Cards:
+    """Shows the items of one catalogue. Each item's card is made once, and must not be changed.
+
+    Attributes:
+        items: [I] by position.
+    """
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        captions = _captions(catalogue)
+        self.items = [
+            ItemCard(
+                id=str(item),
+                title=printable(catalogue.label(position)),
+                labels=[printable(label) for label in captions[position][:MAX_LABELS]],
+                image=web_address(catalogue.image(position)),
+            )
+            for position, item in enumerate(catalogue.ids)
+        ]
+
+    def item(self, item: object) -> ItemCard:
+        """By id."""
+        return self.items[self._catalogue.position(item)]
+
+    def question(self, subject: Any) -> QuestionCard:
+        """About an id, or about two."""
+        if isinstance(subject, tuple):
+            return {**self.item(subject[0]), "versus": self.item(subject[1])}
+        return cast(QuestionCard, self.item(subject))
+
+    def answer(self, answer: Answer) -> AnswerCard:
+        """An earlier answer."""
+        is_preference = isinstance(answer.item, tuple) and answer.value is not None
+        return AnswerCard(
+            item=self.question(answer.item),
+            answer=self.item(answer.value)["id"] if is_preference else answer.value,
+            arrival=answer.arrival,
+            skipped=answer.skipped,
+        )
+
+    def recommendation(self, recommendation: Recommendation, liked: set[Any]) -> RecommendationCard:
+        """`liked` has the ids of the items that the user likes."""
+        because = []
+        liked_titles = []
+        for reason in recommendation.reasons:
+            card = self.item(reason.item)
+            because.append(ReasonCard(id=card["id"], title=card["title"], answer=reason.answer, weight=reason.weight))
+            if reason.item in liked:
+                liked_titles.append(card["title"])
+        if liked_titles:
+            sentence = f"Because you like {liked_titles[0]}"
+        elif because:
+            sentence = f"Follows from your answer on {because[0]['title']}"
+        else:
+            sentence = "A good start for most people"
+        return {**self.item(recommendation.item), "score": recommendation.score, "reason": sentence, "because": because}
+
+
+def attribute_summaries(catalogue: Catalogue) -> list[AttributeSummary]:
+    """What `where` can filter by."""
+    summaries = []
+    for name in catalogue.attributes.labels:
+        commonest = list(catalogue.filters.label_index(name).counts)[:MAX_FILTER_VALUES]
+        summaries.append(AttributeSummary(name=name, values=commonest))
+    for name, numbers in catalogue.attributes.numbers.items():
+        known = numbers[np.isfinite(numbers)]
+        if known.size:
+            summaries.append(AttributeSummary(name=name, values=[], range=[float(known.min()), float(known.max())]))
+    return summaries
+
+
+def _captions(catalogue: Catalogue) -> Sequence[Sequence[str]]:
+    for word in CAPTION_WORDS:
+        for name, labels in catalogue.attributes.labels.items():
+            if word in name.casefold():
+                return labels
+    return [()] * len(catalogue)

@@ -1,0 +1,227 @@
+"""`Onboarding`: one model, made ready to serve. It turns requests into calls of `Interview`, and knows no HTTP."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from coldstart_gym._util.text import printable
+from coldstart_gym.agents.registry import make_agent, parse_agent
+from coldstart_gym.agents.serving.interview import Interview
+from coldstart_gym.agents.serving.web import requests
+from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
+from coldstart_gym.agents.serving.web.errors import FieldError, blaming
+from coldstart_gym.agents.serving.web.replies import (
+    AnswerKind,
+    ItemCard,
+    ModelReply,
+    Progress,
+    QuestionCard,
+    RecommendationCard,
+    RecommendReply,
+    TurnReply,
+)
+from coldstart_gym.agents.serving.web.search import TitleSearch
+from coldstart_gym.agents.serving.web.session import Session
+from coldstart_gym.agents.serving.web.settings import ServerSettings
+from coldstart_gym.data.made_up_films import ORIGIN as MADE_UP
+from coldstart_gym.interfaces import Arrival, UserModel
+from coldstart_gym.models.fitted import has_tastes
+
+LIMITS = {
+    "body_bytes": requests.MAX_BODY_BYTES,
+    "state_characters": requests.MAX_STATE_CHARACTERS,
+    "search_characters": requests.MAX_SEARCH_CHARACTERS,
+    "history": requests.MAX_ANSWERS,
+    "among": requests.MAX_CANDIDATES,
+    "tiles": requests.MAX_TILES,
+    "count": requests.MAX_RESULTS,
+}
+REMEMBERED_TURNS = 500
+LONGEST_REMEMBERED = 1000  # characters of a transcript; a longer one is one person's alone
+
+TurnCards = tuple[list[QuestionCard], list[RecommendationCard]]
+
+
+class Onboarding:
+    """The constructor does all that is slow, compiling included."""
+
+    def __init__(self, model: UserModel, settings: ServerSettings) -> None:
+        self.model = model
+        self._settings = settings
+        name, options = parse_agent(settings.agent or ("taste" if has_tastes(model) else "greedy"))
+        turns = min(max(settings.budget, settings.screens), len(model.questions))
+        self._agent = make_agent(name, model, turns, **options)
+        self._budget = min(settings.budget, turns)
+        self._about_single_items = model.questions.items_per_question == 1
+        self._screens = min(settings.screens, turns) if self._about_single_items else 0
+        self._cards = Cards(model.catalogue)
+        stranger = Interview(self._agent)
+        self._can_adventure = stranger.can_adventure
+        self._search = TitleSearch(
+            [card["title"] for card in self._cards.items],
+            [" ".join(card["labels"]) for card in self._cards.items],
+            stranger.beliefs.scores(np.arange(model.items))[0],
+        )
+        self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
+        self.description = self._describe()
+        self._rehearse()
+
+    def start(self, request: requests.StartRequest) -> Session:
+        """A new interview."""
+        session = self._begin(request.exclude, request.context, request.seed)
+        if request.where:
+            with blaming("where"):
+                session.interview.restrict(where=request.where)
+        session.take_history(request.history)
+        return session
+
+    def resume(self, state: str) -> Session:
+        """An interview under way."""
+        return Session.resume(self._agent, state)
+
+    def turn(self, session: Session, view: requests.View) -> TurnReply:
+        """The interview's state, its next questions and its recommendations."""
+        interview = session.interview
+        progress = self.progress(interview)
+        state = session.state()
+        questions, recommendations = self._cards_for(interview, view, done=progress["done"])
+        reply = TurnReply(state=state, progress=progress, questions=questions, recommendations=recommendations)
+        if view.with_answers:
+            known = [answer for answer in interview.answers if not _is_about(answer.item, interview.missing)]
+            reply["answers"] = [self._cards.answer(answer) for answer in known]
+        return reply
+
+    def progress(self, interview: Interview) -> Progress:
+        """An interview is `budget` single questions or `screens` screens, or a mixture in proportion."""
+        screens = interview.screens
+        share = (interview.spent - screens) / self._budget + screens / (self._screens or self._budget)
+        if interview.done or round(share, 9) >= 1:
+            return Progress(share=1.0, questions_left=0, screens_left=0, done=True)
+        return Progress(
+            share=share,
+            questions_left=min(_rounded_up((1 - share) * self._budget), interview.left),
+            screens_left=min(_rounded_up((1 - share) * self._screens), interview.left),
+            done=False,
+        )
+
+    def recommend(self, request: requests.RecommendRequest) -> RecommendReply:
+        """From an interview's answers."""
+        session = self.resume(request.state)
+        if request.screen:
+            session.take_screen(request.screen)
+        unknown = [printable(item) for item in session.interview.missing]
+        return RecommendReply(recommendations=self._recommendations(session.interview, request), unknown=unknown)
+
+    def recommend_from_history(self, request: requests.HistoryRequest) -> RecommendReply:
+        """From ratings or purchases."""
+        session = self._begin(request.exclude, request.context)
+        unknown = session.take_history(request.history)
+        if unknown and not session.interview.answers:
+            example = self._cards.items[0]["id"]
+            raise FieldError("history", f"has no item of the model, whose ids look like {example!r}")
+        return RecommendReply(recommendations=self._recommendations(session.interview, request), unknown=unknown)
+
+    def search(self, text: str, count: int) -> list[ItemCard]:
+        """The items whose titles or labels match `text` best."""
+        return [self._cards.items[position] for position in self._search.find(text, count)]
+
+    def _begin(self, exclude: Iterable[str], context: str | None, seed: int = 0) -> Session:
+        with blaming("context"):
+            self.model.prior_for(context)
+        with blaming("exclude"):
+            return Session(Interview(self._agent, exclude, seed, context=context))
+
+    def _cards_for(self, interview: Interview, view: requests.View, *, done: bool) -> TurnCards:
+        """The latest are remembered, because many users begin with the same answers and so get the same reply."""
+        transcript = interview.to_json()
+        key = (transcript, view.tiles, view.count, view.adventure)
+        cards = self._remembered.pop(key, None)
+        if cards is None:
+            cards = [] if done else self._questions(interview, view.tiles), self._recommendations(interview, view)
+        if len(transcript) <= LONGEST_REMEMBERED:
+            self._remembered[key] = cards
+            if len(self._remembered) > REMEMBERED_TURNS:
+                self._remembered.popitem(last=False)
+        return cards
+
+    def _questions(self, interview: Interview, tiles: int | None) -> list[QuestionCard]:
+        if tiles is None:
+            return [self._cards.question(interview.ask())]
+        if not self._about_single_items:
+            raise FieldError("tiles", "this model asks for comparisons, which make no tiles: leave it out")
+        return [self._cards.question(item) for item in interview.ask_many(tiles)]
+
+    def _recommendations(self, interview: Interview, listing: requests.Listing) -> list[RecommendationCard]:
+        if listing.adventure is not None and not self._can_adventure:
+            raise FieldError("adventure", "this model has no tastes, and so no such setting: leave it out")
+        if not listing.count:
+            return []
+        among = None
+        where = None
+        if isinstance(listing, requests.FilteredListing):
+            among = listing.among
+            where = listing.where
+            with blaming("where"):
+                self.model.catalogue.filters.plain(where or {})
+        with blaming("among"):
+            explained = interview.explain(listing.count, among, where=where, adventure=listing.adventure)
+        liked = _liked_items(interview)
+        return [self._cards.recommendation(recommendation, liked) for recommendation in explained]
+
+    def _describe(self) -> ModelReply:
+        model = self.model
+        return ModelReply(
+            name=printable(model.name),
+            origin=printable(model.origin),
+            fingerprint=model.fingerprint,
+            made_up=model.origin == MADE_UP,
+            items=model.items,
+            answers=AnswerKind(kind=model.answers, values=model.questions.values.tolist(), scale=list(model.scale)),
+            favourites=self._about_single_items,
+            adventure=self._can_adventure,
+            tiles=self._settings.tiles if self._screens else 0,
+            filters=attribute_summaries(model.catalogue),
+            contexts=list(model.contexts),
+            limits=LIMITS,
+            brand=self._settings.brand,
+            continue_url=self._settings.continue_url,
+        )
+
+    def _rehearse(self) -> None:
+        """Take every path once, so that no user waits for the compiler."""
+        session = self.start(requests.StartRequest())
+        subject = session.interview.ask()
+        if self._about_single_items:
+            session.interview.answer(subject, self.model.questions.best_answer)
+            if shown := session.interview.ask_many(self._settings.tiles):
+                session.interview.answer_many(shown, shown[:1])
+            session.interview.tell_many(self.model.item_ids[-2:])
+        else:
+            session.interview.answer(subject, subject[0])
+        view = requests.View(adventure=1 if self._can_adventure else None, with_answers=True)
+        self.turn(self.resume(session.state()), view)
+        self.search(self._cards.items[0]["title"], 1)
+
+
+def _liked_items(interview: Interview) -> set[object]:
+    questions = interview.model.questions
+    liked: set[object] = set()
+    for answer in interview.answers:
+        if answer.value is None:
+            continue
+        if isinstance(answer.item, tuple):
+            liked.add(answer.value)
+        elif answer.value if answer.arrival == Arrival.SCREEN else questions.is_liking(np.array(answer.value)):
+            liked.add(answer.item)
+    return liked
+
+
+def _is_about(subject: object, items: Collection[object]) -> bool:
+    ids = subject if isinstance(subject, tuple) else (subject,)
+    return any(item in items for item in ids)
+
+
+def _rounded_up(number: float) -> int:
+    return math.ceil(round(number, 9))  # or 0.3 * 10 would become 4

@@ -1,0 +1,128 @@
+"""The bodies of the API's replies. The descriptions end up in /openapi.json."""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict  # pydantic cannot read the standard library's before Python 3.12
+
+
+class ItemCard(TypedDict):
+    """An item. Its id is always text, and its `image` an http(s) or relative address. Show all of it as text."""
+
+    id: str
+    title: str
+    labels: list[str]
+    image: str | None
+
+
+class QuestionCard(ItemCard):
+    """The item to ask about, and for a comparison the other one."""
+
+    versus: NotRequired[ItemCard]
+
+
+class ReasonCard(TypedDict):
+    """An answer, in words, and how much it adds to a recommendation's score."""
+
+    id: str
+    title: str
+    answer: str
+    weight: float
+
+
+class RecommendationCard(ItemCard):
+    """A recommended item. `reason` is a sentence made from `because`."""
+
+    score: float
+    reason: str
+    because: list[ReasonCard]
+
+
+class AnswerCard(TypedDict):
+    """An earlier answer. Its `arrival` is asked, screen or volunteered."""
+
+    item: QuestionCard
+    answer: bool | float | str | None
+    arrival: str
+    skipped: bool
+
+
+class Progress(TypedDict):
+    """How far an interview is: a `share` from 0 to 1, and the single questions, or else the screens, to come."""
+
+    share: float
+    questions_left: int
+    screens_left: int
+    done: bool
+
+
+class TurnReply(TypedDict):
+    """Send `state` back with the next request. There are no `questions` once the interview is done."""
+
+    state: str
+    progress: Progress
+    questions: list[QuestionCard]
+    recommendations: list[RecommendationCard]
+    answers: NotRequired[list[AnswerCard]]
+
+
+class RecommendReply(TypedDict):
+    """Best first. `unknown` has the ids that were answered about and that the model lacks."""
+
+    recommendations: list[RecommendationCard]
+    unknown: list[str]
+
+
+class SearchReply(TypedDict):
+    """The best match first."""
+
+    items: list[ItemCard]
+
+
+class AnswerKind(TypedDict):
+    """What an answer can be: one of `values`, or if there are none, any number on the `scale`."""
+
+    kind: str
+    values: list[float]
+    scale: list[float]
+
+
+class AttributeSummary(TypedDict):
+    """An attribute that `where` can name: labels, with the commonest `values`, or numbers, with their `range`."""
+
+    name: str
+    values: list[str]
+    range: NotRequired[list[float]]
+
+
+class ModelReply(TypedDict):
+    """What is being served, and what a page needs to know. `tiles` is 0 where screens are not offered."""
+
+    name: str
+    origin: str
+    fingerprint: str
+    made_up: bool
+    items: int
+    answers: AnswerKind
+    favourites: bool
+    adventure: bool
+    tiles: int
+    filters: list[AttributeSummary]
+    contexts: list[str]
+    limits: dict[str, int]
+    brand: str
+    continue_url: str | None
+
+
+class HealthReply(TypedDict):
+    """`stale` says that the model file has changed and could not be read, so that the previous model is serving."""
+
+    status: str
+    model: str
+    stale: bool
+
+
+class ErrorReply(TypedDict):
+    """What is wrong, and the request's field that holds the mistake."""
+
+    error: str
+    field: str | None

@@ -1,0 +1,137 @@
+"""The bodies of the API's requests, and their limits. The descriptions end up in /openapi.json."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MAX_BODY_BYTES = 2_000_000
+MAX_STATE_CHARACTERS = 500_000
+MAX_ID_CHARACTERS = 500
+MAX_SEARCH_CHARACTERS = 200
+MAX_ANSWERS = 5_000  # in one history, or in one list of items to exclude
+MAX_CANDIDATES = 100_000
+MAX_TILES = 48
+MAX_RESULTS = 100
+
+Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS, description="An item's id. A number counts as its digits.")]
+State = Annotated[str, Field(max_length=MAX_STATE_CHARACTERS, description="The `state` of the last reply, unchanged.")]
+Value = Annotated[
+    bool | int | float | str | None,
+    Field(description="A rating, 1 or 0 for a like or a choice, the preferred id of two, or null for not seen."),
+]
+Where = Annotated[
+    dict[str, Any] | None,
+    Field(description="A filter by item attribute.", examples=[{"genres": "Comedy", "year": [1990, 1999]}]),
+]
+Excluded = Annotated[list[Id], Field(max_length=MAX_ANSWERS, description="Items never to ask about or recommend.")]
+Context = Annotated[str | None, Field(max_length=MAX_ID_CHARACTERS, description="One of the model's contexts.")]
+
+
+class Body(BaseModel):
+    """A misspelt field is refused, since ignoring it would give a wrong reply in silence."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class About(Body):
+    """The subject of a question."""
+
+    item: Id
+    versus: Id | None = Field(default=None, description="The second item of a comparison.")
+
+
+class NewAnswer(About):
+    """The answer to one question. Give either `answer` or `skip`."""
+
+    answer: Value = None
+    skip: bool = False
+
+
+class Screen(Body):
+    """What became of a screen of tiles."""
+
+    shown: list[Id] = Field(min_length=1, max_length=MAX_TILES)
+    liked: list[Id] = Field(default=[], max_length=MAX_TILES, description="The tiles that were tapped.")
+    skip: bool = False
+
+
+class KnownAnswer(About):
+    """Something that the user has rated or bought."""
+
+    answer: Value = Field(default=None, description="Leave it out for a purchase or a favourite.")
+
+
+History = Annotated[list[KnownAnswer], Field(max_length=MAX_ANSWERS, description="Unknown ids are passed over.")]
+
+
+class Listing(Body):
+    """Which recommendations the reply has."""
+
+    count: int = Field(default=10, ge=0, le=MAX_RESULTS, description="How many recommendations.")
+    adventure: float | None = Field(default=None, ge=0, le=1, description="From 0, familiar, to 1. By default 0.5.")
+
+
+class View(Listing):
+    """What the reply to a turn has."""
+
+    tiles: int | None = Field(
+        default=None, ge=2, le=MAX_TILES, description="Ask a screen of tiles, and not one question."
+    )
+    with_answers: bool = Field(default=False, description="List the answers so far.")
+
+
+class StartRequest(View):
+    """A new interview. Its filter holds for all its questions and recommendations."""
+
+    where: Where = None
+    exclude: Excluded = []
+    context: Context = None
+    history: History = []
+    seed: int = Field(default=0, ge=0, lt=2**53, description="For an agent that draws its questions at random.")
+
+
+class NextRequest(View):
+    """An interview as it stands."""
+
+    state: State
+
+
+class AnswerRequest(NextRequest):
+    """New answers: one or more of `answers`, `screen` and `favourites`."""
+
+    answers: list[NewAnswer] = Field(default=[], max_length=MAX_TILES)
+    screen: Screen | None = None
+    favourites: list[Id] = Field(
+        default=[], max_length=MAX_TILES, description="Items that the user named. They cost no turn."
+    )
+
+
+class ChangeRequest(NextRequest, About):
+    """An earlier answer. Give either `answer` or `remove`. For a tile, the answer is whether it is tapped."""
+
+    answer: Value = None
+    remove: bool = False
+
+
+class FilteredListing(Listing):
+    """Recommendations among some of the items."""
+
+    where: Where = None
+    among: list[Id] | None = Field(default=None, max_length=MAX_CANDIDATES, description="Recommend only these.")
+
+
+class RecommendRequest(FilteredListing):
+    """Recommendations from an interview, which stays as it is."""
+
+    state: State
+    screen: Screen | None = Field(
+        default=None, description="A screen that is not yet sent, to count for this reply only."
+    )
+
+
+class HistoryRequest(FilteredListing):
+    """Recommendations from a known history, without an interview."""
+
+    history: History
+    exclude: Excluded = []
+    context: Context = None

@@ -1,0 +1,203 @@
+"""`Session`: one interview for the length of one request, with each mistake traced to the request's field."""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from typing import Any, Self
+
+from coldstart_gym.agents.base import Agent
+from coldstart_gym.agents.serving.answers import Answer
+from coldstart_gym.agents.serving.interview import Interview
+from coldstart_gym.agents.serving.web.errors import FieldError, blaming
+from coldstart_gym.agents.serving.web.requests import (
+    MAX_STATE_CHARACTERS,
+    About,
+    AnswerRequest,
+    ChangeRequest,
+    Id,
+    KnownAnswer,
+    NewAnswer,
+    Screen,
+)
+from coldstart_gym.data.answer_records import RecordedAnswer, Revision
+from coldstart_gym.interfaces import Arrival
+from coldstart_gym.questions import SKIPPED, UNSEEN
+
+RECORD_ID_BYTES = 16
+_RECORD_ID = re.compile(f"[0-9a-f]{{{2 * RECORD_ID_BYTES}}}")
+
+
+class Session:
+    """An interview, and what the server adds to its state.
+
+    Args:
+        record_id: the interview's random id in the record, once it has one.
+        refitted: whether its last questions came from another model than the present one.
+    """
+
+    def __init__(self, interview: Interview, record_id: str | None = None, *, refitted: bool = False) -> None:
+        self.interview = interview
+        self.record_id = record_id
+        self._refitted = refitted
+        self._model = interview.model
+        self._earlier_answers = set(interview.answers)
+
+    @classmethod
+    def resume(cls, agent: Agent, state: str) -> Self:
+        """From what `state` returned, in any process. It has passed through a browser, so none of it is trusted."""
+        try:
+            saved = json.loads(state)
+            served = saved.get("served", {})
+            record_id = served.get("record")
+            is_valid = record_id is None or _RECORD_ID.fullmatch(record_id) is not None
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            is_valid = False
+        if not is_valid:
+            raise FieldError("state", "is not an interview's state: send the last reply's `state` unchanged")
+        with blaming("state"):
+            interview = Interview.from_dict(agent, saved)
+        return cls(interview, record_id, refitted=served.get("model") != agent.model.fingerprint)
+
+    def state(self) -> str:
+        """The interview's own JSON with one more key, so that `Interview.from_json` can read it too."""
+        saved = self.interview.to_dict()
+        saved["served"] = {"model": self._model.fingerprint}
+        if self.record_id is not None:
+            saved["served"]["record"] = self.record_id
+        state = json.dumps(saved, separators=(",", ":"))
+        if len(state) > MAX_STATE_CHARACTERS:
+            raise FieldError("body", f"would take the state past its limit of {MAX_STATE_CHARACTERS:,} characters")
+        return state
+
+    def take_answers(self, request: AnswerRequest) -> None:
+        """Everything that the request brings."""
+        if not (request.answers or request.screen or request.favourites):
+            raise FieldError("answers", "give answers, a screen or favourites; /v1/next takes a state alone")
+        for index, item in enumerate(request.favourites):
+            if not self._has_gone(item):
+                with blaming(f"favourites.{index}"):
+                    self.interview.tell(item)
+        for index, answer in enumerate(request.answers):
+            self._take_answer(answer, f"answers.{index}.")
+        if request.screen:
+            self.take_screen(request.screen)
+
+    def take_screen(self, screen: Screen) -> None:
+        """One screen of tiles."""
+        if not set(screen.liked) <= set(screen.shown):
+            raise FieldError("screen.liked", "must be among the tiles that were shown")
+        if screen.skip and screen.liked:
+            raise FieldError("screen.liked", "must be empty for a screen that was skipped")
+        shown = [item for item in screen.shown if not self._has_gone(item)]
+        if not shown:
+            return
+        with blaming("screen.shown"):
+            if screen.skip:
+                self.interview.skip_many(shown)
+            else:
+                self.interview.answer_many(shown, [item for item in screen.liked if item in shown])
+
+    def take_history(self, history: Sequence[KnownAnswer]) -> list[str]:
+        """What the user has rated or bought. Returns the ids that the model lacks, which are passed over."""
+        unknown = []
+        known = {}
+        for index, entry in enumerate(history):
+            if missing := [item for item in _ids(entry) if self._model.catalogue.index.find(item) is None]:
+                unknown += missing
+            elif "answer" in entry.model_fields_set:
+                self._check_value(entry.answer, f"history.{index}.answer")
+                known[_subject(entry)] = entry.answer
+            else:
+                known[_subject(entry)] = self._model.questions.best_answer
+        with blaming("history"):
+            self.interview.tell_many(known)
+        return unknown
+
+    def change(self, request: ChangeRequest) -> None:
+        """Replace an earlier answer, or take it back."""
+        if request.remove == ("answer" in request.model_fields_set):
+            raise FieldError("answer", "give either the new answer (null for not seen) or remove: true")
+        if any(map(self._has_gone, _ids(request))):
+            return
+        positions = self._positions(request, "")
+        if all(self._positions_of(answer) != positions for answer in self.interview.answers):
+            raise FieldError("item", f"{request.item!r} has not been answered: send it to /v1/answer")
+        if request.remove:
+            self.interview.remove(_subject(request))
+            return
+        if not isinstance(request.answer, bool):
+            self._check_value(request.answer, "answer")
+        with blaming("answer"):
+            self.interview.change(_subject(request), request.answer)
+
+    def new_answers(self) -> list[Answer]:
+        """Those that this request gave or changed."""
+        return [answer for answer in self.interview.answers if answer not in self._earlier_answers]
+
+    def revision(self) -> Revision:
+        """What this request changed, for the record. It gives the interview its id there."""
+        self.record_id = self.record_id or secrets.token_hex(RECORD_ID_BYTES)
+        answered = {answer.item for answer in self.interview.answers}
+        given = [self._recorded(answer) for answer in self.new_answers()]
+        removed = [self._recorded(answer) for answer in self._earlier_answers if answer.item not in answered]
+        return Revision(self.record_id, self._model.fingerprint, self._model.answers, given, removed)
+
+    def _take_answer(self, answer: NewAnswer, path: str) -> None:
+        if answer.skip == ("answer" in answer.model_fields_set):
+            raise FieldError(f"{path}answer", "give either an answer (null for not seen) or skip: true")
+        if any(map(self._has_gone, _ids(answer))):
+            return
+        self._positions(answer, path)
+        self._check_value(answer.answer, f"{path}answer")
+        with blaming(path.removesuffix(".")):
+            if answer.skip:
+                self.interview.skip(_subject(answer))
+            else:
+                self.interview.answer(_subject(answer), answer.answer)
+
+    def _has_gone(self, item: Id) -> bool:
+        """Whether the model that asked about an item may since have been replaced by one that lacks it."""
+        return self._refitted and self._model.catalogue.index.find(item) is None
+
+    def _positions(self, about: About, path: str) -> set[int]:
+        if len(_ids(about)) != self._model.questions.items_per_question:
+            raise FieldError(f"{path}versus", "is needed for a comparison, and must otherwise be left out")
+        positions = set()
+        for field, item in zip(("item", "versus"), _ids(about), strict=False):
+            with blaming(path + field):
+                positions.add(self._model.catalogue.position(item))
+        return positions
+
+    def _positions_of(self, answer: Answer) -> set[int | None]:
+        ids = answer.item if isinstance(answer.item, tuple) else (answer.item,)
+        return set(map(self._model.catalogue.index.find, ids))
+
+    def _check_value(self, value: Any, field: str) -> None:
+        questions = self._model.questions
+        if value is not None and questions.items_per_question == 1:
+            with blaming(field):
+                questions.check_within_scale(questions.checked(value))
+
+    def _recorded(self, answer: Answer) -> RecordedAnswer:
+        ids = sorted(map(str, answer.item)) if isinstance(answer.item, tuple) else [str(answer.item), ""]
+        if answer.skipped:
+            value = SKIPPED
+        elif answer.value is None:
+            value = UNSEEN
+        elif isinstance(answer.item, tuple):
+            value = float(str(answer.value) == ids[0])
+        else:
+            value = float(answer.value)
+        arrival = answer.arrival
+        if arrival is Arrival.SCREEN and not answer.skipped and not isinstance(answer.value, bool):
+            arrival = Arrival.ASKED  # a tile that was changed into a full answer
+        return RecordedAnswer(ids[0], ids[1], arrival, value)
+
+
+def _ids(about: About) -> tuple[str, ...]:
+    return (about.item,) if about.versus is None else (about.item, about.versus)
+
+
+def _subject(about: About) -> Any:
+    return about.item if about.versus is None else (about.item, about.versus)

@@ -1,0 +1,170 @@
+"""`coldstart serve`: an onboarding page and its API."""
+
+import json
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from coldstart_gym._util.errors import InputError, require, whole_number
+from coldstart_gym._util.text import printable
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+OPTIONS_VARIABLE = "COLDSTART_SERVE_OPTIONS"  # how the keywords of `create_app` reach a worker process
+MAX_WORKERS = 256
+SHUTDOWN_SECONDS = 20  # for the requests under way; orchestrators usually kill after 30
+WORKER_REPLY_SECONDS = 60  # a worker that is importing on a busy machine is not yet hung
+KEEP_ALIVE_SECONDS = 75  # longer than load balancers keep an idle connection, so that they are the ones to close it
+
+_LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "loggers": {
+        "uvicorn": {"handlers": ["stderr"], "level": "WARNING"},
+        "coldstart_gym.serve": {"handlers": ["stderr"], "level": "INFO"},
+    },
+}
+
+
+def serve(
+    model: Annotated[
+        str | None, Argument(help="A model's file or name.", show_default="a catalogue of made-up films")
+    ] = None,
+    host: Annotated[str, Option(help="The address to listen on. 0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, Option(help="The port to listen on. 0 takes any free one.")] = 8000,
+    workers: Annotated[int, Option(help="How many processes answer requests. Each uses one core.")] = 1,
+    record: Annotated[
+        Path | None, Option(help="Keep the answers in this SQLite file, for `coldstart fit --answers`.")
+    ] = None,
+    agent: Annotated[
+        str | None, Option(help="A name or a policy file.", show_default="taste if the model has tastes, else greedy")
+    ] = None,
+    budget: Annotated[int, Option(help="The length of an interview of single questions.")] = 10,
+    screens: Annotated[int, Option(help="The length of an interview of screens. 0 offers no screens.")] = 3,
+    tiles: Annotated[int, Option(help="The tiles on a screen.")] = 12,
+    brand: Annotated[str, Option(help="The name at the top of the page.")] = "Welcome",
+    continue_url: Annotated[str | None, Option(help="Where the page's last button leads.")] = None,
+    cors: Annotated[
+        list[str] | None, Option(help="An origin whose pages may call the API. Repeat it for several.")
+    ] = None,
+) -> None:
+    """Serve a page that interviews new users and recommends to them, and the JSON API behind it."""
+    require("uvicorn", "serve")
+    whole_number("--workers", workers, 1, MAX_WORKERS)
+    if model is None and record is not None:
+        raise InputError("answers about made-up films are of no use: give a model to serve, or leave out --record")
+    with _bound_socket(host, port) as listener, TemporaryDirectory(prefix="coldstart-serve-") as scratch:
+        options = {
+            "model": model or _made_up_model(Path(scratch)),
+            "agent": agent,
+            "budget": budget,
+            "screens": screens,
+            "tiles": tiles,
+            "record": record and str(record),
+            "brand": brand,
+            "continue_url": continue_url,
+            "cors": cors or [],
+        }
+        os.environ[OPTIONS_VARIABLE] = json.dumps(options)
+        _run(listener, workers, Path(scratch))
+
+
+def worker_app() -> "FastAPI":
+    """The application of one worker."""
+    from threadpoolctl import threadpool_limits
+
+    from coldstart_gym.agents.serving.web import create_app
+
+    app = create_app(**json.loads(os.environ[OPTIONS_VARIABLE]))
+    if (parent := multiprocessing.parent_process()) is not None:
+        threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
+    threadpool_limits(1)  # one user's matrices are too small to split, and idle BLAS threads spin
+    return app
+
+
+def _stop_after(parent: multiprocessing.process.BaseProcess) -> None:
+    """If the parent is killed, its workers must not hold on to the port."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _run(listener: socket.socket, workers: int, scratch: Path) -> None:
+    import uvicorn
+    from uvicorn.supervisors import Multiprocess
+
+    from coldstart_gym.agents.serving.web.monitoring import SHARED_FOLDER_VARIABLE
+
+    settings: dict[str, Any] = {
+        "log_config": _LOGGING,
+        "access_log": False,  # it would hold users' addresses and searches
+        "server_header": False,
+        "proxy_headers": False,
+        "ws": "none",
+        "timeout_keep_alive": KEEP_ALIVE_SECONDS,
+        "timeout_graceful_shutdown": SHUTDOWN_SECONDS,
+        "timeout_worker_healthcheck": WORKER_REPLY_SECONDS,
+    }
+    # With several workers too, this reports any mistake once, and compiles once for all of them.
+    app = worker_app()
+    host, port = listener.getsockname()[:2]
+    address = f"[{host}]" if ":" in host else host
+    if workers == 1:
+        listener.listen()
+        print(f"serving on http://{address}:{port}/ (Ctrl-C stops it)", flush=True)
+        with _stopping_quietly():
+            uvicorn.Server(uvicorn.Config(app, workers=1, **settings)).run([listener])
+        return
+    app.state.close()
+    del app
+    os.environ.setdefault(SHARED_FOLDER_VARIABLE, str(scratch))
+    print(f"starting {workers} workers on http://{address}:{port}/ (Ctrl-C stops them)", flush=True)
+    config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=workers, **settings)
+    Multiprocess(config, sockets=[listener]).run()
+
+
+def _bound_socket(host: str, port: int) -> socket.socket:
+    """Takes the port before the slow steps. Connections are refused until somebody listens on it."""
+    whole_number("--port", port, 0, 65_535)
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    if sys.platform != "win32":  # where it would let two servers share a port
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except (OSError, TypeError) as error:
+        listener.close()
+        raise InputError(
+            f"cannot listen on {printable(host)}, port {port} ({error}): change --host or --port"
+        ) from error
+    return listener
+
+
+@contextmanager
+def _stopping_quietly() -> Iterator[None]:
+    """uvicorn raises a signal again after its clean shutdown. That must not cut short the command's own."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _made_up_model(folder: Path) -> str:
+    from coldstart_gym.fitting.demo import fit_made_up_films
+
+    print("no model was given: fitting a catalogue of made-up films", file=sys.stderr)
+    path = folder / "made-up.npz"
+    fit_made_up_films().save(path)
+    return str(path)

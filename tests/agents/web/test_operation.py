@@ -1,0 +1,184 @@
+"""Reloading, metrics and the record, in this process; then the real command."""
+
+import asyncio
+import json
+import signal
+import socket
+import sqlite3
+import time
+from contextlib import closing, suppress
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from coldstart_gym import InputError
+from coldstart_gym.agents.serving.web import create_app
+from coldstart_gym.data.answer_records import read_interviews
+from coldstart_gym.experiments.bench.serving import connected, interview, running_server
+from coldstart_gym.questions import UNSEEN
+
+STARS = [1, 2, 3, 4, 5]
+PATIENCE_SECONDS = 60
+
+
+def total(exposition, name, **labels):
+    samples = [sample for family in text_string_to_metric_families(exposition) for sample in family.samples]
+    return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())
+
+
+def stored(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("SELECT turn, item, arrival, outcome, answer FROM answers ORDER BY 1, 2").fetchall()
+
+
+def test_a_replaced_model_is_taken_up_and_a_damaged_one_is_not(serve, films, with_tastes, tmp_path, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.agents.serving.web.reloading.POLL_SECONDS", 0.01)
+    path = tmp_path / "shop.npz"
+    films.save(path)
+    api = serve(path)
+    begun = api.call("answer", state=api.call("start")["state"], favourites=["5", "150"])
+
+    def keep_answering_until(**health):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not health.items() <= api.get("/health").json().items():
+            assert time.monotonic() < deadline
+            api.rate(begun, 4)
+
+    path.write_bytes(path.read_bytes()[:2000])
+    keep_answering_until(stale=True, model=films.fingerprint)
+    with_tastes.save(path)
+    keep_answering_until(stale=False, model=with_tastes.fingerprint)
+
+    # The new model has only 60 items. An interview that the old one began goes on, whatever it was asked.
+    reply = api.call("answer", state=begun["state"], answers=[{"item": "140", "answer": 5}], with_answers=True)
+    assert [answer["item"]["id"] for answer in reply["answers"]] == ["5"]
+    assert total(api.get("/metrics").text, "coldstart_model_reloads_total", result="failed") >= 1
+
+
+def test_metrics_count_by_route_and_never_by_a_request_s_text(serve, films):
+    api = serve(films, budget=1)
+    api.rate(api.call("start"), 5)
+    api.post("/v1/answer", json={})
+    api.get("/secret-path")
+    api.get("/page/secret-file")
+    exposition = api.get("/metrics").text
+    assert total(exposition, "coldstart_request_seconds_count", route="/v1/answer", status="200") == 1
+    assert total(exposition, "coldstart_request_seconds_count", route="/v1/answer", status="422") == 1
+    assert total(exposition, "coldstart_answers_total", arrival="asked") == 1
+    assert total(exposition, "coldstart_interviews_completed_total") == 1
+    assert "secret" not in exposition
+
+
+def test_the_record_holds_each_standing_answer_once(serve, films, tmp_path):
+    path = tmp_path / "answers.sqlite"
+    api = serve(films, record=path)
+    api.headers["User-Agent"] = "Telltale/1.0"
+    state = api.call("start")["state"]
+    for route, body in [
+        ("answer", {"favourites": ["4"]}),
+        ("answer", {"favourites": ["5"]}),
+        ("answer", {"screen": {"shown": ["6", "7"], "liked": ["6"]}}),
+        ("answer", {"answers": [{"item": "8", "answer": 2}]}),
+        ("answer", {"answers": [{"item": "9", "answer": None}]}),
+        ("answer", {"answers": [{"item": "10", "skip": True}]}),
+        ("change", {"item": "8", "answer": 3}),
+        ("change", {"item": "4", "remove": True}),
+    ]:
+        api.call(route, state=state, **body)  # its reply is lost, so the client sends it again
+        state = api.call(route, state=state, **body)["state"]
+    api.call("recommend", state=state, screen={"shown": ["11"], "liked": ["11"]})
+    api.call("recommend-from-history", history=[{"item": "12"}])
+    api.app.state.close()
+
+    assert stored(path) == [
+        (1, "5", "volunteered", "answered", 5),
+        (2, "6", "screen", "answered", 1),
+        (2, "7", "screen", "answered", 0),
+        (3, "8", "asked", "answered", 3),
+        (4, "9", "asked", "unseen", None),
+        (5, "10", "asked", "skipped", None),
+    ]
+    assert len(read_interviews(path)) == 1
+    assert list(tmp_path.iterdir()) == [path]
+    assert b"Telltale" not in path.read_bytes()
+    assert b"testclient" not in path.read_bytes()
+
+
+def test_an_answer_that_cannot_be_recorded_gets_no_200(serve, films, tmp_path, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.data.answer_records.LOCK_WAIT_SECONDS", 0.01)
+    path = tmp_path / "answers.sqlite"
+    api = serve(films, record=path)
+    body = {"state": api.call("start")["state"], "favourites": ["4"]}
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert api.post("/v1/answer", json=body).status_code == 503
+    api.call("answer", **body)
+    assert len(stored(path)) == 1
+
+
+def test_no_other_file_is_taken_for_a_record(films, films_file, tmp_path):
+    database = tmp_path / "shop.sqlite"
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("CREATE TABLE orders (id)")
+    for path in (database, films_file):
+        before = path.read_bytes()
+        with pytest.raises(InputError, match="record of answers"):
+            create_app(films, record=path)
+        assert path.read_bytes() == before
+
+
+def test_the_command_refuses_before_it_listens(command, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SystemExit, match="change --host or --port"):
+        command("serve", "--port", taken.getsockname()[1])
+    with pytest.raises(SystemExit, match="neither a model file"):
+        command("serve", tmp_path / "none.npz", "--port", 0)
+
+
+def test_workers_give_concurrent_interviews_what_they_give_alone_and_stop_cleanly(films_file):
+    users = range(40)
+
+    async def one(port, user):
+        async with connected(port) as client:
+            return [
+                reply async for reply in interview(client, STARS, ["4", "5", "6", "7"], user, 12 if user % 2 else None)
+            ]
+
+    async def both_ways(port):
+        return await asyncio.gather(*(one(port, user) for user in users)), [await one(port, user) for user in users]
+
+    with running_server(films_file, "--workers", 2) as server:
+        together, alone = asyncio.run(both_ways(server.port))
+        with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{server.port}/metrics") as response:
+            exposition = response.read().decode()
+    assert together == alone
+    assert total(exposition, "coldstart_interviews_completed_total") == 2 * len(users)
+    assert server.process.returncode == 0
+
+
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGTERM"])
+def test_stopping_under_load_loses_no_acknowledged_answer(films_file, tmp_path, stop):
+    path = tmp_path / "answers.sqlite"
+    acknowledged = set()
+
+    async def keep_answering(server):
+        with suppress(ConnectionError, asyncio.IncompleteReadError):
+            async with connected(server.port) as client:
+                for _ in range(100):
+                    reply = await client.request("/v1/start", {})
+                    while not reply["progress"]["done"]:
+                        answer = {"item": reply["questions"][0]["id"], "answer": None}
+                        reply = await client.request("/v1/answer", {"state": reply["state"], "answers": [answer]})
+                        acknowledged.add((json.loads(reply["state"])["served"]["record"], answer["item"]))
+                        if len(acknowledged) == 300:
+                            server.process.send_signal(getattr(signal, stop))
+
+    async def load(server):
+        await asyncio.gather(*(keep_answering(server) for _ in range(16)))
+
+    with running_server(films_file, "--record", path) as server:
+        asyncio.run(load(server))
+        assert server.process.wait(PATIENCE_SECONDS) == (0 if stop == "SIGTERM" else -signal.SIGKILL)
+    kept = {(one.id, answer.item) for one in read_interviews(path) for (answer,) in one.turns if answer.value == UNSEEN}
+    assert len(acknowledged) >= 300
+    assert acknowledged <= kept
