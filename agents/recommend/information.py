@@ -1,7 +1,8 @@
 """The value of information: how much better a user's best items are expected to be after one more answer.
 
 The quality of a list is the 3-norm of the items' scores. Like the sum of the top ten it is decided by the leaders, but
-it also gives some credit for items that later answers may lift, and it needs no sorting.
+it also gives some credit for items that later answers may lift, and it needs no sorting. Where users know most
+of the items, the scores lie closer together, and it takes the 6-norm to single out the leaders.
 
 Scores are linear in the answers, but a real answer says more about an item that is a toss-up for this user than about
 one that is out of the question. Every covariance is therefore scaled by the two items' present standard deviations,
@@ -14,12 +15,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.observations import Observations, factorise, forget, noise_of, observe, whiten
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, TasteTables, along_link, dot
+
+SIBLING_GAIN = 0.6  # the share of the best gain for which a better-known sibling is shown instead
 
 _ZERO = np.float32(0)
 _ONE = np.float32(1)
@@ -32,11 +35,15 @@ class Prospects(NamedTuple):
     Attributes:
         items: [B, N, S] of the questions.
         probabilities: [B, N] that the user knows a question's items or, for tiles, taps it.
+        bonuses: [B, N] what to multiply the gains by.
+        is_dense: whether users know most of the items.
         targets, scores: [B, M]
     """
 
     items: Ints
     probabilities: Floats32
+    bonuses: Floats32
+    is_dense: bool
     targets: Ints
     scores: Floats32
 
@@ -55,6 +62,14 @@ class _Conditioned(NamedTuple):
     coordinates: Floats32
     variances: Floats32
     places: NDArray[np.int32]
+
+
+class _Leaders(NamedTuple):
+    """The `scores` [M] of one user's targets, and the `stretches` [M] that their covariances are scaled by."""
+
+    scores: Floats32
+    stretches: Floats32
+    is_dense: bool
 
 
 class _Context(NamedTuple):
@@ -76,7 +91,7 @@ def question_gains(tables: TasteTables, evidence: Evidence, room: Observations, 
         context = _context(tables, evidence, room, row)
         targets = _condition(tables, context, LIKED, prospects.targets[row])
         scores = prospects.scores[row]
-        stretches = _stretches(tables, LIKED, targets.items, scores)
+        leaders = _Leaders(scores, _stretches(tables, LIKED, targets.items, scores), prospects.is_dense)
         items = prospects.items[row]
         known = prospects.probabilities[row]
 
@@ -91,18 +106,18 @@ def question_gains(tables: TasteTables, evidence: Evidence, room: Observations, 
         if tables.tells_opinion:
             by_opinion = _opinion_shifts(tables, context, items, known, targets)
 
-        present = _quality(scores, stretches, scores, _ZERO, scores, _ZERO)
+        present = _quality(leaders, scores, _ZERO, scores, _ZERO)
         for question in range(len(items)):
             probability = known[question]
             shift = by_seen[question]
-            expected = (1 - probability) * _quality(scores, stretches, shift, -probability, shift, _ZERO)
+            expected = (1 - probability) * _quality(leaders, shift, -probability, shift, _ZERO)
             if tables.tells_opinion:
                 for side in (-_ONE, _ONE):
-                    quality = _quality(scores, stretches, shift, _ONE - probability, by_opinion[question], side)
+                    quality = _quality(leaders, shift, _ONE - probability, by_opinion[question], side)
                     expected += probability / 2 * quality
             else:
-                expected += probability * _quality(scores, stretches, shift, _ONE - probability, shift, _ZERO)
-            gains[row, question] = expected / (present + _TINY) - 1
+                expected += probability * _quality(leaders, shift, _ONE - probability, shift, _ZERO)
+            gains[row, question] = (expected / (present + _TINY) - 1) * prospects.bonuses[row, question]
         forget(room, context.count)
     return gains
 
@@ -121,35 +136,46 @@ def choose_tiles(tables: TasteTables, evidence: Evidence, room: Observations, pr
         tiles = _condition(tables, context, LIKED, prospects.items[row, :, 0].copy())
         scores = prospects.scores[row]
         tapped = prospects.probabilities[row]
-        stretches = _stretches(tables, LIKED, targets.items, scores)
+        leaders = _Leaders(scores, _stretches(tables, LIKED, targets.items, scores), prospects.is_dense)
         own_stretches = _stretches(tables, LIKED, tiles.items, tapped)
         with_targets = _covariances(tables, tiles, targets)
         with_tiles = _covariances(tables, tiles, tiles)
-        present = _quality(scores, stretches, scores, _ZERO, scores, _ZERO)
+        present = _quality(leaders, scores, _ZERO, scores, _ZERO)
 
         # Each penalty outweighs any gain, and all the smaller penalties.
-        penalties = np.where(tapped > 0, 0.0, 1e6)
+        penalties = np.where(tapped > 0, 0.0, 1e9)
+        gains = np.empty(len(tapped))
         for slot in range(size):
-            best = -np.inf
             for tile in range(len(tapped)):
                 slope = _slope(tables, context, tiles, tile, own_stretches[tile])
                 shift = with_targets[tile]
                 probability = tapped[tile]
-                if_tapped = _quality(scores, stretches, shift, slope * (_ONE - probability), shift, _ZERO)
-                if_not = _quality(scores, stretches, shift, -slope * probability, shift, _ZERO)
-                value = (probability * if_tapped + (1 - probability) * if_not) / (present + 1) - penalties[tile]
-                if value > best:
-                    best = value
-                    chosen[row, slot] = tile
-            tile = chosen[row, slot]
-            penalties[tile] = 1e9
+                if_tapped = _quality(leaders, shift, slope * (_ONE - probability), shift, _ZERO)
+                if_not = _quality(leaders, shift, -slope * probability, shift, _ZERO)
+                gain = probability * if_tapped + (1 - probability) * if_not - present
+                gains[tile] = gain * prospects.bonuses[row, tile] - penalties[tile]
+            tile = _best_known_sibling(tables, tiles, gains, tapped)
+            chosen[row, slot] = tile
+            penalties[tile] = 1e12
             for sibling in tables.siblings[tiles.items[tile]]:
                 if sibling >= 0 and tiles.places[sibling] >= 0:
-                    penalties[tiles.places[sibling]] += 100
+                    penalties[tiles.places[sibling]] += 1e6
             noise = noise_of(tables, LIKED, tiles.items[tile], context.count + size)
             _take_as_answered(tile, noise, tiles.variances, with_tiles, with_targets)
         forget(room, context.count)
     return chosen
+
+
+@subroutine
+def _best_known_sibling(tables: TasteTables, tiles: _Conditioned, gains: Floats, tapped: Floats32) -> int:
+    """The tile with the greatest gain, or a sibling that more would tap: people expect the first book of a series."""
+    best = np.argmax(gains)
+    chosen = best
+    for sibling in tables.siblings[tiles.items[best]]:
+        place = tiles.places[sibling] if sibling >= 0 else -1
+        if place >= 0 and gains[place] > SIBLING_GAIN * abs(gains[best]) and tapped[place] > tapped[chosen]:
+            chosen = place
+    return int(chosen)
 
 
 @subroutine
@@ -263,16 +289,16 @@ def _slope(tables: TasteTables, context: _Context, asked: _Conditioned, place: i
 
 
 @kernel(lean=True, fastmath=True)
-def _quality(
-    scores: Floats32, stretches: Floats32, one: Floats32, steps: np.float32, other: Floats32, other_steps: np.float32
-) -> float:
-    """The 3-norm of the `scores` [M] after so many steps along two shifts [M]."""
+def _quality(leaders: _Leaders, one: Floats32, steps: np.float32, other: Floats32, other_steps: np.float32) -> float:
+    """The norm of the leaders' scores after so many steps along two shifts [M]."""
+    scores, stretches, is_dense = leaders
     total = _ZERO
     for place in range(len(scores)):
         score = scores[place] + stretches[place] * (steps * one[place] + other_steps * other[place])
         score = min(max(score, _ZERO), _ONE)
-        total += score * score * score
-    return float(total ** (1 / 3))
+        cube = score * score * score
+        total += cube * cube if is_dense else cube
+    return float(total ** (1 / 6 if is_dense else 1 / 3))
 
 
 @kernel(fastmath=True)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Flags, Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent, State
+from coldstart_gym.agents.recommend.exploration import Exploration
 from coldstart_gym.agents.recommend.information import Prospects, choose_tiles, question_gains
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import UserModel
@@ -26,6 +27,7 @@ from coldstart_gym.models.tastes.parameters import LIKED, SEEN
 SHORTLIST = 384
 LEADERS = 192  # items whose scores count in a turn
 MOST_TARGETS = 5000  # the best-known items that may be recommended, among which the leaders are found
+DENSE = 0.4  # the share of the items that the average user knows, from which their scores lie close together
 
 # When no question is expected to improve the list by this share, more questions are not worth the user's time.
 LEAST_USEFUL_GAIN = 0.004
@@ -55,6 +57,7 @@ class Taste(Agent):
         super().__init__(model, budget, seed)
         self.shortlist = whole_number("shortlist", shortlist, 1)
         self._popularity = taste_model_of(model).tastes.statistics.popularity
+        self._exploration = Exploration(model.catalogue)
         self._question_items = model.questions.items
         self._asked_items, columns = np.unique(self._question_items, return_inverse=True)
         self._columns = columns.reshape(self._question_items.shape)
@@ -119,7 +122,8 @@ class Taste(Agent):
         """The `count` open questions whose `variable` is likeliest to be 1, and what `information.py` needs."""
         probabilities = beliefs.probabilities(variable, self._asked_items)[:, self._columns].prod(2)
         probabilities = np.where(mask, probabilities.clip(1e-12), np.float32(0))
-        questions = _largest(probabilities, count)
+        bonuses = self._exploration.bonuses(beliefs.evidence, self._question_items[:, 0])
+        questions = _largest(probabilities if bonuses is None else probabilities * bonuses, count)
 
         scores = beliefs.probabilities(LIKED, self._targets)
         scores[_rated(beliefs, self._targets)] = 0  # they will not be recommended
@@ -127,6 +131,10 @@ class Taste(Agent):
         return questions, Prospects(
             items=self._question_items[questions],
             probabilities=np.take_along_axis(probabilities, questions, axis=1),
+            bonuses=np.ones(questions.shape, np.float32)
+            if bonuses is None
+            else np.take_along_axis(bonuses, questions, 1),
+            is_dense=bool(self._popularity[self._targets].mean() > DENSE),
             targets=self._targets[leaders],
             scores=np.take_along_axis(scores, leaders, axis=1),
         )

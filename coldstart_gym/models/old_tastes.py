@@ -5,11 +5,12 @@ those factors and links between the variables. Drawing tastes from that mixture 
 population, and their principal components are today's factors.
 """
 
+import math
 import re
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import eval_hermitenorm, ndtr, ndtri
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
@@ -36,6 +37,8 @@ RANK = 32
 PSEUDO_RATINGS = 10  # as in fitting: users weigh less the more they know
 USUAL_USERS = 1000  # where the model's origin does not say how many it was fitted on
 LINKS_PER_ITEM = 64
+SERIES_TERMS = 4
+MOST_CORRELATED = 0.9  # beyond which the series converges too slowly
 SIBLINGS = 8
 SIBLING_LINK = 0.2  # the least correlation
 
@@ -148,6 +151,8 @@ def _links(arrays: Arrays, draws: _Draws, noise: Floats32, deviations: Floats) -
     density = np.exp(-(draws.probits[:, linked] ** 2) / 2) / np.sqrt(2 * np.pi * noise[SEEN, linked])
     slopes = np.hstack([density, draws.expected[SEEN][:, linked] * deviations[linked]], dtype=np.float32)
     covariances = correlations * ((slopes.T * draws.weights) @ slopes)
+    within = correlations[:count, :count] / np.sqrt(np.outer(noise[SEEN, linked], noise[SEEN, linked]))
+    covariances[:count, :count] = _seen_covariances(within, draws.probits[:, linked], draws.weights)
     covariances = covariances.reshape(2, count, 2, count).transpose(1, 3, 0, 2)
 
     strengths = np.abs(covariances).sum((2, 3))
@@ -164,6 +169,16 @@ def _links(arrays: Arrays, draws: _Draws, noise: Floats32, deviations: Floats) -
     siblings = np.full((items, SIBLINGS), -1)
     siblings[linked, : closest.shape[1]] = np.where(is_sibling, linked[closest], -1)
     return links, siblings
+
+
+def _seen_covariances(correlations: Floats32, probits: Floats32, weights: Floats32) -> Floats32:
+    """[C, C] of knowing two items, given the taste, by the tetrachoric series."""
+    correlations = correlations.clip(-MOST_CORRELATED, MOST_CORRELATED)
+    covariances = np.zeros_like(correlations)
+    for order in range(1, SERIES_TERMS + 1):
+        terms = (eval_hermitenorm(order - 1, probits) * np.exp(-(probits**2) / 2)).astype(np.float32)
+        covariances += correlations**order / (2 * np.pi * math.factorial(order)) * ((terms.T * weights) @ terms)
+    return covariances
 
 
 def _prototypes(tastes: Floats32, clusters: Ints) -> Prototypes:

@@ -28,6 +28,10 @@ MOST_FAN_LIFT = 6.0
 DISLIKED_SIBLING = 0.85
 SIBLING_FLOOR = 0.6
 
+# The columns of a tally of labels.
+_FAVOURITES = 0
+_OFFERED = 1
+
 
 class Labels(NamedTuple):
     """Genres, authors, words and the like.
@@ -56,20 +60,26 @@ def find_fans(labels: Labels, evidence: Evidence) -> tuple[Ints, Floats32]:
     """[B] the label that each user is likeliest to be a fan of, or -1, and [B] the factor that lifts its items."""
     fan_of = np.full(len(evidence.counts), -1)
     lifts = np.ones(len(evidence.counts), np.float32)
-    tallies = np.zeros(len(labels.shares), np.int32)
+    tallies = np.zeros((len(labels.shares), 2), np.int32)
     for row in range(len(fan_of)):
-        favourites = _tally(tallies, labels, evidence, row)
+        favourites, named, offered = _tally(tallies, labels, evidence, row)
         best_odds = 0.0
-        for entry in range(evidence.counts[row] if favourites else 0):
+        for entry in range(evidence.counts[row]):
             item = evidence.items[row, entry]
-            for label in labels.of_items.members[labels.of_items.starts[item] : labels.of_items.starts[item + 1]]:
+            for position in range(labels.of_items.starts[item], labels.of_items.starts[item + 1]):
+                label = labels.of_items.members[position]
                 share = labels.shares[label]
-                if tallies[label] >= max(LEAST_FAVOURITES, favourites / 2) and share < FAN_SHARE:
-                    odds = _fan_odds(share, tallies[label], favourites)
+                with_label = tallies[label, _FAVOURITES]
+                if with_label >= max(LEAST_FAVOURITES, favourites / 2) and share < FAN_SHARE:
+                    # Liking three comedies says little if we asked about nothing else.
+                    offered_share = max(tallies[label, _OFFERED] / (offered + 1), share)
+                    expected_share = (named * share + (favourites - named) * offered_share) / favourites
+                    odds = _fan_odds(share, expected_share, with_label, favourites)
                     if odds > best_odds:
                         best_odds = odds
                         fan_of[row] = label
-                tallies[label] = 0
+                tallies[label, _FAVOURITES] = 0
+                tallies[label, _OFFERED] = 0
         if fan_of[row] >= 0:
             full_lift = min(math.sqrt(FAN_SHARE / labels.shares[fan_of[row]]), MOST_FAN_LIFT)
             lifts[row] = 1 + (full_lift - 1) * best_odds / (1 + best_odds)
@@ -77,24 +87,38 @@ def find_fans(labels: Labels, evidence: Evidence) -> tuple[Ints, Floats32]:
 
 
 @subroutine
-def _tally(tallies: NDArray[np.int32], labels: Labels, evidence: Evidence, row: int) -> int:
-    """Count the labels of the items that a user volunteered and likes, and return the number of those items."""
+def _tally(tallies: NDArray[np.int32], labels: Labels, evidence: Evidence, row: int) -> tuple[int, int, int]:
+    """Count each label among the items that a user likes, and among those that we offered.
+
+    Returns how many items they like, how many of those they named themselves, and how many we offered.
+    """
     favourites = 0
+    named = 0
+    offered = 0
     for entry in range(evidence.counts[row]):
-        if evidence.arrivals[row, entry] == VOLUNTEERED and evidence.verdicts[row, entry] == FAVOURED:
+        is_favourite = evidence.verdicts[row, entry] == FAVOURED
+        is_offered = evidence.arrivals[row, entry] != VOLUNTEERED
+        if is_favourite:
             favourites += 1
-            item = evidence.items[row, entry]
-            for position in range(labels.of_items.starts[item], labels.of_items.starts[item + 1]):
-                tallies[labels.of_items.members[position]] += 1
-    return favourites
+        if is_offered:
+            offered += 1
+        elif is_favourite:
+            named += 1
+        item = evidence.items[row, entry]
+        for position in range(labels.of_items.starts[item], labels.of_items.starts[item + 1]):
+            if is_favourite:
+                tallies[labels.of_items.members[position], _FAVOURITES] += 1
+            if is_offered:
+                tallies[labels.of_items.members[position], _OFFERED] += 1
+    return favourites, named, offered
 
 
 @subroutine
-def _fan_odds(share: float, with_label: int, favourites: int) -> float:
-    """Bayes' rule between a fan of the label and somebody whose favourites have it as often as anybody's."""
+def _fan_odds(share: float, expected_share: float, with_label: int, favourites: int) -> float:
+    """Bayes' rule between a fan of the label, and somebody else, whose favourites have it with `expected_share`."""
     log_odds = math.log(FAN_ODDS * share)
-    log_odds += with_label * math.log(FAN_LOYALTY / share)
-    log_odds += (favourites - with_label) * math.log((1 - FAN_LOYALTY) / (1 - share))
+    log_odds += with_label * math.log(FAN_LOYALTY / expected_share)
+    log_odds += (favourites - with_label) * math.log((1 - FAN_LOYALTY) / (1 - expected_share))
     return math.exp(min(log_odds, 100.0))
 
 

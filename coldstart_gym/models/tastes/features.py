@@ -18,10 +18,10 @@ from coldstart_gym.models.tastes.tables import PSEUDO_RATERS
 VECTOR_SIZE = 14  # more add little, and with 32 factors and two popularities this makes a round 48
 
 FEATURE_RATERS = 2.0  # an item's features count as much as this many raters
-STATISTICS_RIDGE = 2.0
+STATISTICS_RIDGE = 1.0
 LOADINGS_RIDGE = 1.0
 # A guess at a new item's popularity is often far off, and a recommendation that rests on it is a gamble.
-NEW_ITEM_DISCOUNT = 0.3
+NEW_ITEM_DISCOUNT = 0.5
 
 NEIGHBOURS = 40  # rated items that a new one is a blend of
 LINKS_OF_NEW_ITEM = 64
