@@ -16,7 +16,7 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.models.groups.factors import checked_covariance
 from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.models.tastes.gains import DEFAULT_GAINS
+from coldstart_gym.models.tastes.gains import DEFAULT_GAINS, SEEN_FACTORS
 from coldstart_gym.models.tastes.parameters import (
     OPINION,
     SEEN,
@@ -96,9 +96,16 @@ def upgraded_tastes(groups: GroupModel, arrays: Arrays) -> Tastes:
         links=links,
         siblings=siblings,
         features=ItemFeatures.none(groups.items),
-        gains=DEFAULT_GAINS,
+        gains=_gains(),
         prototypes=_prototypes(tastes, draws.clusters),
     )
+
+
+def _gains() -> Floats32:
+    """Format 1 shrank its correlations harder, so every signal beyond popularity and the first factor counts double."""
+    gains = DEFAULT_GAINS.copy()
+    gains[:, SEEN_FACTORS + 1 :] *= 2
+    return gains
 
 
 def _draw(groups: GroupModel, arrays: Arrays, popularity: Floats, deviations: Floats) -> _Draws:

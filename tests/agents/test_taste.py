@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.catalogue.attributes import Attributes
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.fitting.tastes import fit_tastes
 from coldstart_gym.interfaces import Arrival, State
@@ -38,8 +39,8 @@ def two_rivalries(seen):
     return taste_model(ratings.clip(1, 5) * known, askable=[2, 3, 6])
 
 
-def taste_model(ratings, askable):
-    catalogue = Catalogue(range(ratings.shape[1]))
+def taste_model(ratings, askable, attributes=None):
+    catalogue = Catalogue(range(ratings.shape[1]), attributes=attributes)
     questions = make_questions("ratings", askable, unseen=True)
     return TasteModel(fit_tastes(csr_array(ratings), catalogue, questions).arrays(), catalogue, questions)
 
@@ -111,6 +112,21 @@ def test_the_shortlist_follows_a_user_into_a_niche(niches):
     agent = make_agent("taste", niches, 5, shortlist=10)
     assert agent.act(state_of(niches))[0] < 100
     assert agent.act(state_of(niches, [120, 121]))[0] in range(122, 140)
+
+
+def test_a_run_of_misses_leads_to_the_genres_that_have_not_come_up():
+    """Fifty rival pairs of blockbusters keep the covariances busy. Items 100 to 109 are horror films."""
+    rng = np.random.default_rng(0)
+    fans = rng.random((3000, 51)) < np.append(np.full(50, 0.4), 0.15)
+    known = np.hstack([fans[:, :50].repeat(2, 1), fans[:, 50:].repeat(10, 1) & (rng.random((3000, 10)) < 0.3)])
+    genres = Attributes(labels={"genre": [("action",)] * 100 + [("horror",)] * 10})
+    first_horror = []
+    for attributes in (genres, None):
+        interview = Interview(make_agent("taste", taste_model(5.0 * known, np.arange(110), attributes), 40))
+        while not interview.done and interview.ask() < 100:
+            interview.answer(interview.ask(), None)
+        first_horror.append(interview.spent)
+    assert first_horror[0] < 15 < 30 < first_horror[1]
 
 
 def test_a_screen_spans_the_tastes_and_holds_one_of_a_trilogy(niches):
