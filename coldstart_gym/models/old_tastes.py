@@ -39,6 +39,7 @@ USUAL_USERS = 1000  # where the model's origin does not say how many it was fitt
 LINKS_PER_ITEM = 64
 SERIES_TERMS = 4
 MOST_CORRELATED = 0.9  # beyond which the series converges too slowly
+GAIN_FACTOR = 1.7
 SIBLINGS = 8
 SIBLING_LINK = 0.2  # the least correlation
 
@@ -102,9 +103,9 @@ def upgraded_tastes(groups: GroupModel, arrays: Arrays) -> Tastes:
 
 
 def _gains() -> Floats32:
-    """Format 1 shrank its correlations harder, so every signal beyond popularity and the first factor counts double."""
+    """Format 1 shrank its correlations harder, so every signal beyond popularity and the first factor counts more."""
     gains = DEFAULT_GAINS.copy()
-    gains[:, SEEN_FACTORS + 1 :] *= 2
+    gains[:, SEEN_FACTORS + 1 :] *= GAIN_FACTOR
     return gains
 
 

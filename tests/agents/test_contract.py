@@ -21,8 +21,10 @@ def quick(name, model, budget=4):
     return make_agent(name, model, budget, **QUICK.get(name, {}))
 
 
-@pytest.fixture(params=[name for name in AGENTS if name != "taste"])
+@pytest.fixture(params=list(AGENTS))
 def agent(request, small):
+    if request.param == "taste":
+        return quick("taste", request.getfixturevalue("with_tastes"))
     return quick(request.param, "jester-8" if request.param == "distilled" else small)
 
 

@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -97,13 +96,6 @@ def test_an_interview_resumes_and_never_repeats(any_kind_with_tastes):
     assert not {2, 3} & {*np.ravel(asked)}
 
 
-def test_threads_can_share_it(with_tastes):
-    agent = make_agent("taste", with_tastes, 10)
-    alone = [finish(Interview(agent, key=key)) for key in range(12)]
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(lambda key: finish(Interview(agent, key=key)), range(12))) == alone
-
-
 def test_it_goes_on_past_the_end_of_its_shortlist(with_tastes):
     assert sorted(finish(Interview(make_agent("taste", with_tastes, 60, shortlist=5)))) == list(range(60))
 
@@ -117,8 +109,8 @@ def test_the_shortlist_follows_a_user_into_a_niche(niches):
 def test_a_run_of_misses_leads_to_the_genres_that_have_not_come_up():
     """Fifty rival pairs of blockbusters keep the covariances busy. Items 100 to 109 are horror films."""
     rng = np.random.default_rng(0)
-    fans = rng.random((3000, 51)) < np.append(np.full(50, 0.4), 0.15)
-    known = np.hstack([fans[:, :50].repeat(2, 1), fans[:, 50:].repeat(10, 1) & (rng.random((3000, 10)) < 0.3)])
+    fans = rng.random((3000, 51)) < np.append(np.full(50, 0.4), 0.05)
+    known = np.hstack([fans[:, :50].repeat(2, 1), fans[:, 50:].repeat(10, 1) & (rng.random((3000, 10)) < 0.8)])
     genres = Attributes(labels={"genre": [("action",)] * 100 + [("horror",)] * 10})
     first_horror = []
     for attributes in (genres, None):

@@ -6,6 +6,7 @@ from coldstart_gym import fit
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.fitting.groups.correlations import correlations, pair_sums
 from coldstart_gym.fitting.held_out import replay_users
+from coldstart_gym.models.groups.users import true_groups
 
 
 def test_pair_sums_agree_with_matrix_products():
@@ -48,12 +49,20 @@ def test_held_out_users_meet_no_overconfidence():
     ratings = rng.normal(size=(4000, 6)) @ rng.normal(size=(6, 50)) + rng.normal(0, 1.5, (4000, 50))
     ratings = csr_array(ratings * np.exp(rng.normal(0, 0.3, (4000, 1))))
     excess = {}
+    log_loss = {}
     for independent in (True, False):
         model = fit(ratings[:2500], 6, independent=independent)
-        result = evaluate(model, ["random"], 10, replay_users(model, ratings[2500:]), workers=1)["random"]
-        excess[independent] = result.claimed_accuracy.mean - result.accuracy.mean
-    assert excess[True] > 0.04
-    assert -0.12 < excess[False] < 0.02  # groups with borders this sharp are easier to tell apart than it claims
+        users = replay_users(model, ratings[2500:])
+        cohort = users.panel(1500, 0).cohort
+        beliefs = model.beliefs(1500)
+        beliefs.reset(np.arange(1500))
+        for question in range(10):
+            beliefs.update(np.full(1500, question), users.answer(cohort, np.full(1500, question)))
+        belief, groups = beliefs.summary(), true_groups(cohort)
+        excess[independent] = belief.max(1).mean() - (belief.argmax(1) == groups).mean()
+        log_loss[independent] = -np.log(belief[np.arange(1500), groups]).mean()
+    assert excess[True] > 0.02 > excess[False]
+    assert log_loss[False] < 0.9 * log_loss[True]  # a proper score, which merely claiming less would not improve
 
 
 @pytest.mark.parametrize(

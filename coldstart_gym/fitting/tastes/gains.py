@@ -20,7 +20,7 @@ HISTORIES = 600  # drawn for each length from one set of validation users
 MOST_DRAWS = 4  # from one user
 MOST_FAVOURITES = 3  # half of the histories up to this length are the user's best-rated items
 LEADERS = 200  # only the top of a list matters, so only each user's best-scored items are fitted
-PRIOR_USERS = 2.0  # how many validation users the default gains count as
+PRIOR_LIKES = 100.0  # the default gains count as much as this many liked items of validation users
 
 
 class GainRegression:
@@ -30,7 +30,7 @@ class GainRegression:
         self._questions = questions
         self._rng = rng
         self._products = np.zeros((len(HISTORY_LENGTHS), SIGNALS + 1, SIGNALS + 1))
-        self._users = np.zeros(len(HISTORY_LENGTHS))
+        self._likes = np.zeros(len(HISTORY_LENGTHS))
 
     def add(self, tastes: Tastes, validation: csr_array) -> None:
         """Learn from the ratings [V, I] of users who took no part in `tastes`."""
@@ -63,14 +63,14 @@ class GainRegression:
             design = (np.stack(columns) - without_gains) * np.sqrt(_user_weights(liked))[:, None]
             design = design.reshape(SIGNALS + 1, -1)
             self._products[row] += design @ design.T
-            self._users[row] += len(users)
+            self._likes[row] += columns[-1][: len(users)].sum()
 
     def gains(self) -> Floats32:
-        """The gains that fit best, pulled towards the defaults where there were few users."""
+        """The gains that fit best. Where there was little to measure on, they stay near the defaults."""
         gains = DEFAULT_GAINS.copy()
-        for row in np.flatnonzero(self._users):
+        for row in np.flatnonzero(self._likes):
             gram = self._products[row, :SIGNALS, :SIGNALS]
-            ridge = PRIOR_USERS / self._users[row] * gram.diagonal() + 1e-12
+            ridge = PRIOR_LIKES / self._likes[row] * gram.diagonal() + 1e-12
             gains[row] = np.linalg.solve(gram + np.diag(ridge), self._products[row, :SIGNALS, -1] + ridge * gains[row])
         return np.asarray(gains.clip(-1000, 1000))
 
