@@ -10,7 +10,7 @@ from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.errors import require
 from coldstart_gym.experiments.backtest.histories import Scorer
 
-ITERATIONS = 10
+ITERATIONS = 8
 
 
 class Als:

@@ -1,7 +1,7 @@
 """Chooses each baseline's settings on validation users, separately for each kind of history."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,10 +30,15 @@ class Axis(NamedTuple):
 
 
 class Family(NamedTuple):
-    """A baseline. `prepare(interactions)(**setting)` is a `Scorer` of histories of ones."""
+    """A baseline. `prepare(interactions)(**setting)` is a `Scorer` of histories of ones.
+
+    Attributes:
+        is_slow: whether one search must serve all cases. Each still takes the best setting for it among those tried.
+    """
 
     prepare: Callable[[csr_array], Callable[..., Scorer]]
     axes: Mapping[str, Axis]
+    is_slow: bool = False
 
 
 FAMILIES = {
@@ -42,17 +47,18 @@ FAMILIES = {
         ItemKnn,
         {
             "damping": Axis((0.0, 0.15, 0.3, 0.5, 0.7), 0.3),
-            "neighbours": Axis((10, 30, 100, 300, 1000, 10_000), 300),
+            "neighbours": Axis((10, 30, 100, 300, 1000, 10_000), 1000),
             "shrinkage": Axis((0, 10, 50, 300), 10),
         },
     ),
     "als": Family(
         Als,
         {
-            "factors": Axis((4, 8, 16, 32, 64, 128, 256), 32),
-            "ridge": Axis((0.1, 3, 10, 30, 100, 300, 1000), 30),
             "confidence": Axis((1, 2, 5, 15, 40, 100), 5),
+            "ridge": Axis((0.1, 3, 10, 30, 100, 300, 1000), 100),
+            "factors": Axis((4, 12, 32, 96, 256), 32),
         },
+        is_slow=True,
     ),
 }
 
@@ -104,43 +110,54 @@ def tune(name: str, ratings: csr_array, liked_from: float, rng: np.random.Genera
     has_dislikes = bool((ratings.data < liked_from).any())
     axes = {ONLY_LIKES: Axis((False, True) if has_dislikes else (False,), False), **family.axes}
     powers = LIKE_RATE_POWERS if has_dislikes else (0,)
-    validate = _validation(family, ratings, liked_from, powers, rng)
+    trials = _Trials(family, ratings, liked_from, powers, rng)
+    setting = tuple((key, axis.start) for key, axis in axes.items())
+    searches = [list(range(len(CASES)))] if family.is_slow else [[case] for case in range(len(CASES))]
+    for cases in searches:
+        setting = _climb(partial(trials.merit, cases), axes, setting)
 
     trainer = _Trainer(family, ratings, liked_from)
     fit = cache(trainer.fit)
     tuned = []
-    setting = tuple((key, axis.start) for key, axis in axes.items())
     for case in range(len(CASES)):
-        setting = _climb(lambda trial, case=case: validate(trial)[case].max(), axes, setting)  # type: ignore[misc]
-        power = powers[validate(setting)[case].argmax()]
+        setting = max(trials.results, key=partial(trials.merit, [case]))
+        power = powers[trials.results[setting][case].argmax()]
         scorer = _weighted(fit(setting), trainer.like_rates**power)
         tuned.append(Tuned(scorer, dict(setting) | {"like_rate_power": power}))
     return tuned
 
 
-def _validation(
-    family: Family, ratings: csr_array, liked_from: float, powers: tuple[int, ...], rng: np.random.Generator
-) -> Callable[[Setting], Floats]:
-    """A function from a setting to its summed NDCG [cases, powers]. It remembers what it has tried."""
-    users = rng.permutation(ratings.shape[0])
-    held_out, learners = np.split(users, [len(users) // VALIDATION_EVERY])
-    trainer = _Trainer(family, ratings[np.sort(learners)], liked_from)
-    validators = ratings[np.tile(held_out, MOST_DRAWS)]
-    drawn = [draw_histories(validators, case, liked_from, rng).first(VALIDATION_HISTORIES) for case in CASES]
-    case_of_row = np.repeat(np.arange(len(CASES)), [len(histories.users) for histories in drawn])
-    histories = Histories(
-        np.concatenate([part.users for part in drawn]),
-        csr_array(vstack([part.told for part in drawn], format="csr")),
-        csr_array(vstack([part.hidden_likes for part in drawn], format="csr")),
-    )
-    weightings = [trainer.like_rates**power for power in powers]
+class _Trials:
+    """Tries settings on validation users.
 
-    @cache
-    def validate(setting: Setting) -> Floats:
-        lists = best_unknown(trainer.fit(setting), histories.told, weightings)
-        return np.column_stack([np.bincount(case_of_row, histories.ndcg(top), len(CASES)) for top in lists])
+    Attributes:
+        results: the summed NDCG [cases, powers] of each setting that has been tried.
+    """
 
-    return validate
+    def __init__(
+        self, family: Family, ratings: csr_array, liked_from: float, powers: tuple[int, ...], rng: np.random.Generator
+    ) -> None:
+        users = rng.permutation(ratings.shape[0])
+        held_out, learners = np.split(users, [len(users) // VALIDATION_EVERY])
+        self.trainer = _Trainer(family, ratings[np.sort(learners)], liked_from)
+        self.weightings = [self.trainer.like_rates**power for power in powers]
+        validators = ratings[np.tile(held_out, MOST_DRAWS)]
+        drawn = [draw_histories(validators, case, liked_from, rng).first(VALIDATION_HISTORIES) for case in CASES]
+        self.case_of_row = np.repeat(np.arange(len(CASES)), [len(histories.users) for histories in drawn])
+        self.histories = Histories(
+            np.concatenate([part.users for part in drawn]),
+            csr_array(vstack([part.told for part in drawn], format="csr")),
+            csr_array(vstack([part.hidden_likes for part in drawn], format="csr")),
+        )
+        self.results: dict[Setting, Floats] = {}
+
+    def merit(self, cases: list[int], setting: Setting) -> float:
+        """The summed NDCG of those cases, each with its best power of the like rate."""
+        if setting not in self.results:
+            lists = best_unknown(self.trainer.fit(setting), self.histories.told, self.weightings)
+            totals = [np.bincount(self.case_of_row, self.histories.ndcg(best), len(CASES)) for best in lists]
+            self.results[setting] = np.column_stack(totals)
+        return float(self.results[setting][cases].max(1).sum())
 
 
 def _climb(merit: Callable[[Setting], float], axes: Mapping[str, Axis], setting: Setting) -> Setting:
