@@ -69,6 +69,8 @@ def _training_set(model: UserModel, source: Any, among: Iterable[ItemId] | None,
     if not targets.size:
         raise InputError("among is empty: list the items that may be recommended, or leave it out")
     if source is None:
+        if type(model).simulated_users is UserModel.simulated_users:
+            raise InputError(f"{model.name} cannot simulate users to learn from: make this agent with ratings=")
         source = model.simulated_users()
     if isinstance(source, ReplayedUsers):
         ratings = source.matrix

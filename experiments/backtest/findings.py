@@ -71,8 +71,11 @@ class Findings(Figures):
             self._plot(Path(folder, "backtest.png"), title)
 
     def _question_row(self, method: str, turns: int) -> dict[str, Any]:
-        against_best = with_intervals(against_best=self.gain(method, turns, self.leaders[turns]))
-        return {"method": method, "questions": turns} | self._cells(QUESTIONS, method, turns) | against_best
+        leads = with_intervals(
+            against_best=self.gain(method, turns, self.leaders[turns]),
+            against_best_list=self.gain(method, turns, self.best_fixed_list(turns)),
+        )
+        return {"method": method, "questions": turns} | self._cells(QUESTIONS, method, turns) | leads
 
     def _screen_row(self, study: str, method: str, turns: int) -> dict[str, Any]:
         favourites = FAVOURITES.size if study == AFTER_FAVOURITES else 0

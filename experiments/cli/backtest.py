@@ -9,6 +9,7 @@ from coldstart_gym._util.text import printable
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
     Embeddings,
+    ForceReport,
     Json,
     Scheduler,
     Seed,
@@ -17,7 +18,7 @@ from coldstart_gym.experiments.cli.options import (
     comma_list,
     with_reading_options,
 )
-from coldstart_gym.experiments.cli.out_file import check_out_folder
+from coldstart_gym.experiments.cli.out_file import ReportFolder
 
 Methods = Annotated[
     str | None,
@@ -73,6 +74,7 @@ def backtest(
     workers: Workers = None,
     scheduler: Scheduler = None,
     json: Json = False,
+    force: ForceReport = False,
     item_id: Annotated[str | None, column_option("The column of ids in --items")] = None,
     title: Annotated[str | None, column_option("The column of titles in --items")] = None,
     *,
@@ -86,7 +88,7 @@ def backtest(
     from coldstart_gym.experiments.reporting.report import print_json
 
     protocol = Protocol(split, folds, item_splits, catalogue, min_ratings, seed, test_users)
-    check_out_folder(out)
+    folder = ReportFolder(out, ["backtest.json", "best_list.csv"], [ratings], force)
     items = items or find_items_file(ratings)
     item_table = items and read_items(items, item=item_id, title=title, encoding=reading.encoding)
     data = read_ratings(ratings, times=split == "time", **reading.keywords())
@@ -116,3 +118,4 @@ def backtest(
         findings.print(name)
     if out is not None:
         findings.save(out, title=name)
+        folder.record()

@@ -157,6 +157,8 @@ def test_learnt_from_simulated_users_it_beats_random_questions(name, small):
     assert evaluate(small, [name, "random"], 4, 2000).difference(name, "random", "confidence").low > 0
 
 
-def test_too_few_users_are_refused(with_tastes, film_ratings):
+def test_it_needs_some_users_to_learn_from(with_tastes, film_ratings, films):
+    with pytest.raises(InputError, match="make this agent with ratings="):
+        make_agent("best-list", linear_model(films, films.candidates, 1, 1))
     with pytest.raises(InputError, match="4 users or more"):
         make_agent("best-list", with_tastes, ratings=film_ratings[:2])
