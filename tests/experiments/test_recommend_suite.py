@@ -60,10 +60,11 @@ def test_the_command_in_the_results_gives_them_again(command, tmp_path):
 
 def test_sb3_files_enter_by_task_and_seed(tmp_path):
     pytest.importorskip("sb3_contrib")
-    from coldstart_gym.experiments.suite.headroom import train_stock_ppo
+    from coldstart_gym.experiments.suite.headroom import main as train_stock_ppo
 
-    train_stock_ppo(TASKS["shop-screens"], 0, seconds=0).save(tmp_path / "shop-screens-0.zip")
-    agents = {"ppo": tmp_path / "{task}-{seed}.zip"}
+    train_stock_ppo(tmp_path, ["shop-screens"], seeds=1, seconds=0)
+    stem = tmp_path / "{task}-{seed}"
+    agents = {"ppo": f"{stem}.zip:statistics={stem}.pkl"}
     standings = run_recommend_suite(agents, tasks=["shop-screens", "shop-patience"], **QUICK)
     assert standings.score("ppo", task="shop-screens") is not None
     assert standings.score("ppo") is None
