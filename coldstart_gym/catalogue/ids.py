@@ -42,6 +42,12 @@ def plain_id(item: object) -> ItemId:
     return str(item)
 
 
+def number_or_text(item: object) -> str:
+    """What is left of an id after pandas or a spreadsheet has had it: "007" and "7.0" are both "7"."""
+    spelling = _WHOLE_NUMBER.fullmatch(str(item))
+    return str(int(spelling[1]) if spelling else item)
+
+
 def id_list(name: str, ids: Iterable[Any]) -> list[ItemId]:
     """A list, an array or a column of ids as plain ids, without its blanks."""
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):

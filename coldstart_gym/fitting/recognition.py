@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Flags, Ints, Keys
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import fold
+from coldstart_gym.catalogue.ids import number_or_text
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitted_users import FittedUsers
 
@@ -21,7 +22,7 @@ def record_users(ratings: Ratings) -> FittedUsers:
     sizes = f"{ratings.matrix.shape} {ratings.matrix.nnz}"
     salt = int(_text_hashes([sizes], 0)[0])
     rated = np.diff(ratings.matrix.indptr) > 0
-    ids = _text_hashes(ratings.user_ids[rated] if ratings.has_user_ids else (), salt)
+    ids = _user_hashes(ratings.user_ids[rated] if ratings.has_user_ids else (), salt)
     return FittedUsers(salt, np.sort(ids), np.unique(_history_hashes(ratings, salt)[rated]))
 
 
@@ -30,9 +31,14 @@ def were_fitted(record: FittedUsers, ratings: Ratings) -> Flags:
     same_history = np.isin(_history_hashes(ratings, record.salt), record.histories)
     if not (ratings.has_user_ids and record.ids.size):
         return same_history
-    same_id = np.isin(_text_hashes(ratings.user_ids, record.salt), record.ids)
+    same_id = np.isin(_user_hashes(ratings.user_ids, record.salt), record.ids)
     distinctive = np.diff(ratings.matrix.indptr) >= DISTINCTIVE_RATINGS
     return np.asarray(same_id | (same_history & distinctive))
+
+
+def _user_hashes(user_ids: Iterable[object], salt: int) -> Keys:
+    """The same for "007", 7 and "7.0": better to leave out a stranger than to test on a training user."""
+    return _text_hashes(map(number_or_text, user_ids), salt)
 
 
 def _text_hashes(values: Iterable[object], salt: int) -> Keys:

@@ -31,6 +31,11 @@ LIBRARY_FOLDERS = [
 # These reach code by a name that is only known when they run.
 DYNAMIC_BUILTINS = {"__import__", "eval", "exec", "globals"}
 DYNAMIC_IMPORTS = {"import_module", "resolve_name", "run_path", "spec_from_file_location"}
+# What a constructor reads is in the object, and is hashed with it. What is read later, such as weights, is not.
+FILE_READERS = {
+    *("load", "load_file", "loadtxt", "genfromtxt", "fromfile", "read_csv", "read_parquet"),
+    *("read", "readline", "readlines", "read_text", "read_bytes"),
+}
 # What Python keeps in a class for itself.
 BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__annotations__", "__firstlineno__", "__doc__", "_abc_impl"}
 
@@ -124,6 +129,8 @@ def _describe_function(function: FunctionType) -> Any:
         return home, function.__qualname__, _library_stamp(home), enclosed
     global_names = globals_used(function)
     dynamic = DYNAMIC_BUILTINS.intersection(global_names) | DYNAMIC_IMPORTS.intersection(names_used(function))
+    if function.__name__ not in ("__init__", "__post_init__"):
+        dynamic |= FILE_READERS.intersection(names_used(function))
     if dynamic:
         raise UnknownCodeError(f"{function.__qualname__} uses {min(dynamic)}")
     imported = [_imported(function, name, taken) for name, taken in imports_inside(function)]

@@ -3,6 +3,7 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 
 from coldstart_gym import InputError
@@ -113,6 +114,26 @@ def test_code_that_cannot_be_identified_is_not_saved(small, write, tmp_path, cap
     assert not (tmp_path / "shards").exists() and "late uses __import__" in caplog.text
     with pytest.raises(UnknownCodeError):
         hash_with_code(number for number in range(3))
+
+
+class ReadsWeightsFirst:
+    def __init__(self, path):
+        self.weights = np.load(path)
+
+
+class ReadsWeightsLater:
+    def act(self, state):
+        return np.load("weights.npy")
+
+
+def test_weights_in_a_file_count_or_nothing_is_saved(tmp_path):
+    hashes = set()
+    for weight in 1, 2:
+        np.save(tmp_path / "weights.npy", [weight])
+        hashes.add(hash_with_code(ReadsWeightsFirst(tmp_path / "weights.npy")))
+    assert len(hashes) == 2
+    with pytest.raises(UnknownCodeError, match="act uses load"):
+        hash_with_code(ReadsWeightsLater())
 
 
 FORMS = """

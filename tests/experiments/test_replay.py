@@ -66,6 +66,12 @@ def test_a_user_is_recognised_by_id_or_by_ratings(everybody, model):
     assert replay_users(model, other_ratings, new_users=True).count == 300
 
 
+@pytest.mark.parametrize("spelling", ["{:04}", "{}.0"])
+def test_a_user_is_recognised_however_their_number_is_spelled(everybody, model, spelling):
+    later = everybody.assign(user=everybody.user.map(spelling.format), rating=6 - everybody.rating)
+    assert replay_users(model, later).count == 100
+
+
 def test_the_rows_of_a_matrix_are_no_ids(everybody):
     matrix = csr_array((everybody.rating, (everybody.user, everybody.item)))
     model = fit(matrix[:200], 3, independent=True)
