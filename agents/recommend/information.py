@@ -17,11 +17,13 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym.metrics import top_positions
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.observations import Observations, factorise, forget, noise_of, observe, whiten
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
-from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, TasteTables, along_link, dot
+from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, TasteTables, add_along_links, dot
 
+FINALISTS = 32
 SIBLING_GAIN = 0.6  # the share of the best gain for which a better-known sibling is shown instead
 
 _ZERO = np.float32(0)
@@ -85,41 +87,58 @@ def question_gains(tables: TasteTables, evidence: Evidence, room: Observations, 
     """[B, N] the share by which each question is expected to improve the user's list.
 
     Three answers are imagined: not seen, and seen with an opinion one standard deviation below or above the expected.
+    Where most items are unknown, knowing one says most, so opinions are weighed only for the finalists by that.
     """
-    gains = np.empty(prospects.probabilities.shape, np.float32)
+    gains = np.zeros(prospects.probabilities.shape, np.float32)
     for row in range(len(gains)):
         context = _context(tables, evidence, room, row)
         targets = _condition(tables, context, LIKED, prospects.targets[row])
         scores = prospects.scores[row]
         leaders = _Leaders(scores, _stretches(tables, LIKED, targets.items, scores), prospects.is_dense)
+        present = _quality(leaders, scores, _ZERO, scores, _ZERO) + _TINY
         items = prospects.items[row]
         known = prospects.probabilities[row]
 
-        by_seen = np.zeros((len(items), len(scores)), np.float32)
+        finalists = np.arange(len(items))
+        slopes = np.zeros(len(items), np.float32)
         if tables.tells_seen and items.shape[1] == 1:
             seen = _condition(tables, context, SEEN, items[:, 0].copy())
             by_seen = _covariances(tables, seen, targets)
             own_stretches = _stretches(tables, SEEN, seen.items, known)
             for question in range(len(items)):
-                by_seen[question] *= _slope(tables, context, seen, question, own_stretches[question])
-        by_opinion = by_seen[:0]
-        if tables.tells_opinion:
-            by_opinion = _opinion_shifts(tables, context, items, known, targets)
+                slopes[question] = _slope(tables, context, seen, question, own_stretches[question])
+                expected = _after_answer(leaders, known[question], by_seen[question], slopes[question], scores[:0])
+                gains[row, question] = (expected / present - 1) * prospects.bonuses[row, question]
+            if not prospects.is_dense:
+                finalists = top_positions(gains[row], FINALISTS)
+        else:
+            by_seen = np.zeros((len(items), len(scores)), np.float32)
 
-        present = _quality(leaders, scores, _ZERO, scores, _ZERO)
-        for question in range(len(items)):
-            probability = known[question]
-            shift = by_seen[question]
-            expected = (1 - probability) * _quality(leaders, shift, -probability, shift, _ZERO)
-            if tables.tells_opinion:
-                for side in (-_ONE, _ONE):
-                    quality = _quality(leaders, shift, _ONE - probability, by_opinion[question], side)
-                    expected += probability / 2 * quality
-            else:
-                expected += probability * _quality(leaders, shift, _ONE - probability, shift, _ZERO)
-            gains[row, question] = (expected / (present + _TINY) - 1) * prospects.bonuses[row, question]
+        if tables.tells_opinion:
+            by_opinion = _opinion_shifts(tables, context, items[finalists], known[finalists], targets)
+            for place, question in enumerate(finalists):
+                expected = _after_answer(
+                    leaders, known[question], by_seen[question], slopes[question], by_opinion[place]
+                )
+                gains[row, question] = (expected / present - 1) * prospects.bonuses[row, question]
         forget(room, context.count)
     return gains
+
+
+@kernel(lean=True)
+def _after_answer(
+    leaders: _Leaders, probability: np.float32, covariances: Floats32, slope: np.float32, by_opinion: Floats32
+) -> float:
+    """The expected quality after a yes of this `probability`, or a no. A yes comes with an opinion if there is a shift
+    `by_opinion` [M]. Each leader moves by its covariance [M] times the slope times the surprise."""
+    if_no = _quality(leaders, covariances, -slope * probability, covariances, _ZERO)
+    steps = slope * (_ONE - probability)
+    if len(by_opinion):
+        if_low = _quality(leaders, covariances, steps, by_opinion, -_ONE)
+        if_yes = (if_low + _quality(leaders, covariances, steps, by_opinion, _ONE)) / 2
+    else:
+        if_yes = _quality(leaders, covariances, steps, covariances, _ZERO)
+    return float(probability * if_yes + (1 - probability) * if_no)
 
 
 @kernel
@@ -148,11 +167,7 @@ def choose_tiles(tables: TasteTables, evidence: Evidence, room: Observations, pr
         for slot in range(size):
             for tile in range(len(tapped)):
                 slope = _slope(tables, context, tiles, tile, own_stretches[tile])
-                shift = with_targets[tile]
-                probability = tapped[tile]
-                if_tapped = _quality(leaders, shift, slope * (_ONE - probability), shift, _ZERO)
-                if_not = _quality(leaders, shift, -slope * probability, shift, _ZERO)
-                gain = probability * if_tapped + (1 - probability) * if_not - present
+                gain = _after_answer(leaders, tapped[tile], with_targets[tile], slope, scores[:0]) - present
                 gains[tile] = gain * prospects.bonuses[row, tile] - penalties[tile]
             tile = _best_known_sibling(tables, tiles, gains, tapped)
             chosen[row, slot] = tile
@@ -240,11 +255,9 @@ def _add_links(
     places: NDArray[np.int32],
     strength: float,
 ) -> None:
-    weights = tables.mixtures[source_variable, source]
-    for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
-        place = places[tables.links.members[link]]
-        if place >= 0:
-            covariances[place] += strength * along_link(tables, link, variable, weights)
+    seen_weight = np.float32(strength) * tables.mixtures[source_variable, source, SEEN]
+    opinion_weight = np.float32(strength) * tables.mixtures[source_variable, source, OPINION]
+    add_along_links(covariances, places, variable, tables, source, seen_weight, opinion_weight)
 
 
 @kernel(fastmath=True)

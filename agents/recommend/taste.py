@@ -24,7 +24,7 @@ from coldstart_gym.models.tastes.evidence import UNKNOWN
 from coldstart_gym.models.tastes.observations import Observations
 from coldstart_gym.models.tastes.parameters import LIKED, SEEN
 
-SHORTLIST = 384
+SHORTLIST = 192
 LEADERS = 192  # items whose scores count in a turn
 MOST_TARGETS = 5000  # the best-known items that may be recommended, among which the leaders are found
 DENSE = 0.4  # the share of the items that the average user knows, from which their scores lie close together
@@ -99,7 +99,7 @@ class Taste(Agent):
             raise InputError("a screen shows single items, and this model asks about pairs")
         size = whole_number("size", size, 1, len(self._question_items))
         beliefs = taste_beliefs_of(state.beliefs)
-        questions, prospects = self._prospects(beliefs, state.mask, LIKED, max(self.shortlist, 2 * size))
+        questions, prospects = self._prospects(beliefs, state.mask, LIKED, 2 * max(self.shortlist, size))
         room = Observations.room_for(beliefs.evidence, self.model.items)
         return np.take_along_axis(questions, choose_tiles(beliefs.tables, beliefs.evidence, room, prospects, size), 1)
 

@@ -7,7 +7,7 @@ from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN
-from coldstart_gym.models.tastes.tables import TasteTables, dot
+from coldstart_gym.models.tastes.tables import TasteTables, add_along_links, dot
 
 FEW_USERS = 4  # for whom copying the items' rows would cost more than the product
 STRETCH = 128  # scores that are compared with a list's last in one go, by vector instructions
@@ -42,20 +42,10 @@ def add_links(
 ) -> None:
     """Add what each user's answers pass along their links to `values` [B, M]. `places` [I] are its columns, or -1."""
     for row in range(len(values)):
-        own_values = values[row]
         for entry in range(evidence.counts[row]):
+            weights = link_weights[row, entry]
             source = evidence.items[row, entry]
-            links = slice(tables.links.starts[source], tables.links.starts[source + 1])
-            targets = tables.links.members[links]
-            covariances = tables.link_covariances[variable, links]
-            seen_weight = link_weights[row, entry, SEEN]
-            opinion_weight = link_weights[row, entry, OPINION]
-            for link in range(len(targets)):
-                # Unsigned positions spare numba its test for negative ones, which is most of this loop's work.
-                place = places[np.uint32(targets[link])]
-                if place >= 0:
-                    added = seen_weight * covariances[link, SEEN] + opinion_weight * covariances[link, OPINION]
-                    own_values[np.uint32(place)] += added
+            add_along_links(values[row], places, variable, tables, source, weights[SEEN], weights[OPINION])
 
 
 @kernel(lean=True)

@@ -162,3 +162,26 @@ def along_link(tables: TasteTables, link: int, variable: int, source_weights: Fl
     """The covariance that a link adds between its target's `variable` and a weighted sum [2] of its source's."""
     covariances = tables.link_covariances[variable, link]
     return np.float32(source_weights[SEEN] * covariances[SEEN] + source_weights[OPINION] * covariances[OPINION])
+
+
+@subroutine
+def add_along_links(
+    values: Floats32,
+    places: NDArray[np.int32],
+    variable: int,
+    tables: TasteTables,
+    source: int,
+    seen_weight: np.float32,
+    opinion_weight: np.float32,
+) -> None:
+    """Add `along_link` for every link of the source to the `values` [M] at its target's place, if that is not -1."""
+    links = slice(tables.links.starts[source], tables.links.starts[source + 1])
+    targets = tables.links.members[links]
+    covariances = tables.link_covariances[variable, links]
+    for link in range(len(targets)):
+        # Unsigned positions spare numba its test for negative ones, which is most of this loop's work.
+        place = places[np.uint32(targets[link])]
+        if place >= 0:
+            values[np.uint32(place)] += (
+                seen_weight * covariances[link, SEEN] + opinion_weight * covariances[link, OPINION]
+            )
