@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
@@ -87,7 +87,7 @@ def _training_set(model: UserModel, source: Any, among: Iterable[ItemId] | None,
 
 def _real_ratings(model: UserModel, source: Any) -> csr_array:
     if issparse(source):
-        return ReplayedUsers(model, csr_array(source)).matrix
+        return ReplayedUsers(model, cast(csr_array, source)).matrix
 
     from coldstart_gym.data.ratings import read_ratings
 

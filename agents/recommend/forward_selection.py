@@ -51,7 +51,7 @@ class _Search:
         parts = [csc_array((column, *layout), answers.shape, np.float64) for column in values.T]
         self.features = hstack(parts, format="csc")
         self.utilities = training.target_utilities.astype(np.float64)
-        self.mean_utilities = self.utilities.mean(0)
+        self.mean_utilities: Floats = self.utilities.mean(0)
         self.grams = np.empty((count, FEATURES, FEATURES))
         for one, other in np.ndindex(FEATURES, FEATURES):
             terms = values[:, one].astype(np.float64) * values[:, other]
@@ -63,7 +63,7 @@ class _Search:
         self.own_target = training.own_targets
         self.is_open = np.ones(len(training.targets), np.bool_)
         own_utilities = training.utilities[:, training.candidates]
-        self.own_cross = np.column_stack([part.multiply(own_utilities).sum(0) for part in parts])
+        self.own_cross: Floats = np.column_stack([part.multiply(own_utilities).sum(0) for part in parts])
         self.own_cross -= self.totals * self.mean_utilities[self.own_target, None]
 
     def gains(self) -> Floats:

@@ -8,9 +8,10 @@ import copy
 import hashlib
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
@@ -35,7 +36,7 @@ class AnswerScale(NamedTuple):
     means: Floats32
     unit: float
 
-    def features(self, questions: Questions, items: Ints, answers: Floats) -> Floats32:
+    def features(self, questions: Questions, items: Ints, answers: NDArray[Any]) -> Floats32:
         """[..., FEATURES] of `answers` [...] about `items` [...]. All are 0 for an item that the user does not know."""
         known = questions.is_answered(answers)
         features = np.empty((*answers.shape, FEATURES), np.float32)

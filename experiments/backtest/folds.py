@@ -76,7 +76,7 @@ class FoldJob:
             for study, (rules, methods) in self._studies(fold, draw, is_scoring).items():
                 this_round = Round(models, fold.test.matrix, is_scoring, rules, self.workers)
                 for method in methods:
-                    measures = _with_diversity(this_round.run(method), is_niche, np.count_nonzero(is_scoring))
+                    measures = _with_diversity(this_round.run(method), is_niche, len(this_round.scoring))
                     if study == QUESTIONS:
                         self._report_step()
                         if method is self.methods[0]:

@@ -62,7 +62,7 @@ def genre_coherence(model: TasteModel, likes: Ints, rng: np.random.Generator) ->
 def sequel_pairs(catalogue: Catalogue, raters: Ints) -> Ints:
     """[pairs, 2] the positions of an item and the next in its series, going by the numbers in their titles."""
     series: dict[str, dict[int, int]] = defaultdict(dict)
-    for item in np.flatnonzero(raters >= LEAST_RATERS):
+    for item in np.flatnonzero(raters >= LEAST_RATERS).tolist():
         title = catalogue.title(item)
         if book := _BOOK_IN_SERIES.search(title):
             series[book[1]][int(book[2])] = item
@@ -99,8 +99,8 @@ def new_item_ndcgs(data: Ratings, catalogue: Catalogue, protocol: Protocol, fold
     rated = FoldModels(fold.train.select_items(kept), catalogue.select(fold.items[kept]), questions_of(data), None, 0)
     model = rated.tastes.with_catalogue(catalogue.select(fold.items[order]))
 
-    told = fold.test.matrix[:, kept]
-    told.resize((told.shape[0], len(order)))
+    known = fold.test.matrix[:, kept]
+    told = csr_array((known.data, known.indices, known.indptr), (fold.test.users, len(order)))
     liked_from = model.questions.liked_from
     relevant = indicator(fold.test.matrix, fold.test.matrix.data >= liked_from)[:, is_hidden].toarray() > 0
     scores = {"taste": model.beliefs_from(told).scores(hidden)}

@@ -69,11 +69,11 @@ class FunctionAsker(Agent):
 
     def _question(self, state: State, row: int) -> int:
         is_known = self.model.questions.is_answered(state.answers[row])
-        ratings = np.where(is_known, state.answers[row].astype(object), None)  # type: ignore[call-overload]
+        ratings = np.where(is_known, state.answers[row].astype(object), None)
         answers = dict(zip(self.ids[state.questions[row]], ratings, strict=True))
         item = self.ask(answers, self.ids[self.order[state.mask[row, self.order] > 0]].tolist())
-        position = self.model.catalogue.known([item]) if isinstance(item, str | int | np.integer) else []
-        question = self.model.questions.numbers.get(tuple(position))
+        is_id = isinstance(item, str | int | np.integer)
+        question = self.model.questions.numbers.get(tuple(self.model.catalogue.known([item]))) if is_id else None
         if question is None or not state.mask[row, question]:
             raise InputError(f"the function that asks must return one of its candidates, not {item!r}")
         return question
@@ -101,7 +101,7 @@ class RecommendInDetail(Recommend):
         scores = state.beliefs.scores(self.items)
         lists = self.items[ranking(scores)]
         hits = self.users.ratings_of_lists(cohort, lists) >= self.liked_from
-        measures = {"score": ndcg_of_hits(hits, self.liked_counts[cohort]), "lists": lists.astype(np.int32)}
+        measures: Measures = {"score": ndcg_of_hits(hits, self.liked_counts[cohort]), "lists": lists.astype(np.int32)}
         if not self.users.questions.implicit:
             measures["top5"] = top_rating(scores, self.truth, cohort, TOP_RATED)
             measures["squared_error"] = mean_squared_error(state.beliefs.ratings(self.items), self.truth, cohort)

@@ -179,8 +179,8 @@ class Round:
         """With the distinguishers among the open items as its questions."""
         model = self.models.independent_groups
         assert model.seen is not None
-        tables = (table[:, self.open] for table in (model.mean, model.variance, model.seen))
-        return model.replace(askable=self.open[distinguishers(*tables, budget=self.rules.questions)])  # type: ignore[misc]
+        mean, variance, seen = (table[:, self.open] for table in (model.mean, model.variance, model.seen))
+        return model.replace(askable=self.open[distinguishers(mean, variance, seen, self.rules.questions)])
 
     def _users(self, model: UserModel) -> ReplayedUsers:
         if self.rules.favourites is None:

@@ -78,7 +78,7 @@ def run_backtest(
 
     folds = list(protocol.divide(data))
     askable = min(
-        np.count_nonzero(~protocol.scoring_items(fold, 0, reserved_items(pairings, Catalogue(fold.train.item_ids))))
+        int((~protocol.scoring_items(fold, 0, reserved_items(pairings, Catalogue(fold.train.item_ids)))).sum())
         for fold in folds
     )
     wants_screens = methods is None if screens is None else screens
@@ -88,7 +88,7 @@ def run_backtest(
         questions,
         pairings,
         on_histories,
-        budget=int(min(budget, askable)),
+        budget=min(budget, askable),
         screens=wants_screens and askable >= SCREEN_TURNS * SCREEN_SIZE + FAVOURITES.size,
         groups=groups,
         workers=workers if len(folds) == 1 else 1,

@@ -16,11 +16,13 @@ def test_sequels_are_found_by_their_numbers():
 
 def test_the_checks_on_users_who_each_keep_to_one_genre(tmp_path, capsys):
     rng = np.random.default_rng(0)
-    user, item = np.nonzero(
-        rng.random((300, 120)) < np.where(np.arange(300)[:, None] % 3 == np.arange(120) % 3, 0.4, 0.01)
-    )
-    stars = rng.choice([1, 2, 3, 4, 5], len(user), p=[0.05, 0.05, 0.1, 0.4, 0.4])
-    pd.DataFrame({"user": user, "item": item, "rating": stars}).to_csv(tmp_path / "ratings.csv", index=False)
+    in_own_genre = np.arange(300)[:, None] % 3 == np.arange(120) % 3
+    stars = rng.choice([1, 2, 3, 4, 5], (300, 120), p=[0.05, 0.05, 0.1, 0.4, 0.4])
+    stars[rng.random((300, 120)) > np.where(in_own_genre, 0.4, 0.01)] = 0
+    stars[:, 3] = stars[:, 0]  # a sequel
+    user, item = stars.nonzero()
+    ratings = pd.DataFrame({"user": user, "item": item, "rating": stars[user, item]})
+    ratings.to_csv(tmp_path / "ratings.csv", index=False)
     titles = ["Jaws (1975)", "Up (2009)", "It (2017)", "Jaws 2 (1978)", *(f"Film{n} (2000)" for n in range(116))]
     films = pd.DataFrame({"item": range(120), "title": titles, "genres": ["Horror", "Comedy", "Drama"] * 40})
     films.to_csv(tmp_path / "films.csv", index=False)

@@ -59,7 +59,7 @@ class Ease:
 
         def scores(histories: csr_array) -> Floats32:
             user_weights = inverse @ (self.interactions @ histories.T).toarray()
-            return np.divide((self.by_item @ user_weights).T, diagonal, order="C")
+            return np.asarray(np.divide((self.by_item @ user_weights).T, diagonal, order="C"))
 
         return scores
 

@@ -44,7 +44,7 @@ class PlainModel(UserModel):
         return AnswerLog(self.questions, size)
 
     @property
-    def fingerprint(self) -> str:  # type: ignore[override]
+    def fingerprint(self) -> str:
         """It is never saved, so it need only differ from every other model of this run."""
         return f"{id(self):x}"
 
