@@ -33,3 +33,12 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_instance(name: str, value: object, kind: type) -> None:
+    """Refuse a `value` that is no instance of `kind`."""
+    if isinstance(value, kind):
+        return
+    if isinstance(value, type):
+        raise InputError(f"{name} must be a {kind.__name__} instance, not a class: write {value.__name__}(...)")
+    raise InputError(f"{name} must be a coldstart_gym.{kind.__name__}, not {value!r}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from coldstart_gym._util.arrays import Ints
-from coldstart_gym._util.errors import InputError, one_of
+from coldstart_gym._util.errors import InputError, check_instance, one_of
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.setting import Setting
@@ -104,8 +104,10 @@ def make_recommend_setting(
 
 
 def _check_sources(data_set: str | None, ratings: Any, model: ModelLike | None, items: Any, users: str | Users) -> None:
-    if not isinstance(users, Users):
+    if isinstance(users, str):
         one_of("users", users, POPULATIONS)
+    else:
+        check_instance("users", users, Users)
     if data_set is not None:
         if not (ratings is None and model is None and items is None):
             raise InputError("this id has its own model and ratings: give yours to ColdStart-Recommend-v0")

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, TypedDict
 
-from coldstart_gym._util.errors import InputError, one_of
+from coldstart_gym._util.errors import InputError, check_instance, one_of
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.interfaces import Task, UserModel, Users
@@ -93,12 +93,10 @@ def make_setting(
         users = replay_users(loaded, replay, missing=missing, new_users=new_users)
     elif users is None:
         users = loaded.simulated_users()
-    if not isinstance(users, Users):
-        raise InputError(f"users must be a coldstart_gym.Users, not {users!r}")
+    check_instance("users", users, Users)
     if task is None:
         task = default_task(loaded, users)
-    if not isinstance(task, Task):
-        raise InputError(f"task must be a coldstart_gym.Task, not {task!r}")
+    check_instance("task", task, Task)
     final, dense = task.rewards
     reward = one_of("reward", final if reward is None else reward, task.rewards)
     return Setting(loaded, users, task, budget, observation, dense=reward == dense)

@@ -10,6 +10,7 @@ from coldstart_gym._util.text import printable
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
     Answers,
+    ForceReport,
     Json,
     Scheduler,
     Seed,
@@ -18,7 +19,7 @@ from coldstart_gym.experiments.cli.options import (
     agent_names,
     with_reading_options,
 )
-from coldstart_gym.experiments.cli.out_file import check_out_folder
+from coldstart_gym.experiments.cli.out_file import ReportFolder
 
 if TYPE_CHECKING:
     from coldstart_gym.interfaces import UserModel, Users
@@ -64,6 +65,7 @@ def compare(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write JSON and plots here. An interrupted run resumes from it.")
     ] = None,
+    force: ForceReport = False,
     as_json: Json = False,
     *,
     reading: ReadingOptions,
@@ -72,7 +74,10 @@ def compare(
     from coldstart_gym.experiments.evaluation.evaluator import evaluate
     from coldstart_gym.experiments.reporting.report import print_json
 
-    check_out_folder(out)
+    if suite:
+        folder = ReportFolder(out, ["suite.json"], ["group suite"], force)
+    else:
+        folder = ReportFolder(out, ["results.json"], [model or DEFAULT_MODEL, replay], force)
     names = None if agents is None else agent_names(agents)
     if users is not None:
         whole_number("--users", users, 1)
@@ -114,6 +119,7 @@ def compare(
         results.print()
     if out is not None:
         results.save(out)
+        folder.record()
 
 
 def _model_and_users(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from coldstart_gym.experiments.cli.options import Json, Scheduler, Workers, agent_names, comma_list
-from coldstart_gym.experiments.cli.out_file import check_out_folder
+from coldstart_gym.experiments.cli.options import ForceReport, Json, Scheduler, Workers, agent_names, comma_list
+from coldstart_gym.experiments.cli.out_file import ReportFolder
 
 
 def suite(
@@ -29,15 +29,17 @@ def suite(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write suite.json here. An interrupted run resumes from it.")
     ] = None,
+    force: ForceReport = False,
     as_json: Json = False,
 ) -> None:
     """Score agents by the recommendations that their questions lead to, on simulated and on real users."""
     from coldstart_gym.experiments.reporting.report import print_json
     from coldstart_gym.experiments.suite.recommend import TASKS, run_recommend_suite
 
-    check_out_folder(out)
+    names = agent_names(agents)
+    folder = ReportFolder(out, ["suite.json"], names, force)
     standings = run_recommend_suite(
-        agent_names(agents),
+        names,
         seeds=seeds,
         tasks=TASKS if tasks is None else comma_list(tasks),
         populations=comma_list(populations),
@@ -53,3 +55,4 @@ def suite(
         standings.print()
     if out is not None:
         standings.save(out)
+        folder.record()

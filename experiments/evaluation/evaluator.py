@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from coldstart_gym._util.archive import PathLike
-from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.errors import InputError, check_instance, whole_number
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import checked_budget
@@ -65,6 +65,7 @@ def evaluate(
     _check_size(count, budget * screen, len(entrants))
     if task is None:
         task = default_task(model, population)
+    check_instance("task", task, Task)
     identifies = isinstance(task, IdentifyGroup)
     if observation is None:
         observation = "full" if identifies else "history"
@@ -115,8 +116,11 @@ def evaluate_setting(
 
 def _population(model: UserModel, users: int | Users, sample: int | None) -> tuple[Users, int]:
     """Who is met, and how many of them."""
+    if isinstance(users, type):
+        check_instance("users", users, Users)
     if not isinstance(users, Users):
-        return model.simulated_users(), whole_number("users", users, 1, MAX_USERS)
+        count = whole_number("users", users, 1, MAX_USERS)
+        return model.simulated_users(), count
     users.check_made_for(model)
     if sample is None:
         return users, users.count or SIMULATED_USERS

@@ -1,9 +1,9 @@
 """Plays fixed episodes and interviews through the public names, and prints them as JSON.
 
-`recorded.json` is this script's output under version 0.1.0. An id keeps its numbers for ever, so add records to that
-file and never rewrite one.
+`recorded.json` is this script's output under the version that brought each id. An id keeps its numbers for ever, so
+add records to that file and never rewrite one.
 
-    python tests/golden/play.py [embedded] [paper] [agents]
+    python tests/golden/play.py [embedded] [paper] [agents] [recommend] [real]
 """
 
 import json
@@ -114,6 +114,31 @@ def paper():
     return play_ids([f"ColdStart-{family}Paper-v0" for family in FAMILIES])
 
 
+def play_recommend(users):
+    """Each environment's user, turns and reward, and a checksum of the observations."""
+    records = {}
+    for env_id in ("ColdStart-Books-v0", "ColdStart-Shop-v0"):
+        for rules in ({}, {"budget": 3, "screen": 8}, {"patience": 4, "reward": "dense"}):
+            envs = gym.make_vec(env_id, 4, users=users, split="test", **rules)
+            observations = [envs.reset(seed=11)[0]]
+            record = []
+            for step in range(STEPS):
+                actions = (np.arange(4 * envs.setting.screen).reshape(envs.action_space.shape) + 5 * step) % 60
+                observation, rewards, terminated, _, info = envs.step(actions)
+                observations.append(observation)
+                for row in np.flatnonzero(terminated):
+                    record += [
+                        int(info["user"][row] % 10**6),
+                        step,
+                        round(rewards[row], 6),
+                        round(info["score"][row], 6),
+                    ]
+            # The beliefs are in single precision, whose rounding differs between processors.
+            records[f"{env_id} {' '.join(rules)}".strip()] = [round(checksum(observations) / 100, 6), *record]
+        records[f"{env_id} fingerprint"] = [envs.model.fingerprint]
+    return records
+
+
 def agents():
     planners = ["random", "tree:users_per_group=50", "uct:turns=3000:rollouts=true", "greedy", "lookahead:effort=200"]
     cases = {
@@ -135,6 +160,7 @@ def agents():
 
 if __name__ == "__main__":
     parts = {"embedded": embedded, "paper": paper, "agents": agents}
+    parts |= {"recommend": lambda: play_recommend("simulated"), "real": lambda: play_recommend("real")}
     lines = []
     for part in sys.argv[1:] or parts:
         lines += [f'"{part}: {name}": {json.dumps(record)}' for name, record in parts[part]().items()]

@@ -9,9 +9,9 @@ FOLDER = Path(__file__).parent
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
 
 
-@pytest.mark.parametrize("part", ["embedded", "paper", "agents"])
+@pytest.mark.parametrize("part", ["embedded", "paper", "agents", "recommend", "real"])
 def test_the_recorded_episodes_play_out_the_same(part, fresh_python, request):
-    if part == "paper":
+    if part in ("paper", "real"):
         request.getfixturevalue("shared_data")
     # In a new interpreter the planners search at their real effort, which this one's fixtures cut short.
     script = f"import runpy; runpy.run_path({str(FOLDER / 'play.py')!r}, run_name='__main__')"

@@ -12,9 +12,11 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from coldstart_gym import InputError, fit, load_model
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.envs.ids import setting_for
-from coldstart_gym.experiments import evaluate_setting
+from coldstart_gym.experiments import evaluate, evaluate_setting
 from coldstart_gym.fitting.benchmark import SPLITS
 from coldstart_gym.fitting.recognition import were_fitted
+from coldstart_gym.tasks import Recommend
+from coldstart_gym.users import ReplayedUsers
 
 BOOKS, SHOP, OWN = (f"ColdStart-{name}-v0" for name in ("Books", "Shop", "Recommend"))
 RULES = [{}, {"screen": 3, "budget": 4}, {"patience": 2}, {"screen": 2, "patience": 1.5, "reward": "dense"}]
@@ -257,3 +259,14 @@ def test_a_bad_screen_leaves_the_episode_as_it_was():
         with pytest.raises(InputError):
             env.step(action)
     assert env.action_masks().all()
+
+
+def test_a_class_in_place_of_an_instance_is_named():
+    for call in (
+        lambda: gym.make(BOOKS, users=ReplayedUsers),
+        lambda: gym.make("ColdStart-v0", model="books", task=Recommend),
+        lambda: evaluate("books", ["random"], users=ReplayedUsers),
+        lambda: evaluate("books", ["random"], task=Recommend),
+    ):
+        with pytest.raises(InputError, match="not a class"):
+            call()
