@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from coldstart_gym._util.text import printable, spreadsheet_safe
+from coldstart_gym.data.models import EMBEDDED_FOLDER
 from coldstart_gym.experiments.bench import steps as benchmarks
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.document import write_report
@@ -50,12 +51,11 @@ def test_replay_reads_a_file_as_fit_does_and_refuses_another_scale(command, shop
 
 
 def test_the_suite_scores_random_0_and_greedy_1(command):
-    rows = json.loads(
-        command("compare", "--suite", "--agents", "random,cbb,greedy,distilled", "--users", 320, "--json")
-    )
-    random, cbb, greedy, distilled = (row["score"] for row in rows)
-    assert (random, greedy, distilled) == (0, 1, None) and 0.2 < cbb < 1
-    assert [len(row["tasks"]) for row in rows] == [6, 6, 6, 3]
+    agents = f"random,cbb,greedy,{EMBEDDED_FOLDER / 'jester-8.policy.npz'}"
+    rows = json.loads(command("compare", "--suite", "--agents", agents, "--users", 320, "--json"))
+    random, cbb, greedy, for_one_model = (row["score"] for row in rows)
+    assert (random, greedy, for_one_model) == (0, 1, None) and 0.2 < cbb < 1
+    assert [len(row["tasks"]) for row in rows] == [6, 6, 6, 1]
 
 
 def test_the_terminal_interview_skips_undoes_and_keeps_titles_as_text(command, shop, monkeypatch):
