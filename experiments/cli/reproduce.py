@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from coldstart_gym.experiments.cli.options import Json, Scheduler, Seed, Workers
-from coldstart_gym.experiments.cli.out_file import check_out_folder
+from coldstart_gym.experiments.cli.options import ForceReport, Json, Scheduler, Seed, Workers
+from coldstart_gym.experiments.cli.out_file import ReportFolder
 
 DEFAULT_FOLDER = Path("reproduction")
 
@@ -26,6 +26,7 @@ def reproduce(
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
+    force: ForceReport = False,
 ) -> None:
     """Rerun the experiments of Rajapakse and Leith (RecSys 2022), with our agents beside theirs."""
     from coldstart_gym._util.errors import one_of
@@ -35,13 +36,17 @@ def reproduce(
     from coldstart_gym.experiments.paper.run import run_protocol
     from coldstart_gym.experiments.reporting.report import print_json, print_table
 
-    check_out_folder(out)
     names = tuple(printed.ACCURACY)
     if tables:
         names = tuple(one_of("a table", name.strip(), printed.ACCURACY) for name in tables.split(","))
+    subjects: list[object] = [*names, f"seed {seed}"]
+    if full:
+        subjects.append("full")
+    folder = ReportFolder(out, ["report.md", "report.json"], subjects, force)
     protocol = Scope(allowance=None if full else ALLOWANCE, seed=seed, tables=names)
     found = run_protocol(protocol, show=True, workers=workers, store=out / "shards", scheduler=scheduler)
     document.write_report(found, out)
+    folder.record()
     if as_json:
         print_json(document.as_json(found))
         return

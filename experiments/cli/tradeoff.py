@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from coldstart_gym._util.errors import whole_number
-from coldstart_gym.experiments.cli.options import Json, OutFolder, Seed, Workers
-from coldstart_gym.experiments.cli.out_file import check_out_folder
+from coldstart_gym.experiments.cli.options import ForceReport, Json, OutFolder, Seed, Workers
+from coldstart_gym.experiments.cli.out_file import ReportFolder
 
 
 def tradeoff(
@@ -17,6 +17,7 @@ def tradeoff(
     workers: Workers = None,
     out: OutFolder = None,
     as_json: Json = False,
+    force: ForceReport = False,
 ) -> None:
     """Measure error against time per question, for UCT at rising effort and for other agents."""
     from coldstart_gym.data.models import load_model
@@ -25,7 +26,7 @@ def tradeoff(
     from coldstart_gym.experiments.reporting import report
     from coldstart_gym.models.fitted import group_model_of
 
-    check_out_folder(out)
+    folder = ReportFolder(out, ["tradeoff.json"], [model], force)
     loaded = group_model_of(load_model(model))
     names = [name.strip() for name in agents.split(",") if name.strip()]
     users = whole_number("--users", users, 1)
@@ -45,5 +46,6 @@ def tradeoff(
         report.print_table(columns, rows, title=title, note=note)
     if out is not None:
         report.write_json(out / "tradeoff.json", records)
+        folder.record()
         if report.can_plot():
             plot_tradeoff(points, out / "tradeoff.png", title)
