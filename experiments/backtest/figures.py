@@ -139,21 +139,16 @@ class Figures:
             for method in self.methods
             for turns in range(1, self.budget + 1)
         }
-        label = LABELS[self.headline]
-        if best := _best_clear(gains, users_only=False):
-            method, turns = best
-            gain = gains[best].estimate()
-            enough = next(count for count in range(1, turns + 1) if gains[method, count].mean >= ENOUGH * gain.mean)
-            return (
-                f"Best: {method}, which gains {gain:+.3f} in {label} with {turns} questions, "
-                f"and {ENOUGH:.0%} of that with {enough}."
-            )
-        if best := _best_clear(gains, users_only=True):
-            return (
-                f"Unclear: {best[0]} gains {gains[best].estimate():+.3f} in {label} with {best[1]} questions, which "
-                "may be the luck of the item splits. Run more of them."
-            )
-        return "No questionnaire beats popularity on this file: ask nothing, and show everybody the same items."
+        promising = [key for key, gain in gains.items() if _is_clear(gain.estimate(users_only=True))]
+        if not promising:
+            return "No questionnaire beats popularity on this file: ask nothing, and show everybody the same items."
+        method, turns = max(promising, key=lambda key: gains[key].mean)
+        gain = gains[method, turns].estimate()
+        claim = f"gains {gain:+.3f} in {LABELS[self.headline]} with {turns} questions"
+        if not gain.low > 0:
+            return f"Unclear: {method} {claim}, which may be the luck of the item splits. Run more of them."
+        enough = next(count for count in range(1, turns + 1) if gains[method, count].mean >= ENOUGH * gain.mean)
+        return f"Best: {method}, which {claim}, and {ENOUGH:.0%} of that with {enough}."
 
     @cached_property
     def _fixed_curve(self) -> Floats:
@@ -163,8 +158,5 @@ class Figures:
         return max(methods, key=lambda method: self.sample(method, turns, figure, study).mean)
 
 
-def _best_clear(gains: Mapping[tuple[str, int], Sample], *, users_only: bool) -> tuple[str, int] | None:
-    """The method and length with the greatest of the gains that are clearly above zero."""
-    estimates = {key: gain.estimate(users_only=users_only) for key, gain in gains.items()}
-    clear = [key for key, gain in estimates.items() if gain.mean > CLEAR * gain.margin]
-    return max(clear, key=lambda key: estimates[key].mean, default=None)
+def _is_clear(gain: Estimate) -> bool:
+    return gain.mean > CLEAR * gain.margin

@@ -177,6 +177,16 @@ def test_worth_is_read_off_the_best_fixed_list_at_each_length(findings):
     assert [made_up.worth("taste", turns) for turns in range(4)] == [0, 1.5, 2.5, np.inf]
 
 
+def test_a_large_gain_that_may_be_luck_does_not_crown_a_small_one(findings):
+    def curves(*gains_by_round):
+        by_user = np.outer(np.mean(gains_by_round) + np.tile([-0.01, 0.01], 500), [0, 1])
+        return Curves({"ndcg": by_user}, {"ndcg": np.outer(gains_by_round, [0, 1])})
+
+    studies = {"questions": {NOTHING: curves(0, 0), "most-rated": curves(0.005, 0.005), "taste": curves(0.01, 0.05)}}
+    made_up = replace(findings, budget=1, studies=studies, methods=pairings_of(["taste"], "utf-8"))
+    assert made_up.verdict().startswith("Unclear: taste gains +0.030")
+
+
 def test_it_says_when_nothing_beats_popularity():
     rng = np.random.default_rng(0)
     noise = csr_array(rng.integers(1, 6, (400, 40)) * (rng.random((400, 40)) < np.linspace(0.6, 0.05, 40)))
