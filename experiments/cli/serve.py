@@ -9,6 +9,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -131,15 +133,32 @@ def _run(listener: socket.socket, workers: int, scratch: Path) -> None:
     os.environ.setdefault(SHARED_FOLDER_VARIABLE, str(scratch))
     print(f"starting {workers} workers on http://{address}:{port}/ (Ctrl-C stops them)", flush=True)
     config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=workers, **settings)
-    Multiprocess(config, sockets=[listener]).run()
+    sockets: list[Any] = [SocketPerWorker(host, port) if sys.platform == "linux" else listener]
+    Multiprocess(config, sockets=sockets).run()
 
 
-def _bound_socket(host: str, port: int) -> socket.socket:
+@dataclass(frozen=True)
+class SocketPerWorker:
+    """Becomes a new socket in each worker that it is sent to, so that Linux deals the connections out evenly.
+
+    From one shared socket, the worker that wakes first accepts a whole burst, and keeps it while the others idle.
+    """
+
+    host: str
+    port: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(_bound_socket, self.host, self.port, shared=True), ()
+
+
+def _bound_socket(host: str, port: int, *, shared: bool = False) -> socket.socket:
     """Takes the port before the slow steps. Connections are refused until somebody listens on it."""
     whole_number("--port", port, 0, 65_535)
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     if sys.platform != "win32":  # where it would let two servers share a port
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if shared:
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
     try:
         listener.bind((host, port))
     except (OSError, TypeError) as error:

@@ -34,6 +34,7 @@ LIMITS = {
     "state_characters": requests.MAX_STATE_CHARACTERS,
     "search_characters": requests.MAX_SEARCH_CHARACTERS,
     "history": requests.MAX_ANSWERS,
+    "asked": requests.MAX_ASKED,
     "among": requests.MAX_CANDIDATES,
     "tiles": requests.MAX_TILES,
     "count": requests.MAX_RESULTS,
@@ -89,7 +90,8 @@ class Onboarding:
         questions, recommendations = self._cards_for(interview, view, done=progress["done"])
         reply = TurnReply(state=state, progress=progress, questions=questions, recommendations=recommendations)
         if view.with_answers:
-            known = [answer for answer in interview.answers if not _is_about(answer.item, interview.missing)]
+            missing = set(interview.missing)
+            known = [answer for answer in interview.answers if not _is_about(answer.item, missing)]
             reply["answers"] = [self._cards.answer(answer) for answer in known]
         return reply
 

@@ -9,6 +9,7 @@ MAX_STATE_CHARACTERS = 500_000
 MAX_ID_CHARACTERS = 500
 MAX_SEARCH_CHARACTERS = 200
 MAX_ANSWERS = 5_000  # in one history, or in one list of items to exclude
+MAX_ASKED = 500  # answers to questions and tiles in one interview; the cost of a turn is cubic in them
 MAX_CANDIDATES = 100_000
 MAX_TILES = 48
 MAX_RESULTS = 100

@@ -11,6 +11,7 @@ from coldstart_gym.agents.serving.answers import Answer
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
 from coldstart_gym.agents.serving.web.requests import (
+    MAX_ASKED,
     MAX_STATE_CHARACTERS,
     About,
     AnswerRequest,
@@ -57,10 +58,12 @@ class Session:
             raise FieldError("state", "is not an interview's state: send the last reply's `state` unchanged")
         with blaming("state"):
             interview = Interview.from_dict(agent, saved)
+        _check_asked(interview, "state")
         return cls(interview, record_id, refitted=served.get("model") != agent.model.fingerprint)
 
     def state(self) -> str:
         """The interview's own JSON with one more key, so that `Interview.from_json` can read it too."""
+        _check_asked(self.interview, "answers")
         saved = self.interview.to_dict()
         saved["served"] = {"model": self._model.fingerprint}
         if self.record_id is not None:
@@ -193,6 +196,11 @@ class Session:
         if arrival is Arrival.SCREEN and not answer.skipped and not isinstance(answer.value, bool):
             arrival = Arrival.ASKED  # a tile that was changed into a full answer
         return RecordedAnswer(ids[0], ids[1], arrival, value)
+
+
+def _check_asked(interview: Interview, field: str) -> None:
+    if len([answer for answer in interview.answers if answer.arrival is not Arrival.VOLUNTEERED]) > MAX_ASKED:
+        raise FieldError(field, f"an interview holds up to {MAX_ASKED} questions and tiles: give more as a history")
 
 
 def _ids(about: About) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.text import printable
-from coldstart_gym.agents.serving.web.requests import MAX_TILES
+from coldstart_gym.agents.serving.web.requests import MAX_ASKED, MAX_TILES
 
 MAX_TURNS = 100
 
@@ -23,8 +23,8 @@ class ServerSettings:
 
     def __post_init__(self) -> None:
         whole_number("budget", self.budget, 1, MAX_TURNS)
-        whole_number("screens", self.screens, 0, MAX_TURNS)
         whole_number("tiles", self.tiles, 2, MAX_TILES)
+        whole_number("screens", self.screens, 0, (MAX_ASKED - MAX_TURNS) // self.tiles)
         if self.continue_url is not None and web_address(self.continue_url) is None:
             raise InputError(f"continue_url must be an http(s) or a relative address, not {self.continue_url!r}")
 

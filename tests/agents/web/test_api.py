@@ -183,6 +183,15 @@ def test_bodies_and_searches_have_limits(api):
     assert api.get("/v1/search", params={"q": "a" * 201}).json()["field"] == "q"
 
 
+def test_an_interview_has_a_limit(api, monkeypatch):
+    state = api.call("answer", state=api.call("start")["state"], screen={"shown": [4, 5, 6]})["state"]
+    monkeypatch.setattr("coldstart_gym.agents.serving.web.session.MAX_ASKED", 3)
+    api.call("answer", state=state, favourites=[7])
+    assert api.post("/v1/answer", json={"state": state, "screen": {"shown": [7]}}).json()["field"] == "answers"
+    monkeypatch.setattr("coldstart_gym.agents.serving.web.session.MAX_ASKED", 2)
+    assert api.post("/v1/next", json={"state": state}).json()["field"] == "state"
+
+
 ODDITIES = st.sampled_from(["4", "5", 4, 5, 4.0, 0, -1, 1e308, 10**400, float("nan"), "", "\ud800", "\x00", True, None])
 NAMES = st.sampled_from(
     ["item", "versus", "answer", "skip", "shown", "liked", "genres", "year", "min", "any", "record"]

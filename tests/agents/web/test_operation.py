@@ -135,7 +135,7 @@ def test_the_command_refuses_before_it_listens(command, tmp_path):
         command("serve", tmp_path / "none.npz", "--port", 0)
 
 
-def test_workers_give_concurrent_interviews_what_they_give_alone_and_stop_cleanly(films_file):
+def test_workers_give_concurrent_interviews_what_they_give_alone_and_stop_cleanly(films_file, command):
     users = range(40)
 
     async def one(port, user):
@@ -151,6 +151,8 @@ def test_workers_give_concurrent_interviews_what_they_give_alone_and_stop_cleanl
         together, alone = asyncio.run(both_ways(server.port))
         with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{server.port}/metrics") as response:
             exposition = response.read().decode()
+        with pytest.raises(SystemExit, match="change --host or --port"):
+            command("serve", films_file, "--port", server.port, "--workers", 2)
     assert together == alone
     assert total(exposition, "coldstart_interviews_completed_total") == 2 * len(users)
     assert server.process.returncode == 0
