@@ -11,6 +11,7 @@ _OTHER_TIMES = ("%d/%b/%Y:%H:%M:%S %z", "%a %b %d %H:%M:%S %z %Y", "%Y-%m-%d %I:
 _SHORT_DATE = r"^(\d\d?)[/.-](\d\d?)[/.-](\d\d|\d{4})(\s|$)"
 # 20240131, and on to the second or the millisecond. In a column with gaps, pandas adds ".0".
 _DIGITS_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d((\d\d){0,3}|\d{9})(\.0+)?$"
+_YEAR_LAST = r"^[0-3]?\d[0-3]\d(19|20)\d\d(\.0+)?$"  # 31012024 or 1312024
 _BASIC_ISO = r"^(\d{4})(\d\d)(\d\d)[T -](\d\d)(\d\d)"  # 20240131T1200, perhaps with seconds and a zone
 _ZONE_NAME = r":\d\d(?:\.\d+)? ?([A-Z]{3,5})(?:[^A-Z/]|$)"
 # DuckDB's own names differ from common use: its BST is Bangladesh's. CST, IST and AST each name several zones.
@@ -29,7 +30,8 @@ def time_style(cell: str) -> str:
     day, month = (f"regexp_extract({cell}, '{_SHORT_DATE}', {group})::INT" for group in (1, 2))
     return f"""CASE WHEN TRY_CAST({cell} AS DOUBLE) IS NOT NULL THEN
             CASE WHEN {cell}::DOUBLE {_SPREADSHEET_DAYS} THEN 'serial'
-            WHEN regexp_matches({cell}, '{_DIGITS_DATE}') THEN 'digits' ELSE 'epoch' END
+            WHEN regexp_matches({cell}, '{_DIGITS_DATE}') THEN 'digits'
+            WHEN regexp_matches({cell}, '{_YEAR_LAST}') THEN 'year-last' ELSE 'epoch' END
         ELSE CASE WHEN regexp_matches({cell}, '{_BASIC_ISO}') THEN 'basic'
             WHEN NOT regexp_matches({cell}, '{_SHORT_DATE}') THEN 'other'
             WHEN {day} > 12 OR regexp_matches({cell}, '^\\d+\\.') THEN 'day'
@@ -51,6 +53,8 @@ def parse_time(cell: str, surveyed: Collection[str], date_format: str | None, co
         raise InputError(
             f"{column} may hold a spreadsheet's day numbers or seconds; save them as dates, or give --date-format epoch"
         )
+    if "year-last" in styles and "epoch" not in styles:
+        raise InputError(f"{column} may hold dates such as 31012024, or seconds; give --date-format %d%m%Y, or epoch")
     text = _with_offsets(cell, zones, column)
     formats = [date + clock for date in _date_formats(styles, column) for clock in _CLOCKS]
     attempts = [_number(cell, styles), _iso(text, styles), _strptime(text, [*formats, *_OTHER_TIMES])]

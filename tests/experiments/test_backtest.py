@@ -247,6 +247,7 @@ def test_the_command_on_a_purchase_export(film_ratings, command, tmp_path):
     assert json.loads(command(*options, "--json", "--workers", 1)) == saved
     with (tmp_path / "out/best_list.csv").open() as rows:
         assert [row["item"] for row in csv.DictReader(rows)] == [f"'{item}" for item in saved["best_list"]]
+    pytest.importorskip("matplotlib")
     assert (tmp_path / "out/backtest.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(SystemExit, match="give --out a folder"):
         command(*options, "--out", file)

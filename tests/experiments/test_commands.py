@@ -27,6 +27,7 @@ def test_compare_prints_a_row_an_agent_and_writes_plots(command, shop, tmp_path)
     assert [row["agent"] for row in rows] == ["random", "tree", "cbb", "uct", "greedy"]
     assert all((row["budget"], row["users"]) == (3, 64) and row["seconds_per_question"] > 0 for row in rows)
     assert json.loads((tmp_path / "out" / "results.json").read_text()) == rows
+    pytest.importorskip("matplotlib")
     assert {path.name for path in (tmp_path / "out").glob("*.png")} == {"accuracy.png", "groups.png"}
 
 
@@ -121,6 +122,7 @@ def test_ctrl_c_that_a_library_turns_into_its_own_error_gives_no_traceback(comma
 
 
 def test_bench_sets_each_rate_beside_its_baseline(command, shop, monkeypatch):
+    pytest.importorskip("sb3_contrib")
     monkeypatch.setattr(benchmarks, "ROUNDS", 1)
     monkeypatch.setattr(benchmarks, "UCT_TURNS", 1000)
     rows = json.loads(command("bench", shop, "--envs", 8, "--json"))

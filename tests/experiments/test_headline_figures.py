@@ -37,4 +37,5 @@ def test_the_tradeoff_has_the_evaluators_errors_and_a_plot(command, small, tmp_p
     for row, agent in ((rows[0], "greedy"), (rows[-1], f"uct:turns={200 * 4 * 24}")):
         accuracy = evaluate(small, [agent], 5, row["users"])[agent].claimed_accuracy
         assert row["error"] == pytest.approx([1 - accuracy.mean, 1 - accuracy.high, 1 - accuracy.low])
+    pytest.importorskip("matplotlib")
     assert (tmp_path / "tradeoff.png").exists()

@@ -228,6 +228,7 @@ def test_bad_logs_are_refused_with_the_cause(write, lines, options, message):
 
 @pytest.mark.parametrize(("layout", "text"), [("access", entry("h", "/a", 0)), ("paths", "a;b;<;c")])
 def test_mangled_logs_give_visits_or_a_clear_error(tmp_path, layout, text):
+    pytest.importorskip("apachelogs")
     rng, read = random.Random(0), 0
     for _ in range(60):
         data = bytearray(f"{text}\n".encode() * 2)

@@ -136,6 +136,9 @@ def test_day_and_month_are_never_guessed(saved):
         times_of(saved, ["01/02/1970"])
     assert times_of(saved, ["01/02/1970"], date_format="%d/%m/%Y") == [31 * 86400]
     assert times_of(saved, ["01/02/1970", "01/13/1970"]) == [86400, 12 * 86400]
+    with pytest.raises(InputError, match="dates such as 31012024"):
+        times_of(saved, ["02011970", "31011970"])
+    assert times_of(saved, ["02011970", "31011970"], date_format="%d%m%Y") == [86400, 30 * 86400]
     with pytest.raises(InputError, match=r"row 3: 'soon' .* is not a time"):
         times_of(saved, ["2024-01-31", "soon"])
 
