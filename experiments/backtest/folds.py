@@ -151,9 +151,8 @@ def least_mainstream(fold: Fold) -> Flags:
     """[test users] the quarter whose items are rated by the fewest training users, in the geometric mean."""
     log_counts = np.log(np.bincount(fold.train.matrix.indices, minlength=fold.train.items))
     test = fold.test.matrix
-    sizes = np.diff(test.indptr)
-    mainstream: Floats = with_values(test, log_counts[test.indices]).sum(1) / sizes.clip(min=1)
-    return np.asarray((sizes > 0) & (mainstream <= np.quantile(mainstream[sizes > 0], NICHE_SHARE)))
+    mainstream: Floats = with_values(test, log_counts[test.indices]).sum(1) / np.diff(test.indptr)
+    return np.asarray(mainstream <= np.quantile(mainstream, NICHE_SHARE))
 
 
 def _with_diversity(measures: Measures, is_niche: Flags, items: int) -> Measures:

@@ -126,9 +126,10 @@ class Protocol:
 
     def _fold(self, number: int, known: Ratings, trained: Ints, ratings: Ratings, tested: Ints) -> Fold:
         train, items = self.training(known, trained)
-        test = ratings.select_users(np.sort(tested[: self.test_users])).select_items(items)
-        if not test.matrix.nnz:
+        tested = tested[np.diff(ratings.matrix[tested][:, items].indptr) > 0]
+        if not tested.size:
             raise InputError("no test user has rated any item that the training users rated: there is nothing to score")
+        test = ratings.select_users(np.sort(tested[: self.test_users])).select_items(items)
         return Fold(number, train, test, items)
 
     def _most_rated(self, ratings: Ratings, users: Ints) -> Ints:

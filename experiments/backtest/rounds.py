@@ -118,10 +118,8 @@ class Round:
         if not asker.is_one_of(*GROUP_ASKERS):
             return Asked(agent.model.askable[self._evaluate(agent, users, OnlyAsk()).questions], {})
         result = self._evaluate(agent, with_true_groups(agent.model, users), None)
-        has_group = np.diff(self.test.indptr)[:, None] > 0
-        claims = {"claimed": result.confidence, "accuracy": result.correct}
-        measures = {name: np.where(has_group, values, np.nan) for name, values in claims.items()}
-        return Asked(agent.model.askable[result.questions], measures)
+        claims = {"claimed": result.confidence, "accuracy": result.correct.astype(np.float32)}
+        return Asked(agent.model.askable[result.questions], claims)
 
     def _fixed_list(self, asker: Part) -> Ints:
         if isinstance(asker.own, tuple):

@@ -65,6 +65,12 @@ def test_every_user_is_tested_once_and_never_trained_on_then(film_ratings):
     assert not any({*fold.train.user_ids} & {*fold.test.user_ids} for fold in folds)
 
 
+def test_a_user_who_rated_only_unknown_items_is_not_tested(film_ratings):
+    loner = pd.DataFrame({"user": [900], "item": [60], "rating": [5.0]})
+    folds = list(Protocol().divide(read_ratings(pd.concat([as_table(film_ratings), loner]))))
+    assert sorted(np.concatenate([fold.test.user_ids for fold in folds])) == list(range(900))
+
+
 def test_the_whole_catalogue_takes_part_and_each_draw_spans_its_popularity():
     ratings = csr_array(np.random.default_rng(0).random((400, 3000)) < np.linspace(0.5, 0.1, 3000), dtype=float)
     fold = next(Protocol().divide(read_ratings(ratings, chosen=True)))
