@@ -7,6 +7,7 @@ If `implicit` is installed, its ALS recalculates the same users and recommends t
 
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -37,7 +38,9 @@ def made_up_ratings(users: int, rng: np.random.Generator) -> csr_array:
     """[users, ITEMS] stars. Popularity has a long tail, and each user takes half of their items from one genre."""
     items = (ITEMS * rng.random((users, DRAWS)) ** 3).astype(np.int64)
     items[:, ::2] += rng.integers(GENRES, size=(users, 1)) - items[:, ::2] % GENRES
-    ratings = csr_array((np.ones(items.size), (np.arange(users).repeat(DRAWS), items.ravel())), (users, ITEMS))
+    ratings = csr_array(
+        (np.ones(items.size, np.float32), (np.arange(users).repeat(DRAWS), items.ravel())), (users, ITEMS)
+    )
     ratings.data = rng.choice(5, ratings.nnz, p=[0.05, 0.1, 0.25, 0.35, 0.25]).astype(np.float32) + 1
     return ratings
 
@@ -61,17 +64,18 @@ def time_turns(model: TasteModel, rng: np.random.Generator) -> None:
         "ask, answer and recommend(10)": turn,
         "to_json and from_json": lambda interview: Interview.from_json(agent, interview.to_json()),
     }
-    seconds = np.zeros((len(calls), INTERVIEWS + 1, BUDGET))
+    seconds = np.zeros((len(calls), INTERVIEWS + 1, BUDGET, 2))
     for number in range(INTERVIEWS + 1):
         interview = Interview(agent)
         for step in range(BUDGET):
             for row, call in enumerate(calls.values()):
-                start = time.perf_counter()
-                call(interview)
-                seconds[row, number, step] = time.perf_counter() - start
-    figures = 1000 * np.percentile(seconds[:, 1:], [50, 99], axis=(1, 2)).T
-    rows = [(name, *(f"{value:.2f} ms" for value in row)) for name, row in zip(calls, figures, strict=True)]
-    print_table(["call", "median", "99th percentile"], rows, title=f"{ITEMS:,} items, {model.tastes}")
+                seconds[row, number, step] = _timed(partial(call, interview))
+    rows = []
+    for name, timings in zip(calls, 1000 * seconds[:, 1:], strict=True):
+        figures = [*np.percentile(timings[..., 0], [50, 99]), np.median(timings[..., 1])]
+        rows.append((name, *(f"{figure:.2f} ms" for figure in figures)))
+    headers = ["call", "median", "99th percentile", "median processor time"]
+    print_table(headers, rows, title=f"{ITEMS:,} items, {model.tastes}")
 
 
 def time_histories(model: TasteModel, training: csr_array, histories: csr_array) -> None:
@@ -90,17 +94,20 @@ def time_histories(model: TasteModel, training: csr_array, histories: csr_array)
     rows = []
     for name, call in calls.items():
         # Each may use whichever number of BLAS threads suits it.
-        timings = [_timed(call, blas_threads) for blas_threads in (1, None) for _ in range(REPEATS)]
+        timings = []
+        for blas_threads in (1, None):
+            with threadpool_limits(blas_threads, "blas"):
+                timings += [_timed(call) for _ in range(REPEATS)]
         rows.append((name, *(f"{seconds:.2f} s" for seconds in min(timings))))
     print_table(["recommender", "time", "processor time"], rows, title=f"{histories.shape[0]:,} known histories")
 
 
-def _timed(call: Callable[[], object], blas_threads: int | None) -> tuple[float, float]:
-    with threadpool_limits(blas_threads, "blas"):
-        start = time.perf_counter()
-        processor_start = time.process_time()
-        call()
-        return time.perf_counter() - start, time.process_time() - processor_start
+def _timed(call: Callable[[], object]) -> tuple[float, float]:
+    """The seconds that pass, and those that the processor spends."""
+    start = time.perf_counter()
+    processor_start = time.process_time()
+    call()
+    return time.perf_counter() - start, time.process_time() - processor_start
 
 
 def main() -> None:

@@ -15,7 +15,8 @@ from coldstart_gym._util.arrays import Flags, Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.recommend.exploration import Exploration
-from coldstart_gym.agents.recommend.information import Prospects, choose_tiles, question_gains
+from coldstart_gym.agents.recommend.information import Prospects, question_gains
+from coldstart_gym.agents.recommend.screens import choose_tiles
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.fitted import taste_beliefs_of, taste_model_of
@@ -74,7 +75,7 @@ class Taste(Agent):
 
     def act(self, state: State) -> Ints:
         questions, gains = self._weigh(state)
-        return questions[np.arange(len(gains)), gains.argmax(1)]
+        return np.asarray(questions[np.arange(len(gains)), gains.argmax(1)])
 
     def preferences(self, state: State) -> Floats32:
         questions, gains = self._weigh(state)
@@ -141,7 +142,7 @@ class Taste(Agent):
 
     def _best_known(self, items: Ints) -> Ints:
         items = np.unique(items)
-        return items[_largest(self._popularity[None, items], MOST_TARGETS)[0]]
+        return np.asarray(items[_largest(self._popularity[None, items], MOST_TARGETS)[0]])
 
 
 def _positions(model: UserModel, among: Iterable[ItemId]) -> Ints:

@@ -76,7 +76,7 @@ def upgraded_tastes(groups: GroupModel, arrays: Arrays) -> Tastes:
     light_weights = draws.weights**2 / np.square(draws.weights).sum()
     light_means = light_weights @ draws.expected
     every_item = population.distribution(np.arange(groups.items)[:, None])
-    statistics = ItemStatistics(
+    statistics = ItemStatistics.of(
         popularity=popularity,
         light_popularity=light_means[SEEN].clip(1e-9, 1),
         light_opinion=light_means[OPINION],
@@ -92,7 +92,7 @@ def upgraded_tastes(groups: GroupModel, arrays: Arrays) -> Tastes:
         users=int(counted[1].replace(",", "")) if counted else USUAL_USERS,
         opinion_unit=opinion_unit,
         like_slope=0.0 if implicit else 2 / np.sqrt(2 * np.pi),  # the slope of a normal distribution at its mean
-        statistics=ItemStatistics(*(values.astype(np.float32) for values in statistics)),
+        statistics=statistics,
         loadings=loadings,
         links=links,
         siblings=siblings,

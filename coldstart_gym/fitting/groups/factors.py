@@ -76,7 +76,8 @@ def all_loadings(scores: Matrix, core: Ints, of_core: Floats32, seen: Floats) ->
 
     spread = factors.T @ factors + PSEUDO_USERS * identity
     regression = np.linalg.solve(spread, factors.T).T.astype(np.float32)
-    loadings = np.stack([rated.T @ regression, scores.T @ regression]) / slopes[..., None].clip(1e-9)
+    covariances = np.array([rated.T @ regression, scores.T @ regression])
+    loadings = covariances / slopes[..., None].clip(1e-9)
     raters = np.bincount(scores.indices, minlength=scores.shape[1])[:, None]
     loadings = _capped(loadings * raters / (raters + PSEUDO_USERS), TAIL_EXPLAINED).astype(np.float32)
     loadings[:, core] = of_core

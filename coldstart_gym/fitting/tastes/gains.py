@@ -59,7 +59,7 @@ class GainRegression:
             columns = [
                 np.take_along_axis(scores(histories, gains), leaders, 1) for gains in np.eye(SIGNALS, dtype=np.float32)
             ]
-            columns.append(np.take_along_axis(liked, leaders, 1))
+            columns.append(np.take_along_axis(liked, leaders, 1).astype(np.float32))
             design = (np.stack(columns) - without_gains) * np.sqrt(_user_weights(liked))[:, None]
             design = design.reshape(SIGNALS + 1, -1)
             self._products[row] += design @ design.T

@@ -13,6 +13,7 @@ from coldstart_gym.questions import Questions
 # would decide all covariances.
 PSEUDO_RATINGS = 10
 PSEUDO_RATERS = 5  # that pull an item's mean, variance and like rate towards those of all items
+LEAST_LIKE_SLOPE = 0.1  # where everybody likes everything, a higher rating must still count for something
 UNRATED_RATERS = 0.25  # what an item without raters counts as, so that its popularity has a logarithm
 
 
@@ -57,8 +58,7 @@ def variables_of(ratings: csr_array, questions: Questions) -> Variables:
     opinion = departures / opinion_unit if has_opinions else np.zeros(len(given))
     like_slope = 0.0
     if has_opinions:
-        # Where everybody likes everything, a higher rating must still count for something.
-        like_slope = max((liked - like_rate[ratings.indices]) @ opinion / (opinion @ opinion), 0.1)
+        like_slope = max(float((liked - like_rate[ratings.indices]) @ opinion / (opinion @ opinion)), LEAST_LIKE_SLOPE)
 
     seen = _with_values(ratings, np.ones(len(given)))
     opinions = _with_values(ratings, opinion)
@@ -66,7 +66,7 @@ def variables_of(ratings: csr_array, questions: Questions) -> Variables:
     light_weights = _shares(1 / (lengths + PSEUDO_RATINGS))
     means = np.stack([weights @ seen, weights @ opinions])
     least = UNRATED_RATERS / users
-    statistics = ItemStatistics(
+    statistics = ItemStatistics.of(
         popularity=np.maximum(raters / users, least),
         light_popularity=np.where(raters > 0, light_weights @ seen, least).clip(max=1),
         light_opinion=light_weights @ opinions,
@@ -76,8 +76,7 @@ def variables_of(ratings: csr_array, questions: Questions) -> Variables:
         seen_variance=(means[0] * (1 - means[0])).clip(0),
         opinion_variance=(weights @ _with_values(ratings, opinion**2) - means[1] ** 2).clip(0),
     )
-    statistics = ItemStatistics(*(values.astype(np.float32) for values in statistics))
-    return Variables(seen, opinions, weights, means, float(opinion_unit), float(like_slope), statistics)
+    return Variables(seen, opinions, weights, means, float(opinion_unit), like_slope, statistics)
 
 
 def _with_values(matrix: csr_array, values: Floats) -> csr_array:

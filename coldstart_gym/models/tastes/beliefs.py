@@ -13,7 +13,7 @@ from coldstart_gym.interfaces import Arrival, Beliefs
 from coldstart_gym.models.tastes import evidence as entries
 from coldstart_gym.models.tastes.adjustments import Labels, find_fans, lift_for_fans, lower_disliked_siblings
 from coldstart_gym.models.tastes.evidence import Evidence, RatingScale, record, record_histories
-from coldstart_gym.models.tastes.inference import Posterior, infer, taste_by_entry
+from coldstart_gym.models.tastes.inference import TastePosterior, infer, taste_by_entry
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
 from coldstart_gym.models.tastes.scoring import add_links, times_columns
 from coldstart_gym.models.tastes.tables import TasteTables
@@ -53,7 +53,7 @@ class TasteBeliefs(Beliefs):
         self._labels = labels
         self._scale = _rating_scale(questions, tastes)
         self.priors = np.zeros((size, tastes.rank), np.float32)
-        self._posterior = Posterior.empty(tables, self.evidence)
+        self._posterior = TastePosterior.empty(tables, self.evidence)
         self._stale = np.ones(size, np.bool_)
 
     def reset(self, rows: Ints, prior: Floats | None = None) -> None:
@@ -97,10 +97,10 @@ class TasteBeliefs(Beliefs):
         self._stale[:] = True
 
     @property
-    def posterior(self) -> Posterior:
+    def posterior(self) -> TastePosterior:
         """What the answers so far imply."""
         if self._posterior.link_weights.shape[1] != self.evidence.capacity:
-            self._posterior = Posterior.empty(self.tables, self.evidence)
+            self._posterior = TastePosterior.empty(self.tables, self.evidence)
             self._stale[:] = True
         if self._stale.any():
             infer(self._posterior, self.tables, self.evidence, self.priors, np.flatnonzero(self._stale))
@@ -157,7 +157,7 @@ class TasteBeliefs(Beliefs):
     def answer_probabilities(self, questions: Ints) -> Floats32:
         items = self.questions.items[questions]
         shape = (self.size, *items.shape)
-        mean = self.ratings(items.ravel()).reshape(shape).transpose(1, 2, 0)
+        mean = self.ratings(items.ravel()).reshape(shape).transpose(1, 2, 0).astype(np.float64)
         # Two more hypotheses, at the ends of the scale, give continuous ratings the same bins in every batch.
         ends = np.broadcast_to(self.questions.scale, (*items.shape, 2))
         mean = np.concatenate([mean, ends], axis=2)
@@ -187,7 +187,7 @@ class TasteBeliefs(Beliefs):
         count = user.evidence.counts[0]
         values = taste_by_entry(self.tables, user.evidence, user.priors) @ self.tables.columns[LIKED, items].T
         # Each entry becomes a user of its own, with the weights that it has among the others.
-        apart = Evidence(np.ones(count, np.int64), *(table[0, :count, None].copy() for table in user.evidence[1:]))
+        apart = user.evidence.mapped(np.ones(count, np.int64), lambda table: table[0, :count, None].copy())
         link_weights = user.posterior.link_weights[0, :count, None].copy()
         add_links(values, places, LIKED, self.tables, apart, link_weights)
         lower_disliked_siblings(values, places, self.tables, apart, link_weights)
@@ -196,7 +196,7 @@ class TasteBeliefs(Beliefs):
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)
         selected.size = len(rows)
-        selected._posterior = Posterior(*(table[rows] for table in self._posterior))
+        selected._posterior = TastePosterior(*(table[rows] for table in self._posterior))
         selected.evidence = self.evidence.select(rows)
         selected.priors = self.priors[rows]
         selected._stale = self._stale[rows]
@@ -219,7 +219,7 @@ def _rating_scale(questions: Questions, tastes: Tastes) -> RatingScale:
 
 
 @kernel(lean=True, fastmath=True)
-def _summarise(summary: Floats32, posterior: Posterior, evidence: Evidence) -> None:
+def _summarise(summary: Floats32, posterior: TastePosterior, evidence: Evidence) -> None:
     rank = posterior.explained.shape[1]
     for row in range(len(summary)):
         for factor in range(rank):

@@ -1,7 +1,8 @@
 """What a batch of users has said: one entry for each item that a user has answered about."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,11 +56,15 @@ class Evidence(NamedTuple):
         if needed <= self.capacity:
             return self
         padding = ((0, 0), (0, max(needed - self.capacity, self.capacity)))
-        return Evidence(self.counts, *(np.pad(table, padding) for table in self[1:]))
+        return self.mapped(self.counts, lambda table: np.pad(table, padding))
 
     def select(self, rows: Ints) -> "Evidence":
         """A copy of these rows."""
-        return Evidence(*(table[rows] for table in self))
+        return self.mapped(self.counts[rows], lambda table: table[rows])
+
+    def mapped(self, counts: Ints, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "Evidence":
+        """Evidence with these `counts`, and with the same `change` made to each table of entries."""
+        return Evidence(counts, change(self.items), change(self.arrivals), change(self.verdicts), change(self.opinions))
 
     def in_use(self) -> Flags:
         """[B, T] which entries hold something."""

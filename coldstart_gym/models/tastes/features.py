@@ -56,7 +56,7 @@ def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tas
 def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, borrowed: Floats) -> Tastes:
     """`borrowed` [I] is the share of each item's loadings that comes from its features."""
     is_new = raters == 0
-    known = csr_array((tastes.items, 1), dtype=np.float32) if features is None else features.matrix
+    known = csr_array(np.zeros((tastes.items, 1), np.float32)) if features is None else features.matrix
     statistics = _with_guesses(tastes.statistics, known, is_new)
 
     # The mean taste of an item's raters is its loadings over its popularity.
@@ -94,7 +94,7 @@ def _with_guesses(statistics: ItemStatistics, features: csr_array, is_new: Flags
     guesses = _regress(features, targets, np.where(is_new, 0.0, 1.0), STATISTICS_RIDGE)
     guesses = guesses.clip(targets[~is_new].min(0), targets[~is_new].max(0))
     popularity = NEW_ITEM_DISCOUNT * np.exp(guesses[:, 0])
-    guessed = ItemStatistics(
+    guessed = ItemStatistics.of(
         popularity=popularity,
         light_popularity=popularity * min(rated.light_popularity.sum() / rated.popularity.sum(), 1),
         light_opinion=np.zeros_like(popularity),

@@ -17,7 +17,7 @@ CONTEXT_LENGTH = 3.0
 USERS_PER_BLOCK = 512  # enough to be worth a thread
 
 
-class Posterior(NamedTuple):
+class TastePosterior(NamedTuple):
     """What is believed about B users.
 
     Attributes:
@@ -31,7 +31,7 @@ class Posterior(NamedTuple):
     explained: Floats32
 
     @classmethod
-    def empty(cls, tables: TasteTables, evidence: Evidence) -> "Posterior":
+    def empty(cls, tables: TasteTables, evidence: Evidence) -> "TastePosterior":
         """Room for the users of `evidence`."""
         size = len(evidence.counts)
         return cls(
@@ -41,7 +41,7 @@ class Posterior(NamedTuple):
         )
 
 
-def infer(posterior: Posterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
+def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
     """Bring the `posterior` of some `rows` up to date. `priors` [B, R] are the factors expected before any answer."""
     no_parts = np.zeros((0, tables.columns.shape[2]), np.float32)
 
@@ -56,13 +56,13 @@ def taste_by_entry(tables: TasteTables, evidence: Evidence, priors: Floats32) ->
     """[T, D] what each entry of the one user of `evidence` adds to their taste vector."""
     observations = Observations.room_for(evidence, len(tables.rarity))
     parts = np.zeros((evidence.counts[0], tables.columns.shape[2]), np.float32)
-    _infer(Posterior.empty(tables, evidence), tables, evidence, priors, np.zeros(1, np.int64), observations, parts)
+    _infer(TastePosterior.empty(tables, evidence), tables, evidence, priors, np.zeros(1, np.int64), observations, parts)
     return parts
 
 
 @kernel
 def _infer(
-    posterior: Posterior,
+    posterior: TastePosterior,
     tables: TasteTables,
     evidence: Evidence,
     priors: Floats32,
@@ -80,7 +80,7 @@ def _infer(
 
 @kernel(lean=True, fastmath=True)
 def _read_history(
-    posterior: Posterior,
+    posterior: TastePosterior,
     tables: TasteTables,
     evidence: Evidence,
     row: int,
@@ -108,7 +108,7 @@ def _read_history(
 
 @kernel(lean=True, fastmath=True)
 def _read_answers(
-    posterior: Posterior,
+    posterior: TastePosterior,
     tables: TasteTables,
     evidence: Evidence,
     row: int,
@@ -147,7 +147,7 @@ def _read_answers(
 
 @subroutine
 def _subtract_expected(
-    observations: Observations, count: int, posterior: Posterior, tables: TasteTables, evidence: Evidence, row: int
+    observations: Observations, count: int, posterior: TastePosterior, tables: TasteTables, evidence: Evidence, row: int
 ) -> None:
     """Leave only the surprise in each observed value: what the history and the prior did not foresee."""
     taste = posterior.tastes[row]
@@ -163,7 +163,7 @@ def _subtract_expected(
         weights = posterior.link_weights[row, entry]
         for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
             target = tables.links.members[link]
-            observation = np.int64(observations.first[target])
+            observation = int(observations.first[target])
             while 0 <= observation < count and observations.items[observation] == target:
                 observations.values[observation] -= along_link(
                     tables, link, observations.variables[observation], weights

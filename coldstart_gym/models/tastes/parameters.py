@@ -47,6 +47,11 @@ class ItemStatistics(NamedTuple):
     seen_variance: Floats32
     opinion_variance: Floats32
 
+    @classmethod
+    def of(cls, **statistics: NDArray[Any]) -> Self:
+        """From arrays of any precision."""
+        return cls(**{name: values.astype(np.float32) for name, values in statistics.items()})
+
     @property
     def variances(self) -> Floats32:
         """[2, I] of each item's variables."""
@@ -79,9 +84,10 @@ class Links(NamedTuple):
 
     def joined(self, other: "Links") -> "Links":
         """These links and the `other`, which must be between other pairs."""
-        sources, targets, covariances = (np.concatenate(parts) for parts in zip(self, other, strict=True))
+        sources = np.concatenate([self.sources, other.sources])
         order = np.argsort(sources, kind="stable")
-        return Links(sources[order], targets[order], covariances[order])
+        targets = np.concatenate([self.targets, other.targets])
+        return Links(sources[order], targets[order], np.concatenate([self.covariances, other.covariances])[order])
 
 
 class Prototypes(NamedTuple):
@@ -235,7 +241,7 @@ def _link_scales(deviations: Floats32, sources: Ints, targets: Ints) -> Floats32
     return np.asarray(deviations.T[sources, :, None] * deviations.T[targets, None, :])
 
 
-def _halved(values: Floats32) -> NDArray[np.float16]:
+def _halved(values: NDArray[Any]) -> NDArray[np.float16]:
     return values.clip(-MAX_STANDARDISED, MAX_STANDARDISED).astype(np.float16)
 
 

@@ -14,7 +14,7 @@ from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.randomness import Key, below, categorical, fold, mix, normal, uniform
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.interfaces import Cohort, Users
-from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Prototypes, Tastes
+from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Tastes
 from coldstart_gym.models.tastes.tables import dot
 from coldstart_gym.questions import Questions
 from coldstart_gym.questions.levels import nearest_level
@@ -62,7 +62,7 @@ class SimulatedTasteUsers(Users):
     def __init__(self, tastes: Tastes, questions: Questions) -> None:
         self.questions = questions
         statistics = tastes.statistics
-        pool = _draw_pool(Prototypes(*(table.astype(np.float64) for table in tastes.prototypes)))
+        pool = _draw_pool(*(table.astype(np.float64) for table in tastes.prototypes))
         parents, borrowed = _parents(tastes)
         self._population = _Population(
             pool=pool,
@@ -104,15 +104,15 @@ class SimulatedTasteUsers(Users):
 
 
 @kernel
-def _draw_pool(prototypes: Prototypes) -> Floats32:
+def _draw_pool(centres: Floats, deviations: Floats, shares: Floats) -> Floats32:
     """[POOL, R]"""
-    pool = np.empty((POOL, prototypes.centres.shape[1]), np.float32)
+    pool = np.empty((POOL, centres.shape[1]), np.float32)
     for member in range(POOL):
         key = fold(np.uint64(0), member)
-        cluster = categorical(key, prototypes.shares)
+        cluster = categorical(key, shares)
         for factor in range(pool.shape[1]):
-            departure = prototypes.deviations[cluster, factor] * normal(fold(key, factor))
-            pool[member, factor] = prototypes.centres[cluster, factor] + departure
+            departure = deviations[cluster, factor] * normal(fold(key, factor))
+            pool[member, factor] = centres[cluster, factor] + departure
     return pool
 
 
