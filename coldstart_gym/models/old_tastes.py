@@ -20,6 +20,7 @@ from coldstart_gym.models.tastes.gains import DEFAULT_GAINS, SEEN_FACTORS
 from coldstart_gym.models.tastes.parameters import (
     OPINION,
     SEEN,
+    SIBLINGS,
     Arrays,
     ItemFeatures,
     ItemStatistics,
@@ -40,7 +41,6 @@ LINKS_PER_ITEM = 64
 SERIES_TERMS = 4
 MOST_CORRELATED = 0.9  # beyond which the series converges too slowly
 GAIN_FACTOR = 1.7
-SIBLINGS = 8
 SIBLING_LINK = 0.2  # the least correlation
 
 

@@ -121,3 +121,11 @@ def test_liking_westerns_makes_a_fan_only_if_other_things_were_offered(model):
     assert westerns_in_top_ten(model, westerns | others, Arrival.ASKED) > westerns_in_top_ten(
         model, westerns, Arrival.ASKED
     )
+
+
+def test_a_like_title_makes_a_sibling_even_if_the_ratings_do_not(ratings):
+    titles = ["Night Train", "Night Train II", "Day Train to Lisbon", "Lisbon Day"] + [""] * (RATED - 4)
+    siblings = fitted(ratings[:, :RATED], Catalogue(range(RATED), titles)).tastes.siblings
+    assert 1 in siblings[0]
+    assert 3 not in siblings[0]
+    assert not np.isin(siblings[4:], range(4))[:, -6:].any()

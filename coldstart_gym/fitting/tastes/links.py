@@ -14,14 +14,13 @@ from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.fitting.tastes.variables import Variables
 from coldstart_gym.metrics import top_positions
-from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Links
+from coldstart_gym.models.tastes.parameters import OPINION, SEEN, SIBLINGS, Links
 from coldstart_gym.models.tastes.tables import dot
 
 LINKS_PER_ITEM = 48
 THRESHOLD = 1.5  # standard errors; a link gives up the square of this, over the square of its own
 SOURCES_AT_ONCE = 128
 
-SIBLINGS = 8
 # Siblings are known by the same people, and not just because those people know a lot. This is the least correlation
 # that is left without the first factor, which stands for that.
 SIBLING_CORRELATION = 0.25

@@ -149,9 +149,7 @@ def lower_disliked_siblings(
                 if sibling < 0 or places[sibling] < 0:
                     continue
                 score = scores[row, places[sibling]]
-                lowered = DISLIKED_SIBLING * score
-                if evidence.arrivals[row, entry] != VOLUNTEERED:  # a volunteered low rating counts as an opinion only
-                    lowered -= DISLIKED_SIBLING * _lift(tables, item, link_weights[row, entry], sibling)
+                lowered = DISLIKED_SIBLING * (score - _lift(tables, item, link_weights[row, entry], sibling))
                 floor = SIBLING_FLOOR * tables.columns[LIKED, sibling, POPULARITY_COLUMN]
                 scores[row, places[sibling]] = min(score, max(lowered, floor))
 

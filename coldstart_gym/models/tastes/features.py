@@ -7,12 +7,13 @@ blend of the rated items that it most resembles: it is linked to them, and inher
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, diags_array
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym.catalogue.features import Features
 from coldstart_gym.models.tastes.adjustments import LEAST_FAVOURITES
-from coldstart_gym.models.tastes.parameters import SEEN, ItemFeatures, ItemStatistics, Links, Tastes
+from coldstart_gym.models.tastes.parameters import SEEN, SIBLINGS, ItemFeatures, ItemStatistics, Links, Tastes
 from coldstart_gym.models.tastes.tables import PSEUDO_RATERS
 
 VECTOR_SIZE = 14  # more add little, and with 32 factors and two popularities this makes a round 48
@@ -25,7 +26,10 @@ NEW_ITEM_DISCOUNT = 0.5
 
 NEIGHBOURS = 40  # rated items that a new one is a blend of
 LINKS_OF_NEW_ITEM = 64
-SIBLING_LIKENESS = 0.6  # the cosine from which a new item counts as its neighbour's sibling
+
+NAMESAKES = 6
+NAMESAKE_LIKENESS = 0.45  # the least cosine between the words of two titles
+
 ITEMS_AT_ONCE = 256
 
 
@@ -69,6 +73,7 @@ def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, bo
         return tastes
 
     tastes = replace(tastes, features=ItemFeatures(_vectors(known, statistics), *_labels(features)))
+    tastes = replace(tastes, siblings=_with_namesakes(tastes.siblings, features, statistics.popularity))
     return _linked_to_neighbours(tastes, known, is_new) if is_new.any() else tastes
 
 
@@ -129,8 +134,7 @@ def _labels(features: Features) -> tuple[Ints, Ints]:
 
 
 def _linked_to_neighbours(tastes: Tastes, features: csr_array, is_new: Flags) -> Tastes:
-    likeness = _likeness(features, is_new)
-    blend = likeness.power(2)
+    blend = _likeness(features, is_new).power(2)
     # One neighbour that is only somewhat alike must not be taken for the item itself.
     blend = diags_array(1 / (1 + blend.sum(1))) @ blend
 
@@ -143,7 +147,7 @@ def _linked_to_neighbours(tastes: Tastes, features: csr_array, is_new: Flags) ->
     added_covariances = np.zeros((added.nnz, 2, 2), np.float32)
     added_covariances[:, SEEN, SEEN] = added.data
     links = tastes.links.joined(Links(added.row.astype(np.int64), added.col.astype(np.int64), added_covariances))
-    return replace(tastes, links=links, siblings=_with_new_siblings(tastes.siblings, likeness.tocoo()))
+    return replace(tastes, links=links)
 
 
 def _likeness(features: csr_array, is_new: Flags) -> csr_array:
@@ -170,20 +174,31 @@ def _strongest(matrix: csr_array, count: int) -> csr_array:
     """`matrix` with only the `count` largest entries of each row."""
     entries = matrix.tocoo()
     order = np.lexsort((-entries.data, entries.row))
-    rows = entries.row[order]
-    kept = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < count]
+    kept = order[_places_in_runs(entries.row[order]) < count]
     return csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), shape=matrix.shape)
 
 
-def _with_new_siblings(siblings: Ints, likeness: coo_array) -> Ints:
-    """Each new item and its closest neighbours become siblings, wherever a row has room."""
-    siblings = siblings.copy()
-    close = np.flatnonzero(likeness.data >= SIBLING_LIKENESS)
-    close = close[np.argsort(-likeness.data[close], kind="stable")]
-    filled = np.count_nonzero(siblings >= 0, axis=1).tolist()
-    for pair in zip(likeness.row[close].tolist(), likeness.col[close].tolist(), strict=True):
-        for item, sibling in (pair, pair[::-1]):
-            if filled[item] < siblings.shape[1]:
-                siblings[item, filled[item]] = sibling
-                filled[item] += 1
-    return siblings
+def _with_namesakes(siblings: Ints, features: Features, popularity: Floats32) -> Ints:
+    """The measured `siblings`, followed by the items with the most alike titles: few people may know a sequel."""
+    words = features.matrix[:, [column for column, (attribute, _) in enumerate(features.names) if attribute == "title"]]
+    words = diags_array(1 / np.sqrt(words.power(2).sum(1) + 1e-12)) @ words
+    measured = siblings[:, :SIBLINGS]
+    namesakes = np.full((len(siblings), NAMESAKES), -1)
+    for start in range(0, len(siblings), ITEMS_AT_ONCE):
+        cosines = (words[start : start + ITEMS_AT_ONCE] @ words.T).tocoo()
+        alike = np.flatnonzero(cosines.data >= NAMESAKE_LIKENESS)
+        items = start + cosines.row[alike]
+        others = cosines.col[alike]
+        is_new = (items != others) & (measured[items] != others[:, None]).all(1)
+        # Among equally alike titles, the best-known come first.
+        order = np.lexsort((-popularity[others], -cosines.data[alike].round(1), items))
+        order = order[is_new[order]]
+        slots = _places_in_runs(items[order])
+        fits = slots < NAMESAKES
+        namesakes[items[order[fits]], slots[fits]] = others[order[fits]]
+    return np.hstack([measured, namesakes])
+
+
+def _places_in_runs(values: NDArray[np.integer]) -> Ints:
+    """How many equal values come before each of these sorted ones."""
+    return np.asarray(np.arange(len(values)) - np.searchsorted(values, values))

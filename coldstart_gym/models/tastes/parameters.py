@@ -21,7 +21,8 @@ SEEN = 0
 OPINION = 1
 LIKED = 2  # knowing and liking an item: a weighted sum of the other two
 
-MAX_COLUMNS = 128  # of the loadings, the feature vectors and the siblings
+SIBLINGS = 8  # of an item, that are measured on the ratings; any further ones come from its title
+MAX_FACTORS = 128
 MAX_STANDARDISED = 10_000  # half precision ends at 65,504
 LEAST_VARIANCE = 1e-8
 
@@ -183,8 +184,8 @@ class Tastes:
         """The inverse of `arrays`. It checks every shape and position, because the kernels do not."""
         stored_loadings = _numbers(arrays, "factor_loadings", (None, None, None))
         variables, items, rank = stored_loadings.shape
-        if variables not in (1, 2) or not 1 <= rank <= MAX_COLUMNS:
-            raise InputError(f"factor_loadings must be [1 or 2, items, 1 to {MAX_COLUMNS}]")
+        if variables not in (1, 2) or not 1 <= rank <= MAX_FACTORS:
+            raise InputError(f"factor_loadings must be [1 or 2, items, 1 to {MAX_FACTORS}]")
         statistics = ItemStatistics(
             **{name: _numbers(arrays, name, (items,), *bounds) for name, bounds in _STATISTIC_BOUNDS.items()}
         )
