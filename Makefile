@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint clean
+.PHONY: run test lint docs clean
 
 # Compare the agents on the embedded model. Installs no torch.
 run: .venv/core
@@ -10,6 +10,9 @@ run: .venv/core
 
 test: .venv/dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+docs: .venv/core
+	$(BIN)/python -m coldstart_gym.experiments.api_reference > docs/api.md
 
 lint: .venv/dev
 	$(BIN)/ruff check .

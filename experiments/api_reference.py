@@ -1,0 +1,89 @@
+"""Write docs/api.md from the docstrings: `python -m coldstart_gym.experiments.api_reference > docs/api.md`."""
+
+import inspect
+from collections.abc import Iterator
+from functools import cached_property
+from pkgutil import resolve_name
+from typing import Any
+
+SECTIONS = {
+    "Functions": [
+        "coldstart_gym:fit",
+        "coldstart_gym:load_model",
+        "coldstart_gym:make_questions",
+        "coldstart_gym.agents:make_agent",
+        "coldstart_gym.experiments:evaluate",
+    ],
+    "The parts of an episode": [
+        "coldstart_gym:UserModel",
+        "coldstart_gym:Beliefs",
+        "coldstart_gym:Users",
+        "coldstart_gym:Task",
+        "coldstart_gym.agents:Agent",
+    ],
+    "Serving a person": ["coldstart_gym.agents:Interview"],
+}
+HEADING = """# API reference
+
+Generated from the first paragraph of each docstring. `help(...)` gives the rest, and describes every argument."""
+
+
+def reference() -> str:
+    """The whole page, in Markdown."""
+    blocks = [HEADING]
+    for section, names in SECTIONS.items():
+        blocks.append(f"## {section}")
+        for name in names:
+            blocks.extend(_entry(name))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _entry(name: str) -> Iterator[str]:
+    thing = resolve_name(name)
+    package = name.partition(":")[0]
+    yield f"**`{package}.{_call(thing.__name__, thing)}`**"
+    yield _summary(thing)
+    if inspect.isclass(thing) and (members := list(_members(thing))):
+        yield "\n".join(members)
+
+
+def _members(owner: type) -> Iterator[str]:
+    """A line for each public method or property that the class documents itself."""
+    for name, member in vars(owner).items():
+        if name.startswith("_") or not member.__doc__:
+            continue
+        if isinstance(member, property | cached_property):
+            yield f"- `{name}`: {_summary(member)}"
+        elif inspect.isfunction(member) or isinstance(member, classmethod):
+            yield f"- `{_call(name, getattr(owner, name))}`: {_summary(getattr(owner, name))}"
+
+
+def _call(name: str, function: Any) -> str:
+    """The signature without its annotations."""
+    parameters = [
+        parameter.replace(annotation=inspect.Parameter.empty)
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name != "self"
+    ]
+    return name + str(inspect.Signature([_with_plain_default(parameter) for parameter in parameters]))
+
+
+def _with_plain_default(parameter: inspect.Parameter) -> inspect.Parameter:
+    """A default that is an object would print its address, so it becomes an ellipsis."""
+    if parameter.default is inspect.Parameter.empty or type(parameter.default) in (type(None), bool, int, float, str):
+        return parameter
+    return parameter.replace(default=_Elided())
+
+
+class _Elided:
+    def __repr__(self) -> str:
+        return "..."
+
+
+def _summary(thing: Any) -> str:
+    first_paragraph = (inspect.getdoc(thing) or "").split("\n\n")[0]
+    return " ".join(first_paragraph.split())
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
