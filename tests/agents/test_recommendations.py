@@ -206,3 +206,13 @@ def test_embeddings_alone_place_a_new_item(cinema):
     interview = Interview(make_agent("taste", fit(ratings, 2, items=items[["item"]], embeddings=vectors)))
     interview.tell_many(HORROR)
     assert interview.recommend(1, among=range(156, 160)) == ["0157"]
+
+
+def test_childrens_films_that_share_no_one_genre_bring_only_family_films(shared_data):
+    model = fit(shared_data / "ml-latest-small", groups=1)
+    catalogue = model.catalogue
+    interview = Interview(make_agent("taste", model, 10))
+    for title in ("Frozen (2013)", "Moana (2016)", "Paddington (2014)"):
+        interview.tell(catalogue.ids[list(catalogue.titles).index(title)], 5)
+    family = catalogue.matching({"genres": ["Animation", "Children"]})
+    assert family[catalogue.known(interview.recommend(10))].all()

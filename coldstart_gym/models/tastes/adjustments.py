@@ -56,34 +56,58 @@ def labels_of(tastes: Tastes) -> Labels:
 
 
 @kernel
-def find_fans(labels: Labels, evidence: Evidence) -> tuple[Ints, Floats32]:
-    """[B] the label that each user is likeliest to be a fan of, or -1, and [B] the factor that lifts its items."""
-    fan_of = np.full(len(evidence.counts), -1)
-    lifts = np.ones(len(evidence.counts), np.float32)
+def lift_for_fans(scores: Floats32, places: NDArray[np.int32], labels: Labels, evidence: Evidence) -> None:
+    """Raise the `scores` [B, M] of the items whose labels a user may be a fan of. `places` [I] give the columns.
+
+    A user is a fan of one label or of none, and an item's lift is the mean over those hypotheses. Two cartoons and a
+    children's comedy thus favour animation, children's films and comedies, and most of all a film that is all three.
+    """
     tallies = np.zeros((len(labels.shares), 2), np.int32)
-    for row in range(len(fan_of)):
-        favourites, named, offered = _tally(tallies, labels, evidence, row)
-        best_odds = 0.0
-        for entry in range(evidence.counts[row]):
-            item = evidence.items[row, entry]
-            for position in range(labels.of_items.starts[item], labels.of_items.starts[item + 1]):
-                label = labels.of_items.members[position]
-                share = labels.shares[label]
-                with_label = tallies[label, _FAVOURITES]
-                if with_label >= max(LEAST_FAVOURITES, favourites / 2) and share < FAN_SHARE:
-                    # Liking three comedies says little if we asked about nothing else.
-                    offered_share = max(tallies[label, _OFFERED] / (offered + 1), share)
-                    expected_share = (named * share + (favourites - named) * offered_share) / favourites
-                    odds = _fan_odds(share, expected_share, with_label, favourites)
-                    if odds > best_odds:
-                        best_odds = odds
-                        fan_of[row] = label
-                tallies[label, _FAVOURITES] = 0
-                tallies[label, _OFFERED] = 0
-        if fan_of[row] >= 0:
-            full_lift = min(math.sqrt(FAN_SHARE / labels.shares[fan_of[row]]), MOST_FAN_LIFT)
-            lifts[row] = 1 + (full_lift - 1) * best_odds / (1 + best_odds)
-    return fan_of, lifts
+    candidates = np.empty(len(labels.shares), np.int64)
+    odds = np.empty(len(labels.shares))
+    lifts = np.zeros(scores.shape[1], np.float32)
+    for row in range(len(scores)):
+        count = _weigh_labels(candidates, odds, tallies, labels, evidence, row)
+        if count == 0:
+            continue
+        total_odds = 1.0  # of being no label's fan
+        for candidate in range(count):
+            total_odds += odds[candidate]
+        for candidate in range(count):
+            label = candidates[candidate]
+            full_lift = min(math.sqrt(FAN_SHARE / labels.shares[label]), MOST_FAN_LIFT)
+            for position in range(labels.items.starts[label], labels.items.starts[label + 1]):
+                place = places[labels.items.members[position]]
+                if place >= 0:
+                    lifts[place] += (full_lift - 1) * odds[candidate] / total_odds
+        for place in range(len(lifts)):
+            scores[row, place] += max(scores[row, place], np.float32(0)) * lifts[place]
+            lifts[place] = 0
+
+
+@subroutine
+def _weigh_labels(
+    candidates: Ints, odds: Floats, tallies: NDArray[np.int32], labels: Labels, evidence: Evidence, row: int
+) -> int:
+    """List the labels that a user may be a fan of, with the odds of each, and return how many there are."""
+    favourites, named, offered = _tally(tallies, labels, evidence, row)
+    count = 0
+    for entry in range(evidence.counts[row]):
+        item = evidence.items[row, entry]
+        for position in range(labels.of_items.starts[item], labels.of_items.starts[item + 1]):
+            label = labels.of_items.members[position]
+            share = labels.shares[label]
+            with_label = tallies[label, _FAVOURITES]
+            if with_label >= max(LEAST_FAVOURITES, favourites / 2) and share < FAN_SHARE:
+                # Liking three comedies says little if we asked about nothing else.
+                offered_share = max(tallies[label, _OFFERED] / (offered + 1), share)
+                expected_share = (named * share + (favourites - named) * offered_share) / favourites
+                candidates[count] = label
+                odds[count] = _fan_odds(share, expected_share, with_label, favourites)
+                count += 1
+            tallies[label, _FAVOURITES] = 0
+            tallies[label, _OFFERED] = 0
+    return count
 
 
 @subroutine
@@ -120,19 +144,6 @@ def _fan_odds(share: float, expected_share: float, with_label: int, favourites: 
     log_odds += with_label * math.log(FAN_LOYALTY / expected_share)
     log_odds += (favourites - with_label) * math.log((1 - FAN_LOYALTY) / (1 - expected_share))
     return math.exp(min(log_odds, 100.0))
-
-
-@kernel(lean=True)
-def lift_for_fans(scores: Floats32, places: NDArray[np.int32], labels: Labels, fan_of: Ints, lifts: Floats32) -> None:
-    """Raise the `scores` [B, M] of the items that have each user's label. `places` [I] are their columns, or -1."""
-    for row in range(len(scores)):
-        label = fan_of[row]
-        if label < 0:
-            continue
-        for position in range(labels.items.starts[label], labels.items.starts[label + 1]):
-            place = places[labels.items.members[position]]
-            if place >= 0 and scores[row, place] > 0:
-                scores[row, place] *= lifts[row]
 
 
 @kernel(lean=True, fastmath=True)

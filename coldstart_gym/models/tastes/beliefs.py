@@ -11,7 +11,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.interfaces import Arrival, Beliefs
 from coldstart_gym.models.tastes import evidence as entries
-from coldstart_gym.models.tastes.adjustments import Labels, find_fans, lift_for_fans, lower_disliked_siblings
+from coldstart_gym.models.tastes.adjustments import Labels, lift_for_fans, lower_disliked_siblings
 from coldstart_gym.models.tastes.evidence import Evidence, RatingScale, record, record_histories
 from coldstart_gym.models.tastes.inference import TastePosterior, infer, taste_by_entry
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
@@ -133,7 +133,7 @@ class TasteBeliefs(Beliefs):
         if adjusted and variable == LIKED:
             lower_disliked_siblings(values, places, self.tables, self.evidence, posterior.link_weights)
         if adjusted and variable != OPINION and len(self._labels.shares):
-            lift_for_fans(values, places, self._labels, *find_fans(self._labels, self.evidence))
+            lift_for_fans(values, places, self._labels, self.evidence)
         return values
 
     def probabilities(self, variable: int, items: Ints) -> Floats32:
