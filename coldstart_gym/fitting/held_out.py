@@ -11,7 +11,7 @@ from coldstart_gym.data.ratings import Ratings, read_ratings
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.fitting.groups.assignment import with_true_groups
 from coldstart_gym.fitting.recognition import were_fitted
-from coldstart_gym.fitting.side_inputs import Tell
+from coldstart_gym.fitting.side_inputs import Report
 from coldstart_gym.interfaces import UserModel, Users
 from coldstart_gym.users import ReplayedUsers
 
@@ -29,7 +29,7 @@ def replay_users(
     missing: str = "unseen",
     new_users: bool = False,
     reading: ReadingOptions | None = None,
-    report: Tell = _log.info,
+    report: Report = _log.info,
 ) -> Users:
     """The users in `ratings` whom `model` was not fitted on, and who rated any of its items.
 
@@ -49,7 +49,7 @@ def new_ratings(
     *,
     new_users: bool = False,
     reading: ReadingOptions | None = None,
-    report: Tell = _log.info,
+    report: Report = _log.info,
 ) -> Ratings:
     """The ratings behind `replay_users`, over the model's items."""
     data = _read_for(model, ratings, reading or ReadingOptions())
@@ -78,7 +78,7 @@ def new_ratings(
 
 
 def fit_for_replay(
-    ratings: Any, *, missing: str = "unseen", seed: int = 0, reading: ReadingOptions, report: Tell = _log.info
+    ratings: Any, *, missing: str = "unseen", seed: int = 0, reading: ReadingOptions, report: Report = _log.info
 ) -> tuple[UserModel, Users]:
     """A model fitted to four fifths of the users in `ratings`, and the others to replay."""
     from coldstart_gym.fitting.pipeline import fit

@@ -24,7 +24,7 @@ from coldstart_gym.fitting.groups.estimates import estimate
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
 from coldstart_gym.fitting.recognition import record_users
-from coldstart_gym.fitting.side_inputs import SideInputs, Tell
+from coldstart_gym.fitting.side_inputs import Report, SideInputs
 from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.questions import ANSWER_KINDS
@@ -67,7 +67,7 @@ def fit(
     recorded: PathLike | None = None,
     independent: bool = False,
     name: str | None = None,
-    tell: Tell = _log.info,
+    report: Report = _log.info,
     user: ColumnChoice = None,
     item: ColumnChoice = None,
     rating: ColumnChoice = None,
@@ -100,7 +100,7 @@ def fit(
         recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
         independent: fit the paper's model, without tastes within groups.
         name: what results call the model. By default, the file's name.
-        tell: gets a line on what was read and on each step. By default they are logged.
+        report: gets a line on what was read and on each step. By default they are logged.
 
     The keywords from `user` on say how to read the ratings. `ReadingOptions` describes them.
     """
@@ -122,7 +122,7 @@ def fit_in_detail(
     recorded: PathLike | None = None,
     independent: bool = False,
     name: str | None = None,
-    tell: Tell = _log.info,
+    report: Report = _log.info,
     user: ColumnChoice = None,
     item: ColumnChoice = None,
     rating: ColumnChoice = None,
@@ -156,23 +156,23 @@ def fit_in_detail(
     )
     data = read_ratings(ratings, **reading.keywords())
     for note in data.notes:
-        tell(note)
+        report(note)
     if data.chosen and answers not in (None, "chosen"):
         raise InputError(f"these rows have no ratings, so users cannot answer with {answers}; leave answers unset")
     is_active = np.diff(data.matrix.indptr) > 0
     matrix = data.matrix if is_active.all() else data.matrix[is_active]
-    rated_items, all_items = side.catalogues_of(data, tell)
-    listed = side.askable_of(data, tell)
-    context_names, context_of = side.contexts_of(data, is_active, tell)
-    given_labels, groups = side.labels_of(data, is_active, groups, tell)
+    rated_items, all_items = side.catalogues_of(data, report)
+    listed = side.askable_of(data, report)
+    context_names, context_of = side.contexts_of(data, is_active, report)
+    given_labels, groups = side.labels_of(data, is_active, groups, report)
     _check_size(matrix, groups, clustering=given_labels is None)
 
     with _one_blas_thread():
         rng = np.random.default_rng(seed)
         if groups is None:
             groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
-            tell(f"chose {groups} groups on validation users")
-        tell(f"fitting {groups} groups")
+            report(f"chose {groups} groups on validation users")
+        report(f"fitting {groups} groups")
         members = np.full(data.users, -1)
         members[is_active], error, one_group_error = _label_users(matrix, data.chosen, groups, given_labels, rng)
         fields = estimate(data.matrix, members, groups, data.chosen, data.scale)
@@ -193,14 +193,14 @@ def fit_in_detail(
 
         from coldstart_gym.fitting.tastes import add_tastes
 
-        tell("fitting tastes")
+        report("fitting tastes")
         model = add_tastes(group_model, data, members, seed=seed, keep_askable=listed is not None)
         if len(all_items) > len(rated_items):
             model = model.with_catalogue(all_items)
         if interviews is not None:
             from coldstart_gym.fitting.recorded import learn_from_interviews
 
-            model = learn_from_interviews(model, interviews, tell)
+            model = learn_from_interviews(model, interviews, report)
     return Fit(model, members, error, one_group_error)
 
 

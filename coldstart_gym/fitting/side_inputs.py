@@ -25,7 +25,7 @@ MAX_CONTEXTS = 10_000
 # A rarer value, such as an email address, could identify a person, and says too little to set a prior.
 FEWEST_USERS_IN_A_CONTEXT = 5
 
-Tell = Callable[[str], None]
+Report = Callable[[str], None]
 ByUser = dict[str, str] | list[Any]  # by id, or in the order of the rows
 
 
@@ -67,7 +67,7 @@ class SideInputs:
             excluded=[] if reading.exclude_items is None else read_item_list(reading.exclude_items, encoding=encoding),
         )
 
-    def catalogues_of(self, data: Ratings, tell: Tell) -> tuple[Catalogue, Catalogue]:
+    def catalogues_of(self, data: Ratings, report: Report) -> tuple[Catalogue, Catalogue]:
         """The rated items; and those followed by the items that only the item file lists, without the excluded."""
         titles = [data.titles.get(str(item)) for item in data.item_ids] if data.titles else None
         whole = Catalogue(data.item_ids, titles)
@@ -78,18 +78,18 @@ class SideInputs:
                     "use the same ids in both, or name their column with --item-id"
                 )
             if self.items.titles is None:
-                tell("the item file has no titles; --title names their column")
+                report("the item file has no titles; --title names their column")
             kept = np.setdiff1d(np.arange(len(self.items)), self.items.known(self.excluded))
             whole = whole.merged(self.items.select(kept))
         rated = whole if len(whole) == data.items else whole.select(np.arange(data.items))
         if rated.titles is not None:
-            tell(f"found a title for {np.count_nonzero(rated.titles):,} of {data.items:,} items")
+            report(f"found a title for {np.count_nonzero(rated.titles):,} of {data.items:,} items")
         attributes = whole.attributes
         if names := [*attributes.labels, *attributes.numbers, *attributes.texts, *attributes.vectors]:
-            tell(f"attributes of the items: {', '.join(names)}")
+            report(f"attributes of the items: {', '.join(names)}")
         return rated, whole
 
-    def askable_of(self, data: Ratings, tell: Tell) -> Ints | None:
+    def askable_of(self, data: Ratings, report: Report) -> Ints | None:
         """[Q] the positions of the listed items."""
         if self.askable is None:
             return None
@@ -98,18 +98,18 @@ class SideInputs:
         if not len(positions):
             raise InputError(f"none of the askable items has ratings; list ids such as {data.item_ids[0]!r}")
         if len(positions) < len(askable):
-            tell(f"left out {len(askable) - len(positions):,} askable item(s) that nobody rated")
+            report(f"left out {len(askable) - len(positions):,} askable item(s) that nobody rated")
         return positions
 
-    def contexts_of(self, data: Ratings, is_active: Flags, tell: Tell) -> tuple[list[str], Ints]:
+    def contexts_of(self, data: Ratings, is_active: Flags, report: Report) -> tuple[list[str], Ints]:
         """The contexts that enough users with ratings share, and [users] each user's position among them, or -1."""
         if self.contexts is None:
             return [], np.full(data.users, -1)
-        values = _look_up(self.contexts, data.user_ids, "context", "users", tell)
+        values = _look_up(self.contexts, data.user_ids, "context", "users", report)
         sizes = Counter(value for value in compress(values, is_active) if value is not None)
         shared = {context for context, size in sizes.items() if size >= FEWEST_USERS_IN_A_CONTEXT}
         if len(shared) < len(sizes):
-            tell(
+            report(
                 f"left out {len(sizes) - len(shared):,} of {len(sizes):,} contexts, which fewer than "
                 f"{FEWEST_USERS_IN_A_CONTEXT} users share: they could identify a person"
             )
@@ -118,12 +118,12 @@ class SideInputs:
         return _enumerate([value if value in shared else None for value in values])
 
     def labels_of(
-        self, data: Ratings, is_active: Flags, groups: int | None, tell: Tell
+        self, data: Ratings, is_active: Flags, groups: int | None, report: Report
     ) -> tuple[Ints | None, int | None]:
         """The labels of the users with ratings, from 0, or -1, and the number of groups."""
         if self.labels is None:
             return None, groups
-        labels = _look_up(self.labels, data.user_ids, "label", "users", tell)
+        labels = _look_up(self.labels, data.user_ids, "label", "users", report)
         names, numbers = _enumerate(list(compress(labels, is_active)))
         if not names:
             raise InputError("no user with a label has ratings; check that labels and ratings are in the same order")
@@ -140,7 +140,7 @@ def _by_user(source: Any, attribute: Column, has_order: bool, encoding: str) -> 
     return list(source)
 
 
-def _look_up(known: ByUser, ids: NDArray[np.object_], what: str, whose: str, tell: Tell) -> list[str | None]:
+def _look_up(known: ByUser, ids: NDArray[np.object_], what: str, whose: str, report: Report) -> list[str | None]:
     if isinstance(known, dict):
         values = [known.get(str(key)) for key in ids]
     elif len(known) == len(ids):
@@ -152,7 +152,7 @@ def _look_up(known: ByUser, ids: NDArray[np.object_], what: str, whose: str, tel
         raise InputError(
             f"none of the {whose} in the ratings, such as {ids[0]!r}, has a {what}; use the same ids in both"
         )
-    tell(f"found a {what} for {found:,} of {len(ids):,} {whose}")
+    report(f"found a {what} for {found:,} of {len(ids):,} {whose}")
     return values
 
 

@@ -70,7 +70,7 @@ def run_backtest(
         ratings, items=items, embeddings=embeddings, labels=None, contexts=None, askable=None, reading=reading
     )
     data = read_ratings(ratings, times=protocol.split == "time", encoding=encoding)
-    catalogue, _ = side.catalogues_of(data, tell=lambda _: None)
+    catalogue, _ = side.catalogues_of(data, report=lambda _: None)
     _check_lists(pairings, catalogue)
     questions = questions_of(data)
     if not data.chosen:

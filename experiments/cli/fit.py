@@ -104,7 +104,7 @@ def fit(
         recorded=recorded,
         independent=independent,
         name=out.stem,
-        tell=lambda line: typer.echo(printable(line), err=True),
+        report=lambda line: typer.echo(printable(line), err=True),
         exclude_items=reading.exclude_items,  # the item file may list them too
         encoding=encoding,
     )

@@ -208,7 +208,7 @@ def test_the_fit_runs_on_one_blas_thread_and_gives_the_others_back():
     during = {}
     with threadpool_limits(2, "blas"):
         before = blas_threads()
-        fit(planted()[0], 2, independent=True, tell=lambda line: during.update({line: blas_threads()}))
+        fit(planted()[0], 2, independent=True, report=lambda line: during.update({line: blas_threads()}))
         assert during["fitting 2 groups"] == {1} and blas_threads() == before
 
 

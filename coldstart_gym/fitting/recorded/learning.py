@@ -17,7 +17,7 @@ from coldstart_gym.questions import Questions
 
 
 def _usable_interviews(
-    interviews: Sequence[RecordedInterview], questions: Questions, tell: Callable[[str], object]
+    interviews: Sequence[RecordedInterview], questions: Questions, report: Callable[[str], object]
 ) -> list[RecordedInterview]:
     """Those whose kind of answer the `questions` take."""
     usable = [interview for interview in interviews if questions.takes_answers_of(interview.kind)]
@@ -27,22 +27,22 @@ def _usable_interviews(
             "fit the kind of answer that was served"
         )
     if len(usable) < len(interviews):
-        tell(f"left out {len(interviews) - len(usable):,} interviews with another kind of answer")
+        report(f"left out {len(interviews) - len(usable):,} interviews with another kind of answer")
     return usable
 
 
 def learn_from_interviews(
-    model: FittedModel, interviews: Sequence[RecordedInterview], tell: Callable[[str], object]
+    model: FittedModel, interviews: Sequence[RecordedInterview], report: Callable[[str], object]
 ) -> FittedModel:
     """`model` with each item's popularity and mean rating corrected by the interviews. Its groups stay as they are."""
-    interviews = _usable_interviews(interviews, model.questions, tell)
+    interviews = _usable_interviews(interviews, model.questions, report)
     taste_model = model.taste_model
     answers = replay(taste_model, interviews)
     recorded = sum(len(turn) for interview in interviews for turn in interview.turns)
     if answers is None:
-        tell(f"none of the {recorded:,} recorded answers is usable: they are skips, or about other items")
+        report(f"none of the {recorded:,} recorded answers is usable: they are skips, or about other items")
         return model
-    tell(f"learning from {len(answers.answers):,} of the {recorded:,} answers in {len(interviews):,} interviews")
+    report(f"learning from {len(answers.answers):,} of the {recorded:,} answers in {len(interviews):,} interviews")
     log_odds = popularity_shifts(taste_model, answers) + favourite_shifts(taste_model, answers)
     tastes = _shifted(model.tastes, log_odds, rating_shifts(taste_model, answers), model.scale)
     groups = model.group_model.replace(origin=f"{model.origin}, and {len(interviews):,} interviews")
