@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats32
-from coldstart_gym.agents.learned.network import Arrays, Network, Perceptron, UnsuitableError
+from coldstart_gym.agents.learned.network import Arrays, Network, Perceptron, UnsuitableError, is_sound
 from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.observations import LEAVING, LEFT, TURN_SHARE, UNANSWERED
 from coldstart_gym.episodes import Episodes
@@ -68,19 +68,24 @@ class ItemNetwork(Network):
     Args:
         user_tower: from the inputs to E numbers, which then pass a ReLU.
         item_tower: from a question's features to its E numbers and its bias.
+        feature_weights: the inner product of these with a question's features adds to its bias. Zeros by default.
     """
 
     version = 2
 
-    def __init__(self, user_tower: Perceptron, item_tower: Perceptron, model: UserModel) -> None:
+    def __init__(
+        self, user_tower: Perceptron, item_tower: Perceptron, model: UserModel, feature_weights: Floats32 | None = None
+    ) -> None:
+        features = question_features(observed_model(model))
+        self.feature_weights = np.zeros_like(features[0]) if feature_weights is None else feature_weights
         self.user_tower = user_tower
         self.item_tower = item_tower
         self.model = model
         # The items stay the same from turn to turn, so their tower runs once, and its outputs become the last layer.
-        items = item_tower(question_features(observed_model(model)))
+        items = item_tower(features)
         self.perceptron = Perceptron(
             (*user_tower.weights, np.ascontiguousarray(items[:, :-1].T)),
-            (*user_tower.biases, items[:, -1].copy()),
+            (*user_tower.biases, items[:, -1] + features @ self.feature_weights),
         )
 
     def inputs(self, state: State) -> Floats32:
@@ -88,7 +93,8 @@ class ItemNetwork(Network):
 
     def entries(self) -> tuple[dict[str, Any], Arrays]:
         meta = {"items": self.model.items, "features_hash": features_hash(self.model, self.model.items)}
-        return meta, self.user_tower.arrays("user.") | self.item_tower.arrays("item.")
+        towers = self.user_tower.arrays("user.") | self.item_tower.arrays("item.")
+        return meta, towers | {"feature_weights": self.feature_weights}
 
     @classmethod
     def from_entries(cls, meta: Mapping[str, Any], arrays: Arrays, model: UserModel, budget: int) -> Self:
@@ -99,7 +105,10 @@ class ItemNetwork(Network):
         item_tower = Perceptron.from_arrays(arrays, feature_width, "item.")
         if item_tower.output_width != user_tower.output_width + 1:
             raise ValueError("its two towers do not fit each other")
-        return cls(user_tower, item_tower, model)
+        feature_weights = arrays["feature_weights"]
+        if feature_weights.shape != (feature_width,) or not is_sound(feature_weights):
+            raise ValueError("its weights of the features do not fit the model")
+        return cls(user_tower, item_tower, model, feature_weights)
 
 
 def features_hash(model: UserModel, items: int) -> str:

@@ -56,7 +56,7 @@ class Perceptron(NamedTuple):
         for weight, bias in zip(weights, biases, strict=True):
             if bias.ndim != 1 or not bias.size or weight.shape != (width, len(bias)):
                 raise ValueError("its layers do not fit the model")
-            if not (_is_sound(weight) and _is_sound(bias)):
+            if not (is_sound(weight) and is_sound(bias)):
                 raise ValueError("its weights are not finite single-precision numbers")
             width = len(bias)
         return cls(weights, biases)
@@ -106,5 +106,6 @@ class UnsuitableError(Exception):
         )
 
 
-def _is_sound(array: NDArray[Any]) -> bool:
+def is_sound(array: NDArray[Any]) -> bool:
+    """Whether these can be a policy's weights."""
     return bool(array.dtype == np.float32 and np.abs(array).max() <= MAX_WEIGHT)

@@ -33,7 +33,7 @@ class NetworkAgent(Agent):
         return np.asarray(questions)
 
     def screen(self, state: State, size: int) -> Ints:
-        return _best_open(self.network_for(state, size).logits(state), state.mask, size)
+        return best_open(self.network_for(state, size).logits(state), state.mask, size)
 
 
 class Policy(NetworkAgent):
@@ -44,7 +44,7 @@ class Policy(NetworkAgent):
 
 
 @kernel
-def _best_open(logits: Floats32, mask: Masks, count: int) -> Ints:
+def best_open(logits: Floats32, mask: Masks, count: int) -> Ints:
     """[B, count] each row's open questions with the greatest `logits`, which are overwritten."""
     best = np.empty((len(logits), min(count, logits.shape[1])), np.int64)
     for row in range(len(logits)):

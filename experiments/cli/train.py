@@ -53,6 +53,7 @@ Minutes = Annotated[float | None, Option(help="Train for this many minutes inste
 Width = Annotated[
     int | None, Option(help="The width of the network's first hidden layer.", show_default="64 to 256, by the model")
 ]
+Force = Annotated[bool, Option("--force", help="Replace the policy of a run with other settings.")]
 Device = Annotated[str, Option(help="The device that torch trains on, such as cpu or cuda.")]
 
 
@@ -72,8 +73,13 @@ def distill(
     steps: Steps = None,
     minutes: Minutes = None,
     finetune: Annotated[
-        float, Option(metavar="SHARE", help="The last share of the run learns from the reward. 0 turns that off.")
-    ] = 0.5,
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="The last share of the run learns from the reward. 0 turns that off.",
+            show_default="0.5, or 0 to recommend to simulated users",
+        ),
+    ] = None,
     width: Width = None,
     answers: Answers = None,
     unseen: Unseen = None,
@@ -82,6 +88,7 @@ def distill(
     workers: Workers = None,
     scheduler: Scheduler = None,
     shards: Annotated[int, Option(help="Cut each round into this many pieces, for as many workers.")] = 16,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Train a fast network to imitate a planner, and then improve it on the reward."""
@@ -107,6 +114,7 @@ def distill(
             device=device,
             workers=workers,
             scheduler=scheduler,
+            force=force,
             progress=True,
         )
     _print(outcome, as_json)
@@ -134,6 +142,7 @@ def ppo(
     device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Train a network from the reward alone, with MaskablePPO."""
@@ -157,6 +166,7 @@ def ppo(
             device=device,
             workers=workers,
             scheduler=scheduler,
+            force=force,
             progress=True,
         )
     _print(outcome, as_json)

@@ -1,4 +1,4 @@
-"""`coldstart train distill`: imitate a planner, then improve on it by policy gradient."""
+"""`coldstart train distill`: imitate a planner, then improve on it by the reward."""
 
 from typing import Any
 
@@ -10,7 +10,9 @@ from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.learned.network import Network
 from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.evaluation.shards import Runner
+from coldstart_gym.experiments.training.designs import ItemDesign
 from coldstart_gym.experiments.training.environments import choose_environment
+from coldstart_gym.experiments.training.feature_tuning import FeatureTuning
 from coldstart_gym.experiments.training.imitation import Imitation
 from coldstart_gym.experiments.training.learner import Learner, Round
 from coldstart_gym.experiments.training.length import Length
@@ -19,6 +21,7 @@ from coldstart_gym.experiments.training.policy_gradient import PolicyGradient
 from coldstart_gym.experiments.training.practice import SHARD_USERS, Practice, draw_shards
 from coldstart_gym.experiments.training.runs import Run
 
+DEFAULT_FINETUNE = 0.5
 MAX_SHARDS = 4096
 
 
@@ -35,13 +38,14 @@ def distill(
     patience: float | None = None,
     steps: int | None = None,
     minutes: float | None = None,
-    finetune: float = 0.5,
+    finetune: float | None = None,
     width: int | None = None,
     shards: int = 16,
     seed: int = 0,
     device: str = "cpu",
     workers: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     progress: bool = False,
 ) -> Outcome:
     """Train one network for every budget up to `budget`, and write it to the policy file `out`.
@@ -49,26 +53,48 @@ def distill(
     Args:
         model, task, users, ratings, budget, screen, patience: what to train on, as in `choose_environment`.
         steps, minutes: how long, as in `Length`.
-        finetune: the share of the run, at its end, that goes to policy gradient. 0 is imitation alone.
+        finetune: the share of the run, at its end, that learns from the reward. 0 is imitation alone. By default
+            it is a half, and 0 for recommending to simulated users.
         shards: how many pieces a round is cut into. So many workers can label at once.
         workers, scheduler: where the teacher labels, as in `Runner`.
 
     `Run` explains the other arguments.
     """
-    if not 0 <= finetune < 1:
+    if finetune is not None and not 0 <= finetune < 1:
         raise InputError(f"finetune is a share of the run, from 0 to under 1, not {finetune}")
     shards = whole_number("shards", shards, 1, MAX_SHARDS)
     environment = choose_environment(
         model, task=task, users=users, ratings=ratings, budget=budget, screen=screen, patience=patience
     )
-    run = Run(environment, out, teacher, Length.of(steps, minutes), width, seed, device, workers, scheduler)
+    run = Run(
+        environment,
+        out,
+        teacher=teacher,
+        length=Length.of(steps, minutes),
+        width=width,
+        seed=seed,
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        force=force,
+    )
+    share = _default_finetune(run) if finetune is None else finetune
     with Runner(workers, scheduler=scheduler) as runner:
-        settings = {"method": "distill", "finetune": finetune, "shards": shards}
-        return run.train(lambda: Student(run, runner, finetune, shards), settings, progress)
+        settings = {"method": "distill", "finetune": share, "shards": shards}
+        return run.train(lambda: Student(run, runner, share, shards), settings, progress)
+
+
+def _default_finetune(run: Run) -> float:
+    """What a policy learns from the simulated users' NDCG does not carry over to real users, so that is left off."""
+    simulated_recommending = isinstance(run.design, ItemDesign) and run.setting.users.count is None
+    return 0.0 if simulated_recommending else DEFAULT_FINETUNE
 
 
 class Student(Learner):
-    """A network that practises on the training users: first with the teacher's labels, then with the reward alone."""
+    """A network that practises on the training users: first with the teacher's labels, then with the reward alone.
+
+    An endless population fine-tunes the whole network by `PolicyGradient`, and a finite one by `FeatureTuning`.
+    """
 
     def __init__(self, run: Run, runner: Runner, finetune: float, shards: int) -> None:
         self.setting = run.setting
@@ -79,23 +105,24 @@ class Student(Learner):
         self.shards = shards
         self.layers = run.design.layers().to(run.device)
         self.imitation = Imitation(run.setting, run.design, self.layers, run.device)
-        self.policy_gradient = PolicyGradient(run.design, self.layers, run.device)
+        self.finetuning: PolicyGradient | FeatureTuning
+        user_count = run.setting.users.count
+        if user_count is not None and isinstance(run.design, ItemDesign):
+            self.finetuning = FeatureTuning(run.setting, run.design, self.layers, user_count)
+        else:
+            self.finetuning = PolicyGradient(run.setting, run.design, self.layers, shards, run.device)
 
     def learn(self, rng: np.random.Generator, progress: float) -> Round:
         imitation_share = 1 - self.finetune
-        if progress < imitation_share:
-            parts = draw_shards(rng, self.shards, min(self.teacher.block, SHARD_USERS), self.setting)
-            shards = self.runner.map(Practice(self.setting, self.network(), self.teacher), parts)
-            figures = self.imitation.learn(shards, rng, progress / imitation_share)
-        else:
-            parts = draw_shards(rng, self.shards, SHARD_USERS, self.setting)
-            practice = Practice(self.setting, self.network())
-            shards = [practice(part) for part in parts]  # too quick to be worth sending out
-            figures = self.policy_gradient.learn(shards, rng, (progress - imitation_share) / self.finetune)
+        if progress >= imitation_share:
+            return self.finetuning.learn(rng, (progress - imitation_share) / self.finetune)
+        parts = draw_shards(rng, self.shards, min(self.teacher.block, SHARD_USERS), self.setting)
+        shards = self.runner.map(Practice(self.setting, self.network(), self.teacher), parts)
+        figures = self.imitation.learn(shards, rng, progress / imitation_share)
         return Round(sum(len(shard["asked"]) for shard in shards), figures)
 
     def network(self) -> Network:
-        return self.design.network(list(self.layers))
+        return self.finetuning.network()
 
     def tensors(self) -> list[torch.Tensor]:
-        return self.imitation.tensors() + self.policy_gradient.tensors()
+        return self.imitation.tensors() + self.finetuning.tensors()

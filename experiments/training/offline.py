@@ -126,7 +126,7 @@ def _new_folder(dataset_id: str) -> Path:
 def _environment_spec(environment: Environment, setting: Setting, dataset_id: str, draft: Path) -> EnvSpec:
     """What `recover_environment` makes. It names no path: a model without a name is copied into the `draft` folder."""
     registered = gym.spec(environment.id)
-    keywords = environment.keywords | {"budget": setting.budget, "observation": setting.observation}
+    keywords: dict[str, Any] = environment.keywords | {"budget": setting.budget, "observation": setting.observation}
     model = keywords.pop("model", None)
     ratings_keyword = next((name for name in ("ratings", "replay") if name in keywords), None)
     if ratings_keyword is not None:

@@ -8,12 +8,14 @@ import math
 import numpy as np
 import torch
 
-from coldstart_gym._util.arrays import Floats
+from coldstart_gym._util.arrays import Floats32
+from coldstart_gym.agents.learned.network import Network
+from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.training.designs import Design
 from coldstart_gym.experiments.training.layers import log_probability, masked
-from coldstart_gym.experiments.training.learner import descend, optimised_tensors
-from coldstart_gym.experiments.training.practice import SHARPNESS
+from coldstart_gym.experiments.training.learner import Learner, Round, descend, optimised_tensors
+from coldstart_gym.experiments.training.practice import SHARD_USERS, SHARPNESS, Practice, draw_shards
 
 BATCH = 1024
 CRITIC_RATE = 3e-3
@@ -22,10 +24,14 @@ GAE_LAMBDA = 0.25  # of generalised advantage estimation (Schulman et al., 2016)
 LEAST_DEVIATION = 1e-9  # of a round's advantages, which are all zero if no question makes a difference
 
 
-class PolicyGradient:
+class PolicyGradient(Learner):
     """One pass over each round's interviews, for the student and for its critic."""
 
-    def __init__(self, design: Design, student: torch.nn.Module, device: torch.device) -> None:
+    def __init__(
+        self, setting: Setting, design: Design, student: torch.nn.Sequential, shards: int, device: torch.device
+    ) -> None:
+        self.setting = setting
+        self.shards = shards
         self.design = design
         self.student = student
         self.device = device
@@ -33,9 +39,10 @@ class PolicyGradient:
         self.optimizer = torch.optim.Adam(student.parameters(), fused=True)
         self.critic_optimizer = torch.optim.Adam(self.critic.parameters(), fused=True)
 
-    def learn(self, shards: list[Arrays], rng: np.random.Generator, progress: float) -> dict[str, float]:
-        """Train on the shards' turns, at `progress` from 0 to 1 through the fine-tuning."""
-        judged = [self._with_advantages(shard) for shard in shards]
+    def learn(self, rng: np.random.Generator, progress: float) -> Round:
+        practice = Practice(self.setting, self.network())  # too quick to be worth sending to workers
+        parts = draw_shards(rng, self.shards, SHARD_USERS, self.setting)
+        judged = [self._with_advantages(practice(part)) for part in parts]
         steps = {name: np.concatenate([shard[name] for shard in judged]) for name in judged[0]}
         steps["advantage"] /= steps["advantage"].std() + LEAST_DEVIATION
         learning_rate = self.design.finetuning_rate * min(progress / WARM_UP, 1 - progress)
@@ -52,10 +59,13 @@ class PolicyGradient:
             values = self.critic(batch["inputs"], batch["turn"], batch["progress"])
             critic_loss = (values - batch["target"]).square().mean()
             critic_losses.append(descend(self.critic_optimizer, critic_loss, critic_rate))
-        return {"finetune/loss": float(np.mean(losses)), "finetune/critic_loss": float(np.mean(critic_losses))}
+        figures = {"finetune/loss": float(np.mean(losses)), "finetune/critic_loss": float(np.mean(critic_losses))}
+        return Round(count, figures)
+
+    def network(self) -> Network:
+        return self.design.network(list(self.student))
 
     def tensors(self) -> list[torch.Tensor]:
-        """As in `Learner`."""
         return optimised_tensors(self.optimizer) + optimised_tensors(self.critic_optimizer)
 
     def _with_advantages(self, shard: Arrays) -> Arrays:
@@ -76,7 +86,7 @@ class PolicyGradient:
         return steps | {"open": shard["open"], "asked": shard["asked"], "advantage": advantage, "target": target}
 
 
-def advantages(values: Floats) -> Floats:
+def advantages(values: Floats32) -> Floats32:
     """[T, B] from the values before each turn and at the end [T + 1, B]."""
     gains = np.diff(values, axis=0)
     for turn in reversed(range(len(gains) - 1)):

@@ -50,6 +50,7 @@ def train_ppo(
     device: str = "cpu",
     workers: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     progress: bool = False,
 ) -> Outcome:
     """Train on episodes of `budget` turns, and write the policy file `out`. The arguments are those of `distill`.
@@ -59,7 +60,18 @@ def train_ppo(
     environment = choose_environment(
         model, task=task, users=users, ratings=ratings, budget=budget, screen=screen, patience=patience
     )
-    run = Run(environment, out, teacher, Length.of(steps, minutes), width, seed, device, workers, scheduler)
+    run = Run(
+        environment,
+        out,
+        teacher=teacher,
+        length=Length.of(steps, minutes),
+        width=width,
+        seed=seed,
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        force=force,
+    )
     return run.train(lambda: PPO(run), {"method": "ppo"}, progress)
 
 

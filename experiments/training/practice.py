@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -127,7 +127,9 @@ def select_users(state: State, rows: Ints) -> State:
     """The state of the users in `rows`, which are in rising order."""
     if len(rows) == len(state.mask):
         return state
-    arrays = {name: value[rows] for name, value in state._asdict().items() if isinstance(value, np.ndarray)}
+    arrays: dict[str, Any] = {
+        name: value[rows] for name, value in state._asdict().items() if isinstance(value, np.ndarray)
+    }
     return state._replace(beliefs=state.beliefs.select(rows), **arrays)
 
 

@@ -48,7 +48,7 @@ def _play(simulator: Simulator, agent: Agent, explorer: Agent, explores: Flags, 
     observations = [simulator.observe()]
     masks = [episodes.mask.copy()]
     repeats = [episodes.repeated.copy()]
-    actions = []
+    actions: list[Ints] = []
     rewards = []
     successes = np.zeros(len(numbers), np.bool_)
     while not episodes.ended.all():

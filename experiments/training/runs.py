@@ -55,6 +55,7 @@ class Run:
             recommending. Its score is logged as a line.
         width: of the network's first hidden layer.
         device: where torch trains. Users and teachers stay on the CPU.
+        force: whether to replace the policy of a run with other settings. No other kind of file is ever replaced.
 
     Attributes:
         setting: what is trained on.
@@ -65,6 +66,7 @@ class Run:
         self,
         environment: Environment,
         out: PathLike,
+        *,
         teacher: str | None,
         length: Length,
         width: int | None,
@@ -72,12 +74,15 @@ class Run:
         device: str,
         workers: int | None,
         scheduler: str | None,
+        force: bool,
     ) -> None:
         if "replay" in environment.keywords:
             raise InputError("naming the group is learnt from simulated users: leave out the ratings, or recommend")
         if width is not None:
             whole_number("width", width, 1, MAX_WIDTH)
-        self.out = _checked_out(out)
+        self.out = Path(out)
+        self.force = force
+        self._earlier_run = _run_behind(self.out)
         self.checkpoint = Path(f"{out}.checkpoint")
         self.logs = Path(f"{out}.logs")
         self.length = length
@@ -103,6 +108,8 @@ class Run:
     def train(self, build: Callable[[], Learner], own_settings: dict[str, Any], show_progress: bool) -> Outcome:
         """Run the learner that `build` makes to the end, from the checkpoint if there is one."""
         settings = own_settings | self._settings()
+        if self._earlier_run not in (None, settings) and not self.force:
+            raise InputError(f"{self.out} holds the policy of another run: give another name, or --force to replace it")
         with _repeatable(int(self._rng(Purpose.WEIGHTS).integers(2**63))):
             learner = build()
             position = self._resume(settings, learner)
@@ -194,14 +201,15 @@ class Run:
         return result
 
 
-def _checked_out(out: PathLike) -> Path:
-    """`out`, unless writing there would destroy something other than an older policy."""
-    if Path(out).exists():
-        try:
-            read_archive(out, policy_file.KIND, policy_file.LATEST_VERSION)
-        except (InputError, IsADirectoryError):
-            raise InputError(f"{out} exists and is not a policy file: give another name") from None
-    return Path(out)
+def _run_behind(out: Path) -> Any:
+    """The settings of the run that wrote the policy file `out`, or None if there is no such file yet."""
+    if not out.exists():
+        return None
+    try:
+        meta, _ = read_archive(out, policy_file.KIND, policy_file.LATEST_VERSION)
+    except (InputError, IsADirectoryError):
+        raise InputError(f"{out} exists and is not a policy file: give another name") from None
+    return meta.get("training") or {}
 
 
 @contextmanager

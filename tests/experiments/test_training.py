@@ -134,11 +134,15 @@ def test_ctrl_c_keeps_the_old_policy_and_says_how_to_go_on(monkeypatch):
     arguments = "distill model.npz --teacher uct:turns=200 --out policy.npz"
     assert "wrote policy.npz" in command(f"{arguments} --minutes 0.001").stdout
     old = Path("policy.npz").read_bytes()
+    with pytest.raises(InputError, match="holds the policy of another run"):
+        command(f"{arguments} --steps 2000")
+    arguments += " --force"
     interrupt(monkeypatch, Student, 0.01)
     result = command(f"{arguments} --steps 2000")
     assert result.exit_code == 130 and "same command" in result.stderr
     assert Path("policy.npz").read_bytes() == old
     assert "resuming at step" in command(f"{arguments} --steps 2000").stderr
+    assert "wrote policy.npz" in command(f"{arguments.removesuffix(' --force')} --steps 2000").stdout  # the same run
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @each_kind_of_rules
-@pytest.mark.parametrize(("train", "steps"), [(distill, 8000), (train_ppo, 30_000)])
+@pytest.mark.parametrize(("train", "steps"), [(distill, 8000), (train_ppo, 60_000)])
 def test_seconds_of_training_beat_random(with_tastes, train, steps, rules):
     train(with_tastes, "policy.npz", task="recommend", steps=steps, width=32, **rules)
     setting = setting_for("ColdStart-Recommend-v0", model=with_tastes, split="test", **rules)
@@ -72,7 +72,7 @@ def test_real_users_train_a_policy_that_serves_the_fitted_file(film_ratings, com
     Path("early.csv").write_text("\n".join(["user,item,rating", *rows[: len(rows) // 2]]))
     Path("all.csv").write_text("\n".join(["user,item,rating", *rows]))
     fit("early.csv", 2).save("model.npz")
-    arguments = "train distill model.npz --ratings all.csv --budget 3 --steps 3000 --out policy.npz"
+    arguments = "train distill model.npz --ratings all.csv --budget 3 --steps 9000 --out policy.npz"
     printed = command(*arguments.split())
     assert "real, validation split" in printed
     assert read_archive("policy.npz", "policy", 2)[0]["training"]["users"] == "real, train split"
@@ -87,6 +87,18 @@ def test_real_users_train_a_policy_that_serves_the_fitted_file(film_ratings, com
     assert len(asked) >= 40
 
 
+def test_real_users_teach_what_a_poor_teacher_does_not(film_ratings):
+    model = fit(film_ratings[:300], 2)
+    cells = film_ratings[300:].tocoo()
+    rows = [f"u{user},{item},{rating}" for user, item, rating in zip(*cells.coords, cells.data, strict=True)]
+    Path("later.csv").write_text("\n".join(["user,item,rating", *rows]))
+    options = {"ratings": "later.csv", "budget": 2, "teacher": "random", "width": 8, "shards": 2}
+    distill(model, "imitated.npz", steps=1, finetune=0, **options)
+    distill(model, "tuned.npz", steps=40_000, finetune=0.9999, **options)
+    setting = setting_for("ColdStart-Recommend-v0", model=model, ratings="later.csv", users="real", budget=2)
+    assert evaluate_setting(setting, ["tuned.npz", "imitated.npz"]).difference("tuned.npz", "imitated.npz").low > 0
+
+
 def test_a_model_without_tastes_can_be_trained_to_recommend(small):
     outcome = distill(small, "policy.npz", task="recommend", budget=2, steps=2000, width=8)
     assert outcome.teacher.agent == "greedy"
@@ -97,6 +109,8 @@ def test_a_model_without_tastes_can_be_trained_to_recommend(small):
 @pytest.mark.parametrize("train", [distill, train_ppo])
 def test_a_resumed_run_writes_the_same_policy(with_tastes, monkeypatch, train):
     options = {"budget": 4, "patience": 2, "steps": 12_000, "width": 8}
+    if train is distill:
+        options["finetune"] = 0.9
     train(with_tastes, "whole.npz", **options)
     save = runs.save_checkpoint
 
