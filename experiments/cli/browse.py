@@ -47,7 +47,9 @@ Count = Annotated[int, typer.Option(help="Put this many pages in a list.")]
 def fit(
     context: typer.Context,
     logs: Logs = None,
-    out: Annotated[Path, typer.Option(help="Write the routes to this file.")] = Path("routes.npz"),
+    out: Annotated[Path, typer.Option(help="The file to keep what is learned in, called the routes file.")] = Path(
+        "routes.npz"
+    ),
     update: Annotated[bool, typer.Option("--update", help="Add the logs to the routes already in --out.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace routes that were learned from other logs.")] = False,
     pages: Pages = None,
@@ -115,7 +117,9 @@ def recommend(
 def compare(
     context: typer.Context,
     logs: Logs = None,
-    agents: Annotated[str | None, typer.Option(help="The agents to score, with commas.", show_default="all")] = None,
+    agents: Annotated[
+        str | None, typer.Option(help="The agents to score, with commas between.", show_default="all")
+    ] = None,
     count: Count = 5,
     periods: Annotated[int, typer.Option(help="Replay in this many periods, updating the agents in between.")] = 10,
     warmup: Annotated[float, typer.Option(help="Learn and tune on this share of the visits before scoring.")] = 0.5,
@@ -123,7 +127,9 @@ def compare(
     pages: Pages = None,
     links: Links = None,
     categories: Categories = None,
-    demographics: Annotated[Path | None, typer.Option(help="A table of visitor, age, gender and job.")] = None,
+    demographics: Annotated[
+        Path | None, typer.Option(help="A table of visitor, age, gender and job, for the triadic agent.")
+    ] = None,
     layout: Layout = "auto",
     visit: VisitColumn = None,
     visitor: VisitorColumn = None,

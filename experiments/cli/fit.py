@@ -41,7 +41,10 @@ def fit(
         Path | None, typer.Option(help="A table of users and their groups, to use your own clustering.")
     ] = None,
     users: Annotated[
-        Path | None, typer.Option(help="A table of users and a context, such as a country, to start interviews from.")
+        Path | None,
+        typer.Option(
+            help="A table of what you know about each user, such as a country. Interviews can then start from that."
+        ),
     ] = None,
     askable: Annotated[Path | None, typer.Option(help="A file of the item ids that may be asked about.")] = None,
     max_budget: Annotated[int, typer.Option(help="The most questions that an interview will ask.")] = 25,
@@ -53,7 +56,7 @@ def fit(
         ),
     ] = None,
     independent: Annotated[
-        bool, typer.Option("--independent", help="Fit only the paper's groups, and no model of individual tastes.")
+        bool, typer.Option("--independent", help="Fit only groups of users, and no model of individual tastes.")
     ] = False,
     seed: Seed = 0,
     json: Json = False,

@@ -31,18 +31,24 @@ OTHER_KEYS = "s: skip   u: undo   q: finish   +TITLE: name a favourite"
 def interview(
     model: Annotated[str, Argument(help="A model's name or file.")] = "netflix-8",
     agent: Annotated[
-        str | None, Option(help="A name or a policy file.", show_default="taste if the model has tastes, else greedy")
+        str | None,
+        Option(
+            help="The agent that asks the questions: its name, or a trained policy's file.",
+            show_default="taste if the model has tastes, else greedy",
+        ),
     ] = None,
     budget: Annotated[
-        int | None, Option(help="Questions, or screens, to show.", show_default="10 questions or 3 screens")
+        int | None, Option(help="How many questions, or screens, to show.", show_default="10 questions or 3 screens")
     ] = None,
     screen: Annotated[int, Option(help="Show this many items at a time, to pick the liked ones from.")] = 1,
     like: Favourites = None,
-    recommend: Annotated[int, Option(help="Items to recommend at the end.")] = 10,
+    recommend: Annotated[int, Option(help="How many items to recommend at the end.")] = 10,
     among: Among = None,
     where: Conditions = None,
     adventure: Adventure = 0.5,
-    context: Annotated[str | None, Option(help="One of the model's contexts.")] = None,
+    context: Annotated[
+        str | None, Option(help="What is known of you, such as a country, if the model was fitted with --users.")
+    ] = None,
     answers: Answers = None,
     unseen: Unseen = None,
     seed: Seed = 0,

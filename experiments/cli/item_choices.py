@@ -15,17 +15,19 @@ if TYPE_CHECKING:
 Favourites = Annotated[
     list[str] | None, Option("--like", metavar="ITEM", help="A favourite, by its id or title. Repeat for more.")
 ]
-Among = Annotated[Path | None, Option(metavar="FILE", help="Keep to the item ids in this file.")]
+Among = Annotated[Path | None, Option(metavar="FILE", help="Use only the items whose ids are in this file.")]
 Conditions = Annotated[
     list[str] | None,
     Option(
         "--where",
         metavar="CONDITION",
-        help="Keep to the items with an attribute: genres=Comedy, 'genres=Comedy|Drama', 'genres!=Horror' or "
+        help="Use only items with an attribute: genres=Comedy, 'genres=Comedy|Drama', 'genres!=Horror' or "
         "year=1990..1999. Repeat for more conditions.",
     ),
 ]
-Adventure = Annotated[float, Option(help="From 0, for familiar items, to 1, for those that few people know.")]
+Adventure = Annotated[
+    float, Option(help="What to recommend: from 0, for familiar items, to 1, for those that few people know.")
+]
 
 MAX_SUGGESTIONS = 5
 

@@ -14,13 +14,16 @@ from typer import Option
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.reading_options import ReadingOptions
 
-ForceReport = Annotated[bool, Option("--force", help="Replace a report on something else in --out.")]
+ForceReport = Annotated[bool, Option("--force", help="Overwrite the files in --out even if they are about other data.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
-Seed = Annotated[int, Option(help="The same seed gives the same figures.")]
+Seed = Annotated[int, Option(help="The random seed. The same seed gives the same results.")]
 Workers = Annotated[int | None, Option(help="Threads to use.", show_default="all cores")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")]
 OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Write JSON and plots here.")]
-Answers = Annotated[str | None, Option(help="ratings, stars, likes or pairs.", show_default="the model's own")]
+Answers = Annotated[
+    str | None,
+    Option(help="The kind of answer that users give: ratings, stars, likes or pairs.", show_default="the model's own"),
+]
 Unseen = Annotated[
     bool | None,
     Option("--unseen/--no-unseen", help='Whether "haven\'t seen it" is an answer.', show_default="the model's own"),
@@ -47,13 +50,17 @@ _READING_FLAGS = {
     "item": Annotated[str | None, column_option("The column of items")],
     "rating": RatingColumn,
     "time": TimeColumn,
-    "quantity": Annotated[str | None, column_option("The column of quantities, counts or 0/1 that marks a choice")],
+    "quantity": Annotated[str | None, column_option("The column that says how often, or whether, an item was chosen")],
     "event": Annotated[str | None, column_option("The column of event types or order statuses")],
     "events": Annotated[
         list[str] | None,
-        Option(metavar="KINDS", help="The events that count, with commas between, or all.", show_default="purchases"),
+        Option(
+            metavar="KINDS",
+            help="The events that count as choosing an item, such as view,purchase, or all.",
+            show_default="purchases",
+        ),
     ],
-    "chosen": Annotated[bool, Option("--chosen", help="Read only who chose what, and no ratings.")],
+    "chosen": Annotated[bool, Option("--chosen", help="Read the file as who chose what, and not as ratings.")],
     "scale": Annotated[
         str | None,
         Option(metavar="LOW,HIGH", help="The lowest and highest possible rating.", show_default="as in the file"),

@@ -43,7 +43,7 @@ def recommend(
     rate: Annotated[
         list[str] | None, Option(metavar="ITEM=RATING", help="A rating of an item, by its id or title. Repeatable.")
     ] = None,
-    count: Annotated[int, Option(help="Items to recommend to each user.")] = 10,
+    count: Annotated[int, Option(help="How many items to recommend to each user.")] = 10,
     among: Among = None,
     where: Conditions = None,
     adventure: Adventure = 0.5,

@@ -16,7 +16,7 @@ def reproduce(
         Path, Option(metavar="DIR", help="The folder for the report. An interrupted run resumes from it.")
     ] = DEFAULT_FOLDER,
     full: Annotated[
-        bool, Option("--full", help="Run every cell with the paper's 1,000 users a group. This takes days.")
+        bool, Option("--full", help="Run every experiment with the paper's 1,000 users a group. This takes days.")
     ] = False,
     tables: Annotated[
         str | None,

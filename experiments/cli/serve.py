@@ -51,11 +51,15 @@ def serve(
         Path | None, Option(help="Keep the answers in this SQLite file, for `coldstart fit --answers`.")
     ] = None,
     agent: Annotated[
-        str | None, Option(help="A name or a policy file.", show_default="taste if the model has tastes, else greedy")
+        str | None,
+        Option(
+            help="The agent that asks the questions: its name, or a trained policy's file.",
+            show_default="taste if the model has tastes, else greedy",
+        ),
     ] = None,
-    budget: Annotated[int, Option(help="The length of an interview of single questions.")] = 10,
-    screens: Annotated[int, Option(help="The length of an interview of screens. 0 offers no screens.")] = 3,
-    tiles: Annotated[int, Option(help="The tiles on a screen.")] = 12,
+    budget: Annotated[int, Option(help="How many questions a user gets who answers them one at a time.")] = 10,
+    screens: Annotated[int, Option(help="How many screens of items a user gets to pick from. 0 offers none.")] = 3,
+    tiles: Annotated[int, Option(help="How many items a screen shows.")] = 12,
     brand: Annotated[str, Option(help="The name at the top of the page.")] = "Welcome",
     continue_url: Annotated[str | None, Option(help="Where the page's last button leads.")] = None,
     cors: Annotated[

@@ -12,14 +12,16 @@ from coldstart_gym.experiments.cli.out_file import ReportFolder
 def tradeoff(
     model: Annotated[str, Argument(help="A model's name or file.")] = "netflix-8",
     agents: Annotated[str, Option(help="The agents to set beside UCT, with commas between.")] = "greedy",
-    users: Annotated[int, Option(help="Users for the slowest UCT. Faster agents meet up to 40 times as many.")] = 400,
+    users: Annotated[
+        int, Option(help="How many users the slowest search meets. Faster agents meet up to 40 times as many.")
+    ] = 400,
     seed: Seed = 0,
     workers: Workers = None,
     out: OutFolder = None,
     as_json: Json = False,
     force: ForceReport = False,
 ) -> None:
-    """Measure error against time per question, for UCT at rising effort and for other agents."""
+    """Measure error against time per question, for tree search (UCT) at rising effort and for other agents."""
     from coldstart_gym.data.models import load_model
     from coldstart_gym.experiments.evaluation.results import duration
     from coldstart_gym.experiments.paper.tradeoff import measure_tradeoff, plot_tradeoff
