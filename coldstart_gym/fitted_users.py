@@ -11,7 +11,7 @@ class FittedUsers(NamedTuple):
     """Hashes of the training users, sorted so that neither list lines up with the other or with the file.
 
     Attributes:
-        salt: mixed into every hash, so that two models' hashes cannot be matched.
+        salt: mixed into every hash, so that two models' lists cannot be joined. It is stored, so a guess can be tested.
         ids: of the users' ids. Empty if the ratings had none, as in a sparse matrix.
         histories: of each user's whole set of ratings, which finds them again under another id.
     """
@@ -22,7 +22,7 @@ class FittedUsers(NamedTuple):
 
     @property
     def recorded(self) -> bool:
-        """Whether the users can be recognised. Embedded models and files of format 1 keep no record."""
+        """Whether the users can be recognised. Files of format 1, as the embedded group models are, do not tell."""
         return bool(self.histories.size)
 
 

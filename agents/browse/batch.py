@@ -1,4 +1,7 @@
-"""Batch recommendation: the pages further along the routes that contain the visitor's path."""
+"""Batch recommendation: the pages further along the routes that contain the visitor's path.
+
+A page's weight is that of the lightest step on the way to it, summed over the routes and scaled as for `node`.
+"""
 
 import numpy as np
 

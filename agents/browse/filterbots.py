@@ -1,4 +1,7 @@
-"""Naive Filterbots (Park et al., 2006): item-based filtering, with bots that rate every page."""
+"""Naive Filterbots (Park et al., 2006): item-based filtering, with bots that rate every page.
+
+A visit is a rater, and log(1 + seconds) is its rating. A similarity is multiplied by its number of raters.
+"""
 
 import math
 

@@ -1,4 +1,9 @@
-"""The technique's first steps: maximal forward paths, their significance, and the extremes."""
+"""The technique's first steps: maximal forward paths, their significance, and the extremes.
+
+The paper leaves these open, and our readings are: the significance is taken for each forward path, the extremes are
+the lowest and highest 2.5% of all significances so far, and a log without times loses no path. `Traffic.thresholds`
+has equation 11.
+"""
 
 from dataclasses import dataclass
 

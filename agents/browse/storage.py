@@ -1,4 +1,16 @@
-"""The routes file: counts, routes and weights, with no visitor's id, no query string and no private page's name."""
+"""The routes file: counts, routes and weights, with no visitor's id, no query string and no private page's name.
+
+| entry | contents |
+|---|---|
+| `meta` | JSON: page and category names, the first log's name, the number of clicks and the time of the last |
+| `links`, `labels` | [n, 2] page and linked page; page and category |
+| `opened`, `arrivals`, `first_seen`, `first_time`, `spent`, `measured` | counts and times for each page |
+| `steps_*`, `turns_*`, `near_*` | sorted keys (21 bits a page) and counts of steps, two steps and nearby pages |
+| `routes_*`, `ranker_*` | the integrated routes with their weights; the weights of `blend` |
+| `learned_clicks`, `visitor_marks` | a 64-bit digest of each click; 16 bits for each visitor of a private page |
+
+Version 1 has no `first_time`, `learned_clicks` or `visitor_marks`. `upgrade.py` and `ledger.py` make up for them.
+"""
 
 from collections.abc import Mapping
 from typing import Any, get_args

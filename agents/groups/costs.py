@@ -1,6 +1,7 @@
 """The cost of a question: its overlap, summed over the pairs of groups by how much doubt each pair holds.
 
-The constants are the same for every model, and were tuned on the embedded ones.
+The constants are the same for every model, and were tuned on the embedded ones. Ranking the best candidates by
+information gain or by Gini impurity made no fewer errors there, and took longer.
 """
 
 import math

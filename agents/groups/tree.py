@@ -1,4 +1,7 @@
-"""`tree`: a CART decision tree, trained on simulated users."""
+"""`tree`: a CART decision tree, trained on simulated users.
+
+An item that is met again on a path costs no question. The verdict is the majority group of the deepest node reached.
+"""
 
 import math
 from typing import Any

@@ -2,6 +2,16 @@
 
 Each turn selects a sequence of questions, puts them to one simulated user, and backs up whether the answers would
 identify that user's group. Within the tree a question is its position among the `width` open ones.
+
+It departs from the printed algorithm in four ways:
+
+- A turn adds one node, as the paper's text says. Its pseudo-code adds two.
+- `ln N(parent)` is brought up to date when N has grown by an eighth, and not at every turn.
+- Simulated ratings are binned, and not continuous.
+- A tie between groups goes to the first, as in the environment. In the paper a tie wins.
+
+The authors' C++ is another algorithm than the printed one. It searches one level deep, and leaves the variances'
+logarithms out of the likelihood.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""Public names whose modules load on first use, so that importing a package stays cheap."""
+"""Public names whose modules load on first use, so that importing a package stays cheap.
+
+The lazy-loader library would replace these few lines with a dependency, and a stub file for each package.
+"""
 
 import importlib
 from collections.abc import Callable

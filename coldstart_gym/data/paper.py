@@ -1,4 +1,8 @@
-"""The group tables of Rajapakse and Leith (RecSys 2022). They carry no licence, so they are downloaded, not shipped."""
+"""The group tables of Rajapakse and Leith (RecSys 2022). They carry no licence, so they are downloaded, not shipped.
+
+They hold only the distinguisher items, without names, so ids are positions and all are askable. Some means of
+Netflix-32 and Netflix-64 lie outside 1 to 5, and are kept.
+"""
 
 import hashlib
 import io

@@ -1,4 +1,16 @@
-"""The generator behind the embedded `netflix-G` models. None of their numbers is Netflix's."""
+"""The generator behind the embedded `netflix-G` models. None of their numbers is Netflix's.
+
+The recipes match the difficulty of the authors' tables, and not their cells. Below is the accuracy after 5, 10 and 25
+questions, as synthetic / authors' table: the low-variance estimate on 8,000 users of seed 0, each within 0.007. The
+plain rule asks the question with the least `sum of sqrt(p_g p_h) * overlap`, without `greedy`'s refinements.
+
+| groups | `random`, 5 | 10 | 25 | plain rule, 5 | 10 | 25 |
+|---|---|---|---|---|---|---|
+| 4 | 0.782 / 0.789 | 0.917 / 0.928 | 0.993 / 0.996 | 0.988 / 0.981 | 0.999 / 0.999 | 1.000 / 1.000 |
+| 8 | 0.604 / 0.592 | 0.794 / 0.794 | 0.958 / 0.968 | 0.908 / 0.897 | 0.984 / 0.992 | 0.999 / 1.000 |
+| 16 | 0.390 / 0.387 | 0.597 / 0.598 | 0.869 / 0.871 | 0.748 / 0.735 | 0.930 / 0.928 | 0.995 / 0.996 |
+| 32 | 0.245 / 0.244 | 0.417 / 0.417 | 0.705 / 0.718 | 0.489 / 0.505 | 0.731 / 0.719 | 0.919 / 0.925 |
+"""
 
 from typing import NamedTuple
 

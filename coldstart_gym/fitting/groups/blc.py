@@ -2,6 +2,15 @@
 
 BLC alternates two steps, as k-means does: describe each group from its members, and move each user to the group that
 fits them best. It starts from one group, and doubles their number whenever the users have settled.
+
+Ours differs from the published method, so that it works on thin data without tuning:
+
+- The means have rank 4 plus a departure for each cell, and the ratings decide how far both are shrunk (`means.py`).
+- A user is judged against means from which their own ratings are taken out.
+- A group is cut along its members' main disagreement (`splits.py`).
+- Splitting and merging back repeats while it helps, and a group that empties gets half of the largest.
+- Choices are a mixture of multinomials, whose error is a perplexity (`choice_profiles.py`).
+- A large file is searched on a sample. The last passes and all estimates use everything.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,13 @@
-"""Make the answers within each group go together, so that the belief in a group does not grow too sure."""
+"""Make the answers within each group go together, so that the belief in a group does not grow too sure.
+
+Each item has two normal variables that load on a user's factors, as `models/groups/factors.py` describes. The factors
+are the principal axes of the tetrachoric, biserial and Pearson correlations among the best-known items. The other
+items' loadings come from their raters' factors.
+
+Validation users sit through a random interview, and the log loss of their group decides two settings: the rank, and
+how much stays of the groups' differences in spread and in seen-rates. The second changes the model's `variance`,
+`histogram` and `seen`, and never its means, so the error that a fit prints is that of the groups alone.
+"""
 
 import numpy as np
 

@@ -1,7 +1,8 @@
 """The Bayes update of a user's group and factors: a Gaussian for each group, all of one covariance.
 
 A continuous rating is a Kalman step. Any other answer says that a normal variable lies in an interval, and the
-Gaussian with the same mean and variance replaces the exact posterior (assumed density filtering).
+Gaussian with the same mean and variance replaces the exact posterior (assumed density filtering). The order of such
+answers therefore changes the belief slightly.
 """
 
 import math
