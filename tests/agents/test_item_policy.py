@@ -30,6 +30,17 @@ def test_a_stored_policy_scores_any_askable_item_by_its_features(askable, budget
     np.testing.assert_allclose(logits[agent.screen(state, 3)[0]], runners_up, rtol=1e-6)
 
 
+def test_a_batch_shares_work_only_between_users_in_the_same_state():
+    setting = setting_for("ColdStart-Books-v0")
+    agent = make_agent("distilled", setting.model, 3)
+    users = np.arange(200)
+    episodes = Episodes.begin(setting.model, 3, len(users))
+    episodes.mask[::7, agent.act(episodes.state(users))[0]] = 0
+    for state in episodes.play(agent.act, setting.users, setting.users.panel(len(users), 0).cohort, users):
+        logits = np.where(state.mask, agent.network.logits(state), -np.inf)
+        np.testing.assert_allclose(logits[users, agent.act(state)], logits.max(1), atol=1e-4)
+
+
 def test_it_is_refused_for_other_tastes_or_answers():
     for other in ("shop", "netflix-8", load_model("books", answers="likes")):
         with pytest.raises(InputError, match="trained on another model"):
