@@ -23,6 +23,8 @@ SECTIONS = {
     ],
     "Serving a person": ["coldstart_gym.agents:Interview"],
 }
+# Properties that only hand on what `catalogue` or `questions` holds. They are named in one line.
+SHORTHANDS = ("items", "item_ids", "titles", "askable", "answers", "unseen", "scale", "levels", "feedback")
 HEADING = """# API reference
 
 Generated from the first paragraph of each docstring. `help(...)` gives the rest, and describes every argument."""
@@ -49,13 +51,17 @@ def _entry(name: str) -> Iterator[str]:
 
 def _members(owner: type) -> Iterator[str]:
     """A line for each public method or property that the class documents itself."""
+    shorthands = SHORTHANDS if owner.__name__ == "UserModel" else ()
     for name, member in vars(owner).items():
-        if name.startswith("_") or not member.__doc__:
+        if name.startswith("_") or not member.__doc__ or name in shorthands:
             continue
         if isinstance(member, property | cached_property):
             yield f"- `{name}`: {_summary(member)}"
         elif inspect.isfunction(member) or isinstance(member, classmethod):
             yield f"- `{_call(name, getattr(owner, name))}`: {_summary(getattr(owner, name))}"
+    if shorthands:
+        names = ", ".join(f"`{name}`" for name in shorthands)
+        yield f"- {names}: Short for what `catalogue` and `questions` hold."
 
 
 def _call(name: str, function: Any) -> str:

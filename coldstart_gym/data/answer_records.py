@@ -1,4 +1,11 @@
-"""The SQLite file in which `coldstart serve --record` keeps answers. docs/onboarding.md describes the format."""
+"""The SQLite file in which `coldstart serve --record` keeps answers.
+
+`PRAGMA user_version` holds the format, which is 1. It has two tables:
+
+- `interviews`: `id` (random), `day`, `model` (its fingerprint) and `kind` (of answer).
+- `answers`: `interview`, `item`, `versus` (in a comparison), `turn`, `arrival` (asked, screen or volunteered),
+  `outcome` (answered, unseen or skipped) and `answer` (1 for a tapped tile, or for preferring `item`).
+"""
 
 import math
 import sqlite3

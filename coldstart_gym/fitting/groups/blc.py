@@ -11,6 +11,16 @@ Ours differs from the published method, so that it works on thin data without tu
 - Splitting and merging back repeats while it helps, and a group that empties gets half of the largest.
 - Choices are a mixture of multinomials, whose error is a perplexity (`choice_profiles.py`).
 - A large file is searched on a sample. The last passes and all estimates use everything.
+
+It recovers planted groups as below: the adjusted Rand index, as the mean and the least of seeds 100 to 109, on ratings
+from `planted` in the tests. Uneven groups differ tenfold in size. The last case has under three ratings in each cell.
+
+| groups | users | items | ratings a user | `gap` | true model | fitted |
+|---|---|---|---|---|---|---|
+| 7, uneven | 3,000 | 300 | 100 | 0.52 | 0.998, 0.995 | 0.997, 0.996 |
+| 16, uneven | 4,000 | 500 | 35 | 1.0 | 0.995, 0.992 | 0.986, 0.937 |
+| 16 | 2,000 | 1,000 | 30 | 1.15 | 0.995, 0.993 | 0.963, 0.953 |
+| 8 | 1,500 | 2,000 | 30 | 1.15 | 0.998, 0.995 | 0.953, 0.928 |
 """
 
 from collections.abc import Iterator
