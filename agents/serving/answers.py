@@ -37,7 +37,7 @@ class Answer(NamedTuple):
     Attributes:
         item: the id, or for a comparison two.
         value: as it was given. None is "haven't seen it". For a tile it is True or False: tapped or not.
-        arrival: "asked", "screen" or "volunteered".
+        arrival: "asked", "screen" or "volunteered". A tile that was changed into a full answer counts as asked.
     """
 
     item: Any
@@ -156,7 +156,12 @@ class AnswerLog:
         subject = step.items[entry.place]
         item = tuple(subject) if isinstance(subject, list) else subject
         reply = step.answers[entry.place]
-        return Answer(item, reply, _ARRIVALS[step.how], _is_skip(step, reply))
+        arrival = entry.arrival if self.was_tile(entry) else _ARRIVALS[step.how]
+        return Answer(item, reply, arrival, _is_skip(step, reply))
+
+    def was_tile(self, entry: Entry) -> bool:
+        """Whether an entry's item was shown on a screen, whatever its answer is now."""
+        return _ARRIVALS[self.steps[entry.step].how] is Arrival.SCREEN
 
     def news_in(self, step: Step) -> Step:
         """The part of a step that adds something. A form that is sent twice must not count twice."""

@@ -20,7 +20,7 @@ from coldstart_gym.agents.serving.replies import FAVOURITE
 from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.agents.serving.transcript import Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
-from coldstart_gym.interfaces import Arrival, Beliefs
+from coldstart_gym.interfaces import Beliefs
 from coldstart_gym.models.fitted import has_tastes
 from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE
 
@@ -126,7 +126,7 @@ class Interview:
     def change(self, item: Any, answer: Any) -> None:
         """Put another answer in the place of an earlier one. A tile also takes True or False, for tapped or not."""
         entry = self._entry_about(item)
-        if self._log.answer_of(entry).arrival is Arrival.SCREEN and replies.is_tap(answer):
+        if self._log.was_tile(entry) and replies.is_tap(answer):
             self._use(self._log.changed(entry, bool(answer)))
         else:
             self._use(self._log.changed(entry, replies.checked_reply(self.model, answer)))

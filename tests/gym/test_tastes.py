@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from coldstart_gym import load_model
+from coldstart_gym import fit, load_model
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.randomness import fold_each
 from coldstart_gym.interfaces import Arrival
@@ -181,6 +181,13 @@ def test_a_batch_of_histories_gets_what_each_gets_alone(model, film_ratings, amo
         best = [item for item in np.argsort(-alone) if item not in told and item in (among or ITEMS)][:8]
         assert positions[row].tolist() == best + [-1] * (8 - len(best))
         np.testing.assert_allclose(scores[row, : len(best)], alone[best], atol=1e-5)
+
+
+def test_a_stored_zero_is_no_purchase(film_ratings):
+    shop = fit(film_ratings, 4, chosen=True).taste_model
+    history = csr_array(([0.0, 1.0], ([0, 0], [FILM, 30])), shape=(1, shop.items))
+    told = after(shop, {FILM: 0, 30: 1}, Arrival.VOLUNTEERED)
+    np.testing.assert_allclose(shop.beliefs_from(history).scores(ITEMS), told.scores(ITEMS), atol=1e-5)
 
 
 def test_adventure_moves_from_well_known_items_to_others(model, film_ratings):

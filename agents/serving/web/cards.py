@@ -18,22 +18,29 @@ from coldstart_gym.agents.serving.web.replies import (
 )
 from coldstart_gym.agents.serving.web.settings import web_address
 from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.interfaces import Scores
 
 # An item shows the labels of the first attribute whose name has one of these words, in this order.
 CAPTION_WORDS = ("author", "artist", "genre", "brand", "categor", "department", "tag")
 MAX_LABELS = 3
 MAX_FILTER_VALUES = 100
+WELL_LIKED_ITEMS = 100  # that lead an unknown user's list, and so can be said to suit most people
 
 
 class Cards:
     """Shows the items of one catalogue. Each item's card is made once, and must not be changed.
 
+    Args:
+        popularity: [I] the items' scores for an unknown user.
+
     Attributes:
         items: [I] by position.
     """
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, popularity: Scores) -> None:
         self._catalogue = catalogue
+        leaders = np.argsort(-popularity, kind="stable")[: min(WELL_LIKED_ITEMS, len(catalogue) // 2)]
+        self._well_liked = set(catalogue.ids[leaders])
         captions = _captions(catalogue)
         self.items = [
             ItemCard(
@@ -78,8 +85,10 @@ class Cards:
             sentence = f"Because you like {liked_titles[0]}"
         elif because:
             sentence = f"Follows from your answer on {because[0]['title']}"
-        else:
+        elif recommendation.item in self._well_liked:
             sentence = "A good start for most people"
+        else:
+            sentence = "Something less known to try"
         return {**self.item(recommendation.item), "score": recommendation.score, "reason": sentence, "because": because}
 
 

@@ -57,13 +57,14 @@ class Onboarding:
         self._budget = min(settings.budget, turns)
         self._about_single_items = model.questions.items_per_question == 1
         self._screens = min(settings.screens, turns) if self._about_single_items else 0
-        self._cards = Cards(model.catalogue)
         stranger = Interview(self._agent)
+        popularity = stranger.beliefs.scores(np.arange(model.items))[0]
+        self._cards = Cards(model.catalogue, popularity)
         self._can_adventure = stranger.can_adventure
         self._search = TitleSearch(
             [card["title"] for card in self._cards.items],
             [" ".join(card["labels"]) for card in self._cards.items],
-            stranger.beliefs.scores(np.arange(model.items))[0],
+            popularity,
         )
         self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
         self.description = self._describe()

@@ -29,6 +29,7 @@ MAX_WORDS = 12  # of a query
 LEAST_MATCH = 0.4  # the mean over the query's words, so that one wrong word among several does no harm
 
 _ARTICLES = {"the", "a", "an"}
+_MISTYPED_ARTICLES = {"teh": "the", "hte": "the"}  # too short for the rule about typing errors
 _YEAR = re.compile(r"\(\d{4}\)\s*$")
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
@@ -89,11 +90,13 @@ class TitleSearch:
     """
 
     def __init__(self, titles: Sequence[str], captions: Sequence[str], popularity: Floats) -> None:
-        title_words = [words_of(title) for title in titles]
+        # The year behind a title counts as a caption. Otherwise "2012" would find that year's hits, and not the film.
+        title_words = [words_of(_YEAR.sub("", title)) for title in titles]
+        years = ["".join(_YEAR.findall(title)) for title in titles]
         self._titles = WordIndex(title_words)
         self._joined = WordIndex(map("".join, pairwise(words)) for words in title_words)  # "spiderman"
-        self._captions = WordIndex(map(words_of, captions))
-        self._lengths = np.array([_main_word_count(words_of(_YEAR.sub("", title))) for title in titles])
+        self._captions = WordIndex(words_of(caption + year) for caption, year in zip(captions, years, strict=True))
+        self._lengths = np.array([_main_word_count(words) for words in title_words])
         # By rank, on a logarithmic scale: 1 for the best-known item and 0 for the least known.
         ranks = np.argsort(np.argsort(-popularity, kind="stable")) + 1
         self._fame = 1 - np.log(ranks) / np.log(len(ranks) + 1)
@@ -103,6 +106,7 @@ class TitleSearch:
         words = words_of(query)[:MAX_WORDS]
         if not words:
             return np.zeros(0, np.int64)
+        words[:-1] = [_MISTYPED_ARTICLES.get(word, word) for word in words[:-1]]  # the last may be unfinished
         weights = [0.2 if word in _ARTICLES else 1.0 for word in words]
         match = np.average([self._quality(word) for word in words], axis=0, weights=weights)
         if len(words) > 1:

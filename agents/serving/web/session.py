@@ -192,10 +192,7 @@ class Session:
             value = float(str(answer.value) == ids[0])
         else:
             value = float(answer.value)
-        arrival = answer.arrival
-        if arrival is Arrival.SCREEN and not answer.skipped and not isinstance(answer.value, bool):
-            arrival = Arrival.ASKED  # a tile that was changed into a full answer
-        return RecordedAnswer(ids[0], ids[1], arrival, value)
+        return RecordedAnswer(ids[0], ids[1], answer.arrival, value)
 
 
 def _check_asked(interview: Interview, field: str) -> None:

@@ -93,7 +93,10 @@ class TasteBeliefs(Beliefs):
         self.evidence = Evidence.empty(self.size, np.diff(histories.indptr).max(initial=1))
         starts = histories.indptr.astype(np.int64)
         items = histories.indices.astype(np.int64)
-        record_histories(self.evidence, self._scale, starts, items, histories.data.astype(np.float64))
+        ratings = histories.data.astype(np.float64)
+        if self.questions.implicit:
+            ratings[ratings == 0] = UNSEEN  # not chosen
+        record_histories(self.evidence, self._scale, starts, items, ratings)
         self._stale[:] = True
 
     @property

@@ -112,7 +112,7 @@ class TasteModel(StoredModel):
         return np.asarray(fame_of(self.tastes) ** (ADVENTURE_POWER * (DEFAULT_ADVENTURE - adventure)), np.float32)
 
     def beliefs_from(self, histories: "csr_array") -> TasteBeliefs:
-        """Beliefs about users who have volunteered these ratings [users, I]. A stored zero is a rating."""
+        """Beliefs about users who have volunteered these ratings [users, I]. A stored zero is an answer."""
         histories = self._checked_histories(histories)
         beliefs = self.beliefs(histories.shape[0])
         beliefs.set_histories(histories)

@@ -89,6 +89,12 @@ def test_recommending_takes_filters_and_adventure(api, films):
     assert fame(0) > fame(0.5) > fame(1)
 
 
+def test_only_a_well_liked_item_is_said_to_suit_most_people(api, films):
+    ranked = Interview(make_agent("taste", films)).recommend(films.items)
+    cards = api.call("recommend-from-history", history=[], among=[ranked[0], ranked[-1]])["recommendations"]
+    assert [card["reason"] for card in cards] == ["A good start for most people", "Something less known to try"]
+
+
 def test_a_history_is_answered_in_one_call(api, films):
     interview = Interview(make_agent("taste", films, 10))
     interview.tell_many({"4": 5, "12": 5, "9": 2})

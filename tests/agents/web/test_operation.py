@@ -105,6 +105,18 @@ def test_the_record_holds_each_standing_answer_once(serve, films, tmp_path):
     assert b"testclient" not in path.read_bytes()
 
 
+def test_a_tapped_tile_that_is_changed_to_one_star_is_no_longer_a_like(serve, films, tmp_path):
+    api = serve(films, record=tmp_path / "answers.sqlite")
+    state = api.call("answer", state=api.call("start")["state"], screen={"shown": ["6"], "liked": ["6"]})["state"]
+
+    reply = api.call("change", state=state, item="6", answer=1, count=100)
+    assert stored(tmp_path / "answers.sqlite") == [(0, "6", "asked", "answered", 1)]
+    assert not any(card["reason"].startswith("Because you like") for card in reply["recommendations"])
+
+    api.call("change", state=reply["state"], item="6", answer=True)
+    assert stored(tmp_path / "answers.sqlite") == [(0, "6", "screen", "answered", 1)]
+
+
 def test_an_answer_that_cannot_be_recorded_gets_no_200(serve, films, tmp_path, monkeypatch):
     monkeypatch.setattr("coldstart_gym.data.answer_records.LOCK_WAIT_SECONDS", 0.01)
     path = tmp_path / "answers.sqlite"
