@@ -98,6 +98,15 @@ def test_a_favourite_of_many_rises(population):
     assert obscure in np.argsort(-scores(learn(model, one_turn_each(model, turns))))[:10]
 
 
+def test_what_was_learnt_about_a_new_item_outlasts_adding_another(population):
+    model = population[1].add_items({"new": "A new film"})
+    position = model.catalogue.position("new")
+    learnt = learn(model, one_turn_each(model, [[RecordedAnswer("new", "", Arrival.VOLUNTEERED, 5.0)]] * 200))
+    longer = learnt.add_items({"newer": "Another one"})
+    guess, before, after = (one.tastes.statistics.popularity[position] for one in (model, learnt, longer))
+    assert after == before > guess
+
+
 def test_every_kind_of_answer_moves_an_item_the_right_way(any_kind_with_tastes):
     model = any_kind_with_tastes
     worst, best = model.questions.values[[0, -1]] if model.questions.values.size else model.scale

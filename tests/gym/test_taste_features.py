@@ -79,6 +79,27 @@ def test_adding_items_leaves_the_answers_about_the_others_as_they_were(model, tm
     np.testing.assert_allclose(*scores, atol=1e-4)
 
 
+def scores_after_a_favourite(model):
+    return model.beliefs_from(csr_array(([5.0], ([0], [3])), shape=(1, ITEMS))).scores(np.arange(ITEMS))
+
+
+def test_items_that_are_added_day_by_day_score_as_if_added_at_once(model, tmp_path):
+    daily = model
+    for count in range(RATED + 5, ITEMS + 1, 5):
+        daily.with_catalogue(labelled(count)).save(tmp_path / "daily.npz")
+        daily = load_model(tmp_path / "daily.npz")
+    at_once = model.with_catalogue(labelled(ITEMS))
+    np.testing.assert_allclose(scores_after_a_favourite(daily), scores_after_a_favourite(at_once), atol=1e-3)
+
+
+def test_a_new_item_follows_its_corrected_attributes(model):
+    authors = [(f"author {author}",) for author in (*AUTHOR_OF[:RATED], *[7] * (ITEMS - RATED))]
+    mistaken = model.with_catalogue(Catalogue(range(ITEMS), attributes=Attributes(labels={"author": authors})))
+    corrected = mistaken.with_catalogue(labelled(ITEMS))
+    right = model.with_catalogue(labelled(ITEMS))
+    np.testing.assert_allclose(scores_after_a_favourite(corrected), scores_after_a_favourite(right), atol=1e-3)
+
+
 def test_a_new_item_can_be_a_favourite(model):
     history = np.zeros((1, ITEMS))
     history[0, 143] = 5

@@ -45,6 +45,8 @@ def learn_from_interviews(
     report(f"learning from {len(answers.answers):,} of the {recorded:,} answers in {len(interviews):,} interviews")
     log_odds = popularity_shifts(taste_model, answers) + favourite_shifts(taste_model, answers)
     tastes = _shifted(model.tastes, log_odds, rating_shifts(taste_model, answers), model.scale)
+    # Adding items would otherwise replace what has been learnt about a new item by a fresh guess.
+    tastes = replace(tastes, guessed=np.setdiff1d(tastes.guessed, answers.items))
     groups = model.group_model.replace(origin=f"{model.origin}, and {len(interviews):,} interviews")
     return FittedModel(groups, tastes.arrays())
 

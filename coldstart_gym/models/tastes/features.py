@@ -43,14 +43,21 @@ def with_features(tastes: Tastes, features: Features | None, raters: Ints) -> Ta
 
 
 def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tastes:
-    """`tastes` for a catalogue that has grown to so many `items`, given the `features` of them all."""
+    """`tastes` for a catalogue that has grown to so many `items`, given the `features` of them all.
+
+    Items that were added earlier are guessed afresh: their features may have changed, and a guess is no evidence.
+    """
     added = items - tastes.items
     raters = np.pad(np.maximum(tastes.statistics.popularity * tastes.users, 1), (0, added))
+    raters[tastes.guessed] = 0
+    is_measured = (raters[tastes.links.sources] > 0) & (raters[tastes.links.targets] > 0)
     vectors, labels, labelled = tastes.features
     longer = replace(
         tastes,
         statistics=ItemStatistics(*(np.pad(values, (0, added)) for values in tastes.statistics)),
         loadings=np.pad(tastes.loadings, ((0, 0), (0, added), (0, 0))),
+        links=Links(*(column[is_measured] for column in tastes.links)),
+        guessed=np.flatnonzero(raters == 0),
         siblings=np.pad(tastes.siblings, ((0, added), (0, 0)), constant_values=-1),
         features=ItemFeatures(np.pad(vectors, ((0, added), (0, 0))), labels, labelled),
     )

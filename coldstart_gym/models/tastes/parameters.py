@@ -6,7 +6,7 @@ variables is a few factors plus sparse links between single items. docs/tastes.m
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -133,6 +133,7 @@ class Tastes:
         loadings: [2, I, R] the covariance of each variable with the R factors, which have unit variance.
         siblings: [I, S] each item's closest relatives, such as the rest of its series. -1 fills the rows.
         gains: how much each signal of a volunteered history counts. `gains.py` has the layout.
+        guessed: the positions of the added items, of which nothing is known but their features.
     """
 
     users: float
@@ -145,6 +146,7 @@ class Tastes:
     features: ItemFeatures
     gains: Floats32
     prototypes: Prototypes
+    guessed: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @property
     def items(self) -> int:
@@ -162,7 +164,7 @@ class Tastes:
         deviations = np.sqrt(self.statistics.variances)
         loadings = self.loadings / deviations[..., None]
         correlations = self.links.covariances / _link_scales(deviations, self.links.sources, self.links.targets)
-        return {
+        arrays = {
             "users": np.array(self.users, np.float64),
             "opinion_unit": np.array(self.opinion_unit, np.float64),
             "like_slope": np.array(self.like_slope, np.float64),
@@ -178,6 +180,9 @@ class Tastes:
             "gains": self.gains.astype(np.float32),
             **{f"prototype_{name}": values.astype(np.float32) for name, values in self.prototypes._asdict().items()},
         }
+        if len(self.guessed):
+            arrays["guessed"] = _narrowed(self.guessed)
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -203,6 +208,7 @@ class Tastes:
             features=_stored_features(arrays, items),
             gains=_numbers(arrays, "gains", DEFAULT_GAINS.shape),
             prototypes=_stored_prototypes(arrays, rank),
+            guessed=_stored_guessed(arrays, items),
         )
 
     def __repr__(self) -> str:
@@ -235,6 +241,15 @@ def _stored_prototypes(arrays: Mapping[str, NDArray[Any]], rank: int) -> Prototy
         raise InputError("prototype_shares must add up to 1")
     centres = _numbers(arrays, "prototype_centres", (len(shares), rank))
     return Prototypes(centres, _numbers(arrays, "prototype_deviations", centres.shape, 0), shares)
+
+
+def _stored_guessed(arrays: Mapping[str, NDArray[Any]], items: int) -> Ints:
+    if "guessed" not in arrays:
+        return np.zeros(0, np.int64)
+    guessed = np.unique(_whole_numbers(arrays, "guessed", (None,), items - 1))
+    if len(guessed) == items:
+        raise InputError("guessed must leave out the items that have ratings")
+    return guessed
 
 
 def _link_scales(deviations: Floats32, sources: Ints, targets: Ints) -> Floats32:
