@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,10 @@ YEARS_PER_BIN = (5, 10, 20)  # nested bins, so that likeness fades with the year
 QUANTILE_BINS = 5
 NUMBER_WEIGHT = 0.5
 FEWEST_ITEMS = 2  # with a feature; one that a single item has links nothing
+UNSPACED_SHARE = 0.2  # of a column's texts; from there on, its language counts as written without spaces
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")  # Thai, Japanese and Chinese
 _YEAR_NAME = re.compile(r"year|date|release|publi")
 # These follow an item's success or the state of the warehouse, and not what it is. A new item has none yet.
 _TALLY_NAME = re.compile(
@@ -49,7 +52,7 @@ def make_features(attributes: Attributes, titles: Iterable[str] | None) -> Featu
     """The tf-idf of labels, words and binned numbers, beside any embeddings. None if no two items share anything."""
     blocks = [_tfidf(name, "label", labels, _folded_labels) for name, labels in attributes.labels.items()]
     if titles is not None:
-        blocks.append(_words_of("title", titles))
+        blocks.append(_words_of("title", list(titles)))
     blocks += [_words_of(name, texts) for name, texts in attributes.texts.items()]
     for name, numbers in attributes.numbers.items():
         if not _TALLY_NAME.search(folded(name)):
@@ -80,8 +83,20 @@ def _words(text: str) -> list[str]:
     return [word for word in _WORD.findall(folded(text)) if word not in ENGLISH_STOP_WORDS]
 
 
-def _words_of(name: str, texts: Iterable[str]) -> Features | None:
-    block = _tfidf(name, "word", texts, _words)
+def _words_and_character_pairs(text: str) -> list[str]:
+    """Where words are written without spaces, each two neighbouring characters stand in for one."""
+    text = folded(text)
+    pairs = ["".join(pair) for run in _UNSPACED.findall(text) for pair in pairwise(run)]
+    return [*_words(_UNSPACED.sub(" ", text)), *pairs]
+
+
+def _is_unspaced(texts: Sequence[str]) -> bool:
+    filled = [text for text in texts if text]
+    return len(list(filter(_UNSPACED.search, filled))) > UNSPACED_SHARE * len(filled)
+
+
+def _words_of(name: str, texts: Sequence[str]) -> Features | None:
+    block = _tfidf(name, "word", texts, _words_and_character_pairs if _is_unspaced(texts) else _words)
     if block is not None:
         matrix = block.matrix
         matrix.data *= WORD_WEIGHT

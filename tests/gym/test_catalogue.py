@@ -76,6 +76,12 @@ def test_items_are_alike_by_what_they_are_and_not_by_their_success(films):
     assert Catalogue(["a", "b"]).features is None
 
 
+def test_titles_without_spaces_share_their_words():
+    features = Catalogue(range(4), ["軽い登山靴", "登山靴セット", "紅茶ポット", "白い紅茶カップ"]).features
+    alike = (features @ features.T).toarray()
+    assert alike[0, 1] > 0.5 and alike[2, 3] > 0.5 and alike[0, 2] == 0
+
+
 @pytest.mark.parametrize(
     ("where", "ids"),
     [
