@@ -50,13 +50,14 @@ def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tas
     added = items - tastes.items
     raters = np.pad(np.maximum(tastes.statistics.popularity * tastes.users, 1), (0, added))
     raters[tastes.guessed] = 0
-    is_measured = (raters[tastes.links.sources] > 0) & (raters[tastes.links.targets] > 0)
+    sources, targets, covariances = tastes.links
+    is_measured = (raters[sources] > 0) & (raters[targets] > 0)
     vectors, labels, labelled = tastes.features
     longer = replace(
         tastes,
         statistics=ItemStatistics(*(np.pad(values, (0, added)) for values in tastes.statistics)),
         loadings=np.pad(tastes.loadings, ((0, 0), (0, added), (0, 0))),
-        links=Links(*(column[is_measured] for column in tastes.links)),
+        links=Links(sources[is_measured], targets[is_measured], covariances[is_measured]),
         guessed=np.flatnonzero(raters == 0),
         siblings=np.pad(tastes.siblings, ((0, added), (0, 0)), constant_values=-1),
         features=ItemFeatures(np.pad(vectors, ((0, added), (0, 0))), labels, labelled),
