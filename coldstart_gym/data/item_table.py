@@ -123,10 +123,14 @@ def _or_blank(cell: str) -> str:
 
 
 def _holds_images(header: str, cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
+    """Not every cell need be an address: one "coming soon" must not cost the other items their pictures."""
+    filled = [cell for cell in cells if cell][:100]
     is_named = not _IMAGE_WORDS.isdisjoint(header_words(header))
-    pattern = r"^(https?:)?/|\.(jpe?g|png|webp|gif|avif|svg)$" if is_named else r"\.(jpe?g|png|webp|gif|avif)(\?|$)"
-    return bool(filled) and all(re.search(pattern, cell, re.IGNORECASE) for cell in filled[:100])
+    pattern = r"^(https?:)?/|\.(jpe?g|png|webp|gif|avif|svg)(\?|$)"
+    if not is_named:
+        pattern = r"\.(jpe?g|png|webp|gif|avif)(\?|$)"
+    addresses = [cell for cell in filled if re.search(pattern, cell, re.IGNORECASE)]
+    return bool(addresses) if is_named else len(addresses) > len(filled) / 2
 
 
 def _as_numbers(cells: list[str]) -> Floats | None:

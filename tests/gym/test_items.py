@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pytest
 
 from coldstart_gym.data.items import read_items
 
@@ -54,3 +55,11 @@ def test_numbered_columns_are_one_vector():
     items = read_items(pd.DataFrame(vectors).add_prefix("emb_").assign(item=[1, 2, 3], year=1995).iloc[::-1])
     assert list(items.numbers) == ["year"]
     np.testing.assert_array_equal(items.vectors["emb"], vectors)
+
+
+@pytest.mark.parametrize("odd", ["coming soon", "javascript:alert(1)", "images/3"])
+@pytest.mark.parametrize("header", ["image", "media"])
+def test_one_odd_cell_leaves_a_column_of_pictures_what_it_is(saved, header, odd):
+    items = read_items(saved(f"id,title,{header}\na,Mug,a.jpg?v=2\nb,Cup,b.png?v=2\nc,Pot,{odd}\n"))
+    assert items.images == ["a.jpg?v=2", "b.png?v=2", odd]
+    assert not items.labels

@@ -1,0 +1,29 @@
+"""The samples of model format 2. Those of the other formats are opened beside the tests of their features."""
+
+from pathlib import Path
+
+import pytest
+
+from coldstart_gym import load_model
+from coldstart_gym.agents import Interview, make_agent
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+@pytest.mark.parametrize(
+    ("name", "fingerprint", "best"),
+    [
+        ("model-2", "03e2cd898805c891", {"002", "004", "006", "008", "010"}),
+        ("model-tastes-2", "9ea36853398ce012", {"002", "004", "006", "008", "010", "new"}),
+    ],
+)
+def test_a_model_of_format_2_opens_whole(name, fingerprint, best):
+    model = load_model(FORMATS / f"{name}.npz")
+    catalogue = model.catalogue
+    assert model.fingerprint == fingerprint
+    assert len(model.fitted_users.ids) == 120
+    assert catalogue.attributes.of_item(1) == {"genres": ["Horror", "Thriller"], "year": 1991}
+    assert (catalogue.image(1), catalogue.title(11)) == ("1.jpg", "Zwölf")
+    interview = Interview(make_agent("random", model, 3))
+    interview.tell_many({"000": 5, "001": 1})
+    assert set(interview.recommend(len(best))) == best
