@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from coldstart_gym._util.arrays import Ints
-from coldstart_gym._util.errors import InputError, check_instance, one_of
+from coldstart_gym._util.errors import InputError, check_instance, one_of, whole_number
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.setting import Setting
@@ -88,6 +88,12 @@ def make_recommend_setting(
     loaded = load_model(model)
     judged = None if held_back is None else _positions(loaded, held_back)
     loaded = with_items_held_back(loaded, judged)
+    if whole_number("budget", budget, 1) * whole_number("screen", screen, 1) > len(loaded.questions):
+        raise InputError(
+            f"a budget of {budget} with screen={screen} needs more than the {len(loaded.questions)} questions that are "
+            f"left once items of {loaded.name} are held back to be judged: pass a smaller budget= or screen=, or "
+            "fewer items as held_back="
+        )
     budget = checked_budget(loaded, budget, screen)
 
     if isinstance(users, Users):

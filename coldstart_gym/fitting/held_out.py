@@ -68,9 +68,9 @@ def new_ratings(
         usable &= ~fitted
         if not usable.any():
             raise InputError(
-                f"{model.name} was fitted on every one of these users: replay others, or leave the model out of "
-                "`coldstart compare --replay`, which then fits one to four fifths of them. If the file only gives "
-                "the same ids to other people, pass --new-users (new_users=True)"
+                f"{model.name} was fitted on every one of these users: bring others, or leave the model out, and one "
+                "is fitted to a part of them. If the file only gives the same ids to other people, pass "
+                "--new-users (new_users=True)"
             )
         if fitted.any():
             report(f"left out {fitted.sum():,} of {data.users:,} users, whom {model.name} was fitted on")

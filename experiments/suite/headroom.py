@@ -49,6 +49,7 @@ def main(
     seconds: float = SECONDS,
 ) -> None:
     """Write FOLDER/TASK-SEED.zip, and its scaling as TASK-SEED.pkl, for each task and seed."""
+    folder.mkdir(parents=True, exist_ok=True)
     for name in tasks or TASKS:
         for seed in range(seeds):
             learner = train_stock_ppo(TASKS[one_of("a task", name, TASKS)], seed, seconds)

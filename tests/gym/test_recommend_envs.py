@@ -242,7 +242,7 @@ def test_rendering_shows_the_list_and_the_turns():
         (BOOKS, {"users": "imaginary"}, "simulated, real"),
         (BOOKS, {"split": "dev"}, "train, validation, test"),
         (BOOKS, {"reward": "accuracy"}, "final, dense"),
-        (BOOKS, {"screen": 51}, "10 screens of 51"),
+        (BOOKS, {"screen": 51}, "held back to be judged: pass a smaller budget"),
         (BOOKS, {"patience": 0.5}, "patience"),
         (BOOKS, {"held_back": ["no such book"]}, "no such book"),
     ],
