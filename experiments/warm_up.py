@@ -41,6 +41,7 @@ def warm_agents() -> None:
     """The agents that identify a group, in the evaluator and in an interview."""
     evaluate(SMALL_MODEL, ["random", "tree", "cbb", "uct", "fixed", "greedy", "lookahead"], BUDGET, USERS)
     evaluate("jester-8", ["distilled"], BUDGET, USERS)
+    evaluate("books", ["distilled"], BUDGET, USERS, screen=2)
     _interview(Interview(make_agent("greedy", load_model(SMALL_MODEL), BUDGET)))
 
 

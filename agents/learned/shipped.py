@@ -11,12 +11,13 @@ from coldstart_gym.data.models import EMBEDDED_FOLDER, load_model
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.interfaces import UserModel
 
+USUAL_BUDGET = 10  # of the environments that recommend
 SUFFIX = ".policy.npz"
 SHIPPED = tuple(sorted(path.name.removesuffix(SUFFIX) for path in EMBEDDED_FOLDER.glob(f"*{SUFFIX}")))
 
 
 class Distilled(Policy):
-    """The shipped policy of an embedded model. Some models have one more for screens, and one for impatient users."""
+    """The shipped policy of an embedded model. Some have others for screens, impatient users and long interviews."""
 
     def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         checked_budget(model, budget)
@@ -26,6 +27,8 @@ class Distilled(Policy):
         except InputError as error:
             reason = str(error).removeprefix(f"{_path(name)} ").partition(":")[0]
             raise InputError(f"distilled {reason}: train a policy with `coldstart train distill`") from None
+        if budget > USUAL_BUDGET:
+            self.network = self._specialist(name, "long")
         self.for_screens = self._specialist(name, "screen")
         self.for_patience = self._specialist(name, "patience")
 
@@ -36,9 +39,9 @@ class Distilled(Policy):
             return self.for_patience
         return self.network
 
-    def _specialist(self, name: str, option: str) -> Network:
-        """The network that was trained with that option of the environment, or else the usual one."""
-        path = EMBEDDED_FOLDER / f"{name}.policy.{option}.npz"
+    def _specialist(self, name: str, purpose: str) -> Network:
+        """The network that was trained for that purpose, or else the usual one."""
+        path = EMBEDDED_FOLDER / f"{name}.policy.{purpose}.npz"
         return load_network(path, self.model, self.budget) if path.exists() else self.network
 
 

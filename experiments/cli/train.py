@@ -38,6 +38,9 @@ Users = Annotated[
 RatingsFile = Annotated[
     Path | None, Option(metavar="FILE", help="Real users' ratings. Those whom the model was fitted on are left out.")
 ]
+NewUsers = Annotated[
+    bool, Option("--new-users", help="Vouch that the model was fitted on nobody in --ratings, whatever their ids.")
+]
 Budget = Annotated[
     int | None, Option(help="The most turns in an interview.", show_default="5 to identify, 10 to recommend")
 ]
@@ -67,6 +70,7 @@ def distill(
     task: Task = None,
     users: Users = None,
     ratings: RatingsFile = None,
+    new_users: NewUsers = False,
     budget: Budget = None,
     screen: Screen = 1,
     patience: Patience = None,
@@ -102,6 +106,7 @@ def distill(
             task=task,
             users=users,
             ratings=ratings,
+            new_users=new_users,
             budget=budget,
             screen=screen,
             patience=patience,
@@ -130,6 +135,7 @@ def ppo(
     task: Task = None,
     users: Users = None,
     ratings: RatingsFile = None,
+    new_users: NewUsers = False,
     budget: Budget = None,
     screen: Screen = 1,
     patience: Patience = None,
@@ -156,6 +162,7 @@ def ppo(
             task=task,
             users=users,
             ratings=ratings,
+            new_users=new_users,
             budget=budget,
             screen=screen,
             patience=patience,
@@ -182,6 +189,7 @@ def export(
     task: Task = None,
     users: Users = None,
     ratings: RatingsFile = None,
+    new_users: NewUsers = False,
     split: Annotated[
         str | None, Option(help="Which users are recommended to: train, validation or test.", show_default="train")
     ] = None,
@@ -214,6 +222,7 @@ def export(
         task=task,
         users=users,
         ratings=ratings,
+        new_users=new_users,
         split=split,
         budget=budget,
         screen=screen,

@@ -33,6 +33,7 @@ def distill(
     task: str | None = None,
     users: str | None = None,
     ratings: Any = None,
+    new_users: bool = False,
     budget: int | None = None,
     screen: int = 1,
     patience: float | None = None,
@@ -51,7 +52,7 @@ def distill(
     """Train one network for every budget up to `budget`, and write it to the policy file `out`.
 
     Args:
-        model, task, users, ratings, budget, screen, patience: what to train on, as in `choose_environment`.
+        model, task, users, ratings, new_users, budget, screen, patience: what to train on, as in `choose_environment`.
         steps, minutes: how long, as in `Length`.
         finetune: the share of the run, at its end, that learns from the reward. 0 is imitation alone. By default
             it is a half, and 0 for recommending to simulated users.
@@ -64,7 +65,14 @@ def distill(
         raise InputError(f"finetune is a share of the run, from 0 to under 1, not {finetune}")
     shards = whole_number("shards", shards, 1, MAX_SHARDS)
     environment = choose_environment(
-        model, task=task, users=users, ratings=ratings, budget=budget, screen=screen, patience=patience
+        model,
+        task=task,
+        users=users,
+        ratings=ratings,
+        new_users=new_users,
+        budget=budget,
+        screen=screen,
+        patience=patience,
     )
     run = Run(
         environment,

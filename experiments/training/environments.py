@@ -43,6 +43,7 @@ def choose_environment(
     task: str | None = None,
     users: str | None = None,
     ratings: Any = None,
+    new_users: bool = False,
     budget: int | None = None,
     screen: int = 1,
     patience: float | None = None,
@@ -55,7 +56,7 @@ def choose_environment(
             the model has groups and none of `ratings`, `screen` and `patience` is given.
         users: `simulated`, or `real`, which is the default where `ratings` are given.
         ratings: the real users of a model that has none of its own, as anything that `read_ratings` takes.
-        budget, screen, patience: as in `gym.make`.
+        new_users, budget, screen, patience: as in `gym.make`.
     """
     if task is not None:
         one_of("task", task, TASKS)
@@ -65,6 +66,8 @@ def choose_environment(
         raise InputError("ratings hold real users, and simulated ones were asked for: leave out one of the two")
 
     environment = _named_environment(model)
+    if new_users:
+        environment = environment.with_keywords(new_users=True)
     has_options = screen != 1 or patience is not None
     if task is None:
         identifies = not environment.recommends and has_groups(environment.keywords["model"])

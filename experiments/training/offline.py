@@ -47,6 +47,7 @@ def export_minari(
     task: str | None = None,
     users: str | None = None,
     ratings: Any = None,
+    new_users: bool = False,
     split: str | None = None,
     budget: int | None = None,
     screen: int = 1,
@@ -64,7 +65,7 @@ def export_minari(
     scores are the mean returns of `random` and of the default agent.
 
     Args:
-        model, task, users, ratings, budget, screen, patience: the environment, as in `choose_environment`.
+        model, task, users, ratings, new_users, budget, screen, patience: the environment, as in `choose_environment`.
         split, observation, reward: more of its keywords.
         agent: anything that `evaluate` takes. By default `greedy` for naming the group, and `taste` for recommending.
         episodes, epsilon, seed: as in `record`.
@@ -75,7 +76,14 @@ def export_minari(
     if not 0 <= epsilon <= 1:
         raise InputError(f"epsilon is the share of the turns that are random, from 0 to 1, not {epsilon}")
     environment = choose_environment(
-        model, task=task, users=users, ratings=ratings, budget=budget, screen=screen, patience=patience
+        model,
+        task=task,
+        users=users,
+        ratings=ratings,
+        new_users=new_users,
+        budget=budget,
+        screen=screen,
+        patience=patience,
     )
     if split is not None and not environment.recommends:
         raise InputError("only the task recommend has splits of users: leave out the split")

@@ -40,6 +40,7 @@ def train_ppo(
     task: str | None = None,
     users: str | None = None,
     ratings: Any = None,
+    new_users: bool = False,
     budget: int | None = None,
     screen: int = 1,
     patience: float | None = None,
@@ -58,7 +59,14 @@ def train_ppo(
     The teacher is only measured, by `workers` or a `scheduler`, for its line in the log.
     """
     environment = choose_environment(
-        model, task=task, users=users, ratings=ratings, budget=budget, screen=screen, patience=patience
+        model,
+        task=task,
+        users=users,
+        ratings=ratings,
+        new_users=new_users,
+        budget=budget,
+        screen=screen,
+        patience=patience,
     )
     run = Run(
         environment,

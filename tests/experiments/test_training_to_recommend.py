@@ -77,6 +77,11 @@ def test_real_users_train_a_policy_that_serves_the_fitted_file(film_ratings, com
     assert "real, validation split" in printed
     assert read_archive("policy.npz", "policy", 2)[0]["training"]["users"] == "real, train split"
 
+    arguments = "train distill model.npz --ratings early.csv --budget 3 --steps 1 --out early.npz"
+    with pytest.raises(SystemExit, match="--new-users"):
+        command(*arguments.split())
+    assert "wrote early.npz" in command(*arguments.split(), "--new-users")
+
     # The file may ask about the items that were held back in training too, and for longer.
     interview = Interview(make_agent("policy.npz", "model.npz", budget=40))
     asked = set(interview.ask_many(4))
