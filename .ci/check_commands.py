@@ -1,4 +1,4 @@
-"""Run beside an installed wheel with the `serve` extra: do `fit`, `backtest` and `serve` work outside the repository?"""
+"""Run beside an installed wheel with the `serve` extra: do `fit`, `backtest` and `serve` work?"""
 
 import json
 import random
