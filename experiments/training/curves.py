@@ -9,7 +9,7 @@ from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.training.outcome import estimates_of
 
 
-class Curves:
+class TrainingCurves:
     """Two TensorBoard runs with the same tags, so that the teacher is a flat line in the policy's charts.
 
     Args:

@@ -14,7 +14,7 @@ from coldstart_gym.experiments.training.designs import ItemDesign
 from coldstart_gym.experiments.training.environments import choose_environment
 from coldstart_gym.experiments.training.feature_tuning import FeatureTuning
 from coldstart_gym.experiments.training.imitation import Imitation
-from coldstart_gym.experiments.training.learner import Learner, Round
+from coldstart_gym.experiments.training.learner import Learner, RoundReport
 from coldstart_gym.experiments.training.length import Length
 from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.policy_gradient import PolicyGradient
@@ -120,14 +120,14 @@ class Student(Learner):
         else:
             self.finetuning = PolicyGradient(run.setting, run.design, self.layers, shards, run.device)
 
-    def learn(self, rng: np.random.Generator, progress: float) -> Round:
+    def learn(self, rng: np.random.Generator, progress: float) -> RoundReport:
         imitation_share = 1 - self.finetune
         if progress >= imitation_share:
             return self.finetuning.learn(rng, (progress - imitation_share) / self.finetune)
         parts = draw_shards(rng, self.shards, min(self.teacher.block, SHARD_USERS), self.setting)
         shards = self.runner.map(Practice(self.setting, self.network(), self.teacher), parts)
         figures = self.imitation.learn(shards, rng, progress / imitation_share)
-        return Round(sum(len(shard["asked"]) for shard in shards), figures)
+        return RoundReport(sum(len(shard["asked"]) for shard in shards), figures)
 
     def network(self) -> Network:
         return self.finetuning.network()

@@ -14,7 +14,7 @@ from coldstart_gym.agents.learned.item_network import ItemNetwork
 from coldstart_gym.agents.learned.policy import best_open
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.training.designs import ItemDesign
-from coldstart_gym.experiments.training.learner import Learner, Round
+from coldstart_gym.experiments.training.learner import Learner, RoundReport
 from coldstart_gym.experiments.training.practice import Shard, begin_shard, select_users
 from coldstart_gym.interfaces import State
 
@@ -40,7 +40,7 @@ class FeatureTuning(Learner):
         self.weights = np.zeros(feature_count, np.float32)
         self.rounds = np.zeros(1, np.int64)
 
-    def learn(self, rng: np.random.Generator, progress: float) -> Round:
+    def learn(self, rng: np.random.Generator, progress: float) -> RoundReport:
         network = self.network()
         shard = Shard(ROUND_USERS, self.setting.budget, int(rng.integers(2**63)))
         directions = rng.standard_normal((ROUND_USERS, len(self.weights)), np.float32)
@@ -55,7 +55,9 @@ class FeatureTuning(Learner):
             target = TRUST * gradient / math.sqrt(np.mean(differences**2) / self.user_count)
         self.rounds += 1
         self.weights += (target - self.weights) / (self.rounds + PRIOR_ROUNDS)
-        return Round(steps + opposite_steps, {"finetune/logit_change": float((self.features @ self.weights).std())})
+        return RoundReport(
+            steps + opposite_steps, {"finetune/logit_change": float((self.features @ self.weights).std())}
+        )
 
     def network(self) -> ItemNetwork:
         imitated = self.design.network(list(self.student))

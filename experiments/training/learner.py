@@ -12,7 +12,7 @@ from coldstart_gym.agents.learned.network import Network
 MAX_CAUSE_LENGTH = 100  # torch's own messages run to many lines
 
 
-class Round(NamedTuple):
+class RoundReport(NamedTuple):
     """What a round of training did: the turns that it took, and figures for TensorBoard by tag."""
 
     steps: int
@@ -23,7 +23,7 @@ class Learner(ABC):
     """Trains in rounds. A round depends only on `tensors` and its arguments, so a resumed run goes the same way."""
 
     @abstractmethod
-    def learn(self, rng: np.random.Generator, progress: float) -> Round:
+    def learn(self, rng: np.random.Generator, progress: float) -> RoundReport:
         """One round, at `progress` from 0 to 1 through the run."""
 
     @abstractmethod

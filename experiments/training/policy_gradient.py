@@ -14,7 +14,7 @@ from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.training.designs import Design
 from coldstart_gym.experiments.training.layers import log_probability, masked
-from coldstart_gym.experiments.training.learner import Learner, Round, descend, optimised_tensors
+from coldstart_gym.experiments.training.learner import Learner, RoundReport, descend, optimised_tensors
 from coldstart_gym.experiments.training.practice import SHARD_USERS, SHARPNESS, Practice, draw_shards
 
 BATCH = 1024
@@ -39,7 +39,7 @@ class PolicyGradient(Learner):
         self.optimizer = torch.optim.Adam(student.parameters(), fused=True)
         self.critic_optimizer = torch.optim.Adam(self.critic.parameters(), fused=True)
 
-    def learn(self, rng: np.random.Generator, progress: float) -> Round:
+    def learn(self, rng: np.random.Generator, progress: float) -> RoundReport:
         practice = Practice(self.setting, self.network())  # too quick to be worth sending to workers
         parts = draw_shards(rng, self.shards, SHARD_USERS, self.setting)
         judged = [self._with_advantages(practice(part)) for part in parts]
@@ -60,7 +60,7 @@ class PolicyGradient(Learner):
             critic_loss = (values - batch["target"]).square().mean()
             critic_losses.append(descend(self.critic_optimizer, critic_loss, critic_rate))
         figures = {"finetune/loss": float(np.mean(losses)), "finetune/critic_loss": float(np.mean(critic_losses))}
-        return Round(count, figures)
+        return RoundReport(count, figures)
 
     def network(self) -> Network:
         return self.design.network(list(self.student))

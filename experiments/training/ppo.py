@@ -18,7 +18,7 @@ from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.training.designs import Design, ItemDesign
 from coldstart_gym.experiments.training.environments import choose_environment
 from coldstart_gym.experiments.training.layers import log_probability
-from coldstart_gym.experiments.training.learner import Learner, Round, optimised_tensors
+from coldstart_gym.experiments.training.learner import Learner, RoundReport, optimised_tensors
 from coldstart_gym.experiments.training.length import Length
 from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.runs import Run
@@ -117,7 +117,7 @@ class PPO(Learner):
         if setting.screen > 1:
             policy.action_dist = ScreenDistribution(len(setting.model.questions), setting.screen)
 
-    def learn(self, rng: np.random.Generator, progress: float) -> Round:
+    def learn(self, rng: np.random.Generator, progress: float) -> RoundReport:
         algorithm = self.algorithm
         algorithm.set_random_seed(int(rng.integers(2**32)))
         self.env.seed(int(rng.integers(2**63)))
@@ -126,7 +126,7 @@ class PPO(Learner):
         steps = ENVIRONMENTS * algorithm.n_steps
         algorithm.learn(steps)
         figures = {tag: value for tag, value in algorithm.logger.name_to_value.items() if tag.startswith("train/")}
-        return Round(steps, {"loss": figures["train/loss"]} | figures)
+        return RoundReport(steps, {"loss": figures["train/loss"]} | figures)
 
     def network(self) -> Network:
         policy = self.algorithm.policy

@@ -22,7 +22,7 @@ from coldstart_gym.experiments.evaluation.evaluator import evaluate_setting
 from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.experiments.training.checkpoints import restore_checkpoint, save_checkpoint
-from coldstart_gym.experiments.training.curves import Curves
+from coldstart_gym.experiments.training.curves import TrainingCurves
 from coldstart_gym.experiments.training.designs import Design, ItemDesign
 from coldstart_gym.experiments.training.environments import Environment, agent_for, default_planner
 from coldstart_gym.experiments.training.group_design import GroupDesign
@@ -115,7 +115,10 @@ class Run:
             position = self._resume(settings, learner)
             resumed_at = position.steps
             label = f"resuming at step {resumed_at:,}" if resumed_at else "training"
-            with report.progress(label, 1, show=show_progress) as advance, Curves(self.logs, resumed_at) as curves:
+            with (
+                report.progress(label, 1, show=show_progress) as advance,
+                TrainingCurves(self.logs, resumed_at) as curves,
+            ):
                 done = self.length.progress(position)
                 advance(done)
                 teacher = self._score_teacher()
