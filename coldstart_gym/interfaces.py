@@ -179,7 +179,7 @@ class Users(ABC):
         return np.take_along_axis(self.ratings(cohort, distinct), columns.reshape(items.shape), axis=1)
 
     def volunteered(self, cohort: Cohort) -> tuple[Ints, Floats] | None:
-        """The items [B, K] that the users name before the first turn, and their answers [B, K], or `SKIPPED`."""
+        """The items [B, K] that users name before an evaluation's first turn, and their answers, or `SKIPPED`."""
         return None
 
     def panel(self, count: int, seed: int) -> Panel:

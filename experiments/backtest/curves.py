@@ -56,7 +56,7 @@ class Sample:
 
 
 @dataclass
-class Curves:
+class MethodCurves:
     """One method's measures by name, [U, C] and [R, C]. A column is a number of turns, or a kind of history."""
 
     by_user: dict[str, Floats32] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Curves:
         return Sample(*(table[:, column].astype(np.float64) for table in tables))
 
 
-class Tally:
+class FoldTotals:
     """Adds up the rounds of one fold, and packs them as the arrays that a shard returns."""
 
     def __init__(self) -> None:
@@ -94,13 +94,13 @@ class Tally:
         return by_user | {f"by_round/{key}": np.array(means) for key, means in self._rounds.items()}
 
 
-def join_folds(folds: Sequence[Arrays]) -> dict[str, dict[str, Curves]]:
+def join_folds(folds: Sequence[Arrays]) -> dict[str, dict[str, MethodCurves]]:
     """The curves of each study, by method."""
-    studies: dict[str, dict[str, Curves]] = defaultdict(dict)
+    studies: dict[str, dict[str, MethodCurves]] = defaultdict(dict)
     for key in folds[0]:
         if key.startswith(("by_user/", "by_round/")):
             table, study, measure, method = key.split("/", 3)
-            curves = studies[study].setdefault(method, Curves())
+            curves = studies[study].setdefault(method, MethodCurves())
             getattr(curves, table)[measure] = np.concatenate([fold[key] for fold in folds])
     return studies
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats
-from coldstart_gym.experiments.backtest.curves import Curves, Sample
+from coldstart_gym.experiments.backtest.curves import MethodCurves, Sample
 from coldstart_gym.experiments.backtest.folds import HISTORIES, QUESTIONS
 from coldstart_gym.experiments.backtest.histories import CASES
 from coldstart_gym.experiments.backtest.methods import FIXED_LISTS, HISTORY_BASELINES, NOTHING, Pairing
@@ -47,7 +47,7 @@ class Figures:
         titles: by id.
     """
 
-    studies: Mapping[str, Mapping[str, Curves]]
+    studies: Mapping[str, Mapping[str, MethodCurves]]
     methods: list[Pairing]
     protocol: Protocol
     budget: int
@@ -60,7 +60,7 @@ class Figures:
     titles: Mapping[str, str]
 
     @property
-    def curves(self) -> Mapping[str, Curves]:
+    def curves(self) -> Mapping[str, MethodCurves]:
         """Of each method, and of "no questions", against the number of questions."""
         return self.studies[QUESTIONS]
 

@@ -74,7 +74,8 @@ class FoldModels:
         if callable(part.own):
             return _checked(part.name, part.own(self.train.select_users(np.arange(self.train.users))))  # a copy
         if part.name == "taste":
-            return lambda histories: self.tastes.beliefs_from(histories).scores(np.arange(self.train.items))
+            tastes = self.tastes
+            return lambda histories: tastes.beliefs_from(histories).scores(np.arange(tastes.items))
         matrix = self.train.matrix
         likes = np.bincount(matrix.indices[matrix.data >= self.questions.liked_from], minlength=matrix.shape[1])
         return lambda histories: np.tile(likes.astype(np.float32), (histories.shape[0], 1))

@@ -9,7 +9,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.experiments.backtest.curves import Tally
+from coldstart_gym.experiments.backtest.curves import FoldTotals
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.histories import (
     CASES,
@@ -21,7 +21,7 @@ from coldstart_gym.experiments.backtest.histories import (
 )
 from coldstart_gym.experiments.backtest.methods import GROUP_ASKERS, NOTHING, Pairing, Part
 from coldstart_gym.experiments.backtest.protocol import FAVOURITES_STREAM, HISTORIES_STREAM, Fold, Protocol
-from coldstart_gym.experiments.backtest.rounds import Round, Rules
+from coldstart_gym.experiments.backtest.rounds import Rules, ScoringRound
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.fitting.training_set import with_values
 from coldstart_gym.interfaces import Measures
@@ -41,7 +41,7 @@ NICHE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class FoldJob:
-    """Called with a `Fold`, it returns a `Tally`'s arrays and what the fold's models chose.
+    """Called with a `Fold`, it returns a `FoldTotals`'s arrays and what the fold's models chose.
 
     Attributes:
         catalogue, questions: of the whole file.
@@ -70,29 +70,29 @@ class FoldJob:
     def __call__(self, fold: Fold) -> Arrays:
         models = self.models_of(fold)
         is_niche = least_mainstream(fold)
-        tally = Tally()
+        totals = FoldTotals()
         for draw in range(self.protocol.draws):
             is_scoring = self.protocol.scoring_items(fold, draw, reserved_items(self.methods, models.catalogue))
             for study, (rules, methods) in self._studies(fold, draw, is_scoring).items():
-                this_round = Round(models, fold.test.matrix, is_scoring, rules, self.workers)
+                this_round = ScoringRound(models, fold.test.matrix, is_scoring, rules, self.workers)
                 for method in methods:
                     measures = _with_diversity(this_round.run(method), is_niche, len(this_round.scoring))
                     if study == QUESTIONS:
                         self._report_step()
                         if method is self.methods[0]:
-                            tally.add(study, NOTHING, {name: values[:, :1] for name, values in measures.items()})
-                    tally.add(study, method.name, measures)
+                            totals.add(study, NOTHING, {name: values[:, :1] for name, values in measures.items()})
+                    totals.add(study, method.name, measures)
 
         settings = {}
         for recommender in self.recommenders:
             for draw in range(HISTORY_DRAWS):
                 measures = self._known_histories(models, fold, recommender, draw)
-                tally.add(HISTORIES, recommender.name, _with_diversity(measures, is_niche, fold.train.items))
+                totals.add(HISTORIES, recommender.name, _with_diversity(measures, is_niche, fold.train.items))
             settings[recommender.name] = [tuned.settings for tuned in models.recommender(recommender)]
             self._report_step()
 
         has_groups = any(method.asker.is_one_of(*GROUP_ASKERS) for method in self.methods)
-        return tally.arrays() | {
+        return totals.arrays() | {
             "groups": np.array([models.independent_groups.groups] if has_groups else [], np.int64),
             "tuned": np.array(json.dumps(settings)),
         }

@@ -61,7 +61,7 @@ class Asked(NamedTuple):
     measures: Measures
 
 
-class Round:
+class ScoringRound:
     """Runs methods on the `test` users' ratings [users, I], under the same rules and with the same items set aside."""
 
     def __init__(

@@ -22,7 +22,7 @@ from coldstart_gym.experiments.reporting.report import markdown_table
 Row = dict[str, Any]
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     """One figure of one backtest. A `ratio` is that of ours to the comparator's, and enters the geometric mean."""
 
     label: str
@@ -30,26 +30,26 @@ class Cell(NamedTuple):
     ratio: float | None = None
 
 
-def cells_of(result: dict[str, Any]) -> Iterator[Cell]:
+def cells_of(result: dict[str, Any]) -> Iterator[TableCell]:
     """One column of the table, from a `backtest.json`."""
     at_usual_length = {row["method"]: row for row in result["rows"] if row["questions"] == USUAL_LENGTH}
     ours = at_usual_length["taste"]
     fixed = max((at_usual_length[name] for name in FIXED_LISTS if name in at_usual_length), key=lambda row: row["ndcg"])
-    yield Cell("test users", f"{result['users']:,}")
-    yield Cell("NDCG@10 with no questions", f"{ours['ndcg'] - ours['ndcg_gain']:.3f}")
-    yield Cell("gain of the best fixed ten", _with_margin(fixed, "ndcg_gain"))
-    yield Cell("gain of ten by `taste`", _with_margin(ours, "ndcg_gain"), ours["ndcg_gain"] / fixed["ndcg_gain"])
-    yield Cell("its lead, paired", _with_margin(ours, "against_best_list"))
-    yield Cell(
+    yield TableCell("test users", f"{result['users']:,}")
+    yield TableCell("NDCG@10 with no questions", f"{ours['ndcg'] - ours['ndcg_gain']:.3f}")
+    yield TableCell("gain of the best fixed ten", _with_margin(fixed, "ndcg_gain"))
+    yield TableCell("gain of ten by `taste`", _with_margin(ours, "ndcg_gain"), ours["ndcg_gain"] / fixed["ndcg_gain"])
+    yield TableCell("its lead, paired", _with_margin(ours, "against_best_list"))
+    yield TableCell(
         "fixed questions that they are worth",
         f"{ours['worth']:.0f}" if ours["worth"] is not None else f">{result['settings']['budget']}",
     )
-    yield Cell(
+    yield TableCell(
         "their gain for the niche quarter", _with_margin(ours, "niche_gain"), ours["niche_gain"] / fixed["niche_gain"]
     )
     wanted = "taste", FAVOURITES.size, SCREEN_TURNS
     screens = next(row for row in result["screens"] if (row["method"], row["favourites"], row["screens"]) == wanted)
-    yield Cell(
+    yield TableCell(
         "gain of 3 favourites and 2 screens",
         _with_margin(screens, "ndcg_gain"),
         screens["ndcg_gain"] / fixed["ndcg_gain"],
@@ -60,7 +60,7 @@ def cells_of(result: dict[str, Any]) -> Iterator[Cell]:
         if name == "taste":
             baseline = histories[row["best_baseline"], told]
             text = f"{baseline['ndcg']:.3f} {row['best_baseline']}, {_with_margin(row, 'against_best_baseline')}"
-            yield Cell(f"{told}: best baseline, and our lead", text, row["ndcg"] / baseline["ndcg"])
+            yield TableCell(f"{told}: best baseline, and our lead", text, row["ndcg"] / baseline["ndcg"])
 
 
 def _with_margin(row: Row, figure: str) -> str:

@@ -13,12 +13,12 @@ from coldstart_gym import InputError
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.experiments.backtest import METHODS, Method, Protocol, run_backtest
-from coldstart_gym.experiments.backtest.curves import Curves, Sample
+from coldstart_gym.experiments.backtest.curves import MethodCurves, Sample
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.folds import least_mainstream
 from coldstart_gym.experiments.backtest.methods import NOTHING, pairings_of
 from coldstart_gym.experiments.backtest.protocol import Fold
-from coldstart_gym.experiments.backtest.rounds import Round, Rules
+from coldstart_gym.experiments.backtest.rounds import Rules, ScoringRound
 from coldstart_gym.experiments.backtest.run import questions_of
 from coldstart_gym.metrics import mean_squared_error, top_rating
 
@@ -36,7 +36,7 @@ def first_round(ratings, rules, protocol=QUICK):
     data = read_ratings(ratings)
     fold = next(protocol.divide(data))
     models = FoldModels(fold.train, Catalogue(fold.train.item_ids), questions_of(data), 3, 0)
-    return fold, Round(models, fold.test.matrix, protocol.scoring_items(fold, 0), rules, 1)
+    return fold, ScoringRound(models, fold.test.matrix, protocol.scoring_items(fold, 0), rules, 1)
 
 
 def as_table(ratings):
@@ -176,7 +176,7 @@ def test_screens_favourites_and_histories_all_beat_popularity(findings):
 def test_worth_is_read_off_the_best_fixed_list_at_each_length(findings):
     def curves(*levels):
         table = {"ndcg": np.array([levels, levels])}
-        return Curves(table, table)
+        return MethodCurves(table, table)
 
     lists = {"most-rated": curves(0, 2, 3, 4), "best-list": curves(0, 1, 4, 8)}
     made_up = replace(findings, budget=3, studies={"questions": lists | {"taste": curves(0, 3, 6, 9)}})
@@ -186,7 +186,7 @@ def test_worth_is_read_off_the_best_fixed_list_at_each_length(findings):
 def test_a_large_gain_that_may_be_luck_does_not_crown_a_small_one(findings):
     def curves(*gains_by_round):
         by_user = np.outer(np.mean(gains_by_round) + np.tile([-0.01, 0.01], 500), [0, 1])
-        return Curves({"ndcg": by_user}, {"ndcg": np.outer(gains_by_round, [0, 1])})
+        return MethodCurves({"ndcg": by_user}, {"ndcg": np.outer(gains_by_round, [0, 1])})
 
     studies = {"questions": {NOTHING: curves(0, 0), "most-rated": curves(0.005, 0.005), "taste": curves(0.01, 0.05)}}
     made_up = replace(findings, budget=1, studies=studies, methods=pairings_of(["taste"], "utf-8"))

@@ -12,7 +12,7 @@ from coldstart_gym.interfaces import Arrival, Beliefs, Scores, UserModel
 from coldstart_gym.questions import SKIPPED, Questions
 
 
-class AnswerLog(Beliefs):
+class PlainBeliefs(Beliefs):
     """Beliefs that only keep the `items` and `answers`, each [B, T], in the order in which they came."""
 
     def __init__(self, questions: Questions, size: int) -> None:
@@ -40,8 +40,8 @@ class AnswerLog(Beliefs):
 class PlainModel(UserModel):
     """Has questions and no opinion, which is all that an asker needs if it reads no beliefs."""
 
-    def beliefs(self, size: int) -> AnswerLog:
-        return AnswerLog(self.questions, size)
+    def beliefs(self, size: int) -> PlainBeliefs:
+        return PlainBeliefs(self.questions, size)
 
     @property
     def fingerprint(self) -> str:
@@ -56,11 +56,11 @@ class ScorerModel(PlainModel):
         super().__init__(catalogue, questions)
         self.scorer = scorer
 
-    def beliefs(self, size: int) -> AnswerLog:
+    def beliefs(self, size: int) -> PlainBeliefs:
         return _ScorerBeliefs(self, size)
 
 
-class _ScorerBeliefs(AnswerLog):
+class _ScorerBeliefs(PlainBeliefs):
     def __init__(self, model: ScorerModel, size: int) -> None:
         super().__init__(model.questions, size)
         self.model = model
@@ -82,11 +82,11 @@ class TreeModel(PlainModel):
         self.node_scores = totals.predicted_scores(agent.score_shrinkage)
         self.node_ratings = totals.predicted_ratings(agent.rating_shrinkage).clip(*self.scale)
 
-    def beliefs(self, size: int) -> AnswerLog:
+    def beliefs(self, size: int) -> PlainBeliefs:
         return _TreeBeliefs(self, size)
 
 
-class _TreeBeliefs(AnswerLog):
+class _TreeBeliefs(PlainBeliefs):
     def __init__(self, model: TreeModel, size: int) -> None:
         super().__init__(model.questions, size)
         self.model = model

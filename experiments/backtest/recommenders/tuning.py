@@ -79,26 +79,29 @@ class _Trainer:
     """Fits a family to `ratings` [U, I] under any setting."""
 
     def __init__(self, family: Family, ratings: csr_array, liked_from: float) -> None:
+        self.family = family
+        self.ratings = ratings
         self.liked_from = liked_from
-        likes = self.interactions(ratings, only_likes=True).sum(0)
+        likes = np.bincount(ratings.indices[ratings.data >= liked_from], minlength=ratings.shape[1])
         raters = np.bincount(ratings.indices, minlength=ratings.shape[1])
         overall_rate = max(likes.sum(), 1) / max(raters.sum(), 1)
         self.like_rates = np.asarray((likes + PSEUDO_RATINGS * overall_rate) / (raters + PSEUDO_RATINGS), np.float32)
         self.tie_breaks = np.asarray(TIE_BREAK * likes / max(likes.max(), 1), np.float32)
-        self._prepared = cache(lambda only_likes: family.prepare(self.interactions(ratings, only_likes=only_likes)))
-
-    def interactions(self, ratings: csr_array, *, only_likes: bool) -> csr_array:
-        return indicator(ratings, ratings.data >= (self.liked_from if only_likes else -np.inf))
+        self._prepared: dict[bool, Callable[..., Scorer]] = {}
 
     def fit(self, setting: Setting) -> Scorer:
         """A scorer of histories of ratings."""
         own = dict(setting)
         only_likes = own.pop(ONLY_LIKES)
-        scorer = self._prepared(only_likes)(**own)
+        least = self.liked_from if only_likes else -np.inf
+        if only_likes not in self._prepared:
+            self._prepared[only_likes] = self.family.prepare(indicator(self.ratings, self.ratings.data >= least))
+        scorer = self._prepared[only_likes](**own)
+        tie_breaks = self.tie_breaks  # so that the scorer does not keep the trainer alive
 
         def scores(histories: csr_array) -> Floats32:
-            result = scorer(self.interactions(histories, only_likes=only_likes))
-            result += self.tie_breaks
+            result = scorer(indicator(histories, histories.data >= least))
+            result += tie_breaks
             return result
 
         return scores
