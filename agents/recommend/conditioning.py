@@ -12,6 +12,10 @@ from coldstart_gym.models.tastes.observations import Observations, factorise, ob
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN
 from coldstart_gym.models.tastes.tables import TasteTables, add_along_links, dot
 
+# OpenBLAS keeps a product of up to so many multiplications on one thread. Waking its others takes far longer than
+# a whole turn, since they fight for the cores with those of NumPy's own copy of the library.
+UNTHREADED_PRODUCT = 2**18
+
 
 class Observed(NamedTuple):
     """One user's factorised observations, their number `size`, and the `link_strength` that they are for."""
@@ -80,7 +84,11 @@ def covariances_of(tables: TasteTables, sources: Conditioned, targets: Condition
     for row in range(tables.rank, len(signed)):
         for place in range(signed.shape[1]):
             signed[row, place] = -signed[row, place]
-    covariances = signed.T @ targets.coordinates
+    by_source = signed.T.copy()
+    covariances = np.empty((len(by_source), targets.coordinates.shape[1]), np.float32)
+    step = max(UNTHREADED_PRODUCT // max(targets.coordinates.size, 1), 1)
+    for start in range(0, len(by_source), step):
+        np.dot(by_source[start : start + step], targets.coordinates, covariances[start : start + step])
     for place in range(len(covariances)):
         item = sources.items[place]
         _add_links(covariances[place], tables, sources.variable, item, targets.variable, targets.places, 1.0)

@@ -89,23 +89,20 @@ class Observer:
         self._low = float(low[0])
         self._high = float(high[0])
 
-    def __call__(self, episodes: Episodes) -> Floats32:
-        """[B, width] a new array."""
-        return self._write(episodes)
-
     def of_state(self, state: State) -> Floats32:
-        """[B, width] the same, from what an agent is given. `history` keeps the latest questions that fit."""
+        """[B, width] `of_episodes`, from what an agent is given. `history` keeps the latest questions that fit."""
         kept = slice(-self.capacity, None) if self.layout == "history" else slice(None)
         questions = state.questions[:, kept].copy()
         answers = state.answers[:, kept].copy()
         asked = np.full(len(questions), questions.shape[1])
-        observations = self._write(
+        observations = self.of_episodes(
             _Progress(state.beliefs, asked, questions, answers, state.patience, state.unanswered)
         )
         observations[:, self.left_offset] = state.left / self.budget
         return observations
 
-    def _write(self, episodes: Episodes | _Progress) -> Floats32:
+    def of_episodes(self, episodes: Episodes | _Progress) -> Floats32:
+        """[B, width] a new array."""
         asked = episodes.asked
         observations = np.zeros((len(asked), self.width), np.float32)
         if self.layout == "answers":

@@ -149,12 +149,12 @@ class Simulator:
 
     def observe(self) -> Floats32:
         """[B, width] a new array."""
-        return self.observer(self.episodes)
+        return self.observer.of_episodes(self.episodes)
 
     def _progress_of(self, rows: Ints) -> Floats:
         """[B] a new array that holds for `rows`, with 0 for a user who cannot be judged."""
         progress = np.array(self._measure(self.setting.task.progress, rows), np.float64)
-        progress[np.isnan(progress)] = 0
+        _zero_the_unjudged(progress)
         return progress
 
     def _measure(self, measure: Callable[[Beliefs, Cohort], NDArray[Any]], which: Ints | Flags) -> NDArray[Any]:
@@ -187,6 +187,13 @@ def _next_keys(keys: Keys, seeds: Keys, episode_numbers: Ints, rows: Ints) -> No
     for place, row in enumerate(rows):
         keys[place] = fold(mix(seeds[row]), episode_numbers[row])
         episode_numbers[row] += 1
+
+
+@kernel(lean=True)
+def _zero_the_unjudged(progress: Floats) -> None:
+    for row in range(len(progress)):
+        if np.isnan(progress[row]):
+            progress[row] = 0
 
 
 @kernel(lean=True)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.interfaces import Beliefs, Cohort, Measures, State, Task
 from coldstart_gym.models.groups.beliefs import likeliest
@@ -27,7 +28,11 @@ class IdentifyGroup(Task):
         self.groups_of = groups_of
 
     def score(self, beliefs: Beliefs, cohort: Cohort) -> Flags:
-        correct: Flags = beliefs.summary().argmax(1) == self.groups_of(cohort)
+        correct = np.empty(len(cohort), np.bool_)
+        groups = np.asarray(self.groups_of(cohort))
+        if groups.shape != correct.shape:
+            raise InputError(f"groups_of must give one group for each user, not {groups.shape}")
+        _compare_likeliest(correct, beliefs.summary(), groups)
         return correct
 
     def progress(self, beliefs: Beliefs, cohort: Cohort) -> Floats:
@@ -41,6 +46,12 @@ class IdentifyGroup(Task):
 
     def measures(self, state: State, cohort: Cohort) -> Measures:
         return {"score": self.score(state.beliefs, cohort), "confidence": self.progress(state.beliefs, cohort)}
+
+
+@kernel(lean=True)
+def _compare_likeliest(correct: Flags, probabilities: NDArray[Any], groups: Ints) -> None:
+    for row in range(len(correct)):
+        correct[row] = likeliest(probabilities[row]) == groups[row]
 
 
 @kernel(lean=True)

@@ -9,16 +9,16 @@ from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN
 from coldstart_gym.models.tastes.tables import TasteTables, add_along_links, dot
 
-FEW_USERS = 4  # for whom copying the items' rows would cost more than the product
+FEW_USERS = 4  # for whom copying the items' rows, or waking BLAS's threads, would cost more than the product
 STRETCH = 128  # scores that are compared with a list's last in one go, by vector instructions
 
 
 def times_columns(tastes: Floats32, columns: Floats32, items: Ints) -> Floats32:
     """[B, M] `tastes @ columns[items].T`, without the copy wherever that is faster."""
-    if len(items) == len(columns) and (items == np.arange(len(items))).all():
-        return tastes @ columns.T
     if len(tastes) <= FEW_USERS:
         return _products(tastes, columns, np.array(items, np.int64))
+    if len(items) == len(columns) and (items == np.arange(len(items))).all():
+        return tastes @ columns.T
     return tastes @ columns[items].T
 
 
