@@ -2,10 +2,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from fastapi.testclient import TestClient
 
 from coldstart_gym import fit
-from coldstart_gym.agents.serving.web import create_app
 from coldstart_gym.data.made_up_films import made_up_films
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>Sons</b>'
@@ -26,27 +24,35 @@ def films_file(films, tmp_path_factory):
     return path
 
 
-class Api(TestClient):
-    def call(self, route, **body):
-        response = self.post(f"/v1/{route}", json=body)
-        assert response.status_code == 200, response.text
-        return response.json()
+def client_of(model, **options):
+    """The imports stand here so that, without the `serve` extra, the tests are skipped one by one."""
+    from fastapi.testclient import TestClient
 
-    def rate(self, reply, answer, **view):
-        """Answer the question in a reply."""
-        question = reply["questions"][0]
-        given = {"item": question["id"], "versus": question.get("versus", {}).get("id"), "answer": answer}
-        return self.call("answer", state=reply["state"], answers=[given], **view)
+    from coldstart_gym.agents.serving.web import create_app
+
+    class Api(TestClient):
+        def call(self, route, **body):
+            response = self.post(f"/v1/{route}", json=body)
+            assert response.status_code == 200, response.text
+            return response.json()
+
+        def rate(self, reply, answer, **view):
+            """Answer the question in a reply."""
+            question = reply["questions"][0]
+            given = {"item": question["id"], "versus": question.get("versus", {}).get("id"), "answer": answer}
+            return self.call("answer", state=reply["state"], answers=[given], **view)
+
+    return Api(create_app(model, **options))
 
 
 @pytest.fixture
 def serve():
     """Makes a client of a new application, which is shut down after the test."""
     with ExitStack() as stack:
-        yield lambda model, **options: stack.enter_context(Api(create_app(model, **options)))
+        yield lambda model, **options: stack.enter_context(client_of(model, **options))
 
 
 @pytest.fixture(scope="session")
 def api(films):
-    with Api(create_app(films)) as client:
+    with client_of(films) as client:
         yield client
