@@ -63,11 +63,10 @@ class Interview:
     def ask(self) -> Any:
         """The id of the item to ask about, or two ids for a comparison. It stays the same until it is answered."""
         if self._question is None:
-            log = self._log
-            left = min(self.agent.budget - log.spent, log.open_count)
-            if left <= 0:
+            left = self.left
+            if left == 0:
                 raise InputError("the interview is over: call recommend(), or tell() to add an answer")
-            self._question = next_question(self._asker(), log.episodes.state(self._user, left))
+            self._question = next_question(self._asker(), self._log.episodes.state(self._user, left))
             self._subject = self._ids_of(self._question)
         return self._subject
 
@@ -192,7 +191,7 @@ class Interview:
     @property
     def done(self) -> bool:
         """Whether the budget, or the questions that may be asked, have run out."""
-        return self._log.spent >= self.agent.budget or not self._log.open_count
+        return self.left == 0
 
     @property
     def has_learnt_enough(self) -> bool:
