@@ -3,16 +3,15 @@
 import logging
 import os
 from collections.abc import Collection
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.data.answer_records import read_interviews
 from coldstart_gym.data.ratings import read_ratings
@@ -167,7 +166,7 @@ def fit_in_detail(
     given_labels, groups = side.labels_of(data, is_active, groups, report)
     _check_size(matrix, groups, clustering=given_labels is None)
 
-    with _one_blas_thread():
+    with one_blas_thread():
         rng = np.random.default_rng(seed)
         if groups is None:
             groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
@@ -202,18 +201,6 @@ def fit_in_detail(
 
             model = learn_from_interviews(model, interviews, report)
     return Fit(model, members, error, one_group_error)
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """The order in which BLAS adds depends on its threads, so one gives the same model on any number of cores.
-
-    The fit's matrices are also too small to gain from more, which only spin while they wait.
-    """
-    # SciPy has a BLAS of its own, which can be limited only once it is loaded.
-    import scipy.linalg  # noqa: F401
-
-    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
-    return limit
 
 
 def _label_users(

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Mapping
 from functools import partial
 from typing import Any
 
+from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, require
 from coldstart_gym.experiments.evaluation.code_hash import is_users_module
 
@@ -96,7 +97,8 @@ class Cluster:
 
 
 def _call(job: Callable[[Any], Any], part: bytes) -> Any:
-    return job(pickle.loads(part))
+    with one_blas_thread():
+        return job(pickle.loads(part))
 
 
 def _pickle_with_users_code(job: object) -> bytes:

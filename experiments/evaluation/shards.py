@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import joblib
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from coldstart_gym._util.archive import PathLike, read_archive, write_archive
+from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.threads import SHARD_THREAD, single_threaded
 from coldstart_gym.experiments.evaluation.cluster import Cluster
@@ -86,7 +86,7 @@ class Runner:
 
     def _run_here(self, job: Job, parts: Mapping[int, Any]) -> Generator[tuple[int, Arrays]]:
         # One BLAS thread a shard: matrix products then round the same way for any number of workers.
-        with threadpool_limits(limits=1, user_api="blas"):
+        with one_blas_thread():
             if self.workers > 1:
                 yield from _run_on_threads(job, parts, self.workers)
                 return

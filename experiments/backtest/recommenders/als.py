@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
-from threadpoolctl import threadpool_limits
 
 from coldstart_gym._util.arrays import Floats32
+from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import require
 from coldstart_gym.experiments.backtest.histories import Scorer
 
@@ -31,7 +31,7 @@ class Als:
     def fitted(self, factors: int, ridge: float, confidence: float, threads: int = 1) -> Any:
         """The library's model. `confidence` is the weight of an interaction, against 1 for none."""
         library = require("implicit.cpu.als", "als")
-        with threadpool_limits(1, "blas"):  # as the library asks
+        with one_blas_thread():  # as the library asks
             model = library.AlternatingLeastSquares(
                 factors, ridge, confidence, iterations=ITERATIONS, num_threads=threads, random_state=0
             )
