@@ -15,6 +15,7 @@ from coldstart_gym.agents.browse.ranker import Ranker
 from coldstart_gym.agents.browse.routes import Routes
 from coldstart_gym.agents.browse.traffic import Traffic
 from coldstart_gym.browse.site import Site
+from coldstart_gym.browse.urls import without_query
 from coldstart_gym.browse.visits import Measure, Visits
 
 _MEASURE_NAMES = {"time": "dwell times", "rating": "ratings"}
@@ -51,6 +52,19 @@ class Knowledge:
     def positions(self, names: Iterable[object]) -> Ints:
         """Each page's position, private or not, or -1."""
         return privacy.positions(self.site, names)
+
+    def path_positions(self, names: Iterable[object]) -> Ints:
+        """Like `positions`, for a visitor's path. On a site whose pages have no queries, an unknown one is ignored."""
+        texts = [str(name) for name in names]
+        found = self.positions(texts)
+        unknown = np.flatnonzero(found < 0)
+        if len(unknown) and not self._has_queries:
+            found[unknown] = self.positions(without_query(texts[place]) for place in unknown)
+        return found
+
+    @cached_property
+    def _has_queries(self) -> bool:
+        return any("?" in name for name in self.site.pages)
 
     def updated(self, visits: Visits, site: Site | None = None, *, seed: int = 0) -> "Knowledge":
         """This knowledge plus newer visits, and any further pages, links and categories."""

@@ -10,6 +10,7 @@ from coldstart_gym._util.arrays import Flags, Keys
 from coldstart_gym.agents.browse.base import Paths
 from coldstart_gym.agents.browse.knowledge import Knowledge
 from coldstart_gym.browse.digests import click_digests
+from coldstart_gym.browse.urls import without_query
 from coldstart_gym.browse.visits import EARLIEST_DATE, Visits
 
 # A log that was learned can still hold a few steps that were not: those of visits which ran over its ends.
@@ -29,7 +30,7 @@ class OldLog(NamedTuple):
             return False
         last_time = np.partition(visits.time, self.opening - 1)[self.opening - 1]
         early = np.flatnonzero(visits.time <= last_time)
-        clicks = sorted((int(visits.time[click]), visits.pages[visits.page[click]]) for click in early)
+        clicks = sorted((int(visits.time[click]), without_query(visits.pages[visits.page[click]])) for click in early)
         return hashlib.sha256(ascii(clicks[: self.opening]).encode()).hexdigest() == self.digest
 
 
@@ -95,7 +96,7 @@ def _digests(visits: Visits) -> Keys:
 
 def _looks_learned(visits: Visits, knowledge: Knowledge) -> bool:
     """Whether nearly all the steps of these visits have been counted; or, if they have none, all their pages."""
-    position = knowledge.positions(visits.pages)
+    position = knowledge.positions(map(without_query, visits.pages))  # as a version 1 file named them
     paths = Paths.before_steps(visits)
     if not len(paths):
         return bool((position[visits.page] >= 0).all())

@@ -124,7 +124,7 @@ class Recommender:
         knowledge, scorer = self._agent(one_of("agent", agent, SERVED))
         names = knowledge.site.pages
         count = min(whole_number("count", count, 1), len(names))
-        opened = knowledge.positions([path] if isinstance(path, str) else path)
+        opened = knowledge.path_positions([path] if isinstance(path, str) else path)
         excluded = knowledge.site.positions([exclude] if isinstance(exclude, str) else exclude)
         lists = scorer.recommend(Paths.single(opened, excluded), count)
         entries = zip(lists.pages[0].tolist(), lists.scores[0].tolist(), lists.is_fallback[0].tolist(), strict=True)

@@ -1,4 +1,4 @@
-"""The routes file: counts, routes and weights, with no visitor's id, no query string and no private page's name.
+"""The routes file: counts, routes and weights, with no visitor's id, and no private page's name.
 
 | entry | contents |
 |---|---|

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from coldstart_gym._util.arrays import Ints, Keys
-from coldstart_gym.browse.urls import locate
+from coldstart_gym.browse.urls import locate, without_query
 
 # The constants of MurmurHash3's final mix.
 _MULTIPLIERS = np.uint64(0xFF51AFD7ED558CCD), np.uint64(0xC4CEB9FE1A85EC53)
@@ -39,9 +39,10 @@ def combined(*columns: Keys | Ints) -> Keys:
 def click_digests(pages: Sequence[str], page: Ints, time: Ints, visitor: Keys) -> Keys:
     """[clicks] distinct digests, by which a click is recognised in any log that holds it.
 
-    A log may show a visitor opening a page twice in one second, so equal clicks are numbered.
+    A log may show a visitor opening a page twice in one second, so equal clicks are numbered. The query is left out,
+    so that a click is recognised whichever of its parameters were kept when it was learned.
     """
-    digests = combined(visitor, time, page_digests(pages)[page])
+    digests = combined(visitor, time, page_digests(map(without_query, pages))[page])
     order = np.argsort(digests, stable=True)
     in_order = digests[order]
     repeat = np.empty(len(digests), np.int64)

@@ -46,7 +46,7 @@ def page_views(ids: dict[str, Ids], seconds: Floats, value: Floats, measure: Mea
     addresses, address = np.unique(ids["page"].codes[kept], return_inverse=True)
     pages, page_of_address = number_pages(ids["page"].values[addresses])
     if len(pages) < len(addresses):
-        notes += (f"{len(addresses):,} addresses are {len(pages):,} pages, query strings and spelling aside",)
+        notes += (f"{len(addresses):,} addresses are {len(pages):,} pages, spelling and incidental parameters aside",)
     return Clicks(
         pages=pages,
         sessions=tuple(map(str, ids["visit"].values)),

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from coldstart_gym._util.arrays import Ints
+from coldstart_gym.browse.queries import naming_query
 
 # An address starts with a slash or a scheme, or has a query such as `search?q=x` or `item.php?7`.
 _ADDRESS = re.compile(r"/|[a-z][a-z0-9+.-]*://|[^\s?#;]*([?#;]\S*=|[./]\w*\?\S)", re.IGNORECASE)
@@ -16,7 +17,7 @@ _FULL_ADDRESS = re.compile(
 )
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 # A bare semicolon belongs to the name; `;jsessionid=...` does not.
-_PARAMETERS = re.compile(r"([?#]|;[\w-]+=).*", re.DOTALL)
+_PARAMETERS = re.compile(r";[\w-]+=.*", re.DOTALL)
 _ASSET = re.compile(
     r"(\.(css|m?js|map|json|webmanifest|gif|jpe?g|png|svg|ico|bmp|webp|avif|tiff?|xbm"
     r"|woff2?|ttf|otf|eot|mp[34g]|mpeg|webm|ogg|wav|avi|mov|swf|wasm)"
@@ -26,11 +27,20 @@ _ASSET = re.compile(
 
 
 def page_name(text: str) -> str:
-    """An address without its password, parameters, query and fragment; any other id as typed."""
+    """An address without its password, its fragment and the parameters that name no page; any other id as typed."""
     text = text.strip()
     if not _ADDRESS.match(text):
         return text
-    return _CREDENTIALS.sub("", _PARAMETERS.sub("", text), count=1) or "/"
+    address, _, query = text.partition("#")[0].partition("?")
+    address = _CREDENTIALS.sub("", _PARAMETERS.sub("", address), count=1) or "/"
+    if query and (kept := naming_query(locate(address).path, query)):
+        return f"{address}?{kept}"
+    return address
+
+
+def without_query(name: str) -> str:
+    """A page's name up to its query."""
+    return name.partition("?")[0] if _ADDRESS.match(name) else name
 
 
 def is_address(page: str) -> bool:
@@ -40,11 +50,14 @@ def is_address(page: str) -> bool:
 
 def is_asset(page: str) -> bool:
     """Whether this is a style sheet, script, image, font or other part of a page."""
-    return is_address(page) and _ASSET.search(page) is not None
+    return is_address(page) and _ASSET.search(without_query(page)) is not None
 
 
 class Location(NamedTuple):
-    """What all spellings of a page share. An id that is no address is a path without a host."""
+    """What all spellings of a page share. An id that is no address is a path without a host.
+
+    The path ends with the query, if the name has one.
+    """
 
     host: str
     path: str
@@ -52,15 +65,17 @@ class Location(NamedTuple):
 
 def locate(name: str) -> Location:
     """A page's name without its scheme, `www.`, default port, percent escapes and final slash."""
-    if full := _FULL_ADDRESS.fullmatch(name):
+    address, question_mark, query = name.partition("?")
+    if full := _FULL_ADDRESS.fullmatch(address):
         host = full["host"].lower()
         path = full["path"] or "/"
     elif name.startswith("/"):
         host = ""
-        path = name
+        path = address
     else:
         return Location("", name)
-    return Location(host, unquote(path, errors="backslashreplace").rstrip("/") or "/")
+    path = unquote(path, errors="backslashreplace").rstrip("/") or "/"
+    return Location(host, path + question_mark + query)
 
 
 class PageIndex:

@@ -107,7 +107,7 @@ def recommend(
     recommender = Recommender.load(routes)
     path = path or []
     recommended = recommender.explain(path, count, agent=agent, exclude=exclude or ())
-    positions = recommender.knowledge.positions(path)
+    positions = recommender.knowledge.path_positions(path)
     if unknown := [name for name, position in zip(path, positions, strict=True) if position < 0]:
         say(f"not in {routes}: {', '.join(unknown)}")
     print_pages(recommended, f"{agent}, from {recommender.origin}", json=json)

@@ -159,3 +159,20 @@ def test_an_update_learns_only_new_clicks(tmp_path, version, clicks, new):
     recommender = Recommender.load(OLD_ROUTES) if version == 1 else Recommender.fit(log_of(old_log()))
     assert recommender.update(log_of(clicks)) == new
     assert reopened(recommender, tmp_path).update(log_of(clicks)) == 0
+
+
+def test_pages_that_differ_in_their_query_are_told_apart_and_nothing_else_of_it_is_stored(tmp_path):
+    pages = ["/index.php?id=1&token=hunter2", "/index.php?email=ann@example.org&id=2", "/watch?v=abc&utm_source=spam"]
+    clicks = [*ordinary_day(0, pages=pages), ("ann", "/index.php?id=9f3a1c77e2", T0)]
+    recommender = reopened(Recommender.fit(log_of(clicks)), tmp_path)
+    assert recommender.recommend(["https://example.org/index.php?gclid=5&id=1"]) == ["/index.php?id=2", "/watch?v=abc"]
+    stored = (tmp_path / "routes.npz").read_bytes()
+    assert not any(secret in stored for secret in (b"hunter2", b"ann@", b"ann%40", b"spam", b"9f3a1c77e2"))
+
+
+def test_a_file_that_was_fitted_without_queries_still_knows_its_pages_and_its_clicks():
+    recommender = Recommender.load(OLD_ROUTES)
+    assert recommender.recommend(["/login?page=2"]) == recommender.recommend(["/login"])
+    with_queries = [(visitor, f"{page}?page=2", time) for visitor, page, time in old_log()]
+    assert recommender.update(log_of(with_queries)) == 0
+    assert Recommender.fit(log_of(old_log())).update(log_of(with_queries)) == 0

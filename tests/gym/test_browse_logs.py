@@ -190,8 +190,52 @@ def test_a_path_column_holds_whole_visits_or_single_addresses(write):
         ("C#", "C#"),
     ],
 )
-def test_page_names_lose_queries_and_passwords(address, page):
+def test_page_names_lose_incidental_parameters_and_passwords(address, page):
     assert page_name(address) == page
+
+
+@pytest.mark.parametrize(
+    ("address", "page"),
+    [
+        ("/index.php?id=3&utm_source=mail&PHPSESSID=f00#top", "/index.php?id=3"),
+        ("/watch?v=dQw4w9WgXcQ&t=30&si=abc&list=PL1", "/watch?v=dQw4w9WgXcQ"),
+        ("https://example.org?p=12&fbclid=1", "https://example.org?p=12"),
+        ("/shop.jsp;jsessionid=F00?productId=A-7&userId=5", "/shop.jsp?productId=A-7"),
+        ("/index.php?view=article&option=com_content&id=9", "/index.php?id=9&option=com_content&view=article"),
+        ("/w/index.php?title=Caf%c3%a9%20noir", "/w/index.php?title=Caf%C3%A9+noir"),
+        ("/viewtopic.php?t=5&f=2&sid=77", "/viewtopic.php?f=2&t=5"),
+        ("/show.php?rezept=apfel-kuchen&gclid=5", "/show.php?rezept=apfel-kuchen"),
+        ("/wine?wine=12", "/wine?wine=12"),
+        ("/news?page=2&sort=date", "/news?page=2"),
+        ("item.php?7", "item.php?7"),
+    ],
+)
+def test_page_names_keep_the_parameters_that_name_a_page(address, page):
+    assert page_name(address) == page
+    assert page_name(page) == page
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *(f"/index.php?{name}=12345" for name in ("uid", "user_id", "customerNo", "sid", "token", "zip", "order_id")),
+        *(f"/index.php?{name}=ann" for name in ("username", "q", "search", "password", "utm_campaign", "ref")),
+        "/index.php?id=ann%40example.org",
+        "/index.php?page=/next%3Ftoken%3D1",
+        "/index.php?x=9f3a1c77e2",
+        "/index.php?x=5551234567",
+        "/story?unheard_of=1",
+        "/resetPassword.php?id=12345",
+        "/my/orders/view?id=12345",
+        "/unsubscribe.php?12345",
+    ],
+)
+def test_page_names_keep_nothing_personal(address):
+    assert page_name(address) == address.partition("?")[0]
+
+
+def test_an_id_in_a_personal_section_is_dropped():
+    assert page_name("/index.php?page=profile&id=7") == "/index.php?page=profile"
 
 
 def test_links_categories_and_demographics(write):
