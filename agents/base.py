@@ -124,12 +124,12 @@ class Agent(ABC):
 
     def keys(self, state: State) -> Keys:
         """[B] the keys of this turn's random draws."""
-        return _turn_keys(self.seed, state.users, state.left)
+        keys = np.empty(len(state.users), np.uint64)
+        _fill_turn_keys(keys, self.seed, state.users, state.left)
+        return keys
 
 
-@kernel
-def _turn_keys(seed: Key, users: Ints, left: int) -> Keys:
-    keys = np.empty(len(users), np.uint64)
+@kernel(lean=True)
+def _fill_turn_keys(keys: Keys, seed: Key, users: Ints, left: int) -> None:
     for row in range(len(users)):
         keys[row] = fold(fold(mix(~seed), users[row]), left)  # ~ keeps these apart from the users' own keys
-    return keys

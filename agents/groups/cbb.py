@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import smaller
 from coldstart_gym._util.arrays import Flags, Floats, Ints, Masks
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.agents.base import State
@@ -140,7 +141,7 @@ def _estimate_group(separation: Floats, agreement: Floats) -> tuple[int, int]:
         candidates += 1
         case = math.inf
         for h in range(groups):
-            case = min(case, agreement[g, h] * math.sqrt(2 * separation[g, h]))
+            case = smaller(case, agreement[g, h] * math.sqrt(2 * separation[g, h]))
         if case > strongest_case:
             estimate = g
             strongest_case = case

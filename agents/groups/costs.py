@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import larger, smaller
 from coldstart_gym._util.arrays import Floats, Floats32, Masks
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.agents.groups.overlap import OverlapTables
@@ -81,8 +82,8 @@ def _weigh_groups(belief: Floats, left: int, groups: NDArray[Any]) -> float:
         group = groups[index]
         group.log_probability = math.log(belief[index] + LEAST_PROBABILITY)
         group.weight = math.exp(power * group.log_probability)
-        runner_up = max(runner_up, min(leader, group.weight))
-        leader = max(leader, group.weight)
+        runner_up = larger(runner_up, smaller(leader, group.weight))
+        leader = larger(leader, group.weight)
     return RULED_OUT * runner_up
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import larger, smaller
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, Masks
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.groups.costs import CLOSED, MAX_PAIRS_READ, question_costs
@@ -108,6 +109,6 @@ def _fill_final_errors(
                     continue
                 for answer in range(answers):
                     joint = belief * probabilities[question, group, answer]
-                    error += min(likeliest[answer], joint)
-                    likeliest[answer] = max(likeliest[answer], joint)
+                    error += smaller(likeliest[answer], joint)
+                    likeliest[answer] = larger(likeliest[answer], joint)
             errors[user, place] = error

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import larger
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.jit import subroutine
 from coldstart_gym._util.randomness import below, mix
@@ -157,7 +158,7 @@ def rank_children(tree: Tree, node: Any) -> None:
         entrants[place] = rank if children[place].visits else NEVER_CHOSEN
     ranks[BYE] = NEVER_CHOSEN
     for match in range(tree.width - 1, 0, -1):
-        ranks[match] = max(ranks[2 * match], ranks[2 * match + 1])
+        ranks[match] = larger(ranks[2 * match], ranks[2 * match + 1])
 
 
 @subroutine
@@ -170,7 +171,7 @@ def rerank_child(tree: Tree, block: int, place: int) -> None:
     for _ in range(tree.rounds):
         ranks[entry] = winner
         opponent = ranks[entry ^ one]
-        winner = max(winner, opponent)
+        winner = larger(winner, opponent)
         entry >>= one
     ranks[FINAL] = winner
 

@@ -1,7 +1,4 @@
-"""Keyed randomness: a draw is a hash of whom it is for, so it depends on no order, batch size or worker count.
-
-numba rebuilds a cached kernel only when the kernel's own file changes: run `make clean` after editing this one.
-"""
+"""Keyed randomness: a draw is a hash of whom it is for, so it depends on no order, batch size or worker count."""
 
 import math
 
@@ -20,7 +17,7 @@ def seed_key(seed: int) -> Key:
     return np.uint64(whole_number("seed", seed, 0) % 2**64)
 
 
-@kernel
+@kernel(lean=True)
 def mix(bits: Key) -> Key:
     """SplitMix64's output function (Steele, Lea and Flood, 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -28,34 +25,38 @@ def mix(bits: Key) -> Key:
     return bits ^ (bits >> np.uint64(31))
 
 
-@kernel
+@kernel(lean=True)
 def fold(key: Key, counter: Counter) -> Key:
     """The key that belongs to `counter` under `key`. It also serves as 64 random bits."""
     return mix(key + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15))
 
 
-@kernel
 def fold_each(key: Key, counters: Ints) -> Keys:
     """[B] a key for each counter."""
     keys = np.empty(len(counters), np.uint64)
-    for row in range(len(counters)):
-        keys[row] = fold(mix(key), counters[row])
+    _fold_each(key, counters, keys)
     return keys
 
 
-@kernel
+@kernel(lean=True)
+def _fold_each(key: Key, counters: Ints, keys: Keys) -> None:
+    for row in range(len(counters)):
+        keys[row] = fold(mix(key), counters[row])
+
+
+@kernel(lean=True)
 def uniform(key: Key) -> float:
     """A number in [0, 1)."""
     return float(np.int64(key >> np.uint64(11))) * 2.0**-53
 
 
-@kernel
+@kernel(lean=True)
 def below(key: Key, count: int) -> int:
     """A whole number in [0, count), for a count under 2**31."""
     return int(np.int64(key >> np.uint64(32)) * count >> 32)
 
 
-@kernel
+@kernel(lean=True)
 def normal(key: Key) -> float:
     """A standard normal, by Marsaglia's polar method on the two halves of the key."""
     while True:
@@ -65,13 +66,15 @@ def normal(key: Key) -> float:
         key = fold(key, 0)
 
 
-@kernel
-def normals(keys: Keys) -> Floats:
-    """[B] the `normal` of each of `keys`, which are overwritten. With no branch to mispredict, it is twice as fast."""
-    values = np.empty(len(keys))
-    squares = np.empty(len(keys))
-    rejected = np.arange(len(keys))
+@subroutine
+def fill_normals(values: Floats, keys: Keys, squares: Floats, rejected: Ints) -> None:
+    """Fill `values` [B] with the `normal` of each of `keys`. With no branch to mispredict, it is twice as fast.
+
+    The other three arrays [B] are overwritten.
+    """
     count = len(keys)
+    for row in range(count):
+        rejected[row] = row
     while count:
         tried = count
         count = 0
@@ -83,7 +86,6 @@ def normals(keys: Keys) -> Floats:
             count += squares[row] >= 1.0
     for row in range(len(keys)):
         values[row] = _polar_normal(values[row], squares[row])
-    return values
 
 
 @subroutine

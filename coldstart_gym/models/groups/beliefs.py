@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import larger
 from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.interfaces import Arrival, Beliefs, Scores
 from coldstart_gym.models.answer_tables import AnswerTables
 from coldstart_gym.questions import UNSEEN
@@ -17,6 +18,7 @@ from coldstart_gym.questions.levels import nearest_level
 _NEGLIGIBLE = -512.0
 # `_exp` halves its argument this many times, which brings it near enough to zero for a short Taylor series.
 _HALVINGS = 10
+_HALVED = 0.5**_HALVINGS
 _TAYLOR_COEFFICIENTS = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 
@@ -89,19 +91,8 @@ class GroupBeliefs(Beliefs):
         return selected
 
 
-@kernel(lean=True, forceinline=True)
-def likeliest(belief: Floats) -> int:
-    """The most probable group of a belief [G]; the first, if several tie."""
-    best = 0
-    top = belief[0]
-    for group in range(1, len(belief)):
-        best = group if belief[group] > top else best
-        top = max(top, belief[group])
-    return best
-
-
-@kernel(lean=True)
-def normalise(log_odds: Floats, probabilities: Floats) -> None:
+@subroutine
+def _normalise(log_odds: Floats, probabilities: Floats) -> None:
     """Fill `probabilities` [B, G] from log-odds [B, G] whose greatest in each row is zero."""
     # One flat loop vectorises however few the groups are.
     flat_log_odds = log_odds.flat
@@ -122,7 +113,9 @@ def _start_from(log_odds: Floats, probabilities: Floats, rows: Ints, prior: Floa
     if len(rows) == 0:
         return
     first = rows[0]
-    top = prior[likeliest(prior)]
+    top = 0.0
+    for group in range(len(prior)):
+        top = larger(top, prior[group])
     for group in range(len(prior)):
         log_odds[first, group] = math.log(prior[group] / top) if prior[group] > 0 else -math.inf
     for row in rows:
@@ -142,10 +135,10 @@ def _update(
             anything_changed = True
     if anything_changed:
         _put_likeliest_at_zero(log_odds)
-        normalise(log_odds, probabilities)
+        _normalise(log_odds, probabilities)
 
 
-@kernel(lean=True, forceinline=True)
+@subroutine
 def _add_evidence(
     log_odds: Floats, row: int, log_likelihoods: Floats, values: Floats, question: int, answer: float
 ) -> None:
@@ -162,12 +155,12 @@ def _add_evidence(
             log_odds[row, group] += curvature * gap * gap + log_peak
 
 
-@kernel(lean=True, forceinline=True)
+@subroutine
 def _put_likeliest_at_zero(log_odds: Floats) -> None:
     for row in range(len(log_odds)):
         top = -math.inf
         for group in range(log_odds.shape[1]):
-            top = max(top, log_odds[row, group])
+            top = larger(top, log_odds[row, group])
         for group in range(log_odds.shape[1]):
             log_odds[row, group] -= top
 
@@ -175,7 +168,7 @@ def _put_likeliest_at_zero(log_odds: Floats) -> None:
 @kernel(lean=True, forceinline=True, fastmath={"contract"})
 def _exp(x: float) -> float:
     """exp(x) for x <= 0, to 12 digits. Unlike a call to libm, it vectorises."""
-    small = max(x, _NEGLIGIBLE) / 2**_HALVINGS
+    small = larger(x, _NEGLIGIBLE) * _HALVED
     value = 0.0
     for coefficient in _TAYLOR_COEFFICIENTS:
         value = value * small + coefficient

@@ -12,7 +12,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats, Ints, Keys
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym._util.randomness import categorical, fold, fold_each, mix, normal, normals, seed_key, uniform
+from coldstart_gym._util.randomness import categorical, fill_normals, fold, fold_each, mix, normal, seed_key, uniform
 from coldstart_gym.interfaces import Cohort, Panel, Scores, Users
 from coldstart_gym.models.answer_tables import AnswerTables
 from coldstart_gym.questions import UNSEEN
@@ -114,12 +114,23 @@ def _draw_groups(cohort: Cohort, keys: Keys, shares: Floats) -> None:
         cohort[row, GROUP] = categorical(mix(keys[row]), shares)
 
 
-@kernel
 def _draw_noise(cohort: Cohort, questions: Ints, draw_offset: int) -> Floats:
-    keys = np.empty(len(cohort), np.uint64)
+    """[B] the standard normal behind each user's rating."""
+    size = len(cohort)
+    noise = np.empty(size)
+    _fill_noise(
+        noise, cohort, questions, draw_offset, np.empty(size, np.uint64), np.empty(size), np.empty(size, np.int64)
+    )
+    return noise
+
+
+@kernel(lean=True)
+def _fill_noise(
+    noise: Floats, cohort: Cohort, questions: Ints, draw_offset: int, keys: Keys, squares: Floats, rejected: Ints
+) -> None:
     for row in range(len(cohort)):
         keys[row] = fold(cohort[row, KEY], questions[row] + draw_offset)
-    return normals(keys)
+    fill_normals(noise, keys, squares, rejected)
 
 
 @kernel(lean=True)

@@ -1,0 +1,30 @@
+"""numba's compiler, without the work that our kernels do not need. A first run waits for it."""
+
+import gc
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    """Pauses the garbage collector, which would otherwise spend a sixth of the time rescanning imported modules."""
+
+    def compile_extra(self, function: Any) -> Any:
+        if not self.state.flags.nrt:
+            self.state.library = _LeanLibrary(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class _LeanLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Skips numba's early pass over each function, which is for pruning reference counts. The full pass follows."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
