@@ -3,6 +3,7 @@
 The environments, the evaluator, training and `Interview` are faces on this file.
 """
 
+import copy
 from collections.abc import Callable, Iterator
 from numbers import Integral
 
@@ -50,7 +51,6 @@ class Episodes:
         self.unanswered = np.zeros(size, np.int64)
         self.ended = np.zeros(size, np.bool_)
         self._tolerances = np.zeros(size, np.int64)
-        self._action_shape = (size,) if screen == 1 else (size, self.screen)
 
     @classmethod
     def begin(
@@ -167,6 +167,15 @@ class Episodes:
             self.ended,
         )
 
+    def view(self, rows: slice) -> "Episodes":
+        """Some of the episodes, in the same memory. The beliefs must have views."""
+        part = copy.copy(self)
+        part.beliefs = self.beliefs.view(rows)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):  # each has a row for an episode
+                setattr(part, name, value[rows])
+        return part
+
     def checked(self, actions: ArrayLike) -> Ints:
         """`actions`, [B] or [B, screen], as questions that are safe to hand to a kernel."""
         try:
@@ -174,7 +183,7 @@ class Episodes:
         except ValueError:
             raise InputError("the actions must be an array of whole numbers, but their rows differ in length") from None
         size, count = self.mask.shape
-        if array.shape != self._action_shape:
+        if array.shape != ((size,) if self.screen == 1 else (size, self.screen)):
             each = "one" if self.screen == 1 else f"a screen of {self.screen} questions"
             raise InputError(f"expected {size} actions, {each} for each user, but got an array of shape {array.shape}")
         if array.dtype.kind in "iu":

@@ -51,6 +51,7 @@ class Beliefs(ABC):
     summary_range: ClassVar[tuple[float, float]] = (-100.0, 100.0)
     # Where the summary holds the probabilities of some alternatives: what one of them is called.
     alternative: ClassVar[str | None] = None
+    has_views: ClassVar[bool] = False  # whether `view` is written
 
     def __init__(self, questions: Questions, size: int) -> None:
         self.questions = questions
@@ -98,6 +99,15 @@ class Beliefs(ABC):
     def select(self, rows: Ints) -> Self:
         """An independent copy of the beliefs about `rows`, which may repeat. Planners try out answers on it."""
         raise InputError(f"{type(self).__name__} cannot be copied by row")
+
+    def view(self, rows: slice) -> Self:
+        """The beliefs about `rows`, in the same memory. With `has_views` set, threads then share a large batch."""
+        raise InputError(f"{type(self).__name__} cannot be split by row")
+
+    @property
+    def can_select(self) -> bool:
+        """Whether `select` is written."""
+        return type(self).select is not Beliefs.select
 
 
 class State(NamedTuple):
@@ -207,10 +217,12 @@ class Task(ABC):
     Attributes:
         metric: what results call the score.
         rewards: what `gym.make` calls the reward that pays the last score, and the one that pays each gain.
+        users_per_block: if set, a larger vector environment is scored in blocks of so many users, on all cores.
     """
 
     metric: str = "score"
     rewards: ClassVar[tuple[str, str]] = ("final", "dense")
+    users_per_block: int | None = None
 
     @abstractmethod
     def score(self, beliefs: Beliefs, cohort: Cohort) -> NDArray[Any]:

@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 
 class _SharedLimit:
@@ -17,12 +18,9 @@ class _SharedLimit:
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        # SciPy has a BLAS of its own, which can be limited only once it is loaded.
-        import scipy.linalg  # noqa: F401
-
         with self._lock:
             if self._holders == 0:
-                self._limit.enter_context(threadpool_limits(1, "blas"))
+                self._limit.enter_context(_libraries().limit(limits=1))
             self._holders += 1
         try:
             yield
@@ -31,6 +29,14 @@ class _SharedLimit:
                 self._holders -= 1
                 if self._holders == 0:
                     self._limit.close()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, so it is done once."""
+    import scipy.linalg  # noqa: F401  # SciPy has a BLAS of its own, which is found only once it is loaded
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 one_blas_thread = _SharedLimit().hold

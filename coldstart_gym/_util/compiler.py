@@ -11,9 +11,8 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
     """Pauses the garbage collector, which would otherwise spend a sixth of the time rescanning imported modules."""
 
     def compile_extra(self, function: Any) -> Any:
-        if not self.state.flags.nrt:
-            self.state.library = _LeanLibrary(self.state.targetctx.codegen(), function.__qualname__)
-            self.state.library.enable_object_caching()
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -23,8 +22,11 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
                 gc.enable()
 
 
-class _LeanLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Skips numba's early pass over each function, which is for pruning reference counts. The full pass follows."""
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """LLVM optimises a kernel twice, and its long entry from Python, which only unpacks arguments, once."""
 
     def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
+        if module.name == "wrapper":
+            module.data_layout = self._codegen._data_layout
+        else:
+            super()._optimize_functions(module)

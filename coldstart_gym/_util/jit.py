@@ -3,8 +3,8 @@
 Kernels are serial and release the GIL: threads run them side by side, and they stay safe in a forked child, where
 numba's parallel kernels can hang. They check no bounds, so their callers check every index.
 
-numba has no public way to turn off reference counts (`_nrt`), to replace a function's cache (`_cache`) or to choose
-LLVM's passes. The package therefore accepts no numba newer than the one that `tests/gym/test_kernels.py` passed with.
+numba has no public way to turn off reference counts (`_nrt`), to replace a function's cache (`_cache`) or to skip
+one of LLVM's passes. The package therefore accepts no numba newer than `tests/gym/test_kernels.py` has passed with.
 """
 
 from collections.abc import Callable

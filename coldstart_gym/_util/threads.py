@@ -4,6 +4,7 @@ Only the main thread splits its work. Code that runs in any other thread, such a
 web server's, already shares the cores with its siblings.
 """
 
+import math
 import os
 import threading
 from collections import deque
@@ -12,7 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+BYTES_PER_BLOCK = 8 * 2**20  # writing so many takes longer than waking a thread
 SHARD_THREAD = "shard"  # the name of the evaluator's threads, which Ctrl-C leaves behind
 _single_threaded = ContextVar("single_threaded", default=False)
 
@@ -41,6 +47,21 @@ def for_each_block(work: Callable[[slice], object], rows: int, *, block_size: in
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def even_block_size(rows: int, most: int) -> int:
+    """A size of at most `most` that cuts `rows` into blocks of equal size, so that no thread waits for a longer one."""
+    return math.ceil(rows / math.ceil(rows / most)) if rows else most
+
+
+def copy_rows(array: NDArray[Any]) -> NDArray[Any]:
+    """`array.copy()`, on all cores if the array is large."""
+    if array.nbytes <= BYTES_PER_BLOCK:
+        return array.copy()
+    copied = np.empty_like(array)
+    block_size = even_block_size(len(array), max(1, BYTES_PER_BLOCK // array[0].nbytes))
+    for_each_block(lambda rows: np.copyto(copied[rows], array[rows]), len(array), block_size=block_size)
+    return copied
 
 
 @contextmanager

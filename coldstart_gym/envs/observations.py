@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.errors import one_of
 from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.threads import even_block_size, for_each_block
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Beliefs, State, UserModel
 from coldstart_gym.patience import Patience
@@ -17,6 +18,7 @@ from coldstart_gym.questions import UNSEEN
 
 OBSERVATIONS = ("full", "belief", "answers", "history")
 ABSENT = -1  # the offset of a part that a layout does not have
+ROWS_PER_BLOCK = 16_384  # writing so many takes longer than waking a thread
 
 # The columns of `history` that follow the summary, counted from `left_offset`.
 LEFT, TURN_SHARE, UNANSWERED, IMPATIENCE, LEAVING, FIRST_SLOT = range(6)
@@ -27,7 +29,6 @@ QUESTION, KNOWN, ANSWER, SLOT_WIDTH = range(4)
 class _Progress(NamedTuple):
     """What is observed of B episodes. The fields are those of `Episodes`."""
 
-    beliefs: Beliefs
     asked: Ints
     questions: Ints
     answers: Floats
@@ -95,23 +96,49 @@ class Observer:
         questions = state.questions[:, kept].copy()
         answers = state.answers[:, kept].copy()
         asked = np.full(len(questions), questions.shape[1])
-        observations = self.of_episodes(
-            _Progress(state.beliefs, asked, questions, answers, state.patience, state.unanswered)
-        )
+        progress = _Progress(asked, questions, answers, state.patience, state.unanswered)
+        observations = np.zeros((len(asked), self.width), np.float32)
+        self._write(observations, self._summary(state.beliefs), progress)
         observations[:, self.left_offset] = state.left / self.budget
         return observations
 
-    def of_episodes(self, episodes: Episodes | _Progress) -> Floats32:
+    def of_episodes(self, episodes: Episodes) -> Floats32:
         """[B, width] a new array."""
+        observations = np.zeros((len(episodes.asked), self.width), np.float32)
+        write = self._write if len(observations) <= ROWS_PER_BLOCK else self._write_in_blocks
+        write(observations, self._summary(episodes.beliefs), episodes)
+        return observations
+
+    def advance(self, observations: Floats32, episodes: Episodes) -> None:
+        """Bring `observations` [B, width] up to date in place. Call it between a reset and the next turn too."""
+        _clear_new_episodes(observations, episodes.asked)
+        write = self._write if len(observations) <= ROWS_PER_BLOCK else self._write_in_blocks
+        write(observations, self._summary(episodes.beliefs), episodes)
+
+    def _write_in_blocks(self, observations: Floats32, summary: NDArray[Any], episodes: Episodes) -> None:
+        def write(rows: slice) -> None:
+            progress = _Progress(
+                episodes.asked[rows],
+                episodes.questions[rows],
+                episodes.answers[rows],
+                episodes.patience,
+                episodes.unanswered[rows],
+            )
+            self._write(observations[rows], summary[rows], progress)
+
+        for_each_block(write, len(observations), block_size=even_block_size(len(observations), ROWS_PER_BLOCK))
+
+    def _summary(self, beliefs: Beliefs) -> NDArray[Any]:
+        """[B, K] the part of an observation that comes from the beliefs."""
+        return np.empty((beliefs.size, 0)) if self.layout == "answers" else beliefs.summary()
+
+    def _write(self, observations: Floats32, summary: NDArray[Any], episodes: Episodes | _Progress) -> None:
+        """Each row must be zero, or hold an earlier observation of the same episode."""
         asked = episodes.asked
-        observations = np.zeros((len(asked), self.width), np.float32)
         if self.layout == "answers":
             _write_answers(
                 observations, self.unseen_offset, self._low, self._high, asked, episodes.questions, episodes.answers
             )
-            summary: NDArray[Any] = np.empty((len(asked), 0))
-        else:
-            summary = episodes.beliefs.summary()
         _write_progress(
             observations,
             summary,
@@ -125,7 +152,6 @@ class Observer:
         )
         if self.layout == "history":
             self._add_history(observations, episodes)
-        return observations
 
     def _add_history(self, observations: Floats32, episodes: Episodes | _Progress) -> None:
         rules = observations[:, self.left_offset :]
@@ -143,6 +169,14 @@ class Observer:
             episodes.questions,
             episodes.answers,
         )
+
+
+@kernel(lean=True)
+def _clear_new_episodes(out: Floats32, asked: Ints) -> None:
+    for row in range(len(out)):
+        if asked[row] == 0:
+            for column in range(out.shape[1]):
+                out[row, column] = 0
 
 
 @kernel(lean=True)

@@ -29,6 +29,7 @@ class RecommendVectorEnv(ColdStartVectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
+        copy: bool = True,
         **keywords: Unpack[RecommendKeywords],
     ) -> None:
-        self._set_up(make_recommend_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode)
+        self._set_up(make_recommend_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode, copy)

@@ -10,9 +10,11 @@ from gymnasium.spaces import Discrete, MultiDiscrete, Space
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys, frozen
+from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import fold, mix, seed_key
+from coldstart_gym._util.threads import copy_rows, even_block_size, for_each_block
 from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.observations import Observer
 from coldstart_gym.envs.passes import Passes
@@ -22,7 +24,10 @@ from coldstart_gym.interfaces import Beliefs, Cohort, Measures, UserModel, Users
 
 MAX_ENVS = 2**20
 MAX_CELLS = 10**9  # environments x questions: the masks and one batch of full observations then take 5 GB
+ENVS_PER_BLOCK = 8192  # whose turn takes several times as long as waking a thread
 LARGEST_KEPT_BLOCK = 31 * 2**20
+
+Measure = Callable[[Beliefs, Cohort], NDArray[Any]]
 
 
 class Start(NamedTuple):
@@ -59,8 +64,8 @@ class Simulator:
         if setting.in_passes and setting.users.count is not None:
             self._passes = Passes(setting.users, setting.users.count, self._seeds[0])
         # Users who leave do so a few at a time, and scoring the whole batch for their sake would be slow.
-        can_select = type(self.episodes.beliefs).select is not Beliefs.select
-        self._scores_rows_apart = setting.patience is not None and can_select
+        self._scores_rows_apart = setting.patience is not None and self.episodes.beliefs.can_select
+        self._asks_in_blocks = size > ENVS_PER_BLOCK and self.episodes.beliefs.has_views
 
     def seed(self, seeds: int | Sequence[int | None], rows: Ints | None = None) -> None:
         """Give environment i the seed `seeds + i`, or `seeds[i]`. Its next episode is that seed's first.
@@ -118,7 +123,10 @@ class Simulator:
         """
         setting = self.setting
         episodes = self.episodes
-        ended = episodes.ask(questions, setting.users, self.cohort)
+        if self._asks_in_blocks:
+            ended = self._ask_in_blocks(questions)
+        else:
+            ended = episodes.ask(questions, setting.users, self.cohort)
         if ended:
             self._scores = self._measure(setting.task.score, episodes.ended)
         if setting.dense:
@@ -140,7 +148,7 @@ class Simulator:
     def action_masks(self) -> Flags:
         """[B, screen * Q] a new array, true for a question that has not been asked, once over for each tile."""
         masks = self.episodes.mask.view(np.bool_)
-        return masks.copy() if self.setting.screen == 1 else np.tile(masks, self.setting.screen)
+        return copy_rows(masks) if self.setting.screen == 1 else np.tile(masks, self.setting.screen)
 
     @cached_property
     def item_features(self) -> Floats32:
@@ -151,13 +159,22 @@ class Simulator:
         """[B, width] a new array."""
         return self.observer.of_episodes(self.episodes)
 
+    def _ask_in_blocks(self, questions: Ints) -> int:
+        """`Episodes.ask`, on all cores."""
+
+        def ask(rows: slice) -> None:
+            self.episodes.view(rows).ask(questions[rows], self.setting.users, self.cohort[rows])
+
+        for_each_block(ask, len(questions), block_size=even_block_size(len(questions), ENVS_PER_BLOCK))
+        return int(np.count_nonzero(self.episodes.ended))
+
     def _progress_of(self, rows: Ints) -> Floats:
         """[B] a new array that holds for `rows`, with 0 for a user who cannot be judged."""
         progress = np.array(self._measure(self.setting.task.progress, rows), np.float64)
         _zero_the_unjudged(progress)
         return progress
 
-    def _measure(self, measure: Callable[[Beliefs, Cohort], NDArray[Any]], which: Ints | Flags) -> NDArray[Any]:
+    def _measure(self, measure: Measure, which: Ints | Flags) -> NDArray[Any]:
         """[B] one of the task's measures, which holds at least for the environments `which`."""
         beliefs = self.episodes.beliefs
         if self._scores_rows_apart and 0 < len(rows := self.rows[which]) < len(self.rows):
@@ -165,7 +182,23 @@ class Simulator:
             values = np.zeros(len(self.rows), measured.dtype)
             values[rows] = measured
             return values
+        users_per_block = self.setting.task.users_per_block
+        if users_per_block is not None and len(self.rows) > users_per_block and beliefs.can_select:
+            return self._measure_in_blocks(measure, even_block_size(len(self.rows), users_per_block))
         return np.asarray(measure(beliefs, self.cohort))
+
+    def _measure_in_blocks(self, measure: Measure, block_size: int) -> NDArray[Any]:
+        beliefs = self.episodes.beliefs
+        beliefs.summary()  # beliefs that are worked out on demand are so now, and not again in each copy
+        copies = {start: beliefs.select(self.rows[start : start + block_size]) for start in self.rows[::block_size]}
+        values = {}
+
+        def measure_block(rows: slice) -> None:
+            values[rows.start] = measure(copies[rows.start], self.cohort[rows])
+
+        with one_blas_thread():  # its own threads would compete with ours
+            for_each_block(measure_block, len(self.rows), block_size=block_size)
+        return np.concatenate([values[start] for start in copies])
 
 
 def _keep_freed_memory(observation_bytes: int) -> None:

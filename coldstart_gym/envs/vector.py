@@ -6,10 +6,11 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.threads import copy_rows
 from coldstart_gym.envs.copies import SimulatorFace, attribute_of_each, cannot_set
 from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode
 from coldstart_gym.envs.seeding import implied_seed
@@ -24,6 +25,8 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
 
     Args:
         max_episode_steps: truncates each episode after so many steps, as the `TimeLimit` wrapper would.
+        copy: whether each call returns new observations and masks. If not, they are read-only arrays that the next
+            call overwrites, which is faster.
     """
 
     def __init__(
@@ -33,9 +36,10 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
+        copy: bool = True,
         **keywords: Unpack[Keywords],
     ) -> None:
-        self._set_up(make_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode)
+        self._set_up(make_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode, copy)
 
     def _set_up(
         self,
@@ -44,6 +48,7 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         autoreset_mode: AutoresetMode | str,
         max_episode_steps: int | None,
         render_mode: str | None,
+        copy: bool,
     ) -> None:
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = RENDER_METADATA | {"autoreset_mode": self.autoreset_mode}
@@ -57,6 +62,8 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         self.single_action_space = self.simulator.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self.copy = bool(copy)
+        self._observations = np.zeros((0 if copy else num_envs, self.simulator.observer.width), np.float32)
         self._begun = False
         self._everywhere = np.ones(num_envs, np.bool_)
         self._no_rows = self.simulator.rows[:0]
@@ -81,7 +88,7 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         self.simulator.reset(rows, start)
         self._begun = True
         self._waiting = self._waiting[~chosen[self._waiting]]
-        return self.simulator.observe(), self._info(chosen)
+        return self._observe(), self._info(chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Floats32, Floats, Flags, Flags, Info]:
         """Ask one question in each environment. One whose episode is over is reset instead, whatever its action."""
@@ -111,7 +118,7 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
             info = self._restart(over, terminated)
         else:
             info = self._info(self._everywhere) | self._outcome(terminated)
-        return simulator.observe(), rewards, terminated, truncated, info
+        return self._observe(), rewards, terminated, truncated, info
 
     def action_masks(self) -> Flags:
         """[B, screen * Q] true for a question that has not been asked."""
@@ -142,10 +149,18 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
             actions = usable.tolist() if usable.dtype == object else usable
         return self.simulator.episodes.checked(actions)
 
+    def _observe(self) -> Floats32:
+        if self.copy:
+            return self.simulator.observe()
+        self.simulator.observer.advance(self._observations, self.simulator.episodes)
+        return _read_only(self._observations)
+
     def _info(self, where: Flags) -> Info:
         episodes = self.simulator.episodes
-        values = {"action_mask": episodes.mask.copy(), "repeated": episodes.repeated.copy()}
-        return _with_masks(where, values) if where is self._everywhere else _only_for(where, values)
+        if where is not self._everywhere:
+            return _only_for(where, {"action_mask": copy_rows(episodes.mask), "repeated": episodes.repeated.copy()})
+        mask = copy_rows(episodes.mask) if self.copy else _read_only(episodes.mask)
+        return _with_masks(where, {"action_mask": mask, "repeated": episodes.repeated.copy()})
 
     def _outcome(self, terminated: Flags) -> Info:
         if not terminated.any():
@@ -161,6 +176,12 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         self._waiting = self._no_rows
         final = _with_masks(over, {"final_obs": last_observations, "final_info": last_info})
         return self._info(self._everywhere) | final
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def _only_for(where: Flags, values: Info) -> Info:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arithmetic import larger
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.interfaces import Beliefs, Cohort, Measures, State, Task
 from coldstart_gym.models.groups.users import true_groups
 
@@ -28,15 +28,18 @@ class IdentifyGroup(Task):
         self.groups_of = groups_of
 
     def score(self, beliefs: Beliefs, cohort: Cohort) -> Flags:
+        correct = np.empty(len(cohort), np.bool_)
         groups = np.asarray(self.groups_of(cohort))
-        if groups.shape != (len(cohort),):
+        if groups.shape != correct.shape:
             raise InputError(f"groups_of must give one group for each user, not {groups.shape}")
-        correct: Flags = _likeliest(beliefs)[0] == groups
+        _compare_likeliest(correct, beliefs.summary(), groups)
         return correct
 
     def progress(self, beliefs: Beliefs, cohort: Cohort) -> Floats:
         """The top probability. Where the model is true, its mean is the accuracy, with far less noise."""
-        return _likeliest(beliefs)[1]
+        top = np.empty(len(cohort))
+        _top_probabilities(top, beliefs.summary())
+        return top
 
     def outcome(self, cohort: Cohort, scores: NDArray[Any]) -> Measures:
         return {"group": self.groups_of(cohort), "is_success": scores}
@@ -45,23 +48,25 @@ class IdentifyGroup(Task):
         return {"score": self.score(state.beliefs, cohort), "confidence": self.progress(state.beliefs, cohort)}
 
 
-def _likeliest(beliefs: Beliefs) -> tuple[Ints, Floats]:
-    """Each user's most probable group [B], the first if several tie, and its probability [B]."""
-    probabilities = beliefs.summary()
-    groups = np.empty(len(probabilities), np.int64)
-    tops = np.empty(len(probabilities))
-    _find_likeliest(probabilities, groups, tops)
-    return groups, tops
+@kernel(lean=True)
+def _compare_likeliest(correct: Flags, probabilities: NDArray[Any], groups: Ints) -> None:
+    for row in range(len(correct)):
+        correct[row] = _likeliest(probabilities[row]) == groups[row]
 
 
 @kernel(lean=True)
-def _find_likeliest(probabilities: NDArray[Any], groups: Ints, tops: Floats) -> None:
+def _top_probabilities(top: Floats, probabilities: NDArray[Any]) -> None:
     # NumPy's `max` along so short an axis takes ten times as long.
-    for row in range(len(groups)):
-        best = 0
-        top = probabilities[row, 0]
-        for group in range(1, probabilities.shape[1]):
-            best = group if probabilities[row, group] > top else best
-            top = larger(top, probabilities[row, group])
-        groups[row] = best
-        tops[row] = top
+    for row in range(len(top)):
+        top[row] = probabilities[row, _likeliest(probabilities[row])]
+
+
+@subroutine
+def _likeliest(belief: Floats) -> int:
+    """The most probable group of a belief [G]; the first, if several tie."""
+    best = 0
+    top = belief[0]
+    for group in range(1, len(belief)):
+        best = group if belief[group] > top else best
+        top = larger(top, belief[group])
+    return best

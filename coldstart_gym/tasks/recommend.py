@@ -15,6 +15,7 @@ from coldstart_gym.metrics import LIST_LENGTH, ndcg_of_hits, ranking
 Metric = Callable[[Scores, Scores], ArrayLike]
 
 FIRST_LOOK = 8  # items for each liked one that is sought. Later looks grow with the number of items passed.
+USERS_PER_BLOCK = 512  # enough to be worth a thread
 
 
 class Recommend(Task):
@@ -43,7 +44,9 @@ class Recommend(Task):
         self.catalogue = model.catalogue
         self.liked_from = model.questions.liked_from
         self._own_metric = metric
-        if metric is not None:
+        if metric is None:
+            self.users_per_block = USERS_PER_BLOCK
+        else:
             self.metric = getattr(metric, "__name__", "score")
         self._favourites_first = model.favourites(self.items)
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from coldstart_gym._util.blas import one_blas_thread
+from coldstart_gym._util.threads import single_threaded
 from coldstart_gym.agents.groups.uct import paper_turns
 from coldstart_gym.agents.registry import make_agent
 from coldstart_gym.agents.serving.interview import Interview
@@ -46,15 +48,22 @@ def measure_rates(model: GroupModel, num_envs: int = 1024) -> Iterator[Rate]:
     yield Rate("gym.make: steps", step, "CartPole-v1", cartpole)
     yield Rate("Interview with greedy: turns", turn, "CartPole-v1", cartpole)
 
-    layouts = ("full", "belief")
-    ours = [_vector_steps("ColdStart-v0", num_envs, observation=layout, **options) for layout in layouts]
+    variants: dict[str, dict[str, Any]] = {
+        "full": {},
+        "full, no copy": {"copy": False},
+        "belief": {"observation": "belief"},
+    }
+    ours = [_vector_steps("ColdStart-v0", num_envs, **variant, **options) for variant in variants.values()]
     cartpole, *rates = _race(_vector_steps("CartPole-v1", num_envs), *ours)
-    for layout, rate in zip(layouts, rates, strict=True):
-        yield Rate(f"{num_envs:,} environments, {layout}: steps", rate, "vector CartPole", cartpole)
+    for name, rate in zip(variants, rates, strict=True):
+        yield Rate(f"{num_envs:,} environments, {name}: steps", rate, "vector CartPole", cartpole)
 
     books = _vector_steps("ColdStart-Books-v0", num_envs, episodes=BOOKS_EPISODES)
     cartpole, rate = _race(_vector_steps("CartPole-v1", num_envs), books)
     yield Rate(f"{num_envs:,} environments, ColdStart-Books-v0: steps", rate, "vector CartPole", cartpole)
+
+    one_core, rate = _race(_on_one_core(books), books)
+    yield Rate(f"{num_envs:,} environments, ColdStart-Books-v0, all cores: steps", rate, "one core", one_core)
 
     for row in sb3_rates(model) if importlib.util.find_spec("sb3_contrib") else ():
         task = f"SB3 adapter, {row['num_envs']} environments{', masks' * row['masks']}: steps"
@@ -72,6 +81,14 @@ def _race(*workloads: Workload) -> list[float]:
         start = time.perf_counter()
         rates[lap, index] = workloads[index]() / (time.perf_counter() - start)
     return list(np.median(rates, axis=0))
+
+
+def _on_one_core(workload: Workload) -> Workload:
+    def run() -> int:
+        with single_threaded(), one_blas_thread():
+            return workload()
+
+    return run
 
 
 def _steps(env_id: str, **options: Any) -> Workload:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from coldstart_gym._util.errors import whole_number
 from coldstart_gym.experiments.cli.options import Answers, Json, Unseen
 
-BENCHMARKS = 9  # with the `train` extra; two need it
+BENCHMARKS = 11  # with the `train` extra; two need it
 
 
 def bench(

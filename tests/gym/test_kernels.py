@@ -1,5 +1,6 @@
 """The kernels' cache, and the files that a killed writer leaves."""
 
+import gc
 import signal
 import subprocess
 import sys
@@ -102,6 +103,16 @@ def test_a_lean_kernel_is_compiled_without_numbas_runtime():
     assert kernel(allocate)(3) == 0
     with pytest.raises(TypingError):
         kernel(lean=True)(allocate)(3)
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(collecting, request):
+    request.addfinalizer(gc.enable)
+    if not collecting:
+        gc.disable()
+    with pytest.raises(TypingError):
+        kernel(lambda value: value.nothing)(1)
+    assert gc.isenabled() == collecting
 
 
 def test_a_killed_writers_draft_is_removed_and_a_living_writers_is_not(tmp_path, fresh_python):

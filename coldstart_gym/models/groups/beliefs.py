@@ -46,6 +46,7 @@ class GroupBeliefs(Beliefs):
 
     summary_range = (0.0, 1.0)
     alternative = "group"
+    has_views = True
 
     def __init__(self, tables: GroupTables, size: int) -> None:
         super().__init__(tables.answers.questions, size)
@@ -84,10 +85,17 @@ class GroupBeliefs(Beliefs):
         return np.tensordot(self.probabilities, self.tables.answers.probabilities[questions], axes=(1, 2))
 
     def select(self, rows: Ints) -> Self:
+        return self._indexed(rows)
+
+    def view(self, rows: slice) -> Self:
+        return self._indexed(rows)
+
+    def _indexed(self, rows: Ints | slice) -> Self:
+        """As in NumPy, an array of rows copies them, and a slice shares them."""
         selected = copy.copy(self)
-        selected.size = len(rows)
         selected.log_odds = self.log_odds[rows]
         selected.probabilities = self.probabilities[rows]
+        selected.size = len(selected.log_odds)
         return selected
 
 

@@ -72,8 +72,8 @@ class CorrelatedGroupBeliefs(GroupBeliefs):
         for row, question in enumerate(np.arange(len(items))[:, None]):
             self._update(measurements, question, answers[row : row + 1])
 
-    def select(self, rows: Ints) -> Self:
-        selected = super().select(rows)
+    def _indexed(self, rows: Ints | slice) -> Self:
+        selected = super()._indexed(rows)
         selected.means = self.means[rows]
         selected.covariance = self.covariance[rows]
         return selected
