@@ -126,7 +126,7 @@ def test_bench_sets_each_rate_beside_its_baseline(command, shop, monkeypatch):
     monkeypatch.setattr(benchmarks, "ROUNDS", 1)
     monkeypatch.setattr(benchmarks, "UCT_TURNS", 1000)
     rows = json.loads(command("bench", shop, "--envs", 8, "--json"))
-    assert {row["baseline"] for row in rows} == {"CartPole-v1", "vector CartPole", "DummyVecEnv", "uct", ""}
+    assert {row["baseline"] for row in rows} == {"CartPole-v1", "vector CartPole", "one core", "DummyVecEnv", "uct", ""}
     assert all(row["per_second"] > 0 for row in rows)
 
 
