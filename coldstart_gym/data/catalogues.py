@@ -13,6 +13,7 @@ from coldstart_gym._util.arrays import Floats, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.data import frames, names
+from coldstart_gym.data.cells import is_summary
 from coldstart_gym.data.columns import header_key, header_words
 from coldstart_gym.data.items import ItemTable, read_items
 from coldstart_gym.data.tables import Column, open_table
@@ -24,7 +25,6 @@ MAX_TEXT_LENGTH = 2000  # of a description, in characters; the rest would only m
 FEWEST_NUMBERED_COLUMNS = 8  # such as e0, e1, ..., that are read as one vector; ratings_1 to ratings_5 are not
 
 _NO_DIMENSIONS = {"", "unnamed0", *map(header_key, names.TITLE)}
-_TOTALS = {"total", "totals", "grand total", "sum"}  # a spreadsheet's last row, which must not be recommended
 _YEAR_IN_TITLE = re.compile(r"\(((?:18|19|20)\d\d)\)\s*$")
 
 
@@ -76,9 +76,7 @@ def _catalogue_of(table: ItemTable) -> Catalogue:
         images=table.images,
     )
     catalogue = Catalogue(table.ids, table.titles if any(table.titles) else None, attributes)
-    is_item = [
-        bool(title) or item.casefold() not in _TOTALS for item, title in zip(table.ids, table.titles, strict=True)
-    ]
+    is_item = [bool(title) or not is_summary(item) for item, title in zip(table.ids, table.titles, strict=True)]
     return catalogue if all(is_item) else catalogue.select(np.flatnonzero(is_item))
 
 

@@ -8,7 +8,14 @@ out as infinity, and a blank one as NaN.
 from collections.abc import Collection, Sequence
 
 BLANK_WORDS = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")
+# What a spreadsheet calls a row or a column that sums up the others.
+SUMMARY_WORDS = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "all")
 _MINUS_SIGN = "\u2212"
+
+
+def is_summary(cell: object) -> bool:
+    """Tell a label such as "Total:"."""
+    return str(cell).lower().rstrip(": ") in SUMMARY_WORDS
 
 
 def quote(text: str) -> str:

@@ -15,6 +15,9 @@ _NO_EVENT_WORDS = {
     *("customer", "user", "visitor", "condition", "source", "channel", "medium", "page", "referrer", "placement"),
     *("category", "genre", "title", "name", "description", "tag", "tags", "trip", "ticket"),
 }
+# A header such as `order_type` has one word of each of these two sets.
+_KIND_WORDS = {"type", "kind"}
+_DOCUMENT_WORDS = {"order", "invoice", "document", "doc", "voucher", "line", "record", "entry", "transaction", "sale"}
 _QUANTITY_WORDS = {"quantity", "qty", "units"}
 _AMOUNT_WORDS = {"amount", "total", "revenue", "price"}
 _NO_SIZE_WORDS = {
@@ -94,11 +97,23 @@ def _state_columns(reader: TableReader, options: ReadingOptions, free: list[int]
         elif _lacks_kinds(found) and _NO_EVENT_WORDS.isdisjoint(header_words(header)) and events.holds_events(kinds):
             is_status = Meaning.STANDS in map(events.meaning_of, kinds)
             found["status" if is_status else "event"] = at
+        elif _holds_kinds_of_order(header, kinds):
+            found[f"status {at + 1}"] = at
     if options.events is not None and _lacks_kinds(found):
         raise InputError(f"{reader.name} has no column of events for --events to pick from; name it with --event")
     if found:
         found |= reader.find([Column("order", ("name",) if is_shopify(reader.header) else names.ORDER, required=False)])
     return found
+
+
+def _holds_kinds_of_order(header: str, kinds: Collection[str]) -> bool:
+    """Tell a column such as `order_type`. It may mark credit notes and returns, though its first rows have none."""
+    if events.holds_ways_to_pay(kinds) or any(events.number_in(kind) is not None for kind in kinds):
+        return False
+    words = set(header_words(header))
+    if words <= _KIND_WORDS:  # a bare `type` may be the item's, unless it says "Sale"
+        return Meaning.PURCHASE in map(events.meaning_of, kinds)
+    return bool(words & _KIND_WORDS and words & _DOCUMENT_WORDS) and words <= _KIND_WORDS | _DOCUMENT_WORDS
 
 
 def _lacks_kinds(found: dict[str, int]) -> bool:

@@ -34,9 +34,10 @@ _WORDS = {
         comment rate rated rating review reviewed
         play played listen listened stream watch watched watching read reading download install""",
     Meaning.RETURN: """return returns returned sentback refund refunds refunded orderrefunded chargeback creditnote
-        restocked""",
+        creditnotes creditmemo creditinvoice salescredit credited reversal reversed rma restocked
+        gutschrift retoure retour avoir remboursement devolución devolucion reembolso""",
     Meaning.CANCELLATION: """cancel canceled cancelled cancellation cancelation ordercancelled ordercanceled void
-        voided""",
+        voided storno storniert""",
     Meaning.REJECTION: """removefromcart removedfromcart removecart cartremove remove removed productremoved
         removefrombasket removefromwishlist dislike disliked unlike unfav unfavorite unfavourite unfollow thumbsdown
         downvote hide notinterested dropped""",
@@ -45,10 +46,15 @@ _WORDS = {
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 UNDOING = (Meaning.RETURN, Meaning.CANCELLATION, Meaning.REJECTION)
+# Alone in a cell, this is a credit note. Among other words, or beside one of the others, it is a way to pay.
+_CREDIT = "credit"
+_WAYS_TO_PAY = {"cash", "card", "debit", "cheque", "check", "paypal", "prepaid", "cod"}
 _MOST_KINDS = 12  # a column of more distinct values holds something else, such as titles
 _HEDGES = {"not", "no", "non", "partial", "partially", "partly"}
 # What may stand beside `returned` in the header of a column that marks returned rows.
-_MARK_WORDS = {"is", "was", "has", "order", "item", "at", "on", "date", "flag", "reason", "amount", "total", "id"}
+_MARK_WORDS = {
+    *("is", "was", "has", "order", "item", "at", "on", "date", "flag", "reason", "amount", "total", "id", "number"),
+}
 # A status may go on after one of these, as in "Returned to seller". A title seldom starts so.
 _UNDONE_WORDS = ("returned", "refunded", "cancelled", "canceled")
 
@@ -61,6 +67,8 @@ def meaning_of(kind: str) -> Meaning | None:
     """What a kind of event or a status means, or None if it is not known."""
     if meaning := _MEANINGS.get(header_key(kind)):
         return meaning
+    if header_key(kind) == _CREDIT:
+        return Meaning.RETURN
     words = header_words(kind)
     if _HEDGES.isdisjoint(words):
         for meaning in map(_MEANINGS.get, words):  # as in "Cancelled by customer"
@@ -77,10 +85,15 @@ def holds_events(cells: Collection[str]) -> bool:
     return bool(meanings) and (None not in meanings or (is_undone and len(meanings) <= _MOST_KINDS))
 
 
+def holds_ways_to_pay(cells: Collection[str]) -> bool:
+    """Tell a column such as Cash, Card and Credit, in which a credit is a sale."""
+    return any(not _WAYS_TO_PAY.isdisjoint(header_words(cell)) for cell in cells)
+
+
 def meaning_of_mark(header: str) -> Meaning | None:
     """What a column such as `is_returned` or `Cancelled at` says of the rows that it marks. None for other columns."""
     words = [word for word in header_words(header) if word not in _MARK_WORDS]
-    meaning = _MEANINGS.get(words[0]) if len(words) == 1 else None
+    meaning = _MEANINGS.get("".join(words))
     return meaning if meaning in UNDOING else None
 
 

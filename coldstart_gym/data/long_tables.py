@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats, Floats32
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data import events, names
-from coldstart_gym.data.cells import BLANK_WORDS
+from coldstart_gym.data.cells import BLANK_WORDS, is_summary
 from coldstart_gym.data.choice_columns import choice_columns
 from coldstart_gym.data.choices import ChoiceFinder
 from coldstart_gym.data.columns import Column, header_key
@@ -22,6 +22,7 @@ from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.data.tables import Ids, Table, TableReader
 
 _SMALLEST_TIME = 10_000  # a third column of larger numbers holds no ratings or quantities
+_MOST_TOTAL_ROWS = 10  # under a table
 _LEAST_AGREEMENT = 0.75  # of an item's rows on its title; a column with less describes the row and not the item
 
 
@@ -50,7 +51,7 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
     table = reader.read(wanted, options.date_format)
     refuse_doubtful_ids(table, options)
 
-    users, comments = _without_comments(table)
+    users, skipped = _users_of_data_rows(table)
     items = table.ids["item"]
     values = _rating_values(reader, table, options)
     rows = RatingRows(users.codes, items.codes, users.values, items.values, values, table.numbers.get("time"))
@@ -60,9 +61,7 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
             refuse_unnamed_rating(reader, table)
         refuse_unexplained_flag(reader, table, options)
     is_kept = finder.choices() if values is None or options.chosen else finder.rows_of_counted_kinds()
-    notes = [_roles_note(table), *table.notes[1:], *finder.notes]
-    if comments:
-        notes.append(f"took {comments:,} row(s) that start with # for comments, which have no user")
+    notes = [_roles_note(table), *table.notes[1:], *finder.notes, *skipped]
     if options.quantity is not None and "quantity" in table.found:
         notes.append(f"{table.found['quantity']} holds counts, not ratings: read as choices")
 
@@ -73,7 +72,7 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
         if "time" not in reread.numbers:
             return None
         # Rows with only a time were blank at the first reading, so the two are matched by the rows that have ids.
-        has_ids = (_without_comments(reread)[0].codes >= 0) & (reread.ids["item"].codes >= 0)
+        has_ids = (_users_of_data_rows(reread)[0].codes >= 0) & (reread.ids["item"].codes >= 0)
         row_times = np.full(table.rows, np.nan)
         row_times[rows.has_ids()] = reread.numbers["time"][has_ids]
         return row_times[is_kept]
@@ -86,17 +85,43 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
     return replace(ratings, titles=_titles(table)), locate
 
 
-def _without_comments(table: Table) -> tuple[Ids, int]:
-    """The users, blank in rows such as `#end of part one, more below`; and how many such rows there are."""
+def _users_of_data_rows(table: Table) -> tuple[Ids, list[str]]:
+    """The users, blank in the rows that are comments or totals; and a note on each of those kinds."""
+    users = table.ids["user"]
+    notes = []
+    for kind, rows in ("comments, which start with #", _comment_rows(table)), ("totals", _total_rows(table)):
+        if len(rows):
+            codes = users.codes.copy()
+            codes[rows] = -1
+            users = Ids(codes, users.values)
+            notes.append(f"took {len(rows):,} row(s) for {kind}: they have no user")
+    return users, notes
+
+
+def _total_rows(table: Table) -> Ints:
+    """The rows at the end that are labelled "Total" or the like. A user or an item of that name has other rows too."""
+    labels = table.ids[min(("user", "item"), key=table.positions.__getitem__)]
+    last_codes = labels.codes[::-1][:_MOST_TOTAL_ROWS]
+    rows = []
+    for from_end, code in enumerate(last_codes, 1):
+        if code < 0:
+            continue
+        if not is_summary(labels.values[code]) or np.count_nonzero(labels.codes == code) > 1:
+            break
+        rows.append(table.rows - from_end)
+    return np.array(rows, np.int64)
+
+
+def _comment_rows(table: Table) -> Ints:
+    """The rows such as `#end of part one, more below`."""
     users = table.ids["user"]
     # Beside an id such as `#07f`, `#a3c` is one too.
     has_such_ids = any(re.match(r"#\d\S*$", str(user)) for user in users.values)
     comment = re.compile(r"#+\s" if has_such_ids else r"#+(\s|[^\W\d])")
     is_comment = np.array([comment.match(str(user)) is not None for user in users.values], bool)
     if table.positions["user"] != 0 or not 0 < is_comment.sum() <= len(is_comment) / 2:
-        return users, 0
-    in_comment = np.append(is_comment, False)[users.codes]
-    return Ids(np.where(in_comment, -1, users.codes), users.values), int(in_comment.sum())
+        return np.empty(0, np.int64)
+    return np.flatnonzero(np.append(is_comment, False)[users.codes])
 
 
 def _with_counts_as_quantity(reader: TableReader, options: ReadingOptions) -> ReadingOptions:

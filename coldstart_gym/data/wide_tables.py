@@ -19,7 +19,6 @@ _FEWEST_COLUMNS = 3  # of ratings; fewer are more likely a long table with unusu
 _LONG_TABLE_HEADERS = frozenset((*names.RATING, *names.FLAG, *names.QUANTITY, *names.EVENT))
 _WIDEST_LONG_TABLE = 12  # that holds little but small numbers
 _LEAST_SHARE = 0.8  # of the columns that hold ratings, and of the rows that have an id of their own
-_SUMMARIES = ("total", "grand total", "sum", "average", "mean", "all")  # the margins of a pivot table
 _LARGEST_MEDIAN = 100  # of a column of ratings; ids and times are larger
 
 
@@ -48,7 +47,10 @@ def _rating_positions(reader: TableReader, id_position: int) -> list[int]:
     return [
         at
         for at, name in enumerate(reader.header or ())
-        if at != id_position and name.lower() not in ("", "age", *_SUMMARIES) and _may_be_ratings(reader.sample[at])
+        if at != id_position
+        and name.lower() not in ("", "age")
+        and not cells.is_summary(name)
+        and _may_be_ratings(reader.sample[at])
     ]
 
 
@@ -105,8 +107,8 @@ def _unpivot(reader: TableReader, id_position: int, positions: list[int]) -> Tab
             UNPIVOT (SELECT c{id_position} AS id, {texts} FROM {source.view})
             ON COLUMNS(* EXCLUDE id) INTO NAME position VALUE cell
         ) WHERE id::VARCHAR IS DISTINCT FROM $corner
-        AND NOT list_contains($summaries, lower(coalesce(id::VARCHAR, '')))""",
-        {"header": header, "corner": header[id_position], "summaries": list(_SUMMARIES)},
+        AND NOT list_contains($summaries, rtrim(lower(coalesce(id::VARCHAR, '')), ': '))""",
+        {"header": header, "corner": header[id_position], "summaries": list(cells.SUMMARY_WORDS)},
     )
     source.raise_for_broken_rows()
     types = [source.types[id_position], "VARCHAR", "VARCHAR"]

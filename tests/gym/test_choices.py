@@ -51,6 +51,11 @@ EXPORTS = {
     "a column of returns": "user,sku,is_returned\n1,a,0\n1,x,1\n2,a,no\n2,b,\n2,x,yes\n",
     "dates of returns": "user,sku,returned_at\n1,a,\n1,x,2024-01-31\n2,a,\n2,b,NULL\n",
     "an unusual header": "user,sku,kind\n1,a,Sale\n1,x,Sale\n1,x,Return\n2,a,Sale\n2,b,Sale\n",
+    "a credit note": "user,sku,order_type\n1,a,Sale\n1,x,Sale\n1,x,Credit\n2,a,Sale\n2,b,Sale\n2,x,Credit\n",
+    "a late credit note": "user,sku,Doc Type\n" + "1,a,Web\n" * 1000 + "1,x,Web\n1,x,Credit Memo\n2,a,Web\n2,b,Till\n",
+    "a type beside a status": "user,sku,status,type\n1,a,paid,Sale\n1,x,paid,Sales Return\n2,a,paid,Sale\n2,b,paid,\n",
+    "a credit note's number": "user,sku,credit_note_number\n1,a,\n1,x,CN7\n2,a,\n2,b,\n",
+    "paid on credit": "user,sku,payment_type,sale_type\n1,a,Credit,Credit\n2,a,Credit,Cash\n2,b,Credit,Credit card\n",
     "returning customers": "user,sku,customer_type\n1,a,New\n2,a,Return\n2,b,Return\n",
     "Shopify": SHOPIFY,
     "GA4": "event_name,user_pseudo_id,item_id,quantity\nsession_start,1,,\nview_item,1,x,\npurchase,1,a,1\n"
@@ -170,3 +175,15 @@ def test_loans_that_all_come_back_are_asked_about(tmp_path):
 def test_a_word_for_the_occasion_does_not_hide_a_column_that_matters(header):
     with pytest.raises(InputError, match=header):
         read_ratings(pd.DataFrame({"user": [1, 1, 2], "item": list("axa"), header: [1, 0, 1]}))
+
+
+@pytest.mark.parametrize("footer", ["Total,17,12\n", "TOTAL:,3,12\n,,\nAverage,3,4\n", "Grand Total,,12\n"])
+@pytest.mark.parametrize("header", ["user,item,rating", "user,item,qty", "item,user,rating"])
+def test_a_row_of_totals_is_no_user_and_no_item(saved, header, footer):
+    ratings = read_ratings(saved(f"{header}\n1,1,4\n1,2,3\n2,1,5\n{footer}"))
+    assert (list(ratings.user_ids), list(ratings.item_ids), ratings.matrix.nnz) == (["1", "2"], ["1", "2"], 3)
+
+
+def test_a_user_or_an_item_may_be_called_total(saved):
+    assert chosen_pairs(saved("user,item\n1,a\nsum,a\nsum,b\n")) == {"1a", "suma", "sumb"}
+    assert chosen_pairs(saved("user,item\n1,a\n2,Total\n")) == {"1a", "2Total"}
