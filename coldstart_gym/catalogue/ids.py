@@ -1,7 +1,8 @@
 """The one rule for when two ids name the same item.
 
 Ids are text or whole numbers. Two texts match if they are equal, so "007" and "7" are different items. A number
-matches any text that spells it, because pandas and spreadsheets turn "007" into 7, and 7 into 7.0.
+matches any text that spells it, because pandas and spreadsheets turn "007" into 7, and 7 into 7.0. The text "7" finds
+"007" only among ids that are all padded to three digits or more, where it cannot be an id of its own.
 """
 
 import re
@@ -81,7 +82,7 @@ class IdIndex:
         if isinstance(item, str):
             if spelling[2]:
                 return self.find(int(spelling[1]))
-            matches = [position for position in matches if isinstance(self._ids[position], int)]
+            matches = [position for position in matches if self._may_be_spelled(self._ids[position], item)]
         if len(matches) > 1:
             first, second = (self._ids[position] for position in matches[:2])
             raise InputError(f"the id {item} could be {first!r} or {second!r}: give the ids as text")
@@ -100,6 +101,14 @@ class IdIndex:
             else:
                 positions.append(position)
         return positions
+
+    def _may_be_spelled(self, own: ItemId, text: str) -> bool:
+        """Whether an id of this list may be meant by another spelling of its number."""
+        return isinstance(own, int) or len(text) < len(own) <= self._fewest_digits
+
+    @cached_property
+    def _fewest_digits(self) -> int:
+        return min((len(text) for text in self.by_text if text.isdecimal()), default=0)
 
     @cached_property
     def _by_number(self) -> dict[int, list[int]]:

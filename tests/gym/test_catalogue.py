@@ -34,7 +34,10 @@ def likeness(catalogue):
     [
         (["0770828", "x"], 770828, 0),
         (["0770828", "x"], np.float64(770828), 0),
-        (["0770828", "x"], "770828", None),
+        (["0770828", "x"], "770828", 0),
+        (["007", "120", "1000"], "7", 0),
+        (["007", "12"], "7", None),
+        (["007", "120"], "0007", None),
         ([5, 770828], "0770828", 1),
         ([5, 7], "7.0", 1),
         (["007", "7"], 7, 1),
@@ -62,7 +65,8 @@ def test_blanks_in_a_column_of_ids_are_passed_over(dtype):
 
 def test_a_fit_matches_ids_by_the_same_rule(cinema):
     ratings, items = cinema
-    assert "0007" not in read_ratings(ratings, exclude_items=[7]).item_ids
+    for excluded in 7, "7":
+        assert "0007" not in read_ratings(ratings, exclude_items=[excluded]).item_ids
     numbered = ratings.assign(item=ratings["item"].astype(int))
     model = fit(numbered, 2, items=items, askable=["0003", "0005"], independent=True)
     assert model.catalogue.title(model.catalogue.position(7)).startswith("Film 7 ")
