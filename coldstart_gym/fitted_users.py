@@ -12,7 +12,7 @@ class FittedUsers(NamedTuple):
 
     Attributes:
         salt: mixed into every hash, so that two models' lists cannot be joined. It is stored, so a guess can be tested.
-        ids: of the users' ids. Empty if the ratings had none, as in a sparse matrix.
+        ids: of the users' ids. Empty if the ratings had none, as in a sparse matrix, or if they named people.
         histories: of each user's whole set of ratings, which finds them again under another id.
     """
 

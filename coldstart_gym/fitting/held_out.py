@@ -10,7 +10,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.ratings import Ratings, read_ratings
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.fitting.groups.assignment import with_true_groups
-from coldstart_gym.fitting.recognition import were_fitted
+from coldstart_gym.fitting.recognition import may_miss_users, were_fitted
 from coldstart_gym.fitting.side_inputs import Report
 from coldstart_gym.interfaces import UserModel, Users
 from coldstart_gym.users import ReplayedUsers
@@ -70,6 +70,12 @@ def new_ratings(
             raise InputError(
                 f"{model.name} was fitted on every one of these users: bring others, or leave the model out, and one "
                 "is fitted to a part of them. If the file only gives the same ids to other people, pass "
+                "--new-users (new_users=True)"
+            )
+        if may_miss_users(model.fitted_users, data):
+            raise InputError(
+                f"{model.name} keeps no record of email addresses or names, so it cannot tell which of these users it "
+                "was fitted on: fit it with customer numbers for ids or, if all of these users are new to it, pass "
                 "--new-users (new_users=True)"
             )
         if fitted.any():

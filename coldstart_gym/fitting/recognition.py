@@ -1,6 +1,7 @@
 """Recognising the users whom a model was fitted on, by hashes of their ids and of their ratings."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,13 +17,18 @@ from coldstart_gym.fitted_users import FittedUsers
 # Two people can share a history shorter than this by chance, so where both sides have ids, those alone decide.
 DISTINCTIVE_RATINGS = 10
 
+_MOST_WITHOUT_DIGITS = 0.25  # of random ids; where more have no digit, they are names
+_DIGIT = re.compile(r"\d")
+_TELEPHONE = re.compile(r"\+\d[\d ().-]{6,}")
+
 
 def record_users(ratings: Ratings) -> FittedUsers:
     """What a model keeps of the users in `ratings`. The same ratings always give the same record."""
     sizes = f"{ratings.matrix.shape} {ratings.matrix.nnz}"
     salt = int(_text_hashes([sizes], 0)[0])
     rated = np.diff(ratings.matrix.indptr) > 0
-    ids = _user_hashes(ratings.user_ids[rated] if ratings.has_user_ids else (), salt)
+    keeps_ids = ratings.has_user_ids and not _has_personal_ids(ratings)
+    ids = _user_hashes(ratings.user_ids[rated] if keeps_ids else (), salt)
     return FittedUsers(salt, np.sort(ids), np.unique(_history_hashes(ratings, salt)[rated]))
 
 
@@ -34,6 +40,22 @@ def were_fitted(record: FittedUsers, ratings: Ratings) -> Flags:
     same_id = np.isin(_user_hashes(ratings.user_ids, record.salt), record.ids)
     distinctive = np.diff(ratings.matrix.indptr) >= DISTINCTIVE_RATINGS
     return np.asarray(same_id | (same_history & distinctive))
+
+
+def may_miss_users(record: FittedUsers, ratings: Ratings) -> bool:
+    """Whether `were_fitted` could overlook somebody whose id was not recorded, and who has since rated more."""
+    if record.ids.size or not _has_personal_ids(ratings):
+        return False
+    return not np.isin(record.histories, _history_hashes(ratings, record.salt)).all()
+
+
+def _has_personal_ids(ratings: Ratings) -> bool:
+    """Tell email addresses, telephone numbers and names. Anybody could guess one, and look for its hash."""
+    texts = [user for user in ratings.user_ids if isinstance(user, str)]
+    if any("@" in text or _TELEPHONE.fullmatch(text) for text in texts):
+        return True
+    names = sum(_DIGIT.search(text) is None for text in texts)
+    return names > _MOST_WITHOUT_DIGITS * ratings.users
 
 
 def _user_hashes(user_ids: Iterable[object], salt: int) -> Keys:

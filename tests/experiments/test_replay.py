@@ -86,6 +86,26 @@ def test_the_file_holds_no_id_in_clear(everybody, tmp_path):
         replay_users(load_model(tmp_path / "model.npz"), named)
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        "person{}@example.org".format,
+        "+353 1 555 {:04}".format,
+        lambda user: "".join("abcdefghij"[int(d)] for d in str(user)),
+    ],
+    ids=["email", "telephone", "name"],
+)
+def test_an_id_that_names_a_person_leaves_no_hash_to_test_a_guess_against(everybody, spell):
+    named = everybody.assign(user=everybody.user.map(spell))
+    model = fit(named[everybody.user < 200], 3, independent=True)
+    assert not model.fitted_users.ids.size
+    assert replay_users(model, named).count == 100
+    later = named.assign(rating=6 - named.rating)
+    with pytest.raises(InputError, match="no record of email addresses"):
+        replay_users(model, later)
+    assert replay_users(model, later[everybody.user >= 200], new_users=True).count == 100
+
+
 def test_a_model_without_a_record_needs_the_users_vouched_for(everybody):
     rows = everybody.assign(item=everybody.item + 1)
     with pytest.raises(InputError, match="--new-users"):
