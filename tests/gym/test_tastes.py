@@ -259,3 +259,13 @@ def test_damaged_arrays_are_refused_or_harmless(model):
         for arrival in Arrival:
             assert np.isfinite(after(harmed, {0: 5, 1: 1}, arrival).scores(ITEMS)).all()
     assert 100 < refused < 300
+
+
+def test_ratings_past_the_limit_of_observations_count_as_a_history(model, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.models.tastes.observations.MAX_OBSERVATIONS", 20)
+    ratings = {item: 1 + item % 5 for item in range(30)}
+    told = after(model, ratings, Arrival.VOLUNTEERED).posterior.tastes
+    np.testing.assert_array_equal(after(model, ratings).posterior.tastes, told)
+    assert not np.allclose(after(model, ratings | {29: 1}).posterior.tastes, told)
+    few = dict(list(ratings.items())[:9])
+    assert not np.allclose(after(model, few).posterior.tastes, after(model, few, Arrival.VOLUNTEERED).posterior.tastes)

@@ -9,7 +9,15 @@ from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.models.tastes.evidence import VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_gains, set_popularity
-from coldstart_gym.models.tastes.observations import Observations, factorise, forget, observe, solve, whiten
+from coldstart_gym.models.tastes.observations import (
+    Observations,
+    factorise,
+    forget,
+    observe,
+    solve,
+    whiten,
+    within_limit,
+)
 from coldstart_gym.models.tastes.tables import TasteTables, add_scaled, along_link, dot
 
 # A context's taste counts as much as a history of this many items.
@@ -43,6 +51,7 @@ class TastePosterior(NamedTuple):
 
 def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
     """Bring the `posterior` of some `rows` up to date. `priors` [B, R] are the factors expected before any answer."""
+    evidence = within_limit(evidence)
     no_parts = np.zeros((0, tables.columns.shape[2]), np.float32)
 
     def infer_block(block: slice) -> None:
@@ -54,6 +63,7 @@ def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, pr
 
 def taste_by_entry(tables: TasteTables, evidence: Evidence, priors: Floats32) -> Floats32:
     """[T, D] what each entry of the one user of `evidence` adds to their taste vector."""
+    evidence = within_limit(evidence)
     observations = Observations.room_for(evidence, len(tables.rarity))
     parts = np.zeros((evidence.counts[0], tables.columns.shape[2]), np.float32)
     _infer(TastePosterior.empty(tables, evidence), tables, evidence, priors, np.zeros(1, np.int64), observations, parts)

@@ -17,7 +17,7 @@ from coldstart_gym.models.tastes.evidence import FAVOURED, SCREEN, UNKNOWN, VOLU
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.models.tastes.tables import TasteTables, along_link, dot
 
-MAX_OBSERVATIONS = 2048  # of one user; the cost is cubic in them, and later ones are left out
+MAX_OBSERVATIONS = 2048  # of one user; the cost is cubic in them
 
 # An observation's noise is the sampling noise plus this share of its own variance, for what the links leave out.
 MISFIT = 0.05
@@ -51,6 +51,24 @@ class Observations(NamedTuple):
         linked, cholesky = np.empty((2, size, size), np.float32)
         first = np.full(items, -1, np.int32)
         return cls(entries, observed, variables, np.empty(size, np.float32), first, linked, cholesky)
+
+
+def within_limit(evidence: Evidence) -> Evidence:
+    """`evidence`, in which the ratings and taps of a user with too many observations count as a history.
+
+    A history has no limit. So all that is ever left out is the last of thousands of "not seen" and untapped tiles.
+    """
+    if 2 * evidence.capacity <= MAX_OBSERVATIONS:
+        return evidence
+    arrivals = evidence.arrivals
+    is_observed = evidence.in_use() & (arrivals != VOLUNTEERED)
+    is_tile = arrivals == SCREEN
+    is_rating = is_observed & ~is_tile & (evidence.verdicts != UNKNOWN)
+    is_tap = is_observed & is_tile & (evidence.verdicts == FAVOURED)
+    observations = is_observed.sum(axis=1) + is_rating.sum(axis=1)
+    has_too_many = observations >= MAX_OBSERVATIONS
+    is_moved = has_too_many[:, None] & (is_rating | is_tap)
+    return evidence._replace(arrivals=np.where(is_moved, np.int8(VOLUNTEERED), arrivals))
 
 
 @kernel(lean=True)
