@@ -40,6 +40,7 @@ class ItemTable:
         texts: [n] each, free text such as a description.
         vectors: [n, d] each, such as embeddings, from lists of numbers or numbered columns. NaN where blank.
         row_ids: the id in each row of the source, if `ids` are not in its order.
+        left_out: the headers of the columns that looked private, or were not among those asked for.
     """
 
     ids: list[str]
@@ -50,6 +51,7 @@ class ItemTable:
     texts: dict[str, list[str]] = field(default_factory=dict)
     vectors: dict[str, Floats] = field(default_factory=dict)
     row_ids: list[str] | None = None
+    left_out: tuple[str, ...] = ()
 
     @classmethod
     def from_titles(cls, titles: Mapping[str, str]) -> "ItemTable":
@@ -71,6 +73,12 @@ class ItemTable:
     def title_by_id(self) -> dict[str, str]:
         """The titles of the items that have one."""
         return {item: title for item, title in zip(self.ids, self.titles, strict=True) if title}
+
+    def notes(self) -> list[str]:
+        """What the user should be told about the reading."""
+        if not self.left_out:
+            return []
+        return [f"kept out of the model: {', '.join(self.left_out)}; --attributes lists the columns to keep"]
 
     def _join_numbered_columns(self) -> None:
         """Take a run of columns such as `emb_0` to `emb_63` for one vector."""

@@ -1,6 +1,7 @@
 """Files about items: what is known of each, and lists of their ids."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -12,6 +13,7 @@ from coldstart_gym.data.columns import header_key
 from coldstart_gym.data.item_table import ItemTable, commonest_by_id
 from coldstart_gym.data.jester import holds_jokes, read_jokes
 from coldstart_gym.data.netflix_prize import read_netflix_titles
+from coldstart_gym.data.private_columns import columns_to_keep
 from coldstart_gym.data.reading_options import ColumnChoice
 from coldstart_gym.data.tables import Column, Table, TableReader, open_table, read_table
 
@@ -53,9 +55,14 @@ def find_items_file(ratings: Any) -> Path | None:
 
 
 def read_items(
-    source: Any, *, item: ColumnChoice = None, title: ColumnChoice = None, encoding: str = "utf-8"
+    source: Any,
+    *,
+    item: ColumnChoice = None,
+    title: ColumnChoice = None,
+    attributes: Collection[str] | None = None,
+    encoding: str = "utf-8",
 ) -> ItemTable:
-    """Read the ids and titles of items, and all that the other columns say about them.
+    """Read the ids and titles of items, and what the other columns say about them.
 
     Args:
         source: A table or frame with the items' ids, a mapping from id to title, Netflix's `movie_titles.txt`,
@@ -63,6 +70,8 @@ def read_items(
             commonest title counts, and only the columns on which its rows agree are kept.
         item: The ids' column, by header or number from 1, if it has none of the usual names.
         title: Likewise, the titles' column.
+        attributes: The headers of the other columns to keep. By default all are kept, except those that look private,
+            such as a cost or a supplier.
         encoding: A text file's encoding.
     """
     if isinstance(source, ItemTable):
@@ -82,7 +91,7 @@ def read_items(
     ]
     encoding = "latin-1" if file_name == "u.item" else encoding
     with open_table(source, columns, encoding=encoding, members=_USUAL_NAMES) as reader:
-        return _read_item_table(reader, columns, file_name)
+        return _read_item_table(reader, columns, file_name, attributes)
 
 
 def read_titles(
@@ -111,7 +120,9 @@ def _is_netflix_titles(path: Path) -> bool:
         return path.name in _NETFLIX_TITLES and file.read(1).isdigit()
 
 
-def _read_item_table(reader: TableReader, columns: list[Column], file_name: str) -> ItemTable:
+def _read_item_table(
+    reader: TableReader, columns: list[Column], file_name: str, attributes: Collection[str] | None
+) -> ItemTable:
     header = reader.header or _HEADERS.get(file_name, ())
     if len(header) != reader.width:
         header = [f"column {at + 1}" for at in range(reader.width)]
@@ -126,8 +137,10 @@ def _read_item_table(reader: TableReader, columns: list[Column], file_name: str)
         described["genres"] = [
             "|".join(genre for genre in flags if flags[genre][at] == "1") for at in range(len(titles))
         ]
-    items = ItemTable.from_columns([str(item) for item in ids.values], titles, described)
-    return replace(items, row_ids=[str(item) for item in ids.tolist()])
+    kept = columns_to_keep(described, attributes)
+    items = ItemTable.from_columns([str(item) for item in ids.values], titles, {name: described[name] for name in kept})
+    left_out = tuple(name for name in described if name not in kept)
+    return replace(items, row_ids=[str(item) for item in ids.tolist()], left_out=left_out)
 
 
 def _cells_by_item(reader: TableReader, table: Table, positions: list[int]) -> dict[int, list[str]]:

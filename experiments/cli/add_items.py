@@ -7,7 +7,7 @@ import typer
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
-from coldstart_gym.experiments.cli.options import Embeddings, Encoding, column_option
+from coldstart_gym.experiments.cli.options import Embeddings, Encoding, ItemAttributes, column_option
 from coldstart_gym.experiments.cli.out_file import check_out, locked
 
 
@@ -16,6 +16,7 @@ def add_items(
     items: Annotated[
         Path | None, typer.Argument(help="A table of item ids, with the columns that the model was fitted with.")
     ] = None,
+    attributes: ItemAttributes = None,
     embeddings: Embeddings = None,
     out: Annotated[Path | None, typer.Option(help="The model file to write.", show_default="MODEL itself")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace another model at --out.")] = False,
@@ -34,7 +35,9 @@ def add_items(
     check_out(out, "model", items, embeddings)
     if out.exists() and not out.samefile(model) and not force:
         raise InputError(f"{out} exists; give --out another name, or replace it with --force")
-    table = items and read_items(items, item=item_id, title=title, encoding=encoding)
+    table = items and read_items(items, item=item_id, title=title, attributes=attributes, encoding=encoding)
+    for note in table.notes() if table else ():
+        typer.echo(printable(note), err=True)
 
     with locked(out):  # two commands at once would each write the model without the other's items
         before = read_model(model)

@@ -12,6 +12,7 @@ from coldstart_gym._util.text import printable
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
     Embeddings,
+    ItemAttributes,
     Json,
     Seed,
     column_option,
@@ -33,6 +34,7 @@ def fit(
     items: Annotated[
         Path | None, typer.Option(help="A table of item ids, with their titles and any other columns.")
     ] = None,
+    attributes: ItemAttributes = None,
     embeddings: Embeddings = None,
     groups: Annotated[
         int | None, typer.Option(help="The number of user groups. By default, the fit chooses it on held-out users.")
@@ -83,7 +85,9 @@ def fit(
     if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     encoding = reading.encoding
-    item_table = items and read_items(items, item=item_id, title=title, encoding=encoding)
+    item_table = items and read_items(items, item=item_id, title=title, attributes=attributes, encoding=encoding)
+    for note in item_table.notes() if item_table else ():
+        typer.echo(printable(note), err=True)
     own_labels = labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding)
     contexts = users and read_user_attribute(users, CONTEXT, column=context or None, user=user_id, encoding=encoding)
     if kind == "chosen":

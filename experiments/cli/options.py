@@ -42,6 +42,14 @@ Embeddings = Annotated[
     Path | None,
     Option(help="Your own item vectors: a table of ids and numbers, or a .npy file in the order of the item file."),
 ]
+ItemAttributes = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMNS",
+        help="The item file's columns to keep in the model, such as genres,year.",
+        show_default="all but those that look private, such as costs and suppliers",
+    ),
+]
 DateFormat = Annotated[str | None, Option(help="The format of ambiguous dates, such as %d/%m/%Y.")]
 
 # The flag for each field of ReadingOptions.

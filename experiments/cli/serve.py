@@ -19,6 +19,7 @@ from typer import Argument, Option
 
 from coldstart_gym._util.errors import InputError, require, whole_number
 from coldstart_gym._util.text import printable
+from coldstart_gym.experiments.cli.options import comma_list
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -62,6 +63,14 @@ def serve(
     tiles: Annotated[int, Option(help="How many items a screen shows.")] = 12,
     brand: Annotated[str, Option(help="The name at the top of the page.")] = "Welcome",
     continue_url: Annotated[str | None, Option(help="Where the page's last button leads.")] = None,
+    filters: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMNS",
+            help="The item file's columns that users may see and filter by, such as genres,year.",
+            show_default="those that are usually public",
+        ),
+    ] = None,
     cors: Annotated[
         list[str] | None, Option(help="An origin whose pages may call the API. Repeat it for several.")
     ] = None,
@@ -81,6 +90,7 @@ def serve(
             "record": record and str(record),
             "brand": brand,
             "continue_url": continue_url,
+            "filters": None if filters is None else comma_list(filters),
             "cors": cors or [],
         }
         os.environ[OPTIONS_VARIABLE] = json.dumps(options)

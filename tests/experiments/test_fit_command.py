@@ -34,6 +34,16 @@ def test_it_reports_and_writes_a_model_whose_titles_stay_text():
     assert load_model("shop.npz").item_ids[7] == "007"
 
 
+def test_a_private_column_reaches_the_model_file_only_if_it_is_named(tmp_path):
+    rows = "".join(f"00{i},Mug {i},Zeta Imports,{'ab'[i % 2]}\n" for i in range(8))
+    (tmp_path / "export.csv").write_text("sku,title,supplier,category\n" + rows)
+    assert "kept out of the model: supplier" in run("ratings.csv --groups 2 --items export.csv").stderr
+    CliRunner().invoke(app, ["add-items", "model.npz", "export.csv"], catch_exceptions=False)
+    assert b"Zeta" not in (tmp_path / "model.npz").read_bytes()
+    run("ratings.csv --groups 2 --items export.csv --attributes supplier")
+    assert list(load_model("model.npz").catalogue.attributes.labels) == ["supplier"]
+
+
 def test_json_with_labels_contexts_and_askable_items():
     result = run("ratings.csv --labels users.csv --label side --users users.csv --context 2 --askable ask.txt --json")
     figures = json.loads(result.stdout)

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from coldstart_gym import InputError
 from coldstart_gym.data.items import read_items
 
 
@@ -63,3 +64,32 @@ def test_one_odd_cell_leaves_a_column_of_pictures_what_it_is(saved, header, odd)
     items = read_items(saved(f"id,title,{header}\na,Mug,a.jpg?v=2\nb,Cup,b.png?v=2\nc,Pot,{odd}\n"))
     assert items.images == ["a.jpg?v=2", "b.png?v=2", odd]
     assert not items.labels
+
+
+EXPORT = {
+    "sku": ["a", "b"],
+    "Cost per item": [2.5, 3],
+    "Supplier": ["Acme", "Zeta"],
+    "unitCosts": [1, 2],
+    "Purchase price": [2, 3],
+    "Notes": ["overstocked", ""],
+    "buyer": ["ann@example.org", ""],
+    "Tasting notes": ["plum", "oak"],
+    "costume": ["pirate", "witch"],
+    "price": [5, 6],
+    "image": ["mug@2x.webp", "cup@2x.webp"],
+}
+
+
+def test_columns_that_look_private_are_left_out():
+    items = read_items(pd.DataFrame(EXPORT))
+    assert [*items.labels, *items.numbers, *items.texts] == ["Tasting notes", "costume", "price"]
+    assert items.left_out == ("Cost per item", "Supplier", "unitCosts", "Purchase price", "Notes", "buyer")
+    assert items.images == EXPORT["image"]
+
+
+def test_the_user_names_the_columns_to_keep():
+    items = read_items(pd.DataFrame(EXPORT), attributes=["supplier", "price"])
+    assert [*items.labels, *items.numbers, *items.texts] == ["Supplier", "price"]
+    with pytest.raises(InputError, match=r"no attribute 'colour'.*'Supplier'"):
+        read_items(pd.DataFrame(EXPORT), attributes="price, colour")

@@ -44,6 +44,7 @@ def create_app(
     record: PathLike | None = None,
     brand: str = "Welcome",
     continue_url: str | None = None,
+    filters: Sequence[str] | None = None,
     cors: Sequence[str] = (),
 ) -> FastAPI:
     """An ASGI application that is ready to answer. Run it, or mount it in your own.
@@ -56,9 +57,13 @@ def create_app(
         record: an SQLite file in which to keep the answers. By default nothing is kept.
         brand: the name at the top of the page.
         continue_url: where the page's last button leads. The interview's state follows in the address's fragment.
+        filters: the items' attributes that users may see and filter by. By default those that are usually public, such
+            as genres, year and price.
         cors: the origins whose pages may call the API, such as `https://shop.example`. By default none.
     """
-    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url)
+    if isinstance(filters, str):
+        filters = [filters]
+    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters)
     metrics = ServerMetrics()
     model_file = None if isinstance(model, UserModel) else Path(model)
     served = Reloading(lambda: Onboarding(load_model(model), settings), model_file, metrics.count_reload)

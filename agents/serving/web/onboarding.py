@@ -12,6 +12,7 @@ from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
+from coldstart_gym.agents.serving.web.public_attributes import check_public, public_catalogue
 from coldstart_gym.agents.serving.web.replies import (
     AnswerKind,
     ItemCard,
@@ -59,7 +60,8 @@ class Onboarding:
         self._screens = min(settings.screens, turns) if self._about_single_items else 0
         stranger = Interview(self._agent)
         popularity = stranger.beliefs.scores(np.arange(model.items))[0]
-        self._cards = Cards(model.catalogue, popularity)
+        self._public = public_catalogue(model.catalogue, settings.filters)
+        self._cards = Cards(self._public, popularity)
         self._can_adventure = stranger.can_adventure
         self._search = TitleSearch(
             [card["title"] for card in self._cards.items],
@@ -75,13 +77,14 @@ class Onboarding:
         session = self._begin(request.exclude, request.context, request.seed)
         if request.where:
             with blaming("where"):
+                check_public(self._public, request.where)
                 session.interview.restrict(where=request.where)
         session.take_history(request.history)
         return session
 
     def resume(self, state: str) -> Session:
         """An interview under way."""
-        return Session.resume(self._agent, state)
+        return Session.resume(self._agent, state, self._public)
 
     def turn(self, session: Session, view: requests.View) -> TurnReply:
         """The interview's state, its next questions and its recommendations."""
@@ -167,6 +170,7 @@ class Onboarding:
             among = listing.among
             where = listing.where
             with blaming("where"):
+                check_public(self._public, where or {})
                 self.model.catalogue.filters.plain(where or {})
         with blaming("among"):
             explained = interview.explain(listing.count, among, where=where, adventure=listing.adventure)
@@ -185,7 +189,7 @@ class Onboarding:
             favourites=self._about_single_items,
             adventure=self._can_adventure,
             tiles=self._settings.tiles if self._screens else 0,
-            filters=attribute_summaries(model.catalogue),
+            filters=attribute_summaries(self._public),
             contexts=list(model.contexts),
             limits=LIMITS,
             brand=self._settings.brand,

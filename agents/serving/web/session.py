@@ -10,6 +10,7 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.serving.answers import Answer
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
+from coldstart_gym.agents.serving.web.public_attributes import check_public
 from coldstart_gym.agents.serving.web.requests import (
     MAX_ASKED,
     MAX_STATE_CHARACTERS,
@@ -21,6 +22,7 @@ from coldstart_gym.agents.serving.web.requests import (
     NewAnswer,
     Screen,
 )
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.answer_records import RecordedAnswer, Revision
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.questions import SKIPPED, UNSEEN
@@ -45,18 +47,23 @@ class Session:
         self._earlier_answers = set(interview.answers)
 
     @classmethod
-    def resume(cls, agent: Agent, state: str) -> Self:
-        """From what `state` returned, in any process. It has passed through a browser, so none of it is trusted."""
+    def resume(cls, agent: Agent, state: str, public: Catalogue) -> Self:
+        """From what `state` returned, in any process. It has passed through a browser, so none of it is trusted.
+
+        Its filter may name only the attributes of the `public` catalogue.
+        """
         try:
             saved = json.loads(state)
             served = saved.get("served", {})
             record_id = served.get("record")
+            filtered_by = list((saved.get("where") or {}).keys())
             is_valid = record_id is None or _RECORD_ID.fullmatch(record_id) is not None
         except (ValueError, TypeError, AttributeError, RecursionError):
             is_valid = False
         if not is_valid:
             raise FieldError("state", "is not an interview's state: send the last reply's `state` unchanged")
         with blaming("state"):
+            check_public(public, filtered_by)
             interview = Interview.from_dict(agent, saved)
         _check_asked(interview, "state")
         return cls(interview, record_id, refitted=served.get("model") != agent.model.fingerprint)

@@ -1,5 +1,6 @@
 """`ServerSettings`: the choices of whoever runs the server."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ class ServerSettings:
     tiles: int
     brand: str
     continue_url: str | None
+    filters: Sequence[str] | None
 
     def __post_init__(self) -> None:
         whole_number("budget", self.budget, 1, MAX_TURNS)

@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
@@ -277,3 +278,34 @@ def test_the_application_can_be_mounted(films):
     described = client.get("/welcome/openapi.json").json()
     assert described["servers"] == [{"url": "/welcome"}]
     assert "TurnReply" in json.dumps(described["paths"]["/v1/answer"])
+
+
+@pytest.fixture(scope="module")
+def with_unknown_columns(films):
+    count = films.items
+    columns = {"Lieferant": ["Zeta", "Acme"] * (count // 2), "floor_price": range(count), "List price": range(count)}
+    return films.add_items(pd.DataFrame({"item": films.item_ids, **columns}))
+
+
+def test_strangers_can_neither_see_nor_probe_a_column_that_is_not_known_to_be_public(serve, with_unknown_columns):
+    api = serve(with_unknown_columns)
+    assert {entry["name"] for entry in api.get("/v1/model").json()["filters"]} == {"genres", "year", "List price"}
+    state = json.loads(api.call("start")["state"])
+    for where in {"floor_price": {"max": 3}}, {"lieferant": "Zet"}, {"absent": 1}:
+        for route, body in [
+            ("start", {"where": where}),
+            ("recommend", {"state": json.dumps(state), "where": where}),
+            ("recommend-from-history", {"history": [], "where": where}),
+            ("next", {"state": json.dumps(state | {"where": where})}),
+        ]:
+            reply = api.post(f"/v1/{route}", json=body)
+            assert reply.is_client_error and "does not filter by" in reply.text
+            assert "Zeta" not in reply.text and "Lieferant" not in reply.text
+
+
+def test_the_operator_names_the_public_columns(serve, with_unknown_columns):
+    api = serve(with_unknown_columns, filters=["lieferant"])
+    assert api.get("/v1/model").json()["filters"] == [{"name": "Lieferant", "values": ["Zeta", "Acme"]}]
+    assert api.call("start", where={"Lieferant": "Zeta"})["recommendations"]
+    with pytest.raises(InputError, match="no attribute 'colour'"):
+        create_app(with_unknown_columns, filters=["colour"])
