@@ -115,7 +115,7 @@ def number_in(cell: str) -> float | None:
     if re.fullmatch(r"[-+]?\d+(\.\d*)?([eE][-+]?\d\d?)?", cell):
         return float(cell)
     found = re.fullmatch(r"(\D*?)(\d[\d.,]*|\.\d+)(\D*)", cell)
-    if found is None:
+    if found is None or cell.startswith("#"):  # a spreadsheet's #DIV/0! is no 0
         return None
     before, digits, after = found.groups()
     without_thousands = re.sub(r",(?=\d{3}(\D|$))|\.(?=\d{3}[.,])", "", digits)

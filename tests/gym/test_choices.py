@@ -137,8 +137,9 @@ def test_ratings_as_choices_are_all_of_them_or_the_liked_ones(saved):
 
 
 def test_a_bad_quantity_and_a_table_without_choices_are_refused(saved):
-    with pytest.raises(InputError, match="'#REF!' in 'qty' is not a number"):
-        read_ratings(saved("user,sku,qty\n1,a,1\n1,a,#REF!\n"))
+    for error in "#REF!", "#DIV/0!":
+        with pytest.raises(InputError, match=f"'{error}' in 'qty' is not a number"):
+            read_ratings(saved(f"user,sku,qty\n1,a,1\n1,a,{error}\n"))
     with pytest.raises(InputError, match=r"no row of .* is a choice"):
         read_ratings(saved("user,sku,qty\n1,a,1\n1,a,-1\n"))
 
