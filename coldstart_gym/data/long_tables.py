@@ -82,6 +82,8 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
         return reader.describe_cell(table, "rating", int((values == value).argmax()))
 
     ratings = rows.select(is_kept).assemble(notes, read_times)
+    if not (has_ids := rows.has_ids()).all():  # the label of a row without an item, such as a subtotal, is no user
+        ratings = ratings.select_users(np.bincount(users.codes[has_ids], minlength=ratings.users) > 0)
     return replace(ratings, titles=_titles(table)), locate
 
 

@@ -123,10 +123,10 @@ def _open_typed(database: duckdb.DuckDBPyConnection, name: str, scan: str) -> So
     types = [row[1] for row in described]
     # A list becomes `a|b`, as a text file would hold it.
     cells = [
-        f"array_to_string(#{at + 1}, '|') AS c{at}" if stored.endswith("]") else f"#{at + 1} AS c{at}"
-        for at, stored in enumerate(types)
+        f"array_to_string(c{at}, '|') AS c{at}" if stored.endswith("]") else f"c{at}" for at, stored in enumerate(types)
     ]
-    database.execute(f"CREATE TEMP VIEW source AS SELECT {', '.join(cells)} FROM {scan}")
+    renamed = ", ".join(f"#{at + 1} AS c{at}" for at in range(len(types)))
+    database.execute(f"CREATE TEMP VIEW source AS SELECT {', '.join(cells)} FROM (SELECT {renamed} FROM {scan})")
     is_unnamed = header == [str(at) for at in range(len(header))]
     return Source(database, name, None if is_unnamed else header, types)
 

@@ -136,3 +136,11 @@ def test_the_terminal_interview_takes_favourites_and_screens(command, model, mon
     recommendations = output.split("Recommended for you")[1]
     assert "Film 25 (2015) [5]" in recommendations and "[tapped]" in recommendations
     assert recommendations.count("\nFilm ") == 10
+
+
+def test_a_row_of_totals_gets_no_recommendations(command, model):
+    (model.parent / "all.csv").write_text("user,item,rating\n1,0021,5\n1 Total,,5\n2,0002,4\nTotal,23,9\n")
+    assert [entry["user"] for entry in json.loads(command("recommend", model, "all.csv", "--json"))["users"]] == [
+        "1",
+        "2",
+    ]
