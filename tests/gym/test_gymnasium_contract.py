@@ -1,8 +1,11 @@
 """The corners of Gymnasium's contract that its checker does not reach."""
 
+from contextlib import closing
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
 from coldstart_gym import InputError
 from coldstart_gym.experiments import evaluate
@@ -91,3 +94,16 @@ def test_sizes_that_cannot_fit_in_memory_are_refused_at_once():
         gym.make_vec(ID, 10**8)
     with pytest.raises(InputError, match="past the limit"):
         evaluate("netflix-8", ["lookahead"], budget=378, users=20_000_000)
+
+
+def test_the_vector_wrappers_report_the_same_episodes_natively_and_from_worker_processes():
+    reports = []
+    for mode in "vector_entry_point", "async":
+        envs = gym.make_vec("coldstart_gym:ColdStart-Netflix-v0", num_envs=2, vectorization_mode=mode, groups=4)
+        with closing(NormalizeObservation(RecordEpisodeStatistics(envs))) as wrapped:
+            wrapped.reset(seed=0)
+            for question in range(5):
+                observations, *_, info = wrapped.step(np.full(2, question))
+        np.testing.assert_array_equal(info["episode"]["r"], info["is_success"])
+        reports.append(observations)
+    np.testing.assert_allclose(*reports, atol=1e-5)

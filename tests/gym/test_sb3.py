@@ -1,9 +1,13 @@
+from contextlib import closing
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
+from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from coldstart_gym import InputError
 from coldstart_gym.sb3 import ColdStartVecEnv
@@ -77,3 +81,10 @@ def test_mistakes_are_named():
     envs.set_options([{"group": 0}] * 3)
     with pytest.raises(InputError, match="3 sets of options for 2"):
         envs.reset()
+
+
+def test_worker_processes_find_the_id_by_its_package():
+    envs = make_vec_env("coldstart_gym:ColdStart-Netflix-v0", 2, env_kwargs={"groups": 4}, vec_env_cls=SubprocVecEnv)
+    with closing(envs):
+        learned = MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=2, seed=0).learn(64)
+    assert [episode["l"] for episode in learned.ep_info_buffer] == [5] * 12
