@@ -20,6 +20,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
@@ -57,7 +58,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The kernel as it was compiled for `signature`, or None to have numba compile it."""
-        context.refresh()
+        # Compiled code needs numba's runtime, but not its library of functions, which is slow to import.
+        rtsys.initialize(context)
         source = _describe_kernel(self._dispatcher, set())
         for path in self._paths(signature, context.codegen()):
             try:

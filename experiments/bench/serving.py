@@ -23,6 +23,7 @@ import typer
 
 from coldstart_gym._util.errors import InputError
 
+COMMAND = (sys.executable, "-c", "from coldstart_gym.experiments.cli.main import main; main()")  # `coldstart`
 LOOPBACK = "127.0.0.1"
 ITEMS = 20_000
 VIEWERS = 20_000
@@ -81,8 +82,7 @@ async def connected(port: int) -> AsyncIterator[Client]:
 @contextmanager
 def running_server(*arguments: object) -> Iterator[RunningServer]:
     """`coldstart serve` with these arguments, on a free port. It is ready within the block, and stopped after it."""
-    program = "from coldstart_gym.experiments.cli.main import main; main()"
-    command = [sys.executable, "-c", program, "serve", *map(str, arguments), "--host", LOOPBACK, "--port", "0"]
+    command = [*COMMAND, "serve", *map(str, arguments), "--host", LOOPBACK, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout is not None

@@ -1,5 +1,7 @@
 """The `coldstart` command: its subcommands, and how a mistake is reported."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -30,6 +32,7 @@ from coldstart_gym.experiments.cli import (
 from coldstart_gym.experiments.cli.interrupts import INTERRUPTED, abort_on_ctrl_c, exit_interrupted
 
 NOTICE_SECONDS = 5
+OBJECTS_PER_COLLECTION = 50_000  # at Python's 700, importing the libraries sets off hundreds of garbage collections
 
 app = typer.Typer(
     help="Find out which few items a recommender should ask a new user to rate. Each command has its own --help.",
@@ -56,6 +59,8 @@ app.command(short_help="Compile ahead of time what a first run would.")(warm.war
 
 def main() -> None:
     """Run a command. A user's mistake gets one line on stderr and a non-zero status."""
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # and none is needed at exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a title that the terminal cannot spell must not stop it
     try:

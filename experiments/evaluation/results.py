@@ -13,11 +13,9 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.experiments.evaluation.interviews import CURVE, NOT_ASKED
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
-from coldstart_gym.experiments.reporting.report import can_plot, print_table, write_json
+from coldstart_gym.experiments.reporting.report import can_plot, duration, print_table, write_json
 from coldstart_gym.interfaces import Panel, Task, UserModel
 from coldstart_gym.version import __version__
-
-_TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns"))
 
 
 class Result:
@@ -213,10 +211,3 @@ def with_intervals(**figures: Estimate) -> dict[str, Any]:
         values[name] = figure.mean
         values[f"{name}_interval"] = [figure.low, figure.high]
     return values
-
-
-def duration(seconds: float) -> str:
-    """A time in the unit that suits it."""
-    scale, unit = next((pair for pair in _TIME_UNITS if seconds * pair[0] >= 1), _TIME_UNITS[-1])
-    amount = seconds * scale
-    return f"{amount:.3g} {unit}" if amount < 999 else f"{amount:,.0f} {unit}"

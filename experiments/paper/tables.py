@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldstart_gym.experiments.evaluation.results import duration
 from coldstart_gym.experiments.paper import printed
 from coldstart_gym.experiments.paper.protocol import Cell, factor_cell
 from coldstart_gym.experiments.paper.run import CellOutcome, Reproduction
 from coldstart_gym.experiments.reporting.intervals import Z_95, Estimate
+from coldstart_gym.experiments.reporting.report import duration
 from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.models.groups.model import GroupModel
 

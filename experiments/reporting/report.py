@@ -18,6 +18,7 @@ from rich.text import Text
 from coldstart_gym._util.archive import PathLike, atomic_write
 from coldstart_gym._util.text import printable
 
+_TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns"))
 LOGGED_STEPS = 10  # progress lines, when stderr is a file and cannot show a bar
 UNFOLDED_WIDTH = 400  # a file or a pipe has no margin to fold at
 
@@ -109,3 +110,10 @@ def progress(label: str, total: float, *, show: bool = True) -> Iterator[Callabl
                 console.print(f"{task.description}: {task.percentage:.0f}%")
 
         yield advance
+
+
+def duration(seconds: float) -> str:
+    """A time in the unit that suits it."""
+    scale, unit = next((pair for pair in _TIME_UNITS if seconds * pair[0] >= 1), _TIME_UNITS[-1])
+    amount = seconds * scale
+    return f"{amount:.3g} {unit}" if amount < 999 else f"{amount:,.0f} {unit}"

@@ -6,9 +6,9 @@ from typing import Any
 
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.evaluation.groups import GroupResult
-from coldstart_gym.experiments.evaluation.results import Result, duration
+from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.reporting.intervals import Estimate
-from coldstart_gym.experiments.reporting.report import print_table
+from coldstart_gym.experiments.reporting.report import duration, print_table
 from coldstart_gym.interfaces import UserModel
 
 
