@@ -21,6 +21,7 @@ from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.browse import Recommender
 from coldstart_gym.agents.serving.batch import HistoryRecommender
 from coldstart_gym.browse import read_visits
+from coldstart_gym.catalogue import ItemId
 from coldstart_gym.data.histories import read_histories
 from coldstart_gym.data.reading_options import ReadingOptions
 from coldstart_gym.experiments import browse, evaluate
@@ -118,7 +119,7 @@ async def _time_requests(port: int, model: UserModel) -> tuple[float, float]:
     return float(np.median(turns)), float(np.median(histories))
 
 
-def _favourites(model: UserModel, user: int) -> list[str]:
+def _favourites(model: UserModel, user: int) -> list[ItemId]:
     """Other ids for each user, so that no reply can be reused."""
     ids = np.random.default_rng(user).permutation(model.catalogue.ids)[:HISTORY]
     return [str(item) for item in ids]

@@ -5,7 +5,6 @@ import inspect
 import os
 import re
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +12,8 @@ from typer import Option
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.reading_options import ReadingOptions
+
+Command = Callable[..., None]
 
 ForceReport = Annotated[bool, Option("--force", help="Overwrite the files in --out even if they are about other data.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
@@ -86,28 +87,39 @@ _READING_FLAGS = {
 }
 
 
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_reading_options(command: Command) -> Command:
     """Give a command the flags that say how to read ratings. It receives them as its parameter `reading`."""
+    flags = [
+        parameter.replace(annotation=_READING_FLAGS[name])
+        for name, parameter in inspect.signature(ReadingOptions).parameters.items()
+    ]
+    return _add_flags(command, flags, "reading", _reading_options)
 
+
+def with_flags(name: str, group: Callable[..., object]) -> Callable[[Command], Command]:
+    """Give a command the fields of the dataclass `group` as flags. It receives them as its parameter `name`."""
+    return lambda command: _add_flags(command, list(inspect.signature(group).parameters.values()), name, group)
+
+
+def _add_flags(command: Command, flags: list[inspect.Parameter], name: str, collect: Callable[..., object]) -> Command:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in _READING_FLAGS}
-        flags["scale"] = _parse_scale(flags["scale"])
-        flags["events"] = _split_at_commas(flags["events"])
-        flags["exclude_items"] = _ids_or_file(flags["exclude_items"])
-        command(**arguments, reading=ReadingOptions(**flags))
+        given = {flag.name: arguments.pop(flag.name) for flag in flags}
+        command(**arguments, **{name: collect(**given)})
 
-    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
-    added = [
-        inspect.Parameter(
-            field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=_READING_FLAGS[field.name]
-        )
-        for field in fields(ReadingOptions)
-    ]
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != name]
+    added = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags]
     # Typer reads both the signature and the annotations.
     run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
     return run
+
+
+def _reading_options(**flags: Any) -> ReadingOptions:
+    flags["scale"] = _parse_scale(flags["scale"])
+    flags["events"] = _split_at_commas(flags["events"])
+    flags["exclude_items"] = _ids_or_file(flags["exclude_items"])
+    return ReadingOptions(**flags)
 
 
 def _parse_scale(text: str | None) -> tuple[float, float] | None:

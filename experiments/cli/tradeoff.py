@@ -23,7 +23,6 @@ def tradeoff(
 ) -> None:
     """Measure error against time per question, for tree search (UCT) at rising effort and for other agents."""
     from coldstart_gym.data.models import load_model
-    from coldstart_gym.experiments.evaluation.results import duration
     from coldstart_gym.experiments.paper.tradeoff import measure_tradeoff, plot_tradeoff
     from coldstart_gym.experiments.reporting import report
     from coldstart_gym.models.fitted import group_model_of

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ from typer import Argument, Exit, Option, Typer
 
 from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli.interrupts import INTERRUPTED
-from coldstart_gym.experiments.cli.options import Answers, Json, Scheduler, Seed, Unseen, Workers
+from coldstart_gym.experiments.cli.options import Answers, Json, Scheduler, Seed, Unseen, Workers, with_flags
 
 if TYPE_CHECKING:
     from coldstart_gym.data.models import ModelLike
@@ -60,22 +61,41 @@ Force = Annotated[bool, Option("--force", help="Replace the policy of a run with
 Device = Annotated[str, Option(help="The device that torch trains on, such as cpu or cuda.")]
 
 
+@dataclass(frozen=True)
+class EnvironmentFlags:
+    """What is played, as in `choose_environment`."""
+
+    task: Task = None
+    users: Users = None
+    ratings: RatingsFile = None
+    new_users: NewUsers = False
+    budget: Budget = None
+    screen: Screen = 1
+    patience: Patience = None
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    """How long and where a network trains, as in `Run`."""
+
+    steps: Steps = None
+    minutes: Minutes = None
+    width: Width = None
+    device: Device = "cpu"
+    workers: Workers = None
+    scheduler: Scheduler = None
+    force: Force = False
+
+
 @app.command()
+@with_flags("run", RunFlags)
+@with_flags("environment", EnvironmentFlags)
 def distill(
     out: Out,
     model: Model = "netflix-8",
     teacher: Annotated[
         str | None, Option(help="The agent to imitate, with any options, as in uct:turns=5000.", show_default=PLANNERS)
     ] = None,
-    task: Task = None,
-    users: Users = None,
-    ratings: RatingsFile = None,
-    new_users: NewUsers = False,
-    budget: Budget = None,
-    screen: Screen = 1,
-    patience: Patience = None,
-    steps: Steps = None,
-    minutes: Minutes = None,
     finetune: Annotated[
         float | None,
         Option(
@@ -84,16 +104,14 @@ def distill(
             show_default="0.5, or 0 to recommend to simulated users",
         ),
     ] = None,
-    width: Width = None,
     answers: Answers = None,
     unseen: Unseen = None,
     seed: Seed = 0,
-    device: Device = "cpu",
-    workers: Workers = None,
-    scheduler: Scheduler = None,
     shards: Annotated[int, Option(help="Cut each round into this many pieces, for as many workers.")] = 16,
-    force: Force = False,
     as_json: Json = False,
+    *,
+    environment: EnvironmentFlags,
+    run: RunFlags,
 ) -> None:
     """Train a fast network to imitate a planner, and then improve it on the reward."""
     from coldstart_gym.experiments import training
@@ -103,53 +121,32 @@ def distill(
             with_answers(model, answers, unseen),
             out,
             teacher=teacher,
-            task=task,
-            users=users,
-            ratings=ratings,
-            new_users=new_users,
-            budget=budget,
-            screen=screen,
-            patience=patience,
-            steps=steps,
-            minutes=minutes,
             finetune=finetune,
-            width=width,
             shards=shards,
             seed=seed,
-            device=device,
-            workers=workers,
-            scheduler=scheduler,
-            force=force,
             progress=True,
+            **vars(environment),
+            **vars(run),
         )
     _print(outcome, as_json)
 
 
 @app.command()
+@with_flags("run", RunFlags)
+@with_flags("environment", EnvironmentFlags)
 def ppo(
     out: Out,
     model: Model = "netflix-8",
     teacher: Annotated[
         str | None, Option(help="An agent to compare the policy with. It teaches nothing.", show_default=PLANNERS)
     ] = None,
-    task: Task = None,
-    users: Users = None,
-    ratings: RatingsFile = None,
-    new_users: NewUsers = False,
-    budget: Budget = None,
-    screen: Screen = 1,
-    patience: Patience = None,
-    steps: Steps = None,
-    minutes: Minutes = None,
-    width: Width = None,
     answers: Answers = None,
     unseen: Unseen = None,
     seed: Seed = 0,
-    device: Device = "cpu",
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
     as_json: Json = False,
+    *,
+    environment: EnvironmentFlags,
+    run: RunFlags,
 ) -> None:
     """Train a network from the reward alone, with MaskablePPO."""
     from coldstart_gym.experiments import training
@@ -159,43 +156,25 @@ def ppo(
             with_answers(model, answers, unseen),
             out,
             teacher=teacher,
-            task=task,
-            users=users,
-            ratings=ratings,
-            new_users=new_users,
-            budget=budget,
-            screen=screen,
-            patience=patience,
-            steps=steps,
-            minutes=minutes,
-            width=width,
             seed=seed,
-            device=device,
-            workers=workers,
-            scheduler=scheduler,
-            force=force,
             progress=True,
+            **vars(environment),
+            **vars(run),
         )
     _print(outcome, as_json)
 
 
 @app.command()
+@with_flags("environment", EnvironmentFlags)
 def export(
     dataset: Annotated[str, Option(metavar="ID", help="The new data set's Minari id, such as coldstart/greedy-v0.")],
     model: Model = "netflix-8",
     agent: Annotated[
         str | None, Option(help="Who asks: an agent's name, a policy file or module:name.", show_default=PLANNERS)
     ] = None,
-    task: Task = None,
-    users: Users = None,
-    ratings: RatingsFile = None,
-    new_users: NewUsers = False,
     split: Annotated[
         str | None, Option(help="Which users are recommended to: train, validation or test.", show_default="train")
     ] = None,
-    budget: Budget = None,
-    screen: Screen = 1,
-    patience: Patience = None,
     episodes: Annotated[int, Option(help="How many interviews to record.")] = 1000,
     epsilon: Annotated[float, Option(help="The share of the turns in which a random question is asked.")] = 0.0,
     observation: Annotated[
@@ -211,6 +190,8 @@ def export(
     answers: Answers = None,
     unseen: Unseen = None,
     seed: Seed = 0,
+    *,
+    environment: EnvironmentFlags,
 ) -> None:
     """Save an agent's interviews as a Minari data set, for offline reinforcement learning."""
     from coldstart_gym.experiments import training
@@ -219,20 +200,14 @@ def export(
         with_answers(model, answers, unseen),
         dataset,
         agent,
-        task=task,
-        users=users,
-        ratings=ratings,
-        new_users=new_users,
         split=split,
-        budget=budget,
-        screen=screen,
-        patience=patience,
         episodes=episodes,
         epsilon=epsilon,
         seed=seed,
         observation=observation,
         reward=reward,
         progress=True,
+        **vars(environment),
     )
     folder = Path(saved.spec.data_path).parent
     print(printable(f"{dataset}: {saved.total_episodes:,} episodes, {saved.total_steps:,} steps, in {folder}"))

@@ -1,6 +1,6 @@
 """`coldstart train distill`: imitate a planner, then improve on it by the reward."""
 
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -11,15 +11,13 @@ from coldstart_gym.agents.learned.network import Network
 from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.evaluation.shards import Runner
 from coldstart_gym.experiments.training.designs import ItemDesign
-from coldstart_gym.experiments.training.environments import choose_environment
 from coldstart_gym.experiments.training.feature_tuning import FeatureTuning
 from coldstart_gym.experiments.training.imitation import Imitation
 from coldstart_gym.experiments.training.learner import Learner, RoundReport
-from coldstart_gym.experiments.training.length import Length
 from coldstart_gym.experiments.training.outcome import Outcome
 from coldstart_gym.experiments.training.policy_gradient import PolicyGradient
 from coldstart_gym.experiments.training.practice import SHARD_USERS, Practice, draw_shards
-from coldstart_gym.experiments.training.runs import Run
+from coldstart_gym.experiments.training.runs import Run, RunKeywords
 
 DEFAULT_FINETUNE = 0.5
 MAX_SHARDS = 4096
@@ -29,65 +27,27 @@ def distill(
     model: ModelLike,
     out: PathLike,
     *,
-    teacher: str | None = None,
-    task: str | None = None,
-    users: str | None = None,
-    ratings: Any = None,
-    new_users: bool = False,
-    budget: int | None = None,
-    screen: int = 1,
-    patience: float | None = None,
-    steps: int | None = None,
-    minutes: float | None = None,
     finetune: float | None = None,
-    width: int | None = None,
     shards: int = 16,
-    seed: int = 0,
-    device: str = "cpu",
-    workers: int | None = None,
-    scheduler: str | None = None,
-    force: bool = False,
     progress: bool = False,
+    **keywords: Unpack[RunKeywords],
 ) -> Outcome:
     """Train one network for every budget up to `budget`, and write it to the policy file `out`.
 
     Args:
-        model, task, users, ratings, new_users, budget, screen, patience: what to train on, as in `choose_environment`.
-        steps, minutes: how long, as in `Length`.
         finetune: the share of the run, at its end, that learns from the reward. 0 is imitation alone. By default
             it is a half, and 0 for recommending to simulated users.
         shards: how many pieces a round is cut into. So many workers can label at once.
-        workers, scheduler: where the teacher labels, as in `Runner`.
-
-    `Run` explains the other arguments.
+        keywords: `teacher`, `steps`, `minutes`, `width`, `seed`, `device`, `workers`, `scheduler` and `force`, as in
+            `Run`; and `task`, `users`, `ratings`, `new_users`, `budget`, `screen` and `patience`, as in
+            `choose_environment`.
     """
     if finetune is not None and not 0 <= finetune < 1:
         raise InputError(f"finetune is a share of the run, from 0 to under 1, not {finetune}")
     shards = whole_number("shards", shards, 1, MAX_SHARDS)
-    environment = choose_environment(
-        model,
-        task=task,
-        users=users,
-        ratings=ratings,
-        new_users=new_users,
-        budget=budget,
-        screen=screen,
-        patience=patience,
-    )
-    run = Run(
-        environment,
-        out,
-        teacher=teacher,
-        length=Length.of(steps, minutes),
-        width=width,
-        seed=seed,
-        device=device,
-        workers=workers,
-        scheduler=scheduler,
-        force=force,
-    )
+    run = Run(model, out, **keywords)
     share = _default_finetune(run) if finetune is None else finetune
-    with Runner(workers, scheduler=scheduler) as runner:
+    with Runner(run.workers, scheduler=run.scheduler) as runner:
         settings = {"method": "distill", "finetune": share, "shards": shards}
         return run.train(lambda: Student(run, runner, share, shards), settings, progress)
 

@@ -1,6 +1,6 @@
 """Which environment a training run or an export plays, given a model's name, a file or an environment's id."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.agents.base import Agent
@@ -14,6 +14,18 @@ from coldstart_gym.models.fitted import has_groups, has_tastes
 from coldstart_gym.tasks import IdentifyGroup, Recommend
 
 TASKS = ("identify", "recommend")
+
+
+class EnvironmentKeywords(TypedDict, total=False):
+    """The keywords of `choose_environment`."""
+
+    task: str | None
+    users: str | None
+    ratings: Any
+    new_users: bool
+    budget: int | None
+    screen: int
+    patience: float | None
 
 
 class Environment(NamedTuple):

@@ -4,7 +4,7 @@ import dataclasses
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import minari
@@ -25,6 +25,7 @@ from coldstart_gym.experiments.reporting import report
 from coldstart_gym.experiments.training import recovery
 from coldstart_gym.experiments.training.environments import (
     Environment,
+    EnvironmentKeywords,
     agent_for,
     choose_environment,
     default_planner,
@@ -44,20 +45,14 @@ def export_minari(
     dataset_id: str,
     agent: Any = None,
     *,
-    task: str | None = None,
-    users: str | None = None,
-    ratings: Any = None,
-    new_users: bool = False,
     split: str | None = None,
-    budget: int | None = None,
-    screen: int = 1,
-    patience: float | None = None,
     episodes: int = 1000,
     epsilon: float = 0.0,
     seed: int = 0,
     observation: str | None = None,
     reward: str | None = None,
     progress: bool = False,
+    **keywords: Unpack[EnvironmentKeywords],
 ) -> minari.MinariDataset:
     """Add a data set to Minari's local folder, whole or not at all.
 
@@ -65,7 +60,7 @@ def export_minari(
     scores are the mean returns of `random` and of the default agent.
 
     Args:
-        model, task, users, ratings, new_users, budget, screen, patience: the environment, as in `choose_environment`.
+        model, keywords: the environment, as in `choose_environment`.
         split, observation, reward: more of its keywords.
         agent: anything that `evaluate` takes. By default `greedy` for naming the group, and `taste` for recommending.
         episodes, epsilon, seed: as in `record`.
@@ -75,16 +70,7 @@ def export_minari(
     seed = whole_number("seed", seed, 0, MAX_SEED)
     if not 0 <= epsilon <= 1:
         raise InputError(f"epsilon is the share of the turns that are random, from 0 to 1, not {epsilon}")
-    environment = choose_environment(
-        model,
-        task=task,
-        users=users,
-        ratings=ratings,
-        new_users=new_users,
-        budget=budget,
-        screen=screen,
-        patience=patience,
-    )
+    environment = choose_environment(model, **keywords)
     if split is not None and not environment.recommends:
         raise InputError("only the task recommend has splits of users: leave out the split")
     environment = environment.with_keywords(split=split, observation=observation, reward=reward)

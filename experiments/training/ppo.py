@@ -1,7 +1,7 @@
 """`coldstart train ppo`: sb3-contrib's MaskablePPO, from scratch."""
 
 import math
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
@@ -16,12 +16,10 @@ from coldstart_gym._util.arrays import Floats32
 from coldstart_gym.agents.learned.network import Network
 from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.training.designs import Design, ItemDesign
-from coldstart_gym.experiments.training.environments import choose_environment
 from coldstart_gym.experiments.training.layers import log_probability
 from coldstart_gym.experiments.training.learner import Learner, RoundReport, optimised_tensors
-from coldstart_gym.experiments.training.length import Length
 from coldstart_gym.experiments.training.outcome import Outcome
-from coldstart_gym.experiments.training.runs import Run
+from coldstart_gym.experiments.training.runs import Run, RunKeywords
 from coldstart_gym.sb3 import ColdStartVecEnv
 
 ENVIRONMENTS = 256
@@ -32,54 +30,12 @@ GAE_LAMBDA = 0.7
 ENTROPY_BONUS = 0.01  # at first; it falls to zero with the learning rate
 
 
-def train_ppo(
-    model: ModelLike,
-    out: PathLike,
-    *,
-    teacher: str | None = None,
-    task: str | None = None,
-    users: str | None = None,
-    ratings: Any = None,
-    new_users: bool = False,
-    budget: int | None = None,
-    screen: int = 1,
-    patience: float | None = None,
-    steps: int | None = None,
-    minutes: float | None = None,
-    width: int | None = None,
-    seed: int = 0,
-    device: str = "cpu",
-    workers: int | None = None,
-    scheduler: str | None = None,
-    force: bool = False,
-    progress: bool = False,
-) -> Outcome:
+def train_ppo(model: ModelLike, out: PathLike, *, progress: bool = False, **keywords: Unpack[RunKeywords]) -> Outcome:
     """Train on episodes of `budget` turns, and write the policy file `out`. The arguments are those of `distill`.
 
     The teacher is only measured, by `workers` or a `scheduler`, for its line in the log.
     """
-    environment = choose_environment(
-        model,
-        task=task,
-        users=users,
-        ratings=ratings,
-        new_users=new_users,
-        budget=budget,
-        screen=screen,
-        patience=patience,
-    )
-    run = Run(
-        environment,
-        out,
-        teacher=teacher,
-        length=Length.of(steps, minutes),
-        width=width,
-        seed=seed,
-        device=device,
-        workers=workers,
-        scheduler=scheduler,
-        force=force,
-    )
+    run = Run(model, out, **keywords)
     return run.train(lambda: PPO(run), {"method": "ppo"}, progress)
 
 

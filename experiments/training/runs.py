@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import joblib
 import numpy as np
@@ -18,13 +18,19 @@ from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.learned import policy_file
 from coldstart_gym.agents.learned.policy import NetworkAgent
+from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.evaluation.evaluator import evaluate_setting
 from coldstart_gym.experiments.evaluation.results import Result
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.experiments.training.checkpoints import restore_checkpoint, save_checkpoint
 from coldstart_gym.experiments.training.curves import TrainingCurves
 from coldstart_gym.experiments.training.designs import Design, ItemDesign
-from coldstart_gym.experiments.training.environments import Environment, agent_for, default_planner
+from coldstart_gym.experiments.training.environments import (
+    EnvironmentKeywords,
+    agent_for,
+    choose_environment,
+    default_planner,
+)
 from coldstart_gym.experiments.training.group_design import GroupDesign
 from coldstart_gym.experiments.training.learner import Learner, checked_device
 from coldstart_gym.experiments.training.length import Length, Position
@@ -45,16 +51,33 @@ class Purpose(IntEnum):
     ROUNDS = 2
 
 
+class RunKeywords(EnvironmentKeywords, total=False):
+    """The keywords of `Run`."""
+
+    teacher: str | None
+    steps: int | None
+    minutes: float | None
+    width: int | None
+    seed: int
+    device: str
+    workers: int | None
+    scheduler: str | None
+    force: bool
+
+
 class Run:
     """What all learners share.
 
     Args:
+        model, keywords: what to train on, as in `choose_environment`.
         out: the policy file, written at the end. `OUT.logs` gets TensorBoard's files, and `OUT.checkpoint` lets the
             same call go on after an interruption.
         teacher: an agent's name, with any options. By default `greedy` for naming the group, and `taste` for
             recommending. Its score is logged as a line.
+        steps, minutes: how long, as in `Length`.
         width: of the network's first hidden layer.
         device: where torch trains. Users and teachers stay on the CPU.
+        workers, scheduler: where the teacher runs, as in `Runner`.
         force: whether to replace the policy of a run with other settings. No other kind of file is ever replaced.
 
     Attributes:
@@ -64,18 +87,21 @@ class Run:
 
     def __init__(
         self,
-        environment: Environment,
+        model: ModelLike,
         out: PathLike,
         *,
-        teacher: str | None,
-        length: Length,
-        width: int | None,
-        seed: int,
-        device: str,
-        workers: int | None,
-        scheduler: str | None,
-        force: bool,
+        teacher: str | None = None,
+        steps: int | None = None,
+        minutes: float | None = None,
+        width: int | None = None,
+        seed: int = 0,
+        device: str = "cpu",
+        workers: int | None = None,
+        scheduler: str | None = None,
+        force: bool = False,
+        **keywords: Unpack[EnvironmentKeywords],
     ) -> None:
+        environment = choose_environment(model, **keywords)
         if "replay" in environment.keywords:
             raise InputError("naming the group is learnt from simulated users: leave out the ratings, or recommend")
         if width is not None:
@@ -85,7 +111,7 @@ class Run:
         self._earlier_run = _run_behind(self.out)
         self.checkpoint = Path(f"{out}.checkpoint")
         self.logs = Path(f"{out}.logs")
-        self.length = length
+        self.length = Length.of(steps, minutes)
         self.seed = whole_number("seed", seed, 0)
         self.device = checked_device(device)
         self.workers = workers
