@@ -41,7 +41,7 @@ def tradeoff(
         rows = []
         for point in points:
             times = (point.seconds_alone, point.seconds_batched, point.preparation_seconds)
-            rows.append([point.agent, f"{point.users:,}", point.error, *map(duration, times)])
+            rows.append([point.agent, f"{point.users:,}", point.error, *map(report.duration, times)])
         columns = ["agent", "users", "error", "question, alone", "question, batched", "prepare"]
         note = f"Five questions, seed {seed}, 95% intervals. Times are one core's processor time."
         report.print_table(columns, rows, title=title, note=note)
