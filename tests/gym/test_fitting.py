@@ -141,7 +141,8 @@ def test_leverage_is_how_far_one_rating_moves_the_means():
     matrix.data[0] += 0.5
     moved = (fit_means(tally(matrix, labels, 4)).mean - before.mean)[matrix.indices[0]] / 0.5
     item, group = matrix.indices[0], labels[0]
-    expected = before.shrinkage[item] * (before.group_factors @ before.factor_leverage[item, group])
+    of_factors = before.shrinkage[item, group] * before.factor_leverage[item] @ before.group_factors[group]
+    expected = before.shrinkage[item] * (before.group_factors @ of_factors)
     expected[group] = before.leverage[item, group]
     np.testing.assert_allclose(moved, expected, atol=0.005)
 

@@ -13,7 +13,7 @@ def test_pair_sums_agree_with_matrix_products():
     rng = np.random.default_rng(0)
     rated = 1.0 * (rng.random((50, 7)) < 0.5)
     scores = (rng.normal(size=rated.shape) * rated).astype(np.float32)
-    expected = np.stack([rated.T @ rated, rated.T @ scores, scores.T @ rated, scores.T @ scores], 2)
+    expected = np.stack([rated.T @ rated, rated.T @ scores, scores.T @ scores])
     np.testing.assert_allclose(pair_sums(csr_array(scores)), expected, atol=1e-4)
 
 

@@ -18,32 +18,46 @@ _PRODUCT = 3
 
 
 def pair_sums(scores: Matrix) -> Floats32:
-    """[C, C, 4] over the users who rated both i and j: their number, and the sums of j's, i's and the product of
-    their standardised ratings `scores` [users, C]."""
+    """[3, C, C] over the users who rated both i and j: their number, and the sums of j's standardised rating and of
+    the product of the two, from the `scores` [users, C]."""
     sums = np.zeros((scores.shape[1], scores.shape[1], 4), np.float32)
     _add_pairs(sums, scores.indptr, scores.indices, scores.data)
-    mirrored = sums.transpose(1, 0, 2)[..., [_COUNT, _FIRST_SCORE, _SECOND_SCORE, _PRODUCT]]
-    mirrored[np.diag_indices(len(sums))] = 0
-    return sums + mirrored
+    counts, seconds, firsts, products = np.moveaxis(sums, -1, 0)
+    both_ways = np.stack([counts + counts.T, seconds + firsts.T, products + products.T])
+    for table in both_ways:
+        table[np.diag_indices_from(table)] /= 2
+    return both_ways
 
 
 def correlations(sums: Floats32, users: int) -> Floats32:
     """[2C, 2C] from the `pair_sums` of that many users, with the "seen" variables first. An item's own are 0."""
-    both = sums[..., _COUNT]
+    both, second_scores, products = sums
     raters = both.diagonal()
     also_seen = (both + 0.5) / (raters + 1)  # item i, among those who rated j
     # Biserial: those who have seen i rate j higher by the correlation times a normal density.
-    centred = sums[..., _SECOND_SCORE] - also_seen * sums[..., _SECOND_SCORE].diagonal()
-    across = centred / (raters * density(ndtri(also_seen)) + PSEUDO_USERS * density(np.float32(0)))
-    of_ratings = sums[..., _PRODUCT] / (both + PSEUDO_USERS)
+    centred = second_scores - also_seen * second_scores.diagonal()
+    across = centred / (raters * _densities_at(also_seen, both) + PSEUDO_USERS * density(np.float32(0)))
+    of_ratings = products / (both + PSEUDO_USERS)
     values = np.block([[_tetrachoric(both, users), across], [across.T, of_ratings]])
-    values[np.tile(np.eye(len(sums), dtype=np.bool_), (2, 2))] = 0
-    return values.clip(-1, 1).astype(np.float32)
+    items = np.arange(len(both))
+    values.reshape(2, len(both), 2, len(both))[:, items, :, items] = 0
+    return np.asarray(values.clip(-1, 1, out=values), np.float32)
 
 
 def density(x: Floats | Floats32 | np.float32) -> Floats32:
     """Of the standard normal distribution."""
     return np.asarray(np.exp(-x * x / 2) * (2 * np.pi) ** -0.5, np.float32)
+
+
+def _densities_at(shares: Floats32, counts: Floats32) -> Floats32:
+    """[C, C] `density(ndtri(shares))`. In a column, equal `counts` have equal shares, so each is worked out once."""
+    sizes = counts.max(0).astype(np.int64) + 1
+    keys = counts.astype(np.int64) + (sizes.cumsum() - sizes)
+    table = np.zeros(sizes.sum(), np.float32)
+    table[keys] = shares
+    used = np.flatnonzero(table > 0)
+    table[used] = density(ndtri(table[used]))
+    return np.asarray(table[keys])
 
 
 def _tetrachoric(both: Floats32, users: int) -> Floats32:

@@ -6,10 +6,12 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.fitting.groups.means import RANK, Means, fit_means
 from coldstart_gym.fitting.groups.tallies import NO_GROUP, Index, Matrix, Tally
 
 LEAST_REMAINING_SHARE = 0.05  # of a cell's mean, once one rating is taken out; it bounds the correction at 20 times
+RATINGS_PER_BLOCK = 200_000  # enough to be worth a thread
 
 
 class _LeaveOneOut(NamedTuple):
@@ -17,7 +19,8 @@ class _LeaveOneOut(NamedTuple):
 
     Attributes:
         effects: [I, G, 1 + RANK] by the member's group. First the factor by which the member's own residual grows,
-            then how far the item's factors move back. They share an array, so that a rating is one memory access.
+            then how far the item's factors move back for each unit of the grown residual times the cell's shrinkage.
+            They share an array, so that a rating is one memory access.
         shrinkage, group_factors: [I, G] and [RANK, G], as in `Means`.
     """
 
@@ -73,21 +76,30 @@ def nearest_groups(matrix: Matrix, mean: Floats | Floats32) -> Ints:
 def _leave_one_out(means: Means) -> _LeaveOneOut:
     """With fewer groups than `RANK`, the missing factors are zero."""
     groups, rank = means.group_factors.shape
-    growth = (1 / np.maximum(1 - means.leverage, LEAST_REMAINING_SHARE)).astype(np.float32)
-    effects = np.zeros((*growth.shape, 1 + RANK), np.float32)
-    effects[..., 0] = growth
-    effects[..., 1 : 1 + rank] = means.factor_leverage * growth[..., None]
     group_factors = np.zeros((RANK, groups), np.float32)
     group_factors[:rank] = means.group_factors.T
+    # One matrix product takes every item's [D, D] leverage to its [G, 1 + RANK] effects.
+    layout = np.einsum("ac,gb->abgc", np.eye(rank, 1 + RANK, k=1), means.group_factors).reshape(rank * rank, -1)
+    effects = means.factor_leverage.reshape(-1, rank * rank).astype(np.float32) @ layout.astype(np.float32)
+    effects = effects.reshape(-1, groups, 1 + RANK)
+    effects[..., 0] = 1 / np.maximum(1 - means.leverage, LEAST_REMAINING_SHARE)
     return _LeaveOneOut(effects, np.ascontiguousarray(means.shrinkage, np.float32), group_factors)
 
 
 def _assign(matrix: Matrix, labels: Ints, mean: Floats32, leave_one_out: _LeaveOneOut) -> tuple[Ints, float]:
     """Each user's best group [users], and the total of the squared errors in those groups."""
     best = np.full(len(labels), NO_GROUP)
-    errors = np.empty(mean.shape[1], np.float32)
-    total = _fill_best_groups(matrix.indptr, matrix.indices, matrix.data, labels, mean, leave_one_out, errors, best)
-    return best, total
+    losses = np.zeros(len(labels))
+
+    def assign(users: slice) -> None:
+        errors = np.empty(mean.shape[1], np.float32)
+        starts = matrix.indptr[users.start : users.stop + 1]
+        _fill_best_groups(
+            starts, matrix.indices, matrix.data, labels[users], mean, leave_one_out, errors, best[users], losses[users]
+        )
+
+    for_each_block(assign, len(labels), block_size=max(len(labels) * RATINGS_PER_BLOCK // max(matrix.nnz, 1), 1))
+    return best, float(losses.sum())
 
 
 @kernel(lean=True)
@@ -100,9 +112,9 @@ def _fill_best_groups(
     leave_one_out: _LeaveOneOut,
     errors: Floats32,
     best: Ints,
-) -> float:
-    """Fill `best` [users] for those with ratings, and return their total error. `errors` [G] is working space."""
-    total = 0.0
+    losses: Floats,
+) -> None:
+    """Fill `best` [users] for those with ratings, and their `losses` there. `errors` [G] is working space."""
     for user in range(len(labels)):
         rated = slice(starts[user], starts[user + 1])
         if rated.start == rated.stop:
@@ -114,8 +126,7 @@ def _fill_best_groups(
         else:
             _add_leave_one_out_errors(items[rated], ratings[rated], mean, labels[user], leave_one_out, errors)
         best[user] = errors.argmin()
-        total += errors[best[user]]
-    return total
+        losses[user] = errors[best[user]]
 
 
 @kernel(lean=True, fastmath=True)
@@ -138,8 +149,9 @@ def _add_leave_one_out_errors(
     for position in range(len(items)):
         item = items[position]
         rating = ratings[position]
-        residual = rating - mean[item, own_group]
-        own_error += (residual * effects[item, own_group, 0]) ** 2
+        residual = (rating - mean[item, own_group]) * effects[item, own_group, 0]
+        own_error += residual**2
+        pull = residual * shrinkage[item, own_group]
         # RANK is 4. Spelled out, the four moves stay in registers, and the loop over groups is vectorised.
         move_0 = effects[item, own_group, 1]
         move_1 = effects[item, own_group, 2]
@@ -152,5 +164,5 @@ def _add_leave_one_out_errors(
                 + move_2 * group_factors[2, group]
                 + move_3 * group_factors[3, group]
             )
-            errors[group] += (rating - mean[item, group] + residual * shrinkage[item, group] * shift) ** 2
+            errors[group] += (rating - mean[item, group] + pull * shrinkage[item, group] * shift) ** 2
     errors[own_group] = own_error

@@ -43,7 +43,8 @@ def tally(matrix: Matrix, labels: Ints, groups: int) -> Tally:
     """Tally the ratings [users, I] by the users' labels [users], leaving out those with `NO_GROUP`."""
     sums = np.zeros((matrix.shape[1], groups, 3))  # a cell's three sums lie together, so a rating is one memory access
     _add_sums(matrix.indptr, matrix.indices, matrix.data, labels, sums)
-    count, total, squares = np.ascontiguousarray(np.moveaxis(sums, -1, 0))
+    count, total, squares = np.moveaxis(sums, -1, 0)
+    count = count.copy()
     mean = total / np.maximum(count, 1)
     scatter = np.maximum(squares - total * mean, 0)
     return Tally(count, mean, scatter, group_sizes(labels, groups))
