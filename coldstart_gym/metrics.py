@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.jit import kernel, subroutine
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 LIST_LENGTH = 10  # the k of NDCG@k
+STRETCH = 64  # values that are compared with a list's last in one go, by vector instructions
 
 
 @kernel
@@ -20,17 +21,29 @@ def top_positions(values: Floats32, count: int) -> Ints:
     top = np.empty(min(count, len(values)), np.int64)
     filled = 0
     least = np.float32(0)  # the value in the last filled place
-    for position in range(len(values)):
-        value = values[position]
-        if filled < len(top) or value > least:
-            filled = min(filled + 1, len(top))
-            place = filled - 1
-            while place > 0 and values[top[place - 1]] < value:
-                top[place] = top[place - 1]
-                place -= 1
-            top[place] = position
-            least = values[top[filled - 1]]
+    for start in range(0, len(values), STRETCH):
+        stretch = values[start : start + STRETCH]
+        if filled == len(top) and not _any_above(stretch, least):
+            continue
+        for offset in range(len(stretch)):
+            value = stretch[offset]
+            if filled < len(top) or value > least:
+                filled = min(filled + 1, len(top))
+                place = filled - 1
+                while place > 0 and values[top[place - 1]] < value:
+                    top[place] = top[place - 1]
+                    place -= 1
+                top[place] = start + offset
+                least = values[top[filled - 1]]
     return top
+
+
+@subroutine
+def _any_above(values: Floats32, threshold: np.float32) -> bool:
+    found = False
+    for position in range(len(values)):
+        found |= values[position] > threshold  # an early exit would rule out vector instructions
+    return found
 
 
 def ndcg(scores: NDArray[Any], relevant: Flags, length: int = LIST_LENGTH) -> Floats:
@@ -53,6 +66,19 @@ def ndcg_of_hits(hits: Flags, relevant_counts: Ints) -> Floats:
 def ranking(scores: NDArray[Any], length: int = LIST_LENGTH) -> Ints:
     """[B, length] the columns of each row's best `scores` [B, M], best first. There are fewer if M is smaller."""
     return _top_of_rows(_as_scores(scores), length)
+
+
+def largest_columns(values: Floats32, count: int) -> Ints:
+    """[B, count] the columns of each row's largest `values` [B, M], in rising order. Of equal ones, the earliest.
+
+    For more than a few dozen, this is faster than `ranking`.
+    """
+    if count >= values.shape[1]:
+        return np.tile(np.arange(values.shape[1]), (len(values), 1))
+    values = _as_scores(values)
+    columns = np.zeros((len(values), count + 1), np.int64)
+    _columns_from(columns, values, np.partition(values, -count, axis=1)[:, -count].copy())
+    return columns[:, :count]
 
 
 def top_rating(scores: NDArray[Any], ratings: "csr_array", rows: Ints, length: int) -> Floats:
@@ -85,6 +111,23 @@ def _top_of_rows(scores: Floats32, count: int) -> Ints:
         for place, item in enumerate(top_positions(scores[row], count)):
             top[row, place] = item
     return top
+
+
+@kernel(lean=True)
+def _columns_from(columns: Ints, values: Floats32, cuts: Floats32) -> None:
+    """Fill each row of `columns`, but for one spare place, with those above its cut and the first that equal it."""
+    for row in range(len(values)):
+        cut = cuts[row]
+        ties = columns.shape[1] - 1
+        for column in range(values.shape[1]):
+            ties -= values[row, column] > cut
+        filled = 0
+        for column in range(values.shape[1]):
+            columns[row, filled] = column
+            filled += values[row, column] > cut  # without a branch, which the processor could not predict
+            if values[row, column] == cut and ties > 0:
+                ties -= 1
+                filled += 1
 
 
 @kernel

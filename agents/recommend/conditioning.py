@@ -9,8 +9,7 @@ from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.observations import Observations, factorise, observe, whiten
-from coldstart_gym.models.tastes.parameters import OPINION, SEEN
-from coldstart_gym.models.tastes.tables import TasteTables, add_along_links, dot
+from coldstart_gym.models.tastes.tables import TasteTables, add_scaled, along_link, dot
 
 # OpenBLAS keeps a product of up to so many multiplications on one thread. Waking its others takes far longer than
 # a whole turn, since they fight for the cores with those of NumPy's own copy of the library.
@@ -18,18 +17,26 @@ UNTHREADED_PRODUCT = 2**18
 
 
 class Observed(NamedTuple):
-    """One user's factorised observations, their number `size`, and the `link_strength` that they are for."""
+    """One user's T factorised observations.
+
+    Attributes:
+        size: T.
+        link_strength: the share of the links' strength that the factorisation is for.
+        whitening: [R + T, T] takes a variable's loadings, followed by what links add to its covariances with the
+            observations, to its whitened covariances with them.
+    """
 
     observations: Observations
     size: int
     link_strength: float
+    whitening: Floats32
 
 
 class Conditioned(NamedTuple):
     """One variable of each of N items, given a user's T observations.
 
     Attributes:
-        coordinates: [R + T, N] its loadings, and then its whitened covariances with the observations.
+        coordinates: [N, R + T] its loadings, and then its whitened covariances with the observations.
         variances: [N] what the observations leave of its variance.
         places: [I] where each item stands among the N, or -1.
     """
@@ -44,7 +51,14 @@ class Conditioned(NamedTuple):
 @subroutine
 def observed_by(tables: TasteTables, evidence: Evidence, room: Observations, row: int) -> Observed:
     count = observe(room, tables, evidence, row)
-    return Observed(room, count, factorise(room, tables, count))
+    link_strength = factorise(room, tables, count)
+    rank = tables.rank
+    rows = np.zeros((count, rank + count), np.float32)
+    for observation in range(count):
+        add_scaled(rows[observation], tables.columns[room.variables[observation], room.items[observation]], 1, rank)
+        rows[observation, rank + observation] = 1
+    whiten(rows, room.cholesky, count)
+    return Observed(room, count, link_strength, np.ascontiguousarray(rows.T))
 
 
 @kernel(fastmath=True)
@@ -52,61 +66,68 @@ def condition(tables: TasteTables, user: Observed, variable: int, items: Ints) -
     rank = tables.rank
     observations = user.observations
     places = np.full(len(tables.rarity), -1, np.int32)
-    coordinates = np.zeros((rank + user.size, len(items)), np.float32)
-    variances = np.empty(len(items), np.float32)
+    coordinates = np.zeros((len(items), rank + user.size), np.float32)
     for place in range(len(items)):
         places[items[place]] = place
-        loadings = tables.columns[variable, items[place]]
-        variances[place] = dot(loadings, loadings, rank) + tables.unique_variances[variable, items[place]]
-        for factor in range(rank):
-            coordinates[factor, place] = loadings[factor]
-
+        add_scaled(coordinates[place], tables.columns[variable, items[place]], 1, rank)
+    found = np.empty(tables.most_links, np.uint32)
     for observation in range(user.size):
-        covariances = coordinates[rank + observation]
-        observed = observations.variables[observation]
         source = observations.items[observation]
-        for factor in range(rank):
-            loading = tables.columns[observed, source, factor]
-            for place in range(len(items)):
-                covariances[place] += loading * coordinates[factor, place]
-        _add_links(covariances, tables, observed, source, variable, places, user.link_strength)
-    whiten(coordinates[rank:], observations.cholesky, user.size)
-    for observation in range(user.size):
-        for place in range(len(items)):
-            variances[place] -= coordinates[rank + observation, place] ** 2
+        weights = tables.mixtures[observations.variables[observation], source]
+        for link in _links_into(places, tables, source, found):
+            place = places[tables.links.members[link]]
+            coordinates[place, rank + observation] += user.link_strength * along_link(tables, link, variable, weights)
+
+    whitened = _product(coordinates, user.whitening)
+    variances = np.empty(len(items), np.float32)
+    for place in range(len(items)):
+        own = coordinates[place]
+        variance = dot(own, own, rank) + tables.unique_variances[variable, items[place]]
+        for observation in range(user.size):
+            own[np.uint32(rank + observation)] = whitened[place, observation]
+            variance -= whitened[place, observation] ** 2
+        variances[place] = variance
     return Conditioned(variable, items, coordinates, variances, places)
 
 
 @kernel(fastmath=True)
 def covariances_of(tables: TasteTables, sources: Conditioned, targets: Conditioned) -> Floats32:
     """[N, M] given the observations. What an answer says of its own item is no gain, and counts as 0."""
-    signed = sources.coordinates.copy()
-    for row in range(tables.rank, len(signed)):
+    signed = np.empty((targets.coordinates.shape[1], len(targets.items)), np.float32)
+    for row in range(len(signed)):
+        sign = np.float32(1 if row < tables.rank else -1)
         for place in range(signed.shape[1]):
-            signed[row, place] = -signed[row, place]
-    by_source = signed.T.copy()
-    covariances = np.empty((len(by_source), targets.coordinates.shape[1]), np.float32)
-    step = max(UNTHREADED_PRODUCT // max(targets.coordinates.size, 1), 1)
-    for start in range(0, len(by_source), step):
-        np.dot(by_source[start : start + step], targets.coordinates, covariances[start : start + step])
+            signed[row, place] = sign * targets.coordinates[place, row]
+    covariances = _product(sources.coordinates, signed)
+    found = np.empty(tables.most_links, np.uint32)
     for place in range(len(covariances)):
         item = sources.items[place]
-        _add_links(covariances[place], tables, sources.variable, item, targets.variable, targets.places, 1.0)
+        weights = tables.mixtures[sources.variable, item]
+        for link in _links_into(targets.places, tables, item, found):
+            target = np.uint32(targets.places[np.uint32(tables.links.members[link])])
+            covariances[place, target] += along_link(tables, link, targets.variable, weights)
         if targets.places[item] >= 0:
             covariances[place, targets.places[item]] = 0
     return covariances
 
 
+@kernel
+def _product(left: Floats32, right: Floats32) -> Floats32:
+    product = np.empty((len(left), right.shape[1]), np.float32)
+    step = max(UNTHREADED_PRODUCT // max(right.size, 1), 1)
+    for start in range(0, len(left), step):
+        np.dot(left[start : start + step], right, product[start : start + step])
+    return product
+
+
 @subroutine
-def _add_links(
-    covariances: Floats32,
-    tables: TasteTables,
-    source_variable: int,
-    source: int,
-    variable: int,
-    places: NDArray[np.int32],
-    strength: float,
-) -> None:
-    seen_weight = np.float32(strength) * tables.mixtures[source_variable, source, SEEN]
-    opinion_weight = np.float32(strength) * tables.mixtures[source_variable, source, OPINION]
-    add_along_links(covariances, places, variable, tables, source, seen_weight, opinion_weight)
+def _links_into(
+    places: NDArray[np.int32], tables: TasteTables, source: int, found: NDArray[np.uint32]
+) -> NDArray[np.uint32]:
+    """The source's links whose targets have a place, listed in `found`."""
+    count = np.uint64(0)
+    # Unsigned positions spare numba its test for negative ones, and a branch here would often be mispredicted.
+    for link in range(np.uint64(tables.links.starts[source]), np.uint64(tables.links.starts[source + 1])):
+        found[count] = link
+        count += np.uint64(places[np.uint32(tables.links.members[link])] >= 0)
+    return found[:count]

@@ -9,6 +9,8 @@ from coldstart_gym._util.jit import kernel
 
 Indices = NDArray[np.int32]
 
+MOST_FEATURES = 3  # of an answer. The kernel always takes so many, which lets it keep them in registers.
+
 
 def covariance_products(
     answers: csc_array, features: Floats32, utilities: csr_array, left_out: Ints
@@ -27,10 +29,13 @@ def covariance_products(
         The products [Q, K, K], and the features' totals [Q, K].
     """
     means = np.bincount(utilities.indices, utilities.data, utilities.shape[1]) / utilities.shape[0]
+    width = features.shape[1]
+    padded = np.zeros((len(features), MOST_FEATURES), np.float32)
+    padded[:, :width] = features
     products, totals, along_means = _uncentred_products(
         answers.indptr.astype(np.int32, copy=False),
         answers.indices.astype(np.int32, copy=False),
-        np.ascontiguousarray(features, np.float32),
+        padded,
         utilities.indptr.astype(np.int32, copy=False),
         utilities.indices.astype(np.int32, copy=False),
         utilities.data,
@@ -41,7 +46,7 @@ def covariance_products(
     products -= mixed + mixed.transpose(0, 2, 1)
     squared_means = means @ means - np.where(left_out >= 0, means[left_out] ** 2, 0)
     products += squared_means[:, None, None] * totals[:, :, None] * totals[:, None, :]
-    return products, totals
+    return products[:, :width, :width], totals[:, :width]
 
 
 @kernel
@@ -57,42 +62,37 @@ def _uncentred_products(
 ) -> tuple[Floats, Floats, Floats]:
     """With S [K, M] a question's sums of feature x utility: S S', the features' totals, and S times the `means`."""
     questions = len(answer_starts) - 1
-    width = features.shape[1]
-    products = np.zeros((questions, width, width))
-    totals = np.zeros((questions, width))
-    along_means = np.zeros((questions, width))
-    sums = np.zeros((width, len(means)))
-    last_question = np.full(len(means), -1)
-    touched = np.empty(len(means) + 1, np.int32)
+    products = np.zeros((questions, MOST_FEATURES, MOST_FEATURES))
+    totals = np.zeros((questions, MOST_FEATURES))
+    along_means = np.zeros((questions, MOST_FEATURES))
+    sums = np.zeros((len(means), MOST_FEATURES))
+    last_question = np.full(len(means), -1, np.int32)
+    touched = np.empty(len(means) + 1, np.uint32)
+    # Unsigned positions spare numba its test for negative ones.
     for question in range(questions):
-        count = 0
+        count = np.uint64(0)
         for answer in range(answer_starts[question], answer_starts[question + 1]):
-            first = utility_starts[answerers[answer]]
-            last = utility_starts[answerers[answer] + 1]
-            for entry in range(first, last):  # without a branch, which the processor could not predict
-                touched[count] = utility_items[entry]
-                count += last_question[utility_items[entry]] != question
-                last_question[utility_items[entry]] = question
-            for feature in range(width):
-                weight = features[answer, feature]
-                if weight != 0:
-                    totals[question, feature] += weight
-                    for entry in range(first, last):
-                        sums[feature, utility_items[entry]] += weight * utilities[entry]
+            weights = features[answer, 0], features[answer, 1], features[answer, 2]
+            for feature in range(MOST_FEATURES):
+                totals[question, feature] += weights[feature]
+            user = answerers[answer]
+            for entry in range(np.uint64(utility_starts[user]), np.uint64(utility_starts[user + 1])):
+                item = np.uint32(utility_items[entry])
+                utility = utilities[entry]
+                touched[count] = item
+                count += np.uint64(last_question[item] != question)  # a branch would often be mispredicted
+                last_question[item] = question
+                for feature in range(MOST_FEATURES):
+                    sums[item, feature] += weights[feature] * utility
 
         if left_out[question] >= 0:
-            for feature in range(width):
-                sums[feature, left_out[question]] = 0
-        for feature in range(width):
-            for other in range(feature, width):
-                product = 0.0
-                for item in touched[:count]:
-                    product += sums[feature, item] * sums[other, item]
-                products[question, feature, other] = product
-                products[question, other, feature] = product
-            along = 0.0
-            for item in touched[:count]:
-                along += sums[feature, item] * means[item]
-                sums[feature, item] = 0
-            along_means[question, feature] = along
+            for feature in range(MOST_FEATURES):
+                sums[left_out[question], feature] = 0
+        for item in touched[:count]:
+            own = sums[item, 0], sums[item, 1], sums[item, 2]
+            for feature in range(MOST_FEATURES):
+                sums[item, feature] = 0
+                along_means[question, feature] += own[feature] * means[item]
+                for other in range(MOST_FEATURES):
+                    products[question, feature, other] += own[feature] * own[other]
     return products, totals, along_means

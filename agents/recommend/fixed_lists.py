@@ -10,7 +10,7 @@ from coldstart_gym.agents.base import State
 from coldstart_gym.agents.recommend.baseline import Baseline, first_open
 from coldstart_gym.agents.recommend.forward_selection import select_forward
 from coldstart_gym.agents.recommend.max_volume import rectangular_max_volume
-from coldstart_gym.fitting.linear import RIDGES, validation_errors
+from coldstart_gym.fitting.linear import RIDGES, RidgeTrial
 from coldstart_gym.fitting.training_set import TrainingSet
 
 MOST_LEVELS = 10  # with more different answers than this, entropies are taken over bins
@@ -68,7 +68,7 @@ class BestList(FixedList):
     """The list grown by whichever item most lowers the squared error of the linear model."""
 
     def choose(self, training: TrainingSet, length: int) -> Ints:
-        errors, _ = validation_errors(training, training.candidates[:length])
+        errors = RidgeTrial(training, training.candidates[:length]).score_errors()
         return select_forward(training, length, RIDGES[errors.argmin()])
 
 
@@ -84,7 +84,7 @@ class Rmva(FixedList):
         def error(rank: int) -> float:
             items = learners.candidates[rectangular_max_volume(factors[:, :rank], length)]
             lengths = {min(USUAL_LENGTH, length), length}
-            return float(sum(validation_errors(training, items[:asked])[0].min() for asked in lengths))
+            return float(sum(RidgeTrial(training, items[:asked]).score_errors().min() for asked in lengths))
 
         rank = min(ranks, key=error)
         return training.candidates[rectangular_max_volume(_item_factors(training, rank), length)]

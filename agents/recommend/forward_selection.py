@@ -10,6 +10,7 @@ from scipy.sparse import csc_array, hstack
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.agents.recommend.covariances import covariance_products
+from coldstart_gym.fitting.small_matrices import invert_in_place
 from coldstart_gym.fitting.training_set import TrainingSet
 from coldstart_gym.models.linear import FEATURES
 
@@ -50,6 +51,7 @@ class _Search:
         layout = answers.indices, answers.indptr
         parts = [csc_array((column, *layout), answers.shape, np.float64) for column in values.T]
         self.features = hstack(parts, format="csc")
+        self.features.eliminate_zeros()
         self.utilities = training.target_utilities.astype(np.float64)
         self.mean_utilities: Floats = self.utilities.mean(0)
         self.grams = np.empty((count, FEATURES, FEATURES))
@@ -69,7 +71,8 @@ class _Search:
     def gains(self) -> Floats:
         """[Q] how much each candidate would lower the error on the targets other than itself."""
         products = self.products - _outer(self.own_cross * (self.own_target >= 0)[:, None])
-        return np.asarray(np.einsum("qab,qba->q", np.linalg.inv(self.grams), products))
+        inverses = invert_in_place(self.grams.transpose(1, 2, 0).copy())
+        return np.asarray(np.einsum("abq,qba->q", inverses, products))
 
     def add(self, question: int) -> None:
         """Choose a candidate."""
@@ -79,15 +82,21 @@ class _Search:
         features = self.features[:, question + count * np.arange(FEATURES)].toarray()
         features -= features.mean(0)
         whitening = np.linalg.inv(np.linalg.cholesky(self.grams[question]))
-        step = (self._times_features(features) - self.factor @ self.factor[question].T) @ whitening.T
-        step[question] = 0  # its own block is finished with, and must stay invertible
         explained = whitening @ ((self.utilities.T @ features).T - self.factor[question] @ self.explained)
         explained *= self.is_open
 
-        overlap = self._times_cross(explained.T) @ step.transpose(0, 2, 1)
+        # One pass over the sparse features serves both products.
+        both = self._times_residuals(
+            np.hstack([features, self._times_utilities(explained.T)]),
+            np.hstack([self.factor[question].T, self.explained @ explained.T]),
+        )
+        step = _times(both[..., :FEATURES], whitening.T)
+        step[question] = 0  # its own block is finished with, and must stay invertible
+        transposed = step.transpose(0, 2, 1).copy()
+        overlap = both[..., FEATURES:] @ transposed
         self.products -= overlap + overlap.transpose(0, 2, 1)
-        self.products += step @ (explained @ explained.T) @ step.transpose(0, 2, 1)
-        self.grams -= step @ step.transpose(0, 2, 1)
+        self.products += _times(step, explained @ explained.T) @ transposed
+        self.grams -= step @ transposed
         self.own_cross -= np.einsum("qab,bq->qa", step, explained[:, self.own_target])
         self.factor = np.concatenate([self.factor, step], axis=2)
         self.explained = np.concatenate([self.explained, explained])
@@ -95,17 +104,23 @@ class _Search:
     def _close_target(self, target: int) -> None:
         selector = np.zeros((len(self.is_open), 1))
         selector[target] = 1
-        self.products -= _outer(self._times_cross(selector)[..., 0])
+        cross = self._times_residuals(self._times_utilities(selector), self.explained @ selector)
+        self.products -= _outer(cross[..., 0])
         self.is_open[target] = False
 
-    def _times_features(self, columns: Floats) -> Floats:
-        """[Q, K, N] the features' products with centred `columns` [U, N]."""
-        return np.asarray(self.features.T @ columns).reshape(FEATURES, len(self.grams), -1).transpose(1, 0, 2)
+    def _times_utilities(self, columns: Floats) -> Floats:
+        """[U, N] Y times `columns` [M, N]."""
+        return np.asarray(self.utilities @ columns - self.mean_utilities @ columns)
 
-    def _times_cross(self, columns: Floats) -> Floats:
-        """[Q, K, N] R'Y times `columns` [M, N]."""
-        centred = self.utilities @ columns - self.mean_utilities @ columns
-        return self._times_features(centred) - self.factor @ (self.explained @ columns)
+    def _times_residuals(self, columns: Floats, with_chosen: Floats) -> Floats:
+        """[Q, K, N] R' times centred `columns` [U, N], whose whitened products with the chosen features are [C, N]."""
+        products = np.asarray(self.features.T @ columns).reshape(FEATURES, len(self.grams), -1).transpose(1, 0, 2)
+        return np.asarray(products - _times(self.factor, with_chosen))
+
+
+def _times(stack: Floats, matrix: Floats) -> Floats:
+    """`stack @ matrix` as one product, where NumPy would make one for each of the stack."""
+    return np.tensordot(stack, matrix, 1)
 
 
 def _outer(vectors: Floats) -> Floats:

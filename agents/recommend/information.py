@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.agents.recommend.conditioning import Conditioned, Observed, condition, covariances_of, observed_by
 from coldstart_gym.metrics import top_positions
@@ -57,6 +57,14 @@ class Leaders(NamedTuple):
     is_dense: bool
 
 
+class YesOrNo(NamedTuple):
+    """The `probabilities` [N] of a yes to N questions, their `covariances` [N, M] with the leaders, and `slopes_of`."""
+
+    probabilities: Floats32
+    covariances: Floats32
+    slopes: Floats32
+
+
 @kernel
 def question_gains(tables: TasteTables, evidence: Evidence, room: Observations, prospects: Prospects) -> Floats32:
     """[B, N] the share by which each question is expected to improve the user's list.
@@ -70,51 +78,66 @@ def question_gains(tables: TasteTables, evidence: Evidence, room: Observations, 
         targets = condition(tables, user, LIKED, prospects.targets[row])
         scores = prospects.scores[row]
         leaders = Leaders(scores, stretches_of(tables, LIKED, targets.items, scores), prospects.is_dense)
-        present = quality(leaders, scores, _ZERO, scores, _ZERO) + _TINY
         items = prospects.items[row]
         known = prospects.probabilities[row]
+        bonuses = prospects.bonuses[row]
+        present = quality(leaders) + _TINY
 
         finalists = np.arange(len(items))
-        slopes = np.zeros(len(items), np.float32)
         if tables.tells_seen and items.shape[1] == 1:
             seen = condition(tables, user, SEEN, items[:, 0].copy())
-            by_seen = covariances_of(tables, seen, targets)
             own_stretches = stretches_of(tables, SEEN, seen.items, known)
+            slopes = slopes_of(tables, user, seen, own_stretches)
+            answers = YesOrNo(known, covariances_of(tables, seen, targets), slopes)
+            expected = after_answers(leaders, answers, finalists, answers.covariances[:0])
             for question in range(len(items)):
-                slopes[question] = slope_of(tables, user, seen, question, own_stretches[question])
-                expected = after_answer(leaders, known[question], by_seen[question], slopes[question], scores[:0])
-                gains[row, question] = (expected / present - 1) * prospects.bonuses[row, question]
+                gains[row, question] = (expected[question] / present - 1) * bonuses[question]
             if not prospects.is_dense:
                 finalists = top_positions(gains[row], FINALISTS)
         else:
-            by_seen = np.zeros((len(items), len(scores)), np.float32)
+            answers = YesOrNo(known, np.zeros((len(items), len(scores)), np.float32), np.zeros_like(known))
 
         if tables.tells_opinion:
             by_opinion = _opinion_shifts(tables, user, items[finalists], known[finalists], targets)
+            expected = after_answers(leaders, answers, finalists, by_opinion)
             for place in range(len(finalists)):
                 question = finalists[place]
-                expected = after_answer(
-                    leaders, known[question], by_seen[question], slopes[question], by_opinion[place]
-                )
-                gains[row, question] = (expected / present - 1) * prospects.bonuses[row, question]
+                gains[row, question] = (expected[place] / present - 1) * bonuses[question]
         forget(room, user.size)
     return gains
 
 
-@kernel(lean=True)
-def after_answer(
-    leaders: Leaders, probability: np.float32, covariances: Floats32, slope: np.float32, by_opinion: Floats32
-) -> float:
-    """The expected quality after a yes of this `probability`, or a no. A yes comes with an opinion if there is a shift
-    `by_opinion` [M]. Each leader moves by its covariance [M] times the slope times the surprise."""
-    if_no = quality(leaders, covariances, -slope * probability, covariances, _ZERO)
-    steps = slope * (_ONE - probability)
-    if len(by_opinion):
-        if_low = quality(leaders, covariances, steps, by_opinion, -_ONE)
-        if_yes = (if_low + quality(leaders, covariances, steps, by_opinion, _ONE)) / 2
-    else:
-        if_yes = quality(leaders, covariances, steps, covariances, _ZERO)
-    return float(probability * if_yes + (1 - probability) * if_no)
+@kernel(fastmath=True)
+def after_answers(leaders: Leaders, answers: YesOrNo, questions: Ints, by_opinion: Floats32) -> Floats:
+    """[K] the expected quality after the answer to each of some `questions` [K].
+
+    Each leader moves by its covariance times the slope times the surprise. Unless `by_opinion` [K, M] is empty, a yes
+    comes with an opinion, which shifts the leaders that far up or down.
+    """
+    scores, stretches, is_dense = leaders
+    expected = np.empty(len(questions))
+    for number, question in enumerate(questions):
+        probability = answers.probabilities[question]
+        step_if_no = -answers.slopes[question] * probability
+        step_if_yes = answers.slopes[question] * (_ONE - probability)
+        if_no = _ZERO
+        if_high = _ZERO
+        if_low = _ZERO
+        for place in range(len(scores)):
+            move = stretches[place] * answers.covariances[question, place]
+            if_no += _power(scores[place] + step_if_no * move, is_dense)
+            score = scores[place] + step_if_yes * move
+            if len(by_opinion):
+                shift = stretches[place] * by_opinion[number, place]
+                if_high += _power(score + shift, is_dense)
+                if_low += _power(score - shift, is_dense)
+            else:
+                if_high += _power(score, is_dense)
+        if_yes = _root(if_high, is_dense)
+        if len(by_opinion):
+            if_yes = (if_yes + _root(if_low, is_dense)) / 2
+        expected[number] = probability * if_yes + (1 - probability) * _root(if_no, is_dense)
+    return expected
 
 
 @kernel(fastmath=True)
@@ -136,7 +159,8 @@ def _opinion_shifts(
         slope = deviation / (variances[question] + noise_of(tables, OPINION, item, user.size))
         if tables.tells_seen and items.shape[1] == 1:
             slope /= max(own_stretches[question], _ONE)
-        shifts[question] *= np.float32(slope)
+        for place in range(shifts.shape[1]):
+            shifts[question, place] *= np.float32(slope)
     return shifts
 
 
@@ -152,20 +176,31 @@ def stretches_of(tables: TasteTables, variable: int, items: Ints, probabilities:
 
 
 @subroutine
-def slope_of(tables: TasteTables, user: Observed, asked: Conditioned, place: int, stretch: np.float32) -> np.float32:
-    """What turns a covariance with the asked variable into the move that a unit of surprise causes."""
-    noise = noise_of(tables, asked.variable, asked.items[place], user.size)
-    return np.float32(stretch / (max(asked.variances[place], _ZERO) * stretch**2 + noise))
+def slopes_of(tables: TasteTables, user: Observed, asked: Conditioned, stretches: Floats32) -> Floats32:
+    """[N] what turns a covariance with each asked variable into the move that a unit of surprise causes."""
+    slopes = np.empty_like(stretches)
+    for place, stretch in enumerate(stretches):
+        noise = noise_of(tables, asked.variable, asked.items[place], user.size)
+        slopes[place] = stretch / (max(asked.variances[place], _ZERO) * stretch**2 + noise)
+    return slopes
 
 
-@kernel(lean=True, fastmath=True)
-def quality(leaders: Leaders, one: Floats32, steps: np.float32, other: Floats32, other_steps: np.float32) -> float:
-    """The norm of the leaders' scores after so many steps along two shifts [M]."""
-    scores, stretches, is_dense = leaders
-    total = _ZERO
-    for place in range(len(scores)):
-        score = scores[place] + stretches[place] * (steps * one[place] + other_steps * other[place])
-        score = min(max(score, _ZERO), _ONE)
-        cube = score * score * score
-        total += cube * cube if is_dense else cube
-    return float(total ** (1 / 6 if is_dense else 1 / 3))
+@subroutine
+def quality(leaders: Leaders) -> float:
+    """The norm of the leaders' present scores."""
+    total = 0.0
+    for score in leaders.scores:
+        total += float(_power(score, leaders.is_dense))
+    return _root(np.float32(total), leaders.is_dense)
+
+
+@subroutine
+def _power(score: np.float32, is_dense: bool) -> np.float32:
+    probability = min(max(score, _ZERO), _ONE)
+    cube = probability * probability * probability
+    return cube * cube if is_dense else cube
+
+
+@subroutine
+def _root(total: np.float32, is_dense: bool) -> float:
+    return np.float64(total ** np.float32(1 / 6 if is_dense else 1 / 3))

@@ -1,15 +1,25 @@
 """Screens of tiles, chosen as a set."""
 
+import math
+
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by
-from coldstart_gym.agents.recommend.information import Leaders, Prospects, after_answer, quality, slope_of, stretches_of
+from coldstart_gym.agents.recommend.information import (
+    Leaders,
+    Prospects,
+    YesOrNo,
+    after_answers,
+    quality,
+    slopes_of,
+    stretches_of,
+)
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.observations import Observations, forget, noise_of
 from coldstart_gym.models.tastes.parameters import LIKED
-from coldstart_gym.models.tastes.tables import TasteTables
+from coldstart_gym.models.tastes.tables import TasteTables, add_scaled
 
 SIBLING_GAIN = 0.6  # the share of the best gain for which a better-known sibling is shown instead
 
@@ -36,16 +46,16 @@ def choose_tiles(tables: TasteTables, evidence: Evidence, room: Observations, pr
         leaders = Leaders(scores, stretches_of(tables, LIKED, targets.items, scores), prospects.is_dense)
         own_stretches = stretches_of(tables, LIKED, tiles.items, tapped)
         with_targets = covariances_of(tables, tiles, targets)
-        with_tiles = covariances_of(tables, tiles, tiles)
-        present = quality(leaders, scores, np.float32(0), scores, np.float32(0))
+        shown = np.empty((size, len(tapped)), np.float32)
+        present = quality(leaders)
 
         penalties = np.where(tapped > 0, 0.0, CLOSED_PENALTY)
         gains = np.empty(len(tapped))
         for slot in range(size):
+            answers = YesOrNo(tapped, with_targets, slopes_of(tables, user, tiles, own_stretches))
+            expected = after_answers(leaders, answers, np.arange(len(tapped)), with_targets[:0])
             for tile in range(len(tapped)):
-                slope = slope_of(tables, user, tiles, tile, own_stretches[tile])
-                gain = after_answer(leaders, tapped[tile], with_targets[tile], slope, scores[:0]) - present
-                gains[tile] = gain * prospects.bonuses[row, tile] - penalties[tile]
+                gains[tile] = (expected[tile] - present) * prospects.bonuses[row, tile] - penalties[tile]
             tile = _best_known_sibling(tables, tiles, gains, tapped)
             chosen[row, slot] = tile
             penalties[tile] = SHOWN_PENALTY
@@ -53,7 +63,7 @@ def choose_tiles(tables: TasteTables, evidence: Evidence, room: Observations, pr
                 if sibling >= 0 and tiles.places[sibling] >= 0:
                     penalties[tiles.places[sibling]] += SIBLING_PENALTY
             noise = noise_of(tables, LIKED, tiles.items[tile], user.size + size)
-            _take_as_answered(tile, noise, tiles.variances, with_tiles, with_targets)
+            _take_as_answered(tables, tiles, tile, noise, shown[: slot + 1], with_targets)
         forget(room, user.size)
     return chosen
 
@@ -72,16 +82,20 @@ def _best_known_sibling(tables: TasteTables, tiles: Conditioned, gains: Floats, 
 
 @kernel(fastmath=True)
 def _take_as_answered(
-    tile: int, noise: float, variances: Floats32, with_tiles: Floats32, with_targets: Floats32
+    tables: TasteTables, tiles: Conditioned, tile: int, noise: float, shown: Floats32, with_targets: Floats32
 ) -> None:
-    """Condition the other tiles' variances [N] and covariances, [N, N] and [N, M], on one tile."""
-    variance = max(variances[tile], 0) + noise
-    to_tiles = with_tiles[tile].copy()
+    """Condition the N tiles' variances, and their covariances `with_targets` [N, M], on one of them.
+
+    `shown` [K, N] holds the tiles' whitened covariances with each that has been taken. Its last row is for this one.
+    """
+    rows = slice(tile, tile + 1)
+    alone = Conditioned(tiles.variable, tiles.items[rows], tiles.coordinates[rows], tiles.variances[rows], tiles.places)
+    covariances = covariances_of(tables, alone, tiles)[0]
+    for earlier in range(len(shown) - 1):
+        add_scaled(covariances, shown[earlier], -shown[earlier, tile], len(covariances))
+    variance = max(tiles.variances[tile], 0) + noise
     to_targets = with_targets[tile].copy()
-    for other in range(len(variances)):
-        slope = np.float32(to_tiles[other] / variance)
-        variances[other] -= slope * to_tiles[other]
-        for place in range(len(to_tiles)):
-            with_tiles[other, place] -= slope * to_tiles[place]
-        for place in range(len(to_targets)):
-            with_targets[other, place] -= slope * to_targets[place]
+    for other, covariance in enumerate(covariances):
+        shown[-1, other] = covariance / math.sqrt(variance)
+        tiles.variances[other] -= covariance**2 / variance
+        add_scaled(with_targets[other], to_targets, -covariance / variance, len(to_targets))

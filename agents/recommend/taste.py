@@ -19,6 +19,7 @@ from coldstart_gym.agents.recommend.information import Prospects, question_gains
 from coldstart_gym.agents.recommend.screens import choose_tiles
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import UserModel
+from coldstart_gym.metrics import largest_columns
 from coldstart_gym.models.fitted import taste_beliefs_of, taste_model_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.evidence import UNKNOWN
@@ -62,6 +63,7 @@ class Taste(Agent):
         self._question_items = model.questions.items
         self._asked_items, columns = np.unique(self._question_items, return_inverse=True)
         self._columns = columns.reshape(self._question_items.shape)
+        self._asks_in_order = np.array_equal(self._question_items, self._asked_items[:, None])
         self._targets = self._best_known(np.arange(model.items) if among is None else _positions(model, among))
 
     def aimed_at(self, items: Ints) -> Self:
@@ -99,19 +101,16 @@ class Taste(Agent):
         if self._question_items.shape[1] != 1:
             raise InputError("a screen shows single items, and this model asks about pairs")
         size = whole_number("size", size, 1, len(self._question_items))
-        beliefs = taste_beliefs_of(state.beliefs)
-        questions, prospects = self._prospects(beliefs, state.mask, LIKED, 2 * max(self.shortlist, size))
+        beliefs, mask, repeats = _distinct_users(state)
+        questions, prospects = self._prospects(beliefs, mask, LIKED, 2 * max(self.shortlist, size))
         room = Observations.room_for(beliefs.evidence, self.model.items)
-        return np.take_along_axis(questions, choose_tiles(beliefs.tables, beliefs.evidence, room, prospects, size), 1)
+        tiles = choose_tiles(beliefs.tables, beliefs.evidence, room, prospects, size)
+        return np.take_along_axis(questions, tiles, 1)[repeats]
 
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
         """[B, N] shortlisted questions, and [B, N] their gains, which are minus infinity for closed ones."""
-        beliefs = taste_beliefs_of(state.beliefs)
-        # Early in an interview many users have given the same answers, and one calculation serves them all.
-        distinct, repeats = _distinct_users(beliefs, state.mask)
-        if beliefs.size > 1:
-            beliefs = beliefs.select(distinct)
-        questions, prospects = self._prospects(beliefs, state.mask[distinct], SEEN, self.shortlist)
+        beliefs, mask, repeats = _distinct_users(state)
+        questions, prospects = self._prospects(beliefs, mask, SEEN, self.shortlist)
         room = Observations.room_for(beliefs.evidence, self.model.items)
         gains = question_gains(beliefs.tables, beliefs.evidence, room, prospects)
         gains[prospects.probabilities == 0] = -np.inf
@@ -121,14 +120,16 @@ class Taste(Agent):
         self, beliefs: TasteBeliefs, mask: NDArray[np.int8], variable: int, count: int
     ) -> tuple[Ints, Prospects]:
         """The `count` open questions whose `variable` is likeliest to be 1, and what `information.py` needs."""
-        probabilities = beliefs.probabilities(variable, self._asked_items)[:, self._columns].prod(2)
+        probabilities = beliefs.probabilities(variable, self._asked_items)
+        if not self._asks_in_order:
+            probabilities = probabilities[:, self._columns].prod(2)
         probabilities = np.where(mask, probabilities.clip(1e-12), np.float32(0))
         bonuses = self._exploration.bonuses(beliefs.evidence, self._question_items[:, 0])
-        questions = _largest(probabilities if bonuses is None else probabilities * bonuses, count)
+        questions = largest_columns(probabilities if bonuses is None else probabilities * bonuses, count)
 
         scores = beliefs.probabilities(LIKED, self._targets)
         scores[_rated(beliefs, self._targets)] = 0  # they will not be recommended
-        leaders = _largest(scores, LEADERS)
+        leaders = largest_columns(scores, LEADERS)
         return questions, Prospects(
             items=self._question_items[questions],
             probabilities=np.take_along_axis(probabilities, questions, axis=1),
@@ -142,7 +143,7 @@ class Taste(Agent):
 
     def _best_known(self, items: Ints) -> Ints:
         items = np.unique(items)
-        return np.asarray(items[_largest(self._popularity[None, items], MOST_TARGETS)[0]])
+        return np.asarray(items[largest_columns(self._popularity[None, items], MOST_TARGETS)[0]])
 
 
 def _positions(model: UserModel, among: Iterable[ItemId]) -> Ints:
@@ -150,13 +151,6 @@ def _positions(model: UserModel, among: Iterable[ItemId]) -> Ints:
     if not len(items):
         raise InputError(f"among must be a list with the id of at least one item of {model.name}")
     return items
-
-
-def _largest(values: Floats32, count: int) -> Ints:
-    """[B, count] the columns of each row's largest values, in rising order of column."""
-    if count >= values.shape[1]:
-        return np.tile(np.arange(values.shape[1]), (len(values), 1))
-    return np.sort(np.argpartition(values, -count, axis=1)[:, -count:], axis=1)
 
 
 def _rated(beliefs: TasteBeliefs, items: Ints) -> tuple[Ints, Ints]:
@@ -169,13 +163,17 @@ def _rated(beliefs: TasteBeliefs, items: Ints) -> tuple[Ints, Ints]:
     return rows[found], places[found]
 
 
-def _distinct_users(beliefs: TasteBeliefs, mask: NDArray[np.int8]) -> tuple[Ints, Ints]:
-    """One row for each different state, and [B] which of those each user is in."""
+def _distinct_users(state: State) -> tuple[TasteBeliefs, NDArray[np.int8], Ints]:
+    """The beliefs and the mask of one user in each different state, and [B] which of those each user is in.
+
+    Early in an interview many users have given the same answers, and one calculation serves them all.
+    """
+    beliefs = taste_beliefs_of(state.beliefs)
     if beliefs.size == 1:
-        return np.zeros(1, np.int64), np.zeros(1, np.int64)
+        return beliefs, state.mask, np.zeros(1, np.int64)
     in_use = beliefs.evidence.in_use()
-    tables = [beliefs.priors, np.packbits(mask, axis=1), in_use]
+    tables = [beliefs.priors, np.packbits(state.mask, axis=1), in_use]
     tables += [np.where(in_use, table, 0) for table in beliefs.evidence[1:]]
     states = np.hstack([np.ascontiguousarray(table).view(np.uint8) for table in tables])
     _, distinct, repeats = np.unique(states.view(f"V{states.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-    return distinct, repeats
+    return beliefs.select(distinct), state.mask[distinct], repeats

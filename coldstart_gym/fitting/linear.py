@@ -20,31 +20,39 @@ def fit_linear_model(training: TrainingSet, items: Ints, typical_list: Ints | No
     Args:
         typical_list: what a user is asked, if that is only some of the items. The ridges are chosen for it.
     """
-    score_errors, rating_errors = validation_errors(training, items if typical_list is None else typical_list)
-    return linear_model(training, items, RIDGES[score_errors.argmin()], RIDGES[rating_errors.argmin()])
+    trial = RidgeTrial(training, items if typical_list is None else typical_list)
+    return linear_model(training, items, RIDGES[trial.score_errors().argmin()], RIDGES[trial.rating_errors().argmin()])
 
 
-def validation_errors(training: TrainingSet, items: Ints) -> tuple[Floats, Floats]:
-    """The squared errors of scores and of ratings under each of `RIDGES`, for users who answer about all `items`."""
-    learners, validators = training.validation_split
-    targets = training.targets[np.argsort(-learners.popularity[training.targets])[:MOST_VALIDATION_TARGETS]]
-    utilities = validators.utilities[:, targets].toarray() + validators.utility_offsets[targets]
-    ratings = validators.ratings[:, targets].tocoo()
-    # An item that was asked about is not recommended, and predicting it from its own answer would be no feat.
-    counts = ~np.isin(targets, items)
+class RidgeTrial:
+    """Tries each of `RIDGES` on validation users, who answer about all `items`."""
 
-    model = linear_model(learners, items, RIDGES[0], RIDGES[0])
-    beliefs = model.beliefs(validators.users)
-    beliefs.answers[:] = as_dense(validators.answers[:, items], training.questions.unknown_answer)
-    score_errors = []
-    rating_errors = []
-    for ridge in RIDGES:
-        model.for_scores = model.for_scores._replace(ridge=ridge)
-        model.for_ratings = model.for_ratings._replace(ridge=ridge)
-        score_errors.append(np.square(beliefs.scores(targets) - utilities).sum(0) @ counts)
-        misses = beliefs.ratings(targets)[ratings.coords] - ratings.data
-        rating_errors.append(np.square(misses) @ counts[ratings.col])
-    return np.array(score_errors), np.array(rating_errors)
+    def __init__(self, training: TrainingSet, items: Ints) -> None:
+        self.learners, self.validators = training.validation_split
+        self.items = items
+        popularity = self.learners.popularity[training.targets]
+        targets = training.targets[np.argsort(-popularity)[:MOST_VALIDATION_TARGETS]]
+        # An item that was asked about is not recommended, and predicting it from its own answer would be no feat.
+        self.targets = targets[~np.isin(targets, items)]
+        answers = as_dense(self.validators.answers[:, items], training.questions.unknown_answer)
+        self.features = self.learners.answer_scale.features(training.questions, items, answers.astype(np.float64))
+
+    def score_errors(self) -> Floats:
+        """[ridges] the squared errors of the scores."""
+        truth = self.validators.utilities[:, self.targets].toarray() + self.validators.utility_offsets[self.targets]
+        predictions = self._predictions(_regress_scores(self.learners, self.items, RIDGES[0]))
+        return np.array([np.square(scores - truth).sum(dtype=np.float64) for scores in predictions])
+
+    def rating_errors(self) -> Floats:
+        """[ridges] the squared errors of the ratings."""
+        truth = self.validators.ratings[:, self.targets].tocoo()
+        predictions = self._predictions(_regress_ratings(self.learners, self.items, RIDGES[0]))
+        misses = (ratings[truth.coords].clip(*self.learners.questions.scale) - truth.data for ratings in predictions)
+        return np.array([np.square(miss).sum(dtype=np.float64) for miss in misses])
+
+    def _predictions(self, regression: ScoreRegression | RatingRegression) -> Iterator[Floats32]:
+        for ridge in RIDGES:
+            yield regression._replace(ridge=ridge).predict(np.arange(len(self.items)), self.features, self.targets)
 
 
 def linear_model(training: TrainingSet, items: Ints, score_ridge: float, rating_ridge: float) -> LinearModel:

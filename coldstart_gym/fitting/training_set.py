@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.models.linear import AnswerScale
 from coldstart_gym.questions import Questions
@@ -143,6 +143,26 @@ def indicator(matrix: csr_array, mask: ArrayLike) -> "csr_array[np.float32]":
     ones = with_values(matrix, mask).copy()
     ones.eliminate_zeros()
     return ones
+
+
+def sample_of_rows(matrix: csr_array, size: int, rng: np.random.Generator, merits: ArrayLike | None = None) -> Flags:
+    """[entries] `size` of each row, or all if it has fewer: those of most merit, and among equals at random."""
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    # One number orders the entries by row, by merit and by luck. That sorts many times faster than three keys.
+    tiers = rows
+    if merits is not None:
+        levels, level_of = np.unique(merits, return_inverse=True)
+        tiers = rows * len(levels) - level_of
+    order = np.argsort(2 * tiers + rng.random(matrix.nnz))
+    is_sampled = np.empty(matrix.nnz, np.bool_)
+    is_sampled[order] = np.arange(matrix.nnz) - matrix.indptr[rows] < size
+    return is_sampled
+
+
+def entries_where(ratings: csr_array, mask: Flags) -> csr_array:
+    """The entries under a `mask` over `ratings.data`. A stored zero stays a rating."""
+    kept = np.flatnonzero(mask)
+    return csr_array((ratings.data[kept], ratings.indices[kept], np.searchsorted(kept, ratings.indptr)), ratings.shape)
 
 
 def as_dense(matrix: csr_array, missing: float = np.nan) -> Floats32:

@@ -6,7 +6,6 @@ answered. It suits a short list of questions, since its tables are [questions, i
 
 import copy
 import hashlib
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -61,6 +60,16 @@ class ScoreRegression(NamedTuple):
     cross: Floats32
     ridge: float
 
+    def predict(self, asked: Ints, features: Floats32, items: Ints) -> Floats32:
+        """[B, M] the scores of users who have answered the questions `asked` [T] with `features` [B, T, FEATURES]."""
+        columns = (asked[:, None] * FEATURES + np.arange(FEATURES)).ravel()
+        centred = features.reshape(len(features), -1) - self.centre[columns]
+        penalised = self.gram[columns][:, columns] + self.ridge * np.eye(len(columns))
+        loadings = centred @ np.linalg.inv(penalised).astype(np.float32)
+        scores: Floats32 = loadings @ self.cross[columns].take(items, axis=1)
+        scores += self.base[items]
+        return scores
+
 
 class RatingRegression(NamedTuple):
     """Regresses each item's rating on the opinions of its own raters, and shrinks to the regression of all ratings.
@@ -81,6 +90,18 @@ class RatingRegression(NamedTuple):
     cross: Floats32
     pooled_cross: Floats32
     ridge: float
+
+    def predict(self, asked: Ints, features: Floats32, items: Ints) -> Floats32:
+        """[B, M] ratings, which may lie outside the scale. The arguments are those of `ScoreRegression.predict`."""
+        variances, axes = np.linalg.eigh(self.gram[asked][:, asked])
+        variances = variances.astype(np.float32)[:, None]
+        axes = axes.astype(np.float32)
+        pooled = axes.T @ self.pooled_cross[asked, None] / (variances + self.ridge)
+        weights = axes.T @ self.cross[asked].take(items, axis=1) + self.ridge * pooled
+        weights /= variances * self.shares[items] + self.ridge
+        ratings: Floats32 = (features[..., OPINION] @ axes) @ weights
+        ratings += self.base[items]
+        return ratings
 
 
 class LinearModel(UserModel):
@@ -126,29 +147,10 @@ class LinearBeliefs(Beliefs):
         self.answers[rows, questions[rows]] = answers[rows]
 
     def scores(self, items: Ints) -> Floats32:
-        regression = self.model.for_scores
-        scores = np.empty((self.size, len(items)), np.float32)
-        for rows, asked, features in self._by_answered_questions():
-            columns = (asked[:, None] * FEATURES + np.arange(FEATURES)).ravel()
-            centred = features.reshape(len(features), -1) - regression.centre[columns]
-            penalised = regression.gram[np.ix_(columns, columns)] + regression.ridge * np.eye(len(columns))
-            loadings = centred @ np.linalg.inv(penalised).astype(np.float32)
-            scores[rows] = loadings @ regression.cross[columns].take(items, axis=1)
-        scores += regression.base[items]
-        return scores
+        return self._predict(self.model.for_scores, items)
 
     def ratings(self, items: Ints) -> Floats32:
-        regression = self.model.for_ratings
-        ratings = np.empty((self.size, len(items)), np.float32)
-        for rows, asked, features in self._by_answered_questions():
-            variances, axes = np.linalg.eigh(regression.gram[np.ix_(asked, asked)])
-            variances = variances.astype(np.float32)[:, None]
-            axes = axes.astype(np.float32)
-            pooled = axes.T @ regression.pooled_cross[asked, None] / (variances + regression.ridge)
-            weights = axes.T @ regression.cross[asked].take(items, axis=1) + regression.ridge * pooled
-            weights /= variances * regression.shares[items] + regression.ridge
-            ratings[rows] = (features[..., OPINION] @ axes) @ weights
-        ratings += regression.base[items]
+        ratings = self._predict(self.model.for_ratings, items)
         return ratings.clip(*self.questions.scale, out=ratings)
 
     def summary(self) -> Floats32:
@@ -164,14 +166,20 @@ class LinearBeliefs(Beliefs):
         selected.answers = self.answers[rows]
         return selected
 
-    def _by_answered_questions(self) -> Iterator[tuple[Ints | slice, Ints, Floats32]]:
-        """Each set of rows that has answered the same T questions, those questions, and [rows, T, FEATURES]."""
+    def _predict(self, regression: ScoreRegression | RatingRegression, items: Ints) -> Floats32:
+        """[B, M]. The users who have answered the same questions share one regression."""
+
+        def predict(answers: Floats) -> Floats32:
+            asked = np.flatnonzero(~np.isnan(answers[0]))
+            asked_items = self.questions.askable[asked]
+            features = self.model.answer_scale.features(self.questions, asked_items, answers.take(asked, axis=1))
+            return regression.predict(asked, features, items)
+
         answered = ~np.isnan(self.answers)
-        parts: list[Ints | slice] = [slice(None)]
-        if not (answered == answered[0]).all():
-            _, patterns = np.unique(np.packbits(answered, axis=1), axis=0, return_inverse=True)
-            parts = [np.flatnonzero(patterns == pattern) for pattern in range(patterns.max() + 1)]
-        for rows in parts:
-            asked = np.flatnonzero(answered[rows][0])
-            answers = self.answers[rows][:, asked]
-            yield rows, asked, self.model.answer_scale.features(self.questions, self.questions.askable[asked], answers)
+        if (answered == answered[0]).all():
+            return predict(self.answers)
+        _, patterns = np.unique(np.packbits(answered, axis=1), axis=0, return_inverse=True)
+        predictions = np.empty((self.size, len(items)), np.float32)
+        for pattern in range(patterns.max() + 1):
+            predictions[patterns == pattern] = predict(self.answers[patterns == pattern])
+        return predictions

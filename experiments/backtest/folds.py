@@ -17,13 +17,12 @@ from coldstart_gym.experiments.backtest.histories import (
     best_unknown,
     choose_told,
     draw_histories,
-    entries_where,
 )
 from coldstart_gym.experiments.backtest.methods import GROUP_ASKERS, NOTHING, Pairing, Part
 from coldstart_gym.experiments.backtest.protocol import FAVOURITES_STREAM, HISTORIES_STREAM, Fold, Protocol
 from coldstart_gym.experiments.backtest.rounds import Rules, ScoringRound
 from coldstart_gym.experiments.evaluation.shards import Arrays
-from coldstart_gym.fitting.training_set import with_values
+from coldstart_gym.fitting.training_set import entries_where, with_values
 from coldstart_gym.interfaces import Measures
 from coldstart_gym.questions import Questions
 

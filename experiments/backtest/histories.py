@@ -7,13 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
-from coldstart_gym.fitting.training_set import indicator
+from coldstart_gym.fitting.training_set import entries_where, indicator, sample_of_rows
 from coldstart_gym.metrics import LIST_LENGTH, ndcg_of_hits, ranking
 
 # From the ratings [B, I] that some users have told, to a new array of scores [B, I].
 Scorer = Callable[[csr_array], Floats32]
 
 SCORES_AT_ONCE = 2**23  # 32 MB
+SCORES_IN_CACHE = 2**16
 
 
 class Case(NamedTuple):
@@ -63,31 +64,25 @@ def draw_histories(ratings: csr_array, case: Case, liked_from: float, rng: np.ra
 
 def choose_told(ratings: csr_array, case: Case, liked_from: float, rng: np.random.Generator) -> Flags:
     """[entries] which ratings are told: `case.size` of each user's, or all that qualify if those are fewer."""
-    rows = np.repeat(np.arange(ratings.shape[0]), np.diff(ratings.indptr))
-    preference = -ratings.data if case.favourites else np.zeros(ratings.nnz)
-    order = np.lexsort((rng.random(ratings.nnz), preference, rows))
-    is_told = np.zeros(ratings.nnz, np.bool_)
-    is_told[order] = np.arange(ratings.nnz) - ratings.indptr[rows] < case.size
+    is_told = sample_of_rows(ratings, case.size, rng, ratings.data if case.favourites else None)
     return is_told & (ratings.data >= liked_from) if case.favourites else is_told
-
-
-def entries_where(ratings: csr_array, mask: Flags) -> csr_array:
-    """The entries under a `mask` over `ratings.data`. A stored zero stays a rating."""
-    kept = np.flatnonzero(mask)
-    return csr_array((ratings.data[kept], ratings.indices[kept], np.searchsorted(kept, ratings.indptr)), ratings.shape)
 
 
 def best_unknown(scorer: Scorer, told: csr_array, weightings: Sequence[Floats32 | None] = (None,)) -> Ints:
     """[weightings, N, places] the best items that each user has not told, once the scores are weighted by item [I]."""
     users, items = told.shape
     lists = np.empty((len(weightings), users, min(LIST_LENGTH, items)), np.int64)
-    size = max(SCORES_AT_ONCE // items, 1)
-    for start in range(0, users, size):
-        rows = slice(start, start + size)
+    for rows in _blocks(users, SCORES_AT_ONCE // items):
         block = told[rows]
         known = block.tocoo(copy=True).coords
         scores = scorer(block)
         scores[known] = -np.inf
-        for index, weights in enumerate(weightings):
-            lists[index, rows] = ranking(scores if weights is None else scores * weights)
+        for part in _blocks(len(scores), SCORES_IN_CACHE // items):
+            for index, weights in enumerate(weightings):
+                lists[index, rows][part] = ranking(scores[part] if weights is None else scores[part] * weights)
     return lists
+
+
+def _blocks(rows: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, start + size) for start in range(0, rows, size)]

@@ -15,7 +15,7 @@ from coldstart_gym.agents.recommend.golbandi import Golbandi
 from coldstart_gym.agents.recommend.taste import Taste
 from coldstart_gym.agents.registry import agent_class
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
-from coldstart_gym.experiments.backtest.histories import CASES, Case, entries_where
+from coldstart_gym.experiments.backtest.histories import CASES, Case
 from coldstart_gym.experiments.backtest.methods import FIXED_LISTS, GROUP_ASKERS, Pairing, Part
 from coldstart_gym.experiments.backtest.recommenders.models import PlainModel, ScorerModel, TreeModel
 from coldstart_gym.experiments.backtest.replay import (
@@ -30,7 +30,7 @@ from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.fitting.groups.assignment import with_true_groups
 from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.linear import fit_linear_model
-from coldstart_gym.fitting.training_set import TrainingSet, with_values
+from coldstart_gym.fitting.training_set import TrainingSet, entries_where, with_values
 from coldstart_gym.interfaces import Measures, UserModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.questions import changed_questions

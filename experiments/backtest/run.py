@@ -1,12 +1,15 @@
 """`run_backtest`: checks what was asked for, runs the folds side by side, and gathers the findings."""
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import joblib
 import numpy as np
 
+from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.recommend.fixed_lists import BestList
 from coldstart_gym.catalogue import Catalogue
@@ -94,7 +97,7 @@ def run_backtest(
         workers=workers if len(folds) == 1 else 1,
     )
     with (
-        Runner(workers, scheduler=scheduler) as runner,
+        Runner(_threads_for(len(folds)) if workers is None else workers, scheduler=scheduler) as runner,
         report.progress("backtest", len(folds) * job.steps, show=progress) as advance,
     ):
         if scheduler is None:
@@ -103,7 +106,8 @@ def run_backtest(
             shards = runner.map(job, folds, done=lambda _: advance(job.steps))
 
     training = _training_set_of_all(data, protocol, questions)
-    best_list = BestList(PlainModel(training.catalogue, training.questions), job.budget, ratings=training)
+    with one_blas_thread():
+        best_list = BestList(PlainModel(training.catalogue, training.questions), job.budget, ratings=training)
     return Findings(
         studies=join_folds(shards),
         methods=pairings,
@@ -130,6 +134,11 @@ def questions_of(data: Ratings) -> Questions:
         return make_questions("ratings", items, scale, unseen=True, liked_from=data.liked_from)
     scale = (levels[0], levels[-1])
     return make_questions("stars", items, scale, levels=levels, unseen=True, liked_from=data.liked_from)
+
+
+def _threads_for(folds: int) -> int:
+    """Enough that no core idles at the end: on two cores, five folds run as three and two, not as two, two and one."""
+    return math.ceil(folds / max(folds // int(joblib.cpu_count()), 1))
 
 
 def _check_lists(pairings: list[Pairing], catalogue: Catalogue) -> None:

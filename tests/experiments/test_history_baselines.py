@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 
 from coldstart_gym.experiments.backtest.histories import CASES, FAVOURITES, Case, best_unknown, draw_histories
 from coldstart_gym.experiments.backtest.recommenders import ease
+from coldstart_gym.experiments.backtest.recommenders.als import Als, as_implicit_matrix
 from coldstart_gym.experiments.backtest.recommenders.item_knn import ItemKnn
 from coldstart_gym.experiments.backtest.recommenders.tuning import Axis, _climb, tune
 
@@ -82,3 +83,17 @@ def test_a_tuned_baseline_is_well_above_popularity(name, film_ratings):
     scorers = tuned.scorer, lambda told: np.tile(popularity, (told.shape[0], 1))
     ours, popular = (histories.ndcg(best_unknown(scorer, histories.told)[0]).mean() for scorer in scorers)
     assert ours > 1.5 * popular
+
+
+@pytest.mark.parametrize(("factors", "ridge", "confidence"), [(4, 0.1, 1), (32, 10, 40), (96, 100, 5)])
+def test_als_scores_are_those_of_the_librarys_recalculated_users(film_ratings, factors, ridge, confidence):
+    pytest.importorskip("implicit")
+    known = (film_ratings.toarray() > 0).astype(np.float32)
+    known[-1] = 0
+    als = Als(csr_array(known[:300]))
+    histories = csr_array(known[300:])
+    model = als.fitted(factors, ridge, confidence)
+    expected = model.recalculate_user(np.arange(600), as_implicit_matrix(histories)) @ model.item_factors.T
+    scorer = als(factors, ridge, confidence)
+    np.testing.assert_allclose(scorer(histories), expected, atol=1e-4)
+    assert not scorer(histories[-1:]).any()

@@ -61,9 +61,14 @@ def prototypes_of(tastes: Floats32, loadings: Floats32, seed: int) -> Prototypes
         distances = KMeans(count, n_init=1, max_iter=20, random_state=seed).fit_transform(points)
     sizes = np.bincount(distances.argmin(1), minlength=count)
     labels = distances[:, sizes >= min(LEAST_CLUSTER, sizes.max())].argmin(1)
-    clusters = [tastes[labels == label] for label in np.unique(labels)]
+    return as_prototypes([tastes[labels == label] for label in np.unique(labels)])
+
+
+def as_prototypes(clusters: list[Floats32]) -> Prototypes:
+    """Each of the `clusters` of tastes [members, R] as a Gaussian."""
+    users = sum(len(members) for members in clusters)
     return Prototypes(
         centres=np.array([members.mean(0) for members in clusters]),
         deviations=np.array([members.std(0) for members in clusters]),
-        shares=np.array([len(members) / len(tastes) for members in clusters], np.float32),
+        shares=np.array([len(members) / users for members in clusters], np.float32),
     )

@@ -8,12 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32
+from coldstart_gym.fitting.tastes.signals import Signals
+from coldstart_gym.fitting.training_set import entries_where, sample_of_rows
 from coldstart_gym.metrics import LIST_LENGTH
-from coldstart_gym.models.tastes.adjustments import labels_of
-from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.gains import DEFAULT_GAINS, HISTORY_LENGTHS, SIGNALS, by_factor
-from coldstart_gym.models.tastes.parameters import LIKED, Tastes
-from coldstart_gym.models.tastes.tables import taste_tables
+from coldstart_gym.models.tastes.gains import DEFAULT_GAINS, HISTORY_LENGTHS, SIGNALS
+from coldstart_gym.models.tastes.parameters import Tastes
 from coldstart_gym.questions import Questions
 
 HISTORIES = 600  # drawn for each length from one set of validation users
@@ -34,36 +33,20 @@ class GainRegression:
 
     def add(self, tastes: Tastes, validation: csr_array) -> None:
         """Learn from the ratings [V, I] of users who took no part in `tastes`."""
-        tables = taste_tables(tastes, self._questions)
-        labels = labels_of(tastes)
-        items = np.arange(tastes.items)
-
-        def scores(histories: csr_array, gains: Floats32) -> Floats32:
-            with_gains = tables._replace(gains=by_factor(np.tile(gains, (len(HISTORY_LENGTHS), 1)), tastes.rank))
-            beliefs = TasteBeliefs(self._questions, tastes, with_gains, labels, histories.shape[0])
-            beliefs.set_histories(histories)
-            return beliefs.expected(LIKED, items, adjusted=False)
-
+        signals = Signals(tastes, self._questions)
         for row, length in enumerate(HISTORY_LENGTHS):
             users = np.flatnonzero(np.diff(validation.indptr) > length)[:HISTORIES]
             if not len(users):
                 continue
             drawn = validation[np.tile(users, min(HISTORIES // len(users), MOST_DRAWS))]
-            histories, told, liked = self._split(drawn, length)
-            count = min(LEADERS, tastes.items - length)
-            default_scores = np.where(told, -np.inf, scores(histories, DEFAULT_GAINS[row]))
-            leaders = np.argpartition(-default_scores, count - 1, axis=1)[:, :count]
-
-            # Scores are linear in the gains, so a signal is the score under a gain of one for it alone.
-            without_gains = np.take_along_axis(scores(histories, np.zeros(SIGNALS, np.float32)), leaders, 1)
-            columns = [
-                np.take_along_axis(scores(histories, gains), leaders, 1) for gains in np.eye(SIGNALS, dtype=np.float32)
-            ]
-            columns.append(np.take_along_axis(liked, leaders, 1).astype(np.float32))
-            design = (np.stack(columns) - without_gains) * np.sqrt(_user_weights(liked))[:, None]
-            design = design.reshape(SIGNALS + 1, -1)
-            self._products[row] += design @ design.T
-            self._likes[row] += columns[-1][: len(users)].sum()
+            histories, liked = self._split(drawn, length)
+            leaders = signals.leaders(histories, DEFAULT_GAINS[row], min(LEADERS, tastes.items - length))
+            without_gains, by_signal = signals.measure(histories, leaders)
+            hits = np.take_along_axis(liked, leaders, 1)
+            design = np.concatenate([by_signal, (hits - without_gains)[:, None]], axis=1)
+            products = design @ design.transpose(0, 2, 1)
+            self._products[row] += np.tensordot(_user_weights(liked), products, 1)
+            self._likes[row] += hits[: len(users)].sum()
 
     def gains(self) -> Floats32:
         """The gains that fit best. Where there was little to measure on, they stay near the defaults."""
@@ -74,25 +57,21 @@ class GainRegression:
             gains[row] = np.linalg.solve(gram + np.diag(ridge), self._products[row, :SIGNALS, -1] + ridge * gains[row])
         return np.asarray(gains.clip(-1000, 1000))
 
-    def _split(self, ratings: csr_array, length: int) -> tuple[csr_array, Flags, Flags]:
-        """A history of `length` ratings from each user, and [V, I] each: its items, and the other liked ones."""
+    def _split(self, ratings: csr_array, length: int) -> tuple[csr_array, Flags]:
+        """A history of `length` ratings from each user, and [V, I] the other items that they like."""
         entries = ratings.tocoo()
-        preference = np.zeros(entries.nnz)
+        merits = None
         if length <= MOST_FAVOURITES:
-            preference = np.where(self._rng.random(ratings.shape[0])[entries.row] < 0.5, entries.data, 0)
-        order = np.lexsort((self._rng.random(entries.nnz), -preference, entries.row))
-        chosen = order[np.arange(entries.nnz) - ratings.indptr[entries.row] < length]
-        histories = csr_array((entries.data[chosen], (entries.row[chosen], entries.col[chosen])), ratings.shape)
-
-        told, liked = np.zeros((2, *ratings.shape), np.bool_)
-        told[entries.row[chosen], entries.col[chosen]] = True
-        liked[entries.coords] = self._questions.implicit | (entries.data >= self._questions.liked_from)
-        return histories, told, liked & ~told
+            merits = np.where(self._rng.random(ratings.shape[0])[entries.row] < 0.5, entries.data, 0)
+        is_told = sample_of_rows(ratings, length, self._rng, merits)
+        liked = np.zeros(ratings.shape, np.bool_)
+        liked[entries.coords] = ~is_told & (self._questions.implicit | (entries.data >= self._questions.liked_from))
+        return entries_where(ratings, is_told), liked
 
 
 def _user_weights(liked: Flags) -> Floats:
     """[V] about what a hit adds to each user's NDCG: more if they like few items, and nothing if they like none."""
-    counts = liked.sum(1)
+    counts = np.count_nonzero(liked, axis=1)
     ideal_gains = np.cumsum(1 / np.log2(np.arange(LIST_LENGTH) + 2))
     weights = 1 / ideal_gains[counts.clip(1, LIST_LENGTH) - 1] / (counts + LIST_LENGTH) ** 0.25
     return np.where(counts > 0, weights, 0)

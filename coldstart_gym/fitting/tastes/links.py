@@ -3,7 +3,6 @@
 The pairs are visited one source item at a time, so memory never holds a table of all of them.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +46,14 @@ class _Measured(NamedTuple):
         loadings: [2, I, R + 1] with the variables' means as a last factor, so that they explain raw products.
         variances: [2, I]
         squares: [2, I] each centred variable's mean square among the users who know the item.
+        kinship: [3, I] of knowing it: the mean, the first loading, and one over the deviation that those leave.
     """
 
     weights: Floats32
     loadings: Floats32
     variances: Floats32
     squares: Floats32
+    kinship: Floats32
 
 
 class _Found(NamedTuple):
@@ -68,11 +69,15 @@ def measure_links(variables: Variables, loadings: Floats32) -> tuple[Links, Ints
     items = loadings.shape[1]
     statistics = variables.statistics
     opinion_squares = statistics.rating_variance / variables.opinion_unit**2
+    first_loadings = loadings[SEEN, :, 0]
+    unexplained = (statistics.variances[SEEN] - first_loadings**2).clip(0)
+    unexplained += SIBLING_PSEUDO_RATERS / len(variables.weights)
     measured = _Measured(
         weights=variables.weights,
         loadings=np.concatenate([loadings, variables.means[..., None]], axis=2, dtype=np.float32),
         variances=statistics.variances,
         squares=np.stack([(1 - variables.means[SEEN]) ** 2, opinion_squares]).astype(np.float32),
+        kinship=np.stack([variables.means[SEEN], first_loadings, unexplained**-0.5]).astype(np.float32),
     )
     by_user, by_item = (
         _Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
@@ -165,13 +170,10 @@ def _link(
 @subroutine
 def _kinship(correlations: Floats32, together: Floats32, measured: _Measured, source: int) -> None:
     """Fill `correlations` [I] of knowing the source with knowing each item, apart from the first factor."""
-    loadings = measured.loadings[SEEN]
-    floor = np.float32(SIBLING_PSEUDO_RATERS / len(measured.weights))
-    own_variance = max(measured.variances[SEEN, source] - loadings[source, 0] ** 2, 0) + floor
+    means, first_loadings, scales = measured.kinship[0], measured.kinship[1], measured.kinship[2]
+    own_mean, own_loading, own_scale = means[source], first_loadings[source], scales[source]
     for target in range(len(correlations)):
-        correlations[target] = 0
-        if together[target] > 0 and target != source:
-            covariance = together[target] - loadings[source, -1] * loadings[target, -1]
-            covariance -= loadings[source, 0] * loadings[target, 0]
-            variance = max(measured.variances[SEEN, target] - loadings[target, 0] ** 2, 0) + floor
-            correlations[target] = covariance / math.sqrt(own_variance * variance)
+        covariance = together[target] - own_mean * means[target] - own_loading * first_loadings[target]
+        correlation = covariance * own_scale * scales[target]
+        correlations[target] = correlation if together[target] > 0 else np.float32(0)
+    correlations[source] = 0

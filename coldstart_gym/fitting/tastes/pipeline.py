@@ -11,7 +11,7 @@ from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitting.groups.correlated import with_factors
 from coldstart_gym.fitting.recognition import record_users
-from coldstart_gym.fitting.tastes.factors import factorise, prototypes_of
+from coldstart_gym.fitting.tastes.factors import as_prototypes, factorise, prototypes_of
 from coldstart_gym.fitting.tastes.gains import GainRegression
 from coldstart_gym.fitting.tastes.links import measure_links
 from coldstart_gym.fitting.tastes.variables import variables_of
@@ -103,8 +103,10 @@ def _sampled_users(ratings: csr_array, rng: np.random.Generator) -> Ints:
     return users[: max(np.count_nonzero(within), 1)]
 
 
-def _measure(ratings: csr_array, core: Ints, questions: Questions, rng: np.random.Generator) -> Tastes:
-    """All that the `ratings` alone give."""
+def _measure(
+    ratings: csr_array, core: Ints, questions: Questions, rng: np.random.Generator, *, clustered: bool = True
+) -> Tastes:
+    """All that the `ratings` alone give. Only simulated users need the tastes to be `clustered`."""
     users, items = ratings.shape
     seed = int(rng.integers(2**31))
     variables = variables_of(ratings, questions)
@@ -120,7 +122,7 @@ def _measure(ratings: csr_array, core: Ints, questions: Questions, rng: np.rando
         siblings=siblings,
         features=ItemFeatures.none(items),
         gains=DEFAULT_GAINS,
-        prototypes=prototypes_of(user_tastes, loadings, seed),
+        prototypes=prototypes_of(user_tastes, loadings, seed) if clustered else as_prototypes([user_tastes]),
     )
 
 
@@ -135,6 +137,6 @@ def _validated_gains(ratings: csr_array, vectors: Floats32, questions: Questions
     for start in range(0, min(FOLDS * size, ENOUGH_VALIDATION_USERS), size):
         validates = np.zeros(users, np.bool_)
         validates[start : start + size] = True
-        tastes = _measure(ratings[~validates], np.arange(items), questions, rng)
+        tastes = _measure(ratings[~validates], np.arange(items), questions, rng, clustered=False)
         regression.add(replace(tastes, features=tastes.features._replace(vectors=vectors)), ratings[validates])
     return regression.gains()

@@ -53,8 +53,8 @@ class TasteBeliefs(Beliefs):
         self._labels = labels
         self._scale = _rating_scale(questions, tastes)
         self.priors = np.zeros((size, tastes.rank), np.float32)
-        self._posterior = TastePosterior.empty(tables, self.evidence)
-        self._stale = np.ones(size, np.bool_)
+        self._is_summarised = False
+        self._forget_posterior()
 
     def reset(self, rows: Ints, prior: Floats | None = None) -> None:
         """`prior` [R] or [rows, R] holds the factors to expect before any answer."""
@@ -103,8 +103,7 @@ class TasteBeliefs(Beliefs):
     def posterior(self) -> TastePosterior:
         """What the answers so far imply."""
         if self._posterior.link_weights.shape[1] != self.evidence.capacity:
-            self._posterior = TastePosterior.empty(self.tables, self.evidence)
-            self._stale[:] = True
+            self._forget_posterior()
         if self._stale.any():
             infer(self._posterior, self.tables, self.evidence, self.priors, np.flatnonzero(self._stale))
             self._stale[:] = False
@@ -143,7 +142,9 @@ class TasteBeliefs(Beliefs):
         """[B, M] `expected` for `SEEN` or `LIKED`, kept away from 0 and 1."""
         usual = self.tastes.statistics.popularity[items] * self.tables.mixtures[variable, items, SEEN]
         values = self.expected(variable, items)
-        return values.clip(LEAST_OF_POPULARITY * usual, np.maximum(usual, MOST_PROBABLE), out=values)
+        np.maximum(values, LEAST_OF_POPULARITY * usual, out=values)  # `clip` is slow with bounds that vary
+        np.minimum(values, np.maximum(usual, MOST_PROBABLE), out=values)
+        return values
 
     def ratings(self, items: Ints) -> Floats32:
         """[B, M] the rating to expect from a user who knows the item. For purchases, the probability of one."""
@@ -153,9 +154,14 @@ class TasteBeliefs(Beliefs):
         evidence = self.evidence
         rated = evidence.in_use() & (evidence.verdicts != entries.UNKNOWN) & (evidence.arrivals != entries.SCREEN)
         generosity = evidence.opinions.sum(1, where=rated) / (rated.sum(1) + PSEUDO_OPINIONS)
-        opinions = (self.expected(OPINION, items) + RATING_SHRINKAGE * generosity[:, None]) / (seen + RATING_SHRINKAGE)
-        ratings = self._scale.means[items] + self.tastes.opinion_unit * opinions
-        return np.asarray(ratings.clip(*self.questions.scale), np.float32)
+        # In place and in single precision: these are the largest arrays of a backtest.
+        ratings = self.expected(OPINION, items)
+        ratings += (RATING_SHRINKAGE * generosity[:, None]).astype(np.float32)
+        seen += RATING_SHRINKAGE
+        ratings /= seen
+        ratings *= self.tastes.opinion_unit
+        ratings += self.tastes.statistics.mean_rating[items]
+        return ratings.clip(*self.questions.scale, out=ratings)
 
     def answer_probabilities(self, questions: Ints) -> Floats32:
         items = self.questions.items[questions]
@@ -175,6 +181,9 @@ class TasteBeliefs(Beliefs):
     def summary(self) -> Floats32:
         """[B, 2 R + 3] the expected factors, the share of each one's variance that the asked answers have removed,
         and the logarithm of one more than the numbers of items answered, known and liked."""
+        if not self._is_summarised:
+            self._is_summarised = True
+            self._forget_posterior()
         posterior = self.posterior
         summary = np.empty((self.size, 2 * self.tastes.rank + 3), np.float32)
         _summarise(summary, posterior, self.evidence)
@@ -204,6 +213,10 @@ class TasteBeliefs(Beliefs):
         selected.priors = self.priors[rows]
         selected._stale = self._stale[rows]
         return selected
+
+    def _forget_posterior(self) -> None:
+        self._posterior = TastePosterior.empty(self.tables, self.evidence, with_explained=self._is_summarised)
+        self._stale = np.ones(self.size, np.bool_)
 
     def _places(self, items: Ints) -> NDArray[np.int32] | None:
         """[I] where each item stands among `items`, or -1. None if some item stands there twice."""

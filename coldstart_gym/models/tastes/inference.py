@@ -31,7 +31,8 @@ class TastePosterior(NamedTuple):
     Attributes:
         tastes: [B, D] as `tables.py` describes them.
         link_weights: [B, T, 2] what each entry passes along the links of its item's two variables.
-        explained: [B, R] the share of each factor's variance that the asked answers have removed.
+        explained: [B, R] the share of each factor's variance that the asked answers have removed. Only a summary
+            needs it, so it is [B, 0] unless it was asked for.
     """
 
     tastes: Floats32
@@ -39,13 +40,13 @@ class TastePosterior(NamedTuple):
     explained: Floats32
 
     @classmethod
-    def empty(cls, tables: TasteTables, evidence: Evidence) -> "TastePosterior":
+    def empty(cls, tables: TasteTables, evidence: Evidence, *, with_explained: bool = False) -> "TastePosterior":
         """Room for the users of `evidence`."""
         size = len(evidence.counts)
         return cls(
             np.zeros((size, tables.columns.shape[2]), np.float32),
             np.zeros((size, evidence.capacity, 2), np.float32),
-            np.zeros((size, tables.rank), np.float32),
+            np.zeros((size, tables.rank if with_explained else 0), np.float32),
         )
 
 
@@ -146,12 +147,13 @@ def _read_answers(
         for factor in range(rank):
             whitened[observation, factor] = loadings[factor]
 
-    whiten(whitened, observations.cholesky, count)
     explained = posterior.explained[row]
-    explained[:] = 0
-    for observation in range(count):
-        for factor in range(rank):
-            explained[factor] += whitened[observation, factor] ** 2
+    if len(explained):
+        whiten(whitened, observations.cholesky, count)
+        explained[:] = 0
+        for observation in range(count):
+            for factor in range(rank):
+                explained[factor] += whitened[observation, factor] ** 2
     forget(observations, count)
 
 

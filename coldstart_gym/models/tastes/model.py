@@ -189,11 +189,24 @@ class TasteModel(StoredModel):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other arguments of the constructor or of `make_questions`, such as `askable`."""
+        if changes.keys() == {"askable"}:
+            return self._asking(changed_questions(self.questions, changes))
         arguments = self._arguments()
         for name in changes.keys() & arguments.keys():
             arguments[name] = changes.pop(name)
         arguments["questions"] = changed_questions(arguments["questions"], changes)
         return type(self)(**arguments)
+
+    def _asking(self, questions: Questions) -> Self:
+        """A copy with the same kind of questions about other items. It shares the parameters and their tables."""
+        model = object.__new__(type(self))
+        StoredModel.__init__(
+            model, self.catalogue, questions, name=self.name, origin=self.origin, fitted_users=self.fitted_users
+        )
+        model.arrays = self.arrays
+        model.tastes = self.tastes
+        model.tables = self.tables
+        return model
 
     def _arguments(self) -> dict[str, Any]:
         names = ("arrays", "catalogue", "questions", "name", "origin", "fitted_users")

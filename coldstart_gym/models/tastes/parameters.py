@@ -254,7 +254,8 @@ def _stored_guessed(arrays: Mapping[str, NDArray[Any]], items: int) -> Ints:
 
 def _link_scales(deviations: Floats32, sources: Ints, targets: Ints) -> Floats32:
     """[L, 2, 2] what turns each link's correlations into covariances."""
-    return np.asarray(deviations.T[sources, :, None] * deviations.T[targets, None, :])
+    scales = deviations.take(sources, axis=1)[:, None] * deviations.take(targets, axis=1)
+    return np.asarray(scales.transpose(2, 0, 1))
 
 
 def _halved(values: NDArray[Any]) -> NDArray[np.float16]:

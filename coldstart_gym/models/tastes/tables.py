@@ -45,6 +45,7 @@ class TasteTables(NamedTuple):
         unique_variances: [3, I] of each variable, beyond what the factors explain.
         mixtures: [3, I, 2] each variable as a weighted sum of the item's first two.
         links: each item's targets, L in all.
+        most_links: that any one item has.
         link_covariances: [3, L, 2] of a variable of the link's target with the two of its source.
         rarity: [I] one over the item's popularity. Knowing a rare item says more.
         novelty: [I] what turns the probability of liking an item into its score.
@@ -60,6 +61,7 @@ class TasteTables(NamedTuple):
     unique_variances: Floats32
     mixtures: Floats32
     links: Lists
+    most_links: int
     link_covariances: Floats32
     rarity: Floats32
     novelty: Floats32
@@ -82,13 +84,19 @@ def taste_tables(tastes: Tastes, questions: Questions) -> TasteTables:
     mixtures[LIKED, :, OPINION] = tastes.like_slope
 
     links = tastes.links
-    link_covariances = np.einsum("lst,vlt->vls", links.covariances, mixtures[:, links.targets], order="C")
+    target_mixtures = mixtures[LIKED].T.take(links.targets, axis=1)
+    link_covariances = np.empty((3, len(links.targets), 2), np.float32)
+    for variable in (SEEN, OPINION):
+        with_seen, with_opinion = links.covariances[:, variable].T
+        link_covariances[:, :, variable] = _with_liked(with_seen, with_opinion, target_mixtures)
+    seen_columns, opinion_columns = _columns(tastes)
     typical_popularity = np.sqrt(statistics.popularity * statistics.light_popularity)
     return TasteTables(
-        columns=np.einsum("vit,tid->vid", mixtures, _columns(tastes), order="C"),
+        columns=_with_liked(seen_columns, opinion_columns, mixtures[LIKED].T[..., None]),
         unique_variances=_unique_variances(tastes),
         mixtures=mixtures,
         links=lists_of(links.sources, links.targets, tastes.items),
+        most_links=int(np.bincount(links.sources).max(initial=0)),
         link_covariances=link_covariances,
         rarity=(1 / (typical_popularity + PSEUDO_RATERS / tastes.users)).astype(np.float32),
         novelty=np.asarray(fame_of(tastes) ** -NOVELTY_POWER, np.float32),
@@ -112,6 +120,11 @@ def lists_of(owners: Ints, members: Ints, count: int) -> Lists:
     """The `members` [N] of each of `count` owners, given each one's owner [N]. Their order is kept."""
     starts = np.concatenate([[0], np.bincount(owners, minlength=count).cumsum()])
     return Lists(starts, members[np.argsort(owners, kind="stable")].astype(np.int32))
+
+
+def _with_liked(seen: Floats32, opinion: Floats32, mixture: Floats32) -> Floats32:
+    """[3, ...] a quantity for each variable, given it for the first two and their weights [2, ...] in the third."""
+    return np.stack([seen, opinion, mixture[SEEN] * seen + mixture[OPINION] * opinion])
 
 
 def _columns(tastes: Tastes) -> Floats32:

@@ -1,5 +1,6 @@
 """Alternating least squares for implicit feedback (Hu, Koren and Volinsky 2008), from the `implicit` library."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from coldstart_gym._util.errors import require
 from coldstart_gym.experiments.backtest.histories import Scorer
 
 ITERATIONS = 8
+ENTRIES_AT_ONCE = 1000  # of histories, whose factors then stay in the processor's cache
 
 
 class Als:
@@ -20,13 +22,8 @@ class Als:
         self.interactions = as_implicit_matrix(interactions)
 
     def __call__(self, factors: int, ridge: float, confidence: float) -> Scorer:
-        model = self.fitted(factors, ridge, confidence)
-
-        def scores(histories: csr_array) -> Floats32:
-            users = model.recalculate_user(np.arange(histories.shape[0]), as_implicit_matrix(histories))
-            return np.asarray(users @ model.item_factors.T)
-
-        return scores
+        item_factors = self.fitted(factors, ridge, confidence).item_factors
+        return lambda histories: user_factors(histories, item_factors, ridge, confidence) @ item_factors.T
 
     def fitted(self, factors: int, ridge: float, confidence: float, threads: int = 1) -> Any:
         """The library's model. `confidence` is the weight of an interaction, against 1 for none."""
@@ -37,6 +34,27 @@ class Als:
             )
             model.fit(self.interactions, show_progress=False)
         return model
+
+
+def user_factors(histories: csr_array, item_factors: Floats32, ridge: float, confidence: float) -> Floats32:
+    """[B, F] what the library's `recalculate_user` gives for `histories` [B, I] of ones, and `item_factors` [I, F].
+
+    The library solves F equations for each user. By Woodbury's identity, one for each item of the history will do.
+    """
+    gram = item_factors.T.astype(np.float64) @ item_factors
+    inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
+    told, places = np.unique(histories.indices, return_inverse=True)
+    whitened = item_factors[told] @ np.linalg.cholesky(inverse)
+    lengths = np.diff(histories.indptr)
+    weights = np.empty(histories.nnz)
+    for length in np.unique(lengths[lengths > 0]):
+        entries = histories.indptr[:-1][lengths == length, None] + np.arange(length)
+        for block in np.array_split(entries, math.ceil(entries.size / ENTRIES_AT_ONCE)):
+            own = whitened[places[block]]
+            system = np.eye(length) + (confidence - 1) * (own @ own.transpose(0, 2, 1))
+            weights[block] = np.linalg.solve(system, np.full(length, float(confidence)))
+    weighted = csr_array((weights, places, histories.indptr), (len(lengths), len(told)))
+    return np.asarray(weighted @ item_factors[told] @ inverse, np.float32)
 
 
 def as_implicit_matrix(matrix: csr_array) -> csr_matrix:
