@@ -134,10 +134,15 @@ def _click_order(clicks: Clicks) -> Ints:
     """
     if clicks.measure == "none":
         return np.argsort(clicks.session, stable=True)
+    order = np.lexsort((clicks.time, clicks.session))
+    is_as_next = (np.diff(clicks.time[order]) == 0) & (np.diff(clicks.session[order]) == 0)
+    is_tied = np.append(is_as_next, False) | np.append(False, is_as_next)
+    tied = order[is_tied]
     name_hash = np.array([zlib.crc32(name.encode()) for name in clicks.pages], np.int64)
-    odd_time = 2 * (clicks.time % _TIME_MODULUS) + 1
-    tie_break = name_hash[clicks.page] * odd_time * _HASH_MULTIPLIER % 2**32
-    return np.lexsort((tie_break, clicks.time, clicks.session))
+    odd_time = 2 * (clicks.time[tied] % _TIME_MODULUS) + 1
+    tie_break = name_hash[clicks.page[tied]] * odd_time * _HASH_MULTIPLIER % 2**32
+    order[is_tied] = tied[np.lexsort((tie_break, clicks.time[tied], clicks.session[tied]))]
+    return order
 
 
 def _placeholder_gaps(gap: Floats, bounds: Ints) -> Ints:

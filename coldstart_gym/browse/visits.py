@@ -148,7 +148,9 @@ class Visits:
 
     def select(self, chosen: Flags) -> "Visits":
         """The visits flagged in `chosen` [visits]."""
-        return self.select_clicks(np.repeat(chosen, self.lengths))
+        visit = np.flatnonzero(chosen)
+        lengths = self.bounds[visit + 1] - self.bounds[visit]
+        return self._part(spans(self.bounds[visit], lengths), bounds_of(lengths), visit)
 
     def select_clicks(self, chosen: Flags) -> "Visits":
         """The clicks flagged in `chosen` [clicks].
@@ -158,13 +160,17 @@ class Visits:
         kept = np.flatnonzero(chosen)
         visit = self.visit[kept]
         bounds = visit_bounds((np.diff(visit) != 0) | (np.diff(kept) != 1))[: len(kept) + 1]
+        return self._part(kept, bounds, visit[bounds[:-1]])
+
+    def _part(self, kept: Ints, bounds: Ints, visit: Ints) -> "Visits":
+        """The clicks `kept`, cut at `bounds` into visits that were (parts of) `visit`."""
         return replace(
             self,
             bounds=bounds,
             page=self.page[kept],
             time=self.time[kept],
             value=self.value[kept],
-            profile=None if self.profile is None else self.profile[visit[bounds[:-1]]],
+            profile=None if self.profile is None else self.profile[visit],
             visitor=None if self.visitor is None else self.visitor[kept],
         )
 
