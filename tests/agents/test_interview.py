@@ -67,7 +67,8 @@ def test_a_mistake_names_its_cause_and_changes_nothing(agent):
     mistakes = [("002", np.nan, "NaN"), ("002", np.inf, "finite"), ("002", "4", "number"), ("002", 10**400, "finite")]
     for item, answer, cause in [
         *mistakes,
-        ("1", 3, "no item '1'"),
+        ("99", 3, "no item '99'"),
+        ("1", 3, "'001' has been answered already"),
         ("001", 3, "already"),
         (("002", "003"), 3, "one id"),
     ]:
