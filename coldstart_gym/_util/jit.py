@@ -36,7 +36,13 @@ def kernel(function: Function | None = None, /, *, lean: bool = False, **options
     dispatcher = numba.njit(pipeline_class=KernelCompiler, **(defaults | options))(function)
     if not numba.config.DISABLE_JIT:
         dispatcher._cache = KernelCache(dispatcher)
+        dispatcher.get_call_template = partial(_call_with_plain_types, dispatcher.get_call_template)
     return dispatcher
+
+
+def _call_with_plain_types(get_template: Callable[..., Any], arguments: tuple[Any, ...], keywords: Any) -> Any:
+    """Left alone, numba compiles a kernel once more for each constant that another kernel passes to it."""
+    return get_template(tuple(numba.types.unliteral(argument) for argument in arguments), keywords)
 
 
 def subroutine(function: Function, /) -> Function:

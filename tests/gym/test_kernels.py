@@ -130,3 +130,18 @@ with atomic_write(sys.argv[1]) as file:
         assert killed.returncode == -signal.SIGKILL and len(list(tmp_path.glob(".*.tmp"))) == 2
         fresh_python(writer, tmp_path / "next", "spared")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["next", "slow"]
+
+
+def test_a_kernel_is_compiled_once_for_all_constants(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel_cache, "cache_folders", lambda _: [tmp_path])
+
+    @kernel
+    def doubled(value):
+        return 2 * value
+
+    @kernel
+    def caller():
+        return doubled(1) + doubled(20)
+
+    assert caller() == 42
+    assert len(doubled.signatures) == 1
