@@ -208,12 +208,10 @@ class TableReader:
 
     def _parser(self, at: int, kind: str, date_format: str | None) -> str:
         """Return the SQL that reads one column, given what the survey found."""
-        distinct = f"SELECT s{at} FROM survey WHERE s{at} IS NOT NULL"
         if kind == "id":
-            order = f"TRY_CAST(s{at} AS DOUBLE) NULLS LAST, s{at}"
-            self._execute(f"CREATE OR REPLACE TYPE ids{at} AS ENUM ({distinct} ORDER BY {order})")
+            self._execute(f"CREATE OR REPLACE TYPE ids{at} AS ENUM ({_sorted_ids(at)})")
             return f"coalesce(enum_code(c{at}::ids{at})::INTEGER, -1)"
-        styles = [style for (style,) in self._execute(distinct).fetchall()]
+        styles = [style for (style,) in self._execute(_surveyed(at)).fetchall()]
         if kind == "time":
             return times.parse_time(f"c{at}", styles, date_format, f"{self.name}: {self.label(at)}")
         if self.source.types[at] == "BOOLEAN":
@@ -221,7 +219,8 @@ class TableReader:
         return cells.parse_number(f"c{at}", styles)
 
     def _distinct_ids(self, at: int) -> NDArray[np.object_]:
-        [(values,)] = self._execute(f"SELECT enum_range(NULL::ids{at})").fetchall()
+        # Sorting them again is ten times as quick as asking the enum for its range.
+        values = self._execute(_sorted_ids(at)).fetchnumpy()[f"s{at}"].tolist()
         stored = self.source.types[at]
         if stored.endswith(("INT", "INTEGER")):
             values = [int(value) for value in values]
@@ -242,3 +241,13 @@ class TableReader:
         else:
             fault = "is not a number; correct it or leave it blank"
         raise InputError(f"{self.describe_cell(table, role, index)} {fault}")
+
+
+def _surveyed(at: int) -> str:
+    """The query for a column's distinct ids or styles."""
+    return f"SELECT s{at} FROM survey WHERE s{at} IS NOT NULL"
+
+
+def _sorted_ids(at: int) -> str:
+    """The query for a column's distinct ids, with 9 before 10."""
+    return f"{_surveyed(at)} ORDER BY TRY_CAST(s{at} AS DOUBLE) NULLS LAST, s{at}"
