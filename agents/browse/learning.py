@@ -42,14 +42,19 @@ def learn(
     checkpoints = np.linspace(new_clicks - trained_clicks, new_clicks, count, endpoint=False)
 
     clicks_before = visits.bounds[:-1]
+    ended = visits.ended
     is_counted = np.zeros(len(visits), bool)
     examples = []
     for checkpoint in checkpoints:
-        is_past = clicks_before < checkpoint
+        has_begun = clicks_before < checkpoint
+        ahead = visits.select(~has_begun & (clicks_before < checkpoint + HORIZON * all_clicks))
+        if not len(ahead):
+            continue
+        # A visit that is still going on holds clicks from the future, and they would be the freshest of all.
+        is_past = is_counted | (has_begun & (ended <= ahead.began[0]))
         traffic = traffic.updated(visits.select(is_past & ~is_counted))
         is_counted = is_past
-        ahead = visits.select(~is_past & (clicks_before < checkpoint + HORIZON * all_clicks))
-        if traffic.clicks and len(ahead):
+        if traffic.clicks:
             examples.append(_examples(traffic, site, is_private, ahead, rng))
     traffic = traffic.updated(visits.select(~is_counted))
     if examples:

@@ -7,7 +7,7 @@ import pytest
 
 from coldstart_gym import InputError
 from coldstart_gym._util.archive import read_archive, write_archive
-from coldstart_gym.agents.browse import Knowledge, Paths, Recommender, all_agents, storage
+from coldstart_gym.agents.browse import Knowledge, Paths, Recommender, all_agents, learning, storage
 from coldstart_gym.agents.browse.registry import SERVED
 from coldstart_gym.agents.browse.traffic import Traffic
 from coldstart_gym.browse import Site, Visits, news_site
@@ -108,6 +108,21 @@ def test_blend_favours_a_page_in_its_first_hour(hours_before, hours_after, best)
     hours = np.repeat([0] * 12 + [hours_before] * 3 + [hours_before + hours_after], 2)
     visits = replace(visits, time=1_700_000_000_000 + (3_600_000 * hours).astype(np.int64))
     assert Recommender.fit(visits).recommend(["a"], 1) == [best]
+
+
+def test_blend_trains_on_counts_that_hold_no_later_click(monkeypatch):
+    visits = visits_of("abc " * 100)
+    minutes = np.add.outer(np.arange(100), [0, 10, 20]).ravel()  # each visit overlaps the next twenty
+    make_examples = learning._examples
+    margins = []
+
+    def spy(traffic, site, is_private, ahead, rng):
+        margins.append(ahead.began.min() - traffic.last_time)
+        return make_examples(traffic, site, is_private, ahead, rng)
+
+    monkeypatch.setattr(learning, "_examples", spy)
+    Recommender.fit(replace(visits, time=1_700_000_000_000 + 60_000 * minutes))
+    assert min(margins) >= 0
 
 
 def test_counts_added_in_parts_equal_those_of_the_whole():
