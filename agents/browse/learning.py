@@ -57,10 +57,8 @@ def learn(
         if traffic.clicks:
             examples.append(_examples(traffic, site, is_private, ahead, rng))
     traffic = traffic.updated(visits.select(~is_counted))
-    if examples:
-        # A small update must not undo what a long history has taught.
-        ranker = ranker.trained(TrainingLists.joined(examples), rng, pace=new_clicks / all_clicks)
-    return traffic, ranker
+    # A small update must not undo what a long history has taught.
+    return traffic, ranker.trained(examples, rng, pace=new_clicks / all_clicks)
 
 
 def _examples(

@@ -38,15 +38,6 @@ class TrainingLists(NamedTuple):
     is_listed: Flags
     opened: Ints
 
-    @classmethod
-    def joined(cls, parts: Sequence["TrainingLists"]) -> "TrainingLists":
-        """All the lists of `parts`."""
-        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-
-    def select(self, lists: Ints) -> "TrainingLists":
-        """The lists at these positions."""
-        return TrainingLists(self.features[lists], self.is_listed[lists], self.opened[lists])
-
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
@@ -87,9 +78,11 @@ class Ranker:
             np.matvec(activation, by_score).sum(axis=0),
         ]
 
-    def trained(self, lists: TrainingLists, rng: np.random.Generator, pace: float = 1) -> "Ranker":
+    def trained(self, parts: Sequence[TrainingLists], rng: np.random.Generator, pace: float = 1) -> "Ranker":
         """Carry on from these weights, at a learning rate that falls from `pace` times the full one to zero."""
-        size = len(lists.opened)
+        # Joining the parts into one array would double the memory that fitting takes.
+        examples = [example for part in parts for example in zip(*part, strict=True)]
+        size = len(examples)
         if not size:
             return self
         learner = Ranker(self.direct.copy(), self.hidden.copy(), self.output.copy())
@@ -105,7 +98,9 @@ class Ranker:
         first_rate = LEARNING_RATE * min(pace, size / FULL_RATE_LISTS)
         for step, batch in enumerate(batches):
             rate = first_rate * (1 - step / len(batches))
-            for optimiser, gradient in zip(optimisers, learner.gradients(lists.select(batch)), strict=True):
+            chosen = [examples[position] for position in batch]
+            lists = TrainingLists(*(np.array(field) for field in zip(*chosen, strict=True)))
+            for optimiser, gradient in zip(optimisers, learner.gradients(lists), strict=True):
                 optimiser.step(gradient, rate)
         return learner
 

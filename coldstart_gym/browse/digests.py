@@ -43,8 +43,11 @@ def click_digests(pages: Sequence[str], page: Ints, time: Ints, visitor: Keys) -
     so that a click is recognised whichever of its parameters were kept when it was learned.
     """
     digests = combined(visitor, time, page_digests(map(without_query, pages))[page])
-    order = np.argsort(digests, stable=True)
-    in_order = digests[order]
-    repeat = np.empty(len(digests), np.int64)
-    repeat[order] = np.arange(len(digests)) - in_order.searchsorted(in_order)
+    # A stable sort is slow, and only the few equal clicks need one.
+    order = np.argsort(digests)
+    is_as_next = np.diff(digests[order]) == 0
+    equal = np.union1d(order[:-1][is_as_next], order[1:][is_as_next])
+    equal = equal[np.argsort(digests[equal], stable=True)]
+    repeat = np.zeros(len(digests), np.int64)
+    repeat[equal] = np.arange(len(equal)) - digests[equal].searchsorted(digests[equal])
     return combined(digests, repeat)
