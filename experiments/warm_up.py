@@ -5,17 +5,27 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from scipy.sparse import csr_array
 
 from coldstart_gym import fit, load_model
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.browse import Recommender
+from coldstart_gym.agents.serving.batch import HistoryRecommender
 from coldstart_gym.browse import Visits, news_site
+from coldstart_gym.data.made_up_films import made_up_films
+from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.envs.observations import OBSERVATIONS
-from coldstart_gym.experiments import evaluate
+from coldstart_gym.experiments import browse, evaluate
+from coldstart_gym.experiments.backtest import Protocol, run_backtest
+from coldstart_gym.experiments.training.practice import sample
+from coldstart_gym.fitting.held_out import replay_users
 
-BUDGET = 2
+BUDGET = 3  # the shortest at which the planners simulate interviews
 USERS = 16
+FILMS = 80
+VIEWERS = 600
+GROUPS = 4
+TILES = 4
+VISITS = 1000
 SMALL_MODEL = "jester-4"
 
 
@@ -23,6 +33,7 @@ def warm_environments() -> None:
     """Single and vector environments, with each observation and kind of answer."""
     variants: list[dict[str, Any]] = [{"observation": layout} for layout in OBSERVATIONS]
     variants += [{"answers": kind} for kind in ("stars", "likes", "pairs")]
+    variants += [{"reward": "confidence"}]
     for variant in variants:
         for mode in ("sync", "vector_entry_point"):
             envs = gym.make_vec("ColdStart-v0", 2, mode, model=SMALL_MODEL, budget=BUDGET, **variant)
@@ -31,53 +42,67 @@ def warm_environments() -> None:
                 envs.step(np.full(2, action))
             envs.close()
     for screen, patience in ((1, None), (2, 2)):
-        envs = gym.make_vec("ColdStart-Books-v0", 2, budget=BUDGET, screen=screen, patience=patience)
+        envs = gym.make_vec("ColdStart-Books-v0", 2, budget=BUDGET, screen=screen, patience=patience, copy=False)
         envs.reset(seed=0)
         for _ in range(BUDGET + 2):
             envs.step(envs.action_space.sample())
 
 
 def warm_agents() -> None:
-    """The agents that identify a group, in the evaluator and in an interview."""
+    """The agents, in the evaluator and in an interview."""
     evaluate(SMALL_MODEL, ["random", "tree", "cbb", "uct", "fixed", "greedy", "lookahead"], BUDGET, USERS)
     evaluate("jester-8", ["distilled"], BUDGET, USERS)
-    evaluate("books", ["distilled"], BUDGET, USERS, screen=2)
+    evaluate("books", ["distilled", "most-rated"], BUDGET, USERS, screen=2)
+    sample(
+        np.zeros((1, 2), np.float32), np.ones((1, 2), np.int8), np.zeros((1, 1))
+    )  # a student's questions in training
     _interview(Interview(make_agent("greedy", load_model(SMALL_MODEL), BUDGET)))
 
 
 def warm_fitted_models() -> None:
-    """Fitting ratings and choices, and interviewing with the result."""
+    """Fitting ratings and choices, and all that `interview`, `serve`, `recommend` and a replay do with the result."""
+    ratings, items = made_up_films(FILMS, VIEWERS)
     for chosen in (False, True):
-        model = fit(_made_up_ratings(), 4, chosen=chosen)
+        model = fit(ratings, GROUPS, items=items, chosen=chosen)
         evaluate(model, ["greedy", "taste"], BUDGET, USERS)
-        _interview(Interview(make_agent("taste", model, BUDGET)))
+        interview = Interview(make_agent("taste", model, BUDGET))
+        interview.tell_many(model.item_ids[:2])
+        tiles = interview.ask_many(TILES)
+        interview.answer_many(tiles, liked=tiles[:1])
+        _interview(interview)
+        histories = read_ratings(ratings, chosen=chosen).matrix
+        list(HistoryRecommender(model).for_many(histories, 3))
+        for missing in ("unseen", "fill"):
+            users = replay_users(model, ratings, missing=missing, new_users=True)
+            evaluate(model, ["greedy"], BUDGET, users, sample=USERS)
+        users.ratings(users.panel(USERS, 0).cohort, np.arange(2))
+
+
+def warm_backtest() -> None:
+    """Every default method and recommender."""
+    ratings, items = made_up_films(FILMS, VIEWERS)
+    run_backtest(ratings, Protocol(folds=2, item_splits=1), budget=BUDGET, groups=GROUPS, items=items)
 
 
 def warm_click_logs() -> None:
-    """Learning from visits, and recommending pages."""
-    recommender = Recommender.fit(*news_site(1000))
+    """Learning from visits, recommending pages, and comparing the agents."""
+    visits, site = news_site(VISITS)
+    recommender = Recommender.fit(visits, site)
     recommender.update(Visits.from_paths([["/", "/sport"]]))
     recommender.recommend(["/", "/sport"], 5)
+    browse.compare(visits, site, periods=1)
 
 
 def _interview(interview: Interview) -> None:
     while not interview.done:
         interview.answer(interview.ask(), 1)
-    interview.recommend(3)
-
-
-def _made_up_ratings() -> csr_array:
-    """Stars from 600 users for 40 items, with enough structure for a fit to find tastes."""
-    rng = np.random.default_rng(0)
-    affinity = rng.normal(size=(600, 3)) @ rng.normal(0, 0.6, (3, 40))
-    seen = affinity + rng.normal(size=affinity.shape) > 0.3
-    stars = rng.normal(3 + 0.6 * affinity, 0.6).round().clip(1, 5)
-    return csr_array(np.where(seen, stars, 0))
+    interview.explain(3)
 
 
 FEATURES: dict[str, Callable[[], None]] = {
     "environments": warm_environments,
     "agents": warm_agents,
     "fitted": warm_fitted_models,
+    "backtest": warm_backtest,
     "browse": warm_click_logs,
 }

@@ -10,7 +10,9 @@ from coldstart_gym._util.errors import InputError, one_of
 def warm(
     features: Annotated[
         list[str] | None,
-        Argument(help="What to compile: environments, agents, fitted (fit and interview), browse.", show_default="all"),
+        Argument(
+            help="What to compile: environments, agents, fitted (fit and serve), backtest, browse.", show_default="all"
+        ),
     ] = None,
 ) -> None:
     """Compile now what a first run would, for example while building a container image."""

@@ -17,6 +17,34 @@ def test_without_the_plot_extra_everything_else_is_written(fresh_python, tmp_pat
     assert ".[plot]" in output and not list(tmp_path.glob("*.png"))
 
 
+def test_warming_reaches_every_kernel(fresh_python):
+    program = """
+import importlib, pathlib, pkgutil
+import coldstart_gym
+from numba.extending import is_jitted
+from coldstart_gym._util.bytecode import names_used, outside_values
+from coldstart_gym.experiments.warm_up import FEATURES
+
+for warm in FEATURES.values():
+    warm()
+modules = [
+    importlib.import_module(name)
+    for finder, name, _ in pkgutil.walk_packages(coldstart_gym.__path__, "coldstart_gym.")
+    if "@kernel" in pathlib.Path(finder.find_spec(name).origin).read_text("utf-8")
+]
+assert len(modules) > 30
+unreached = {value for module in modules for value in vars(module).values() if is_jitted(value)}
+reached = [kernel for kernel in unreached if kernel.signatures]
+while reached:
+    kernel = reached.pop()
+    if kernel in unreached:
+        unreached.remove(kernel)
+        reached += filter(is_jitted, outside_values(kernel.py_func, names_used(kernel.py_func)).values())
+print([kernel.__name__ for kernel in unreached])
+"""
+    assert fresh_python(program) == "[]"
+
+
 def test_after_warming_another_process_compiles_nothing(command, fresh_python):
     assert "agents" in command("warm", "agents")
     program = "import sys; sys.stderr = sys.stdout\nfrom coldstart_gym.experiments.cli.main import main; main()"
