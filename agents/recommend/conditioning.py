@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import add_scaled, dot
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.observations import Observations, factorise, observe, whiten
-from coldstart_gym.models.tastes.tables import TasteTables, add_scaled, along_link, dot
+from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
 # OpenBLAS keeps a product of up to so many multiplications on one thread. Waking its others takes far longer than
 # a whole turn, since they fight for the cores with those of NumPy's own copy of the library.

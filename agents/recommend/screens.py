@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import add_scaled
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by
@@ -19,7 +20,7 @@ from coldstart_gym.agents.recommend.information import (
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.observations import Observations, forget, noise_of
 from coldstart_gym.models.tastes.parameters import LIKED
-from coldstart_gym.models.tastes.tables import TasteTables, add_scaled
+from coldstart_gym.models.tastes.tables import TasteTables
 
 SIBLING_GAIN = 0.6  # the share of the best gain for which a better-known sibling is shown instead
 

@@ -2,6 +2,9 @@
 
 from typing import TypeVar
 
+import numpy as np
+
+from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import subroutine
 
 Number = TypeVar("Number", int, float)
@@ -17,3 +20,20 @@ def larger(one: Number, other: Number) -> Number:
 def smaller(one: Number, other: Number) -> Number:
     """The built-in `min`, likewise."""
     return other if other < one else one
+
+
+@subroutine
+def dot(one: Floats32, other: Floats32, length: int) -> np.float32:
+    """The inner product of the first `length` entries of two vectors."""
+    total = np.float32(0)
+    for position in range(length):
+        total += one[position] * other[position]
+    return total
+
+
+@subroutine
+def add_scaled(target: Floats32, vector: Floats32, scale: float, length: int) -> None:
+    """`target[:length] += scale * vector[:length]`, without a temporary."""
+    single = np.float32(scale)
+    for position in range(length):
+        target[position] += single * vector[position]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import dot
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.fitting.tastes.variables import Variables
 from coldstart_gym.metrics import top_positions
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN, SIBLINGS, Links
-from coldstart_gym.models.tastes.tables import dot
 
 LINKS_PER_ITEM = 48
 THRESHOLD = 1.5  # standard errors; a link gives up the square of this, over the square of its own

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import add_scaled, dot
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.models.groups.factors import RATED, SEEN, Measurements
@@ -172,17 +173,12 @@ def _project(gain: Floats32, covariance: Floats32, direction: Floats32) -> float
     return max(_dot(gain, direction), 0.0)
 
 
+# These two are kernels of their own, since they may use fast arithmetic and their callers, which meet infinities, not.
 @kernel(lean=True, fastmath=True)
 def _dot(one: Floats32, other: Floats32) -> float:
-    total = np.float32(0)
-    for factor in range(len(one)):
-        total += one[factor] * other[factor]
-    return float(total)
+    return float(dot(one, other, len(one)))
 
 
 @kernel(lean=True, fastmath=True)
 def _add_scaled(target: Floats32, vector: Floats32, scale: float) -> None:
-    """`target += scale * vector`, without a temporary."""
-    single = np.float32(scale)
-    for factor in range(len(target)):
-        target[factor] += single * vector[factor]
+    add_scaled(target, vector, scale, len(target))

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import dot
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import DISLIKED, FAVOURED, VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
-from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTables, dot, lists_of
+from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTables, lists_of
 
 FAN_LOYALTY = 0.85  # the share of a fan's favourites that have the label
 FAN_ODDS = 0.1  # of being a label's fan, as a multiple of that label's share of all likes

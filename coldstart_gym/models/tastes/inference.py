@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import add_scaled, dot
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import for_each_block
@@ -18,7 +19,7 @@ from coldstart_gym.models.tastes.observations import (
     whiten,
     within_limit,
 )
-from coldstart_gym.models.tastes.tables import TasteTables, add_scaled, along_link, dot
+from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
 # A context's taste counts as much as a history of this many items.
 CONTEXT_LENGTH = 3.0

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import dot
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import FAVOURED, SCREEN, UNKNOWN, VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
-from coldstart_gym.models.tastes.tables import TasteTables, along_link, dot
+from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
 MAX_OBSERVATIONS = 2048  # of one user; the cost is cubic in them
 

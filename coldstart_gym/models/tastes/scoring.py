@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import dot
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN
-from coldstart_gym.models.tastes.tables import TasteTables, add_along_links, dot
+from coldstart_gym.models.tastes.tables import TasteTables, add_along_links
 
 FEW_USERS = 4  # for whom copying the items' rows, or waking BLAS's threads, would cost more than the product
 STRETCH = 128  # scores that are compared with a list's last in one go, by vector instructions

@@ -154,23 +154,6 @@ def _unique_variances(tastes: Tastes) -> Floats32:
 
 
 @subroutine
-def dot(one: Floats32, other: Floats32, length: int) -> np.float32:
-    """The inner product of the first `length` entries of two vectors."""
-    total = np.float32(0)
-    for position in range(length):
-        total += one[position] * other[position]
-    return total
-
-
-@subroutine
-def add_scaled(target: Floats32, vector: Floats32, scale: float, length: int) -> None:
-    """`target[:length] += scale * vector[:length]`, without a temporary."""
-    single = np.float32(scale)
-    for position in range(length):
-        target[position] += single * vector[position]
-
-
-@subroutine
 def along_link(tables: TasteTables, link: int, variable: int, source_weights: Floats32) -> np.float32:
     """The covariance that a link adds between its target's `variable` and a weighted sum [2] of its source's."""
     covariances = tables.link_covariances[variable, link]

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import dot
 from coldstart_gym._util.arrays import Floats, Floats32, Ints, Keys
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.randomness import Key, below, categorical, fold, mix, normal, uniform
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.interfaces import Cohort, Users
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Tastes
-from coldstart_gym.models.tastes.tables import dot
 from coldstart_gym.questions import Questions
 from coldstart_gym.questions.levels import nearest_level
 
