@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import add_scaled
 from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import subroutine
 from coldstart_gym.models.tastes import gains as signal
@@ -19,7 +20,6 @@ from coldstart_gym.models.tastes.tables import (
     LIGHT_POPULARITY_COLUMN,
     POPULARITY_COLUMN,
     TasteTables,
-    add_scaled,
 )
 
 # How much a middling rating counts as a sign of taste, against 1 for a high one and 0 for a low one.
