@@ -13,8 +13,8 @@ from coldstart_gym.agents.browse.traffic import ALWAYS, LATELY, Traffic
 from coldstart_gym.browse.site import Site
 
 # Added to the log odds of a page that has just appeared, and so has had no time to earn its place by its counts.
-# It falls to 0 within an hour. On validation hours of a news site it cost under 1% of all hits.
-YOUNG_PAGE_BONUS = 2.5
+# It falls to 0 within an hour. On validation hours of a news site it cost 1 to 2% of all hits.
+YOUNG_PAGE_BONUS = 3.5
 _NEVER = -1e30  # the log odds of an empty place; finite, so that an empty list has a softmax too
 
 
