@@ -87,8 +87,8 @@ class Knowledge:
             )
         if listed is None:
             listed = Site()
-        opened = tuple(visits.pages[page] for page in np.flatnonzero(np.bincount(visits.page)))
-        site = privacy.revealed(self.site, opened + listed.pages).merged(Site(opened))
+        visits = visits.compacted()
+        site = privacy.revealed(self.site, visits.pages + listed.pages).merged(Site(visits.pages))
         _check_overlap(listed, site)
         site = site.merged(listed)
         visits = replace(visits, pages=site.pages, page=site.positions(visits.pages)[visits.page])

@@ -146,6 +146,13 @@ class Visits:
         is_first[first_clicks] = True
         return is_first
 
+    def compacted(self) -> "Visits":
+        """The same visits, with only the pages that they opened."""
+        is_opened = np.bincount(self.page) > 0
+        position = np.cumsum(is_opened) - 1
+        pages = tuple(self.pages[page] for page in np.flatnonzero(is_opened))
+        return replace(self, pages=pages, page=position[self.page])
+
     def select(self, chosen: Flags) -> "Visits":
         """The visits flagged in `chosen` [visits]."""
         visit = np.flatnonzero(chosen)

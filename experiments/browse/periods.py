@@ -30,6 +30,7 @@ class Period:
     @classmethod
     def of(cls, knowledge: Knowledge, visits: Visits) -> "Period":
         """The period of `visits`, which are in the log's numbering."""
+        visits = visits.compacted()
         position = knowledge.positions(visits.pages)
         unknown = np.flatnonzero(position < 0)
         position[unknown] = knowledge.traffic.pages + np.arange(len(unknown))
