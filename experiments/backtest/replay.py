@@ -9,13 +9,13 @@ from scipy.sparse import csr_array
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.experiments.backtest.histories import SCORES_AT_ONCE
 from coldstart_gym.interfaces import Beliefs, Cohort, Measures, State, Task, UserModel
 from coldstart_gym.metrics import mean_squared_error, ndcg_of_hits, ranking, top_rating
 from coldstart_gym.questions import SKIPPED
 from coldstart_gym.tasks import Recommend
 from coldstart_gym.users import ReplayedUsers
 
+SCORES_PER_BLOCK = 2**22  # of a block of users, which then stay in the processor's cache
 TOP_RATED = 5  # the items behind the "top-5 rating"
 
 
@@ -43,7 +43,7 @@ class Script(Agent):
         question_of = np.zeros(model.items, np.int64)
         question_of[model.askable] = np.arange(len(model.askable))
         self.questions = question_of[items]
-        self.block = min(Agent.block, max(SCORES_AT_ONCE // model.items, 1))  # type: ignore[misc]
+        self.block = min(Agent.block, max(SCORES_PER_BLOCK // model.items, 1))  # type: ignore[misc]
 
     def act(self, state: State) -> Ints:
         return self.screen(state, 1)[:, 0]
@@ -104,5 +104,14 @@ class RecommendInDetail(Recommend):
         measures: Measures = {"score": ndcg_of_hits(hits, self.liked_counts[cohort]), "lists": lists.astype(np.int32)}
         if not self.users.questions.implicit:
             measures["top5"] = top_rating(scores, self.truth, cohort, TOP_RATED)
-            measures["squared_error"] = mean_squared_error(state.beliefs.ratings(self.items), self.truth, cohort)
+            measures["squared_error"] = self._squared_errors(state.beliefs, cohort)
         return measures
+
+    def _squared_errors(self, beliefs: Beliefs, cohort: Cohort) -> Floats:
+        """Only the items that some user of the cohort has rated are predicted. In a large catalogue they are few."""
+        truth = self.truth[cohort]
+        rated, columns = np.unique(truth.indices, return_inverse=True)
+        if not len(rated):
+            return np.full(len(cohort), np.nan)
+        truth = csr_array((truth.data, columns, truth.indptr), (len(cohort), len(rated)))
+        return mean_squared_error(beliefs.ratings(self.items[rated]), truth, np.arange(len(cohort)))

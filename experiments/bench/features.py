@@ -46,7 +46,7 @@ class Timing(NamedTuple):
     http: float | None = None
 
 
-def time_ratings(ratings: Path, folder: Path) -> Iterator[Timing]:
+def time_ratings(ratings: Path, folder: Path, *, backtest: bool) -> Iterator[Timing]:
     """What can be done with a file of ratings or purchases. The model is kept in `folder`."""
     file = folder / "model.npz"
     yield Timing("fit", _seconds(lambda: fit(ratings)), _command("fit", ratings, "--out", file))
@@ -73,7 +73,8 @@ def time_ratings(ratings: Path, folder: Path) -> Iterator[Timing]:
     yield Timing("recommend to all users", _seconds(recommend_to_all), _command("recommend", file, ratings, "--csv"))
     comparison = _seconds(lambda: evaluate(model, COMPARED.split(",")))
     yield Timing("compare", comparison, _command("compare", file, "--agents", COMPARED))
-    yield Timing("backtest", _seconds(lambda: run_backtest(ratings)), _command("backtest", ratings))
+    if backtest:
+        yield Timing("backtest", _seconds(lambda: run_backtest(ratings)), _command("backtest", ratings))
 
 
 def time_clicks(clicks: Path, folder: Path) -> Iterator[Timing]:
@@ -144,10 +145,11 @@ def _command(*arguments: object) -> float:
 def main(
     ratings: Annotated[Path, typer.Argument(help="Ratings or purchases, as for `coldstart fit`.")],
     clicks: Annotated[Path | None, typer.Argument(help="A log, as for `coldstart browse fit`.")] = None,
+    backtest: Annotated[bool, typer.Option(help="Time the backtest too, which takes the longest.")] = True,
 ) -> None:
     """Print the table of features and interfaces."""
     with TemporaryDirectory() as folder:
-        timings = list(time_ratings(ratings, Path(folder)))
+        timings = list(time_ratings(ratings, Path(folder), backtest=backtest))
         if clicks is not None:
             timings += time_clicks(clicks, Path(folder))
     rows = [

@@ -98,7 +98,10 @@ class _TreeBeliefs(PlainBeliefs):
         return self._look_up(self.model.node_ratings, items)
 
     def _look_up(self, table: Floats32, items: Ints) -> Floats32:
-        assert np.array_equal(items, self.model.targets), "the tree predicts its targets, and nothing else"
+        if not np.array_equal(items, self.model.targets):
+            columns = np.searchsorted(self.model.targets, items)
+            assert np.array_equal(items, self.model.targets[columns]), "the tree predicts only its targets"
+            table = table.take(columns, axis=1)
         tree = self.model.tree
         roots = np.zeros(self.size, np.int64)
         return table[descend(tree.items, tree.children, roots, self.items, sides_of(self.questions, self.answers))]
