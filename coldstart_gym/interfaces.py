@@ -159,6 +159,8 @@ class Panel(NamedTuple):
 class Users(ABC):
     """A population that answers questions. Subclasses write `sample` and `answer`.
 
+    The evaluator and a large vector environment call it from several threads at once.
+
     Attributes:
         description: what results call these users.
         count: how many there are, or None if there is no end to them.

@@ -105,5 +105,7 @@ def _stars(mixture: Floats, viewers: int, rng: np.random.Generator) -> "csr_arra
         chosen = np.unique(rng.choice(films, 5 + rng.geometric(1 / MEAN_FILMS_SEEN), p=weights / weights.sum()))
         seen.append(chosen)
         stars.append(rng.normal(quality[chosen] + 2 * affinity[chosen], 0.7).round().clip(1, 5))
-    starts = np.cumsum([0, *map(len, seen)])
-    return csr_array((np.concatenate(stars), np.concatenate(seen), starts), (viewers, films), dtype=np.float32)
+    # Files are read with 32-bit positions too, so one compiled kernel serves both.
+    starts = np.cumsum([0, *map(len, seen)], dtype=np.int32)
+    positions = np.concatenate(seen, dtype=np.int32)
+    return csr_array((np.concatenate(stars), positions, starts), (viewers, films), dtype=np.float32)

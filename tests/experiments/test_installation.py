@@ -2,6 +2,9 @@
 
 import json
 
+from coldstart_gym.data.made_up_films import made_up_films
+from coldstart_gym.data.ratings import read_ratings
+
 WITHOUT_MATPLOTLIB = """
 import sys
 sys.modules["matplotlib"] = None
@@ -43,6 +46,13 @@ while reached:
 print([kernel.__name__ for kernel in unreached])
 """
     assert fresh_python(program) == "[]"
+
+
+def test_warming_fits_the_types_of_array_that_a_file_gives(tmp_path):
+    (tmp_path / "ratings.csv").write_text("user,item,rating\n1,1,5\n1,2,3\n2,1,4\n")
+    matrices = read_ratings(tmp_path / "ratings.csv").matrix, made_up_films(10, 10).ratings.matrix
+    from_file, made_up = ([part.dtype for part in (one.data, one.indices, one.indptr)] for one in matrices)
+    assert made_up == from_file
 
 
 def test_after_warming_another_process_compiles_nothing(command, fresh_python):
