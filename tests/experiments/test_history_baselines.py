@@ -31,8 +31,10 @@ def test_ease_has_the_textbooks_weights(shape):
     np.testing.assert_allclose(off_diagonal(weights), off_diagonal(textbook_ease(matrix, 7)), atol=1e-5)
 
 
-def test_on_a_large_catalogue_ease_regresses_every_item_on_the_most_popular(monkeypatch):
+@pytest.mark.parametrize("dense_share", [0, 1], ids=["dense", "sparse"])
+def test_on_a_large_catalogue_ease_regresses_every_item_on_the_most_popular(monkeypatch, dense_share):
     monkeypatch.setattr(ease, "MOST_INVERTED", 8)
+    monkeypatch.setattr(ease, "DENSE_SHARE", dense_share)
     matrix = interactions(300, 20)
     matrix = matrix[:, np.argsort(-matrix.sum(0), kind="stable")]
     weights = ease.Ease(csr_array(matrix))(7)(csr_array(np.eye(8, 20, dtype=np.float32)))

@@ -13,6 +13,7 @@ from coldstart_gym.experiments.backtest.histories import Scorer
 
 MOST_INVERTED = 4000  # takes 64 MB, and about a second
 ITEMS_AT_ONCE = 2000
+DENSE_SHARE = 0.1  # of a matrix's cells that are filled, from which BLAS multiplies it several times as fast
 
 
 class Ease:
@@ -34,7 +35,9 @@ class Ease:
             self.inputs, self.others = np.split(ranked, [MOST_INVERTED])
             inputs = interactions[:, self.inputs]
             self.gram = (self.by_item[self.inputs] @ inputs).toarray()
-            self.others_by_inputs = self.by_item[self.others] @ inputs
+            overlaps = self.by_item[self.others] @ inputs
+            is_dense = overlaps.nnz > DENSE_SHARE * len(self.others) * len(self.inputs)
+            self.others_by_inputs = overlaps.toarray() if is_dense else overlaps
 
     def __call__(self, ridge: float) -> Scorer:
         inverse = _penalised_inverse(self.gram, ridge)
