@@ -23,18 +23,10 @@ def as_scannable(frame: Any) -> Any:
     if type(frame).__module__.startswith("pandas") and hasattr(frame, "columns"):
         if any(frame.index.names):
             frame = frame.reset_index()
-        frame = frame.rename(columns=str)
-        if any(_runs_backwards(column) for _, column in frame.items()):
-            frame = frame.copy()
-        return _with_settled_types(frame)
+        return _with_settled_types(frame.rename(columns=str))
     if hasattr(frame, "__arrow_c_stream__"):
         return _ArrowStream(frame)
     raise InputError(f"expected a path or a pandas or polars frame, not {type(frame).__name__}")
-
-
-def _runs_backwards(column: Any) -> bool:
-    """Tell a view such as `frame[::-1]`, which DuckDB 1.5 cannot scan."""
-    return isinstance(column.dtype, np.dtype) and column.to_numpy().strides[0] < 0
 
 
 def _with_settled_types(frame: Any) -> Any:
