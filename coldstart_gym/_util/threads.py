@@ -33,7 +33,7 @@ def for_each_block(work: Callable[[slice], object], rows: int, *, block_size: in
         work(slice(0, rows))
         return
 
-    waiting = deque(slice(start, min(start + block_size, rows)) for start in range(0, rows, block_size))
+    waiting = deque(blocks_of(rows, block_size))
     if not _may_split():
         _take_blocks(work, waiting)
         return
@@ -47,6 +47,12 @@ def for_each_block(work: Callable[[slice], object], rows: int, *, block_size: in
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def blocks_of(rows: int, size: int) -> list[slice]:
+    """`range(rows)` cut into slices of `size` rows, or of one if `size` is less."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
 def even_block_size(rows: int, most: int) -> int:

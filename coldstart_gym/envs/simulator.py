@@ -14,7 +14,7 @@ from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import fold, mix, seed_key
-from coldstart_gym._util.threads import copy_rows, even_block_size, for_each_block
+from coldstart_gym._util.threads import blocks_of, copy_rows, even_block_size, for_each_block
 from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.observations import Observer
 from coldstart_gym.envs.passes import Passes
@@ -190,7 +190,7 @@ class Simulator:
     def _measure_in_blocks(self, measure: Measure, block_size: int) -> NDArray[Any]:
         beliefs = self.episodes.beliefs
         beliefs.summary()  # beliefs that are worked out on demand are so now, and not again in each copy
-        copies = {start: beliefs.select(self.rows[start : start + block_size]) for start in self.rows[::block_size]}
+        copies = {rows.start: beliefs.select(self.rows[rows]) for rows in blocks_of(len(self.rows), block_size)}
         values = {}
 
         def measure_block(rows: slice) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, frozen
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.threads import copy_rows
 from coldstart_gym.envs.copies import SimulatorFace, attribute_of_each, cannot_set
@@ -153,13 +153,13 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         if self.copy:
             return self.simulator.observe()
         self.simulator.observer.advance(self._observations, self.simulator.episodes)
-        return _read_only(self._observations)
+        return frozen(self._observations.view())
 
     def _info(self, where: Flags) -> Info:
         episodes = self.simulator.episodes
         if where is not self._everywhere:
             return _only_for(where, {"action_mask": copy_rows(episodes.mask), "repeated": episodes.repeated.copy()})
-        mask = copy_rows(episodes.mask) if self.copy else _read_only(episodes.mask)
+        mask = copy_rows(episodes.mask) if self.copy else frozen(episodes.mask.view())
         return _with_masks(where, {"action_mask": mask, "repeated": episodes.repeated.copy()})
 
     def _outcome(self, terminated: Flags) -> Info:
@@ -176,12 +176,6 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         self._waiting = self._no_rows
         final = _with_masks(over, {"final_obs": last_observations, "final_info": last_info})
         return self._info(self._everywhere) | final
-
-
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    view = array.view()
-    view.setflags(write=False)
-    return view
 
 
 def _only_for(where: Flags, values: Info) -> Info:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym._util.threads import blocks_of
 from coldstart_gym.fitting.training_set import entries_where, indicator, sample_of_rows
 from coldstart_gym.metrics import LIST_LENGTH, ndcg_of_hits, ranking
 
@@ -72,17 +73,12 @@ def best_unknown(scorer: Scorer, told: csr_array, weightings: Sequence[Floats32 
     """[weightings, N, places] the best items that each user has not told, once the scores are weighted by item [I]."""
     users, items = told.shape
     lists = np.empty((len(weightings), users, min(LIST_LENGTH, items)), np.int64)
-    for rows in _blocks(users, SCORES_AT_ONCE // items):
+    for rows in blocks_of(users, SCORES_AT_ONCE // items):
         block = told[rows]
         known = block.tocoo(copy=True).coords
         scores = scorer(block)
         scores[known] = -np.inf
-        for part in _blocks(len(scores), SCORES_IN_CACHE // items):
+        for part in blocks_of(len(scores), SCORES_IN_CACHE // items):
             for index, weights in enumerate(weightings):
                 lists[index, rows][part] = ranking(scores[part] if weights is None else scores[part] * weights)
     return lists
-
-
-def _blocks(rows: int, size: int) -> list[slice]:
-    size = max(size, 1)
-    return [slice(start, start + size) for start in range(0, rows, size)]
