@@ -1,7 +1,7 @@
 """Remake the embedded `netflix-G` models: `python -m coldstart_gym.experiments.embed_synthetic`."""
 
+from coldstart_gym.data.datasets.synthetic import RECIPES, synthetic_netflix
 from coldstart_gym.data.models import EMBEDDED_FOLDER
-from coldstart_gym.data.synthetic import RECIPES, synthetic_netflix
 
 if __name__ == "__main__":
     for groups in RECIPES:

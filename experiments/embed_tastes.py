@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from coldstart_gym.data.data_sets import DATA_SETS, load_data_set
+from coldstart_gym.data.datasets.public_ratings import DATA_SETS, load_data_set
 from coldstart_gym.data.models import EMBEDDED_FOLDER
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitting.benchmark import fit_to_half, is_fitted, with_items_held_back

@@ -17,8 +17,8 @@ from scipy.sparse import csr_array, vstack
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.agents import make_agent
-from coldstart_gym.data.answer_records import RecordedAnswer, RecordedInterview
 from coldstart_gym.data.ratings import Ratings, read_ratings
+from coldstart_gym.data.record.answer_records import RecordedAnswer, RecordedInterview
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.reporting.intervals import mean_interval
 from coldstart_gym.experiments.reporting.report import print_table

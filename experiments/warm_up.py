@@ -11,7 +11,7 @@ from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.browse import Recommender
 from coldstart_gym.agents.serving.batch import HistoryRecommender
 from coldstart_gym.browse import Visits, news_site
-from coldstart_gym.data.made_up_films import made_up_films
+from coldstart_gym.data.datasets.made_up_films import made_up_films
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.experiments import browse, evaluate

@@ -18,7 +18,7 @@ from coldstart_gym.browse.lines import read_lines
 from coldstart_gym.browse.page_views import page_views
 from coldstart_gym.browse.sessions import Clicks
 from coldstart_gym.browse.urls import locate
-from coldstart_gym.data.tables import Ids
+from coldstart_gym.data.tables.reader import Ids
 
 MAX_ENTRY = 20_000  # characters; servers refuse requests well before this
 REMEMBERED_TIMES = 10_000  # the lines of a busy log share their times, which are slow to parse

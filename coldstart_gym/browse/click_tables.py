@@ -10,8 +10,8 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.page_views import page_views
 from coldstart_gym.browse.sessions import Clicks
 from coldstart_gym.browse.visits import EARLIEST_DATE
-from coldstart_gym.data import names
-from coldstart_gym.data.tables import Column, read_table
+from coldstart_gym.data.tables import names
+from coldstart_gym.data.tables.reader import Column, read_table
 
 # The usual headers, likeliest first.
 VISITOR = (

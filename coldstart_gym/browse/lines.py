@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.dialects import open_text
+from coldstart_gym.data.tables.dialects import open_text
 
 MAX_LINE = 1 << 20  # characters; anything longer comes in pieces
 HEAD_LINES = 100

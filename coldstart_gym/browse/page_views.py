@@ -13,7 +13,7 @@ from coldstart_gym.browse.digests import text_digests
 from coldstart_gym.browse.sessions import Clicks
 from coldstart_gym.browse.urls import is_asset, number_pages, page_name
 from coldstart_gym.browse.visits import Measure
-from coldstart_gym.data.tables import Ids
+from coldstart_gym.data.tables.reader import Ids
 
 MAX_AGENT = 500  # characters of a user agent that are searched
 MAX_SECONDS = 253_402_300_800  # the end of the year 9999

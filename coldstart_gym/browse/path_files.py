@@ -16,8 +16,8 @@ from coldstart_gym.browse.lines import read_head, read_lines
 from coldstart_gym.browse.page_views import MAX_SECONDS, visitor_digests
 from coldstart_gym.browse.sessions import Clicks
 from coldstart_gym.browse.urls import number_pages
-from coldstart_gym.data.columns import header_key
-from coldstart_gym.data.tables import Column, Ids, read_table
+from coldstart_gym.data.tables.columns import header_key
+from coldstart_gym.data.tables.reader import Column, Ids, read_table
 
 BACK = "<"
 OPENING_ROWS = 20  # by which a file without dates is recognised when it is given again

@@ -13,7 +13,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.browse.click_tables import PAGE, VISIT, VISITOR
 from coldstart_gym.browse.site import Site
 from coldstart_gym.browse.urls import is_address
-from coldstart_gym.data.tables import Column, Ids, read_table
+from coldstart_gym.data.tables.reader import Column, Ids, read_table
 
 AGE_BAND = 10  # years
 _SOURCE = ("source", "from", "linksource", "sourceurl", "frompage", "fromurl", "src", *PAGE)

@@ -7,7 +7,7 @@ from typing import Any
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import paper
+from coldstart_gym.data.datasets import paper
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.files import read_model
 from coldstart_gym.models.stored import StoredModel

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import frames, names
-from coldstart_gym.data.reading_options import ColumnChoice
-from coldstart_gym.data.tables import Column, read_table
+from coldstart_gym.data.tables import frames, names
+from coldstart_gym.data.tables.columns import ColumnChoice
+from coldstart_gym.data.tables.reader import Column, read_table
 
 CONTEXT = Column("context", ("context", "country", "segment", "ageband", "agegroup"), position=1)
 LABEL = Column("label", ("label", "group", "cluster", "segment"), position=1)

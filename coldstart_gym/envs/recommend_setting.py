@@ -139,7 +139,7 @@ def _positions(model: UserModel, ids: Iterable[Any]) -> Ints:
 
 
 def _source(data_set: str | None, ratings: Any) -> Any:
-    from coldstart_gym.data.data_sets import load_data_set
+    from coldstart_gym.data.datasets.public_ratings import load_data_set
 
     return ratings if data_set is None else load_data_set(data_set)
 

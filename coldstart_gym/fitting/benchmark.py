@@ -16,7 +16,7 @@ from coldstart_gym.models.fitted import has_tastes, taste_model_of
 from coldstart_gym.models.stored import StoredModel
 
 if TYPE_CHECKING:
-    from coldstart_gym.data.rating_matrix import Ratings
+    from coldstart_gym.data.ratings.matrix import Ratings
 
 FITTED_SHARE = 0.5
 # The part of the remaining users that each split holds, as an interval of their hashes.

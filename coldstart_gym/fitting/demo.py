@@ -1,6 +1,6 @@
 """The model that `coldstart serve` shows when it is given none."""
 
-from coldstart_gym.data.made_up_films import GENRES, ORIGIN, made_up_films
+from coldstart_gym.data.datasets.made_up_films import GENRES, ORIGIN, made_up_films
 from coldstart_gym.fitting.pipeline import fit
 from coldstart_gym.models.stored import StoredModel
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.ratings import Ratings, read_ratings
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.fitting.groups.assignment import with_true_groups
 from coldstart_gym.fitting.recognition import may_miss_users, were_fitted
 from coldstart_gym.fitting.side_inputs import Report

@@ -13,9 +13,10 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
-from coldstart_gym.data.answer_records import read_interviews
 from coldstart_gym.data.ratings import read_ratings
-from coldstart_gym.data.reading_options import ColumnChoice, ItemList, ReadingOptions
+from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
+from coldstart_gym.data.record.answer_records import read_interviews
+from coldstart_gym.data.tables.columns import ColumnChoice
 from coldstart_gym.fitting.contexts import context_priors
 from coldstart_gym.fitting.groups.blc import USERS_PER_GROUP, Clusterer
 from coldstart_gym.fitting.groups.distinguishers import distinguishers

@@ -14,11 +14,11 @@ from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.ids import spelled_as_in
-from coldstart_gym.data.catalogues import read_catalogue
-from coldstart_gym.data.columns import Column
 from coldstart_gym.data.items import find_items_file, read_item_list
+from coldstart_gym.data.items.catalogues import read_catalogue
 from coldstart_gym.data.ratings import Ratings
-from coldstart_gym.data.reading_options import ItemList, ReadingOptions
+from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
+from coldstart_gym.data.tables.columns import Column
 from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
 
 MAX_CONTEXTS = 10_000

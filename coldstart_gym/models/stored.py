@@ -43,7 +43,7 @@ class StoredModel(UserModel):
 
         An item that the model has keeps its ratings, and takes the title and attributes that are given for it.
         """
-        from coldstart_gym.data.catalogues import read_catalogue
+        from coldstart_gym.data.items.catalogues import read_catalogue
 
         return self.with_catalogue(self.catalogue.merged(read_catalogue(items, embeddings, encoding=encoding)))
 

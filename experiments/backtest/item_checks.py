@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.data.catalogues import read_catalogue
 from coldstart_gym.data.items import find_items_file
+from coldstart_gym.data.items.catalogues import read_catalogue
 from coldstart_gym.data.ratings import Ratings, read_ratings
 from coldstart_gym.experiments.backtest.curves import Sample
 from coldstart_gym.experiments.backtest.fold_models import FoldModels

@@ -14,7 +14,7 @@ from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.recommend.fixed_lists import BestList
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import Ratings, read_ratings
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.experiments.backtest.curves import join_folds
 from coldstart_gym.experiments.backtest.findings import Findings
 from coldstart_gym.experiments.backtest.folds import SCREEN_SIZE, SCREEN_TURNS, FoldJob, reserved_items

@@ -22,8 +22,8 @@ from coldstart_gym.agents.browse import Recommender
 from coldstart_gym.agents.serving.batch import HistoryRecommender
 from coldstart_gym.browse import read_visits
 from coldstart_gym.catalogue import ItemId
-from coldstart_gym.data.histories import read_histories
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.histories import read_histories
+from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.experiments import browse, evaluate
 from coldstart_gym.experiments.backtest import run_backtest
 from coldstart_gym.experiments.bench.serving import COMMAND, connected, running_server

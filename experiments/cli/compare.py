@@ -7,7 +7,7 @@ from typer import Argument, Option, echo
 
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.text import printable
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
     Answers,
     ForceReport,

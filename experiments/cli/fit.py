@@ -9,7 +9,7 @@ import typer
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.experiments.cli.options import (
     Embeddings,
     ItemAttributes,

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.options import ReadingOptions
 
 Command = Callable[..., None]
 

@@ -11,7 +11,7 @@ from typer import Argument, Option, echo
 
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.text import printable, spreadsheet_safe
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.experiments.cli.item_choices import (
     Adventure,
     Among,
@@ -54,9 +54,9 @@ def recommend(
 ) -> None:
     """Recommend items to users whose ratings, purchases or favourites you know."""
     from coldstart_gym.agents.serving.batch import HistoryRecommender
-    from coldstart_gym.data.histories import read_histories
     from coldstart_gym.data.items import read_item_list
     from coldstart_gym.data.models import load_model
+    from coldstart_gym.data.ratings.histories import read_histories
 
     if json and as_csv:
         raise InputError("give --json or --csv, not both")

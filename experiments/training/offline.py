@@ -17,7 +17,7 @@ from minari.namespace import create_namespace, list_local_namespaces, validate_n
 from minari.storage import get_dataset_path
 
 from coldstart_gym._util.errors import InputError, whole_number
-from coldstart_gym.data import paper
+from coldstart_gym.data.datasets import paper
 from coldstart_gym.data.models import EMBEDDED, ModelLike, load_model
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.envs.simulator import Simulator

@@ -2,7 +2,7 @@
 
 import json
 
-from coldstart_gym.data.made_up_films import made_up_films
+from coldstart_gym.data.datasets.made_up_films import made_up_films
 from coldstart_gym.data.ratings import read_ratings
 
 WITHOUT_MATPLOTLIB = """

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from coldstart_gym import Catalogue, InputError, fit, load_model
-from coldstart_gym.data.catalogues import read_catalogue
+from coldstart_gym.data.items.catalogues import read_catalogue
 from coldstart_gym.data.ratings import read_ratings
 
 FILMS = pd.DataFrame(

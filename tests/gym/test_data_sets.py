@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from coldstart_gym import InputError, load_model
-from coldstart_gym.data.data_sets import DATA_SETS, DataSet, hash_ratings, load_data_set
+from coldstart_gym.data.datasets.public_ratings import DATA_SETS, DataSet, hash_ratings, load_data_set
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.fitting.benchmark import SPLITS, is_fitted

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from stable_baselines3.common.env_checker import check_env as check_sb3
 
 from coldstart_gym import InputError
-from coldstart_gym.data import paper
+from coldstart_gym.data.datasets import paper
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.registration import FAMILIES
 from coldstart_gym.tasks import IdentifyGroup

@@ -12,9 +12,9 @@ import pytest
 
 from coldstart_gym import GroupModel, InputError, load_model
 from coldstart_gym._util.archive import atomic_write, read_archive, write_archive
-from coldstart_gym.data import paper
+from coldstart_gym.data.datasets import paper
+from coldstart_gym.data.datasets.synthetic import synthetic_netflix
 from coldstart_gym.data.models import EMBEDDED
-from coldstart_gym.data.synthetic import synthetic_netflix
 
 ONES = np.ones((2, 3))
 

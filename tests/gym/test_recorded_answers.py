@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from coldstart_gym import InputError, fit, load_model
-from coldstart_gym.data.answer_records import (
+from coldstart_gym.data.datasets.made_up_films import made_up_films
+from coldstart_gym.data.record.answer_records import (
     RecordedAnswer,
     RecordedInterview,
     Revision,
@@ -18,7 +19,6 @@ from coldstart_gym.data.answer_records import (
     read_interviews,
     write_revisions,
 )
-from coldstart_gym.data.made_up_films import made_up_films
 from coldstart_gym.experiments.recorded_answers import interview_users, with_answers_appended, without_items
 from coldstart_gym.fitting.recorded import learn_from_interviews
 from coldstart_gym.interfaces import Arrival

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.tables import Column, read_table
+from coldstart_gym.data.tables.reader import Column, read_table
 
 USER = Column("user", ("userid",), position=0)
 ITEM = Column("item", ("itemid",), position=1)

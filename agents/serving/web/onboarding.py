@@ -26,7 +26,7 @@ from coldstart_gym.agents.serving.web.replies import (
 from coldstart_gym.agents.serving.web.search import TitleSearch
 from coldstart_gym.agents.serving.web.session import Session
 from coldstart_gym.agents.serving.web.settings import ServerSettings
-from coldstart_gym.data.made_up_films import ORIGIN as MADE_UP
+from coldstart_gym.data.datasets.made_up_films import ORIGIN as MADE_UP
 from coldstart_gym.interfaces import Arrival, UserModel
 from coldstart_gym.models.fitted import has_tastes
 

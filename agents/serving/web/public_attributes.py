@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.catalogue.attributes import folded
-from coldstart_gym.data.columns import header_words
+from coldstart_gym.data.tables.columns import header_words
 
 # What any shop or library prints beside an item. A header is public if it has one of these words, and no unknown one.
 _PUBLIC_WORDS = {

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from coldstart_gym._util.archive import PathLike
-from coldstart_gym.data.answer_records import Revision, open_for_writing, write_revisions
+from coldstart_gym.data.record.answer_records import Revision, open_for_writing, write_revisions
 
 Job = tuple[Revision, "Future[None]"]
 

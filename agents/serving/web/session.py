@@ -23,7 +23,7 @@ from coldstart_gym.agents.serving.web.requests import (
     Screen,
 )
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.data.answer_records import RecordedAnswer, Revision
+from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.questions import SKIPPED, UNSEEN
 

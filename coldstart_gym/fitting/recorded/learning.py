@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.answer_records import RecordedInterview
+from coldstart_gym.data.record.answer_records import RecordedInterview
 from coldstart_gym.fitting.recorded.replay import replay
 from coldstart_gym.fitting.recorded.shifts import EXTREME, favourite_shifts, popularity_shifts, rating_shifts
 from coldstart_gym.models.fitted import FittedModel

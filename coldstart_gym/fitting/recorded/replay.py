@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.answer_records import RecordedAnswer, RecordedInterview
+from coldstart_gym.data.record.answer_records import RecordedAnswer, RecordedInterview
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.model import TasteModel

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from coldstart_gym import fit
-from coldstart_gym.data.made_up_films import made_up_films
+from coldstart_gym.data.datasets.made_up_films import made_up_films
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>Sons</b>'
 

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from coldstart_gym import InputError
 from coldstart_gym.agents.serving.web import create_app
-from coldstart_gym.data.answer_records import read_interviews
+from coldstart_gym.data.record.answer_records import read_interviews
 from coldstart_gym.experiments.bench.serving import connected, interview, running_server
 from coldstart_gym.questions import UNSEEN
 
@@ -118,7 +118,7 @@ def test_a_tapped_tile_that_is_changed_to_one_star_is_no_longer_a_like(serve, fi
 
 
 def test_an_answer_that_cannot_be_recorded_gets_no_200(serve, films, tmp_path, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.data.answer_records.LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("coldstart_gym.data.record.answer_records.LOCK_WAIT_SECONDS", 0.01)
     path = tmp_path / "answers.sqlite"
     api = serve(films, record=path)
     body = {"state": api.call("start")["state"], "favourites": ["4"]}

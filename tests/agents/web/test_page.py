@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.serving.web import create_app
-from coldstart_gym.data.made_up_films import ORIGIN
+from coldstart_gym.data.datasets.made_up_films import ORIGIN
 
 CHROMIUM = shutil.which("chromium")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -8,6 +8,8 @@ from typing import Literal
 
 from coldstart_gym._util.errors import InputError
 
+ColumnChoice = str | int | None
+
 
 @dataclass(frozen=True)
 class Column:

@@ -8,8 +8,8 @@ from numbers import Real
 from typing import Any, Self
 
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.data.tables.columns import ColumnChoice
 
-ColumnChoice = str | int | None
 ItemList = Collection[Any] | str | os.PathLike[str] | None
 
 

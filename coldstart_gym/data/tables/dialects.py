@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.columns import Column, named_in
+from coldstart_gym.data.tables.columns import Column, named_in
 
 # A tie goes to the earlier one, so that `1;2;3,5` has a decimal comma.
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import events
-from coldstart_gym.data.cells import BLANK_WORDS
-from coldstart_gym.data.choice_columns import is_shopify
-from coldstart_gym.data.events import Meaning
-from coldstart_gym.data.rating_rows import RatingRows
-from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.tables import Ids, Table
+from coldstart_gym.data.ratings.choice_columns import is_shopify
+from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.ratings.rows import RatingRows
+from coldstart_gym.data.tables import events
+from coldstart_gym.data.tables.cells import BLANK_WORDS
+from coldstart_gym.data.tables.events import Meaning
+from coldstart_gym.data.tables.reader import Ids, Table
 
 _MOST_KINDS_LISTED = 15
 _MOST_UNDONE = 0.75  # of the rows; more than even a clothes shop gets back

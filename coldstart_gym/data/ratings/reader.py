@@ -11,19 +11,18 @@ from scipy.sparse import issparse
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue.ids import spelled_as_in
-from coldstart_gym.data import zips
-from coldstart_gym.data.items import read_item_list
-from coldstart_gym.data.jester import find_jester, read_jester
-from coldstart_gym.data.long_tables import read_long_table, usual_columns
-from coldstart_gym.data.netflix_prize import find_netflix, read_netflix
-from coldstart_gym.data.rating_matrix import Ratings, check_size
-from coldstart_gym.data.rating_rows import RatingRows
-from coldstart_gym.data.reading_options import ColumnChoice, ItemList, ReadingOptions
-from coldstart_gym.data.scales import interpret
-from coldstart_gym.data.tables import open_table
-from coldstart_gym.data.wide_tables import find_wide_layout, read_wide_table
-
-__all__ = ["Ratings", "ReadingOptions", "read_ratings"]
+from coldstart_gym.data.items.reader import read_item_list
+from coldstart_gym.data.ratings.jester import find_jester, read_jester
+from coldstart_gym.data.ratings.long_tables import read_long_table, usual_columns
+from coldstart_gym.data.ratings.matrix import Ratings, check_size
+from coldstart_gym.data.ratings.netflix_prize import find_netflix, read_netflix
+from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
+from coldstart_gym.data.ratings.rows import RatingRows
+from coldstart_gym.data.ratings.scales import interpret
+from coldstart_gym.data.ratings.wide_tables import find_wide_layout, read_wide_table
+from coldstart_gym.data.tables import zips
+from coldstart_gym.data.tables.columns import ColumnChoice
+from coldstart_gym.data.tables.reader import open_table
 
 # What published data sets call their table of ratings.
 _USUAL_NAMES = ("u.data", "ratings.dat", "ratings.csv", "ratings*.csv", "ratings.*", "*.inter", "*rating*.csv")

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.rating_matrix import Ratings
-from coldstart_gym.data.rating_rows import RatingRows
+from coldstart_gym.data.ratings.matrix import Ratings
+from coldstart_gym.data.ratings.rows import RatingRows
 
 MAX_USER_ID = 100_000_000
 _CHUNK_BYTES = 1 << 22
@@ -61,18 +61,6 @@ def read_netflix(files: list[Path], *, times: bool) -> Ratings:
 
     all_rows = RatingRows(user_codes, items, user_ids, item_ids, _join(values), read_times() if times else None)
     return all_rows.assemble([f"Netflix Prize layout: {len(files):,} file(s)"], read_times)
-
-
-def read_netflix_titles(path: Path) -> dict[str, str]:
-    """Map movie ids to titles, from Latin-1 lines `id,year,title` whose commas are not quoted."""
-    titles = {}
-    with path.open(encoding="latin-1") as file:
-        for row, line in enumerate(file, 1):
-            if match := re.fullmatch(r"(\d+),(\d*|NULL),(.*)", line.strip()):
-                titles[match[1]] = f"{match[3]} ({match[2]})" if match[2].isdigit() else match[3]
-            elif line.strip():
-                raise InputError(f"{path}, row {row}: expected id,year,title, not {line[:60]!r}")
-    return titles
 
 
 def _join(blocks: list[NDArray[Any]]) -> NDArray[Any]:

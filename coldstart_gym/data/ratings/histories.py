@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import events, names
-from coldstart_gym.data.columns import Column, header_key
-from coldstart_gym.data.long_tables import read_long_table, usual_columns
-from coldstart_gym.data.rating_matrix import Ratings
-from coldstart_gym.data.ratings import read_ratings
-from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.scales import on_known_scale
-from coldstart_gym.data.tables import TableReader, open_table
-from coldstart_gym.data.wide_tables import find_wide_layout, read_wide_table
+from coldstart_gym.data.ratings.long_tables import read_long_table, usual_columns
+from coldstart_gym.data.ratings.matrix import Ratings
+from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.ratings.reader import read_ratings
+from coldstart_gym.data.ratings.scales import on_known_scale
+from coldstart_gym.data.ratings.wide_tables import find_wide_layout, read_wide_table
+from coldstart_gym.data.tables import events, names
+from coldstart_gym.data.tables.columns import Column, header_key
+from coldstart_gym.data.tables.reader import TableReader, open_table
 from coldstart_gym.interfaces import UserModel
 
 ONLY_USER = "you"

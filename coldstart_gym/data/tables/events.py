@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from enum import Enum, auto
 
-from coldstart_gym.data.cells import BLANK_WORDS
-from coldstart_gym.data.columns import header_key, header_words
+from coldstart_gym.data.tables.cells import BLANK_WORDS
+from coldstart_gym.data.tables.columns import header_key, header_words
 
 
 class Meaning(Enum):

@@ -6,11 +6,11 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import events, names
-from coldstart_gym.data.columns import Column, header_key, header_words
-from coldstart_gym.data.rating_histogram import LARGEST_USUAL_RATING, looks_like_ratings
-from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.tables import Table, TableReader
+from coldstart_gym.data.ratings.histogram import LARGEST_USUAL_RATING, looks_like_ratings
+from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.tables import events, names
+from coldstart_gym.data.tables.columns import Column, header_key, header_words
+from coldstart_gym.data.tables.reader import Table, TableReader
 
 _WIDEST_WITHOUT_HEADER = 12
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")  # how a spreadsheet saves a barcode

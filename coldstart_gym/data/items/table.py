@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats
-from coldstart_gym.data import events
-from coldstart_gym.data.cells import BLANK_WORDS
-from coldstart_gym.data.columns import header_words, plain_header
-from coldstart_gym.data.tables import Ids
+from coldstart_gym.data.tables import events
+from coldstart_gym.data.tables.cells import BLANK_WORDS
+from coldstart_gym.data.tables.columns import header_words, plain_header
+from coldstart_gym.data.tables.reader import Ids
 
 _BLANKS = {*BLANK_WORDS, "(no genres listed)", "[]"}
 _IMAGE_WORDS = {"image", "img", "poster", "cover", "thumbnail", "picture", "photo"}

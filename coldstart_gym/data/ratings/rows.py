@@ -10,7 +10,7 @@ from scipy.sparse import coo_array, csr_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.rating_matrix import Ratings, check_size
+from coldstart_gym.data.ratings.matrix import Ratings, check_size
 
 
 @dataclass(frozen=True)

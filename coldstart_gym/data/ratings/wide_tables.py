@@ -6,14 +6,14 @@ from functools import lru_cache
 import numpy as np
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import cells, events, names
-from coldstart_gym.data.columns import Column, header_key
-from coldstart_gym.data.rating_histogram import Locate
-from coldstart_gym.data.rating_matrix import Ratings
-from coldstart_gym.data.rating_rows import RatingRows
-from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.sources import Source
-from coldstart_gym.data.tables import TableReader
+from coldstart_gym.data.ratings.histogram import Locate
+from coldstart_gym.data.ratings.matrix import Ratings
+from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.ratings.rows import RatingRows
+from coldstart_gym.data.tables import cells, events, names
+from coldstart_gym.data.tables.columns import Column, header_key
+from coldstart_gym.data.tables.reader import TableReader
+from coldstart_gym.data.tables.sources import Source
 
 _FEWEST_COLUMNS = 3  # of ratings; fewer are more likely a long table with unusual headers
 _LONG_TABLE_HEADERS = frozenset((*names.RATING, *names.FLAG, *names.QUANTITY, *names.EVENT))

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Floats, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
-from coldstart_gym.data import frames, names
-from coldstart_gym.data.cells import is_summary
-from coldstart_gym.data.columns import header_key, header_words
-from coldstart_gym.data.items import ItemTable, read_items
-from coldstart_gym.data.tables import Column, open_table
+from coldstart_gym.data.items.reader import read_items
+from coldstart_gym.data.items.table import ItemTable
+from coldstart_gym.data.tables import frames, names
+from coldstart_gym.data.tables.cells import is_summary
+from coldstart_gym.data.tables.columns import header_key, header_words
+from coldstart_gym.data.tables.reader import Column, open_table
 
 EMBEDDINGS = "embeddings"
 MAX_DIMENSIONS = 8192

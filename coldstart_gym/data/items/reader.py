@@ -8,16 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from coldstart_gym.data import frames, names, zips
-from coldstart_gym.data.columns import header_key
-from coldstart_gym.data.item_table import ItemTable, commonest_by_id
-from coldstart_gym.data.jester import holds_jokes, read_jokes
-from coldstart_gym.data.netflix_prize import read_netflix_titles
-from coldstart_gym.data.private_columns import columns_to_keep
-from coldstart_gym.data.reading_options import ColumnChoice
-from coldstart_gym.data.tables import Column, Table, TableReader, open_table, read_table
-
-__all__ = ["ItemTable", "find_items_file", "read_item_list", "read_items", "read_titles"]
+from coldstart_gym.data.items.private_columns import columns_to_keep
+from coldstart_gym.data.items.published import holds_jokes, read_jokes, read_netflix_titles
+from coldstart_gym.data.items.table import ItemTable, commonest_by_id
+from coldstart_gym.data.tables import frames, names, zips
+from coldstart_gym.data.tables.columns import ColumnChoice, header_key
+from coldstart_gym.data.tables.reader import Column, Table, TableReader, open_table, read_table
 
 _NETFLIX_TITLES = ("movie_titles.txt", "movie_titles.csv")
 # What published data sets call their table of items.

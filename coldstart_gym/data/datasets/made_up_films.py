@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym.data.item_table import ItemTable
-from coldstart_gym.data.rating_matrix import Ratings
+from coldstart_gym.data.items.table import ItemTable
+from coldstart_gym.data.ratings.matrix import Ratings
 
 # A title is one beginning and one ending of its genre.
 _TITLE_PARTS = {

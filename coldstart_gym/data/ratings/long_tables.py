@@ -8,18 +8,18 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import events, names
-from coldstart_gym.data.cells import BLANK_WORDS, is_summary
-from coldstart_gym.data.choice_columns import choice_columns
-from coldstart_gym.data.choices import ChoiceFinder
-from coldstart_gym.data.columns import Column, header_key
-from coldstart_gym.data.doubts import refuse_doubtful_ids, refuse_unexplained_flag, refuse_unnamed_rating
-from coldstart_gym.data.item_table import commonest_by_id
-from coldstart_gym.data.rating_histogram import LARGEST_USUAL_RATING, Locate, looks_like_ratings
-from coldstart_gym.data.rating_matrix import Ratings
-from coldstart_gym.data.rating_rows import RatingRows
-from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.tables import Ids, Table, TableReader
+from coldstart_gym.data.items.table import commonest_by_id
+from coldstart_gym.data.ratings.choice_columns import choice_columns
+from coldstart_gym.data.ratings.choices import ChoiceFinder
+from coldstart_gym.data.ratings.doubts import refuse_doubtful_ids, refuse_unexplained_flag, refuse_unnamed_rating
+from coldstart_gym.data.ratings.histogram import LARGEST_USUAL_RATING, Locate, looks_like_ratings
+from coldstart_gym.data.ratings.matrix import Ratings
+from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.ratings.rows import RatingRows
+from coldstart_gym.data.tables import events, names
+from coldstart_gym.data.tables.cells import BLANK_WORDS, is_summary
+from coldstart_gym.data.tables.columns import Column, header_key
+from coldstart_gym.data.tables.reader import Ids, Table, TableReader
 
 _SMALLEST_TIME = 10_000  # a third column of larger numbers holds no ratings or quantities
 _MOST_TOTAL_ROWS = 10  # under a table

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.cells import first_parsed, quote
+from coldstart_gym.data.tables.cells import first_parsed, quote
 
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M %z", " %H:%M:%S %z")
 _SPELLED_DATES = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%a, %d %b %Y")

@@ -13,8 +13,8 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError, require
-from coldstart_gym.data import zips
-from coldstart_gym.data.columns import Column, named_in
+from coldstart_gym.data.tables import zips
+from coldstart_gym.data.tables.columns import Column, named_in
 
 MAX_SHEET_CELLS = 30_000_000
 _HEADER_WITHIN_ROWS = 20

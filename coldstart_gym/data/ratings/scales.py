@@ -6,9 +6,9 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats32
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.rating_histogram import Locate, RatingHistogram, are_counts, refuse_slips, refuse_unrated_code
-from coldstart_gym.data.rating_matrix import Ratings
-from coldstart_gym.data.reading_options import ReadingOptions
+from coldstart_gym.data.ratings.histogram import Locate, RatingHistogram, are_counts, refuse_slips, refuse_unrated_code
+from coldstart_gym.data.ratings.matrix import Ratings
+from coldstart_gym.data.ratings.options import ReadingOptions
 
 MAX_MAGNITUDE = 1e6
 _FEWEST_TO_JUDGE = 20  # ratings; fewer say too little about their scale

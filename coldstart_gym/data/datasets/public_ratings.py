@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.downloads import find_or_download
+from coldstart_gym.data.datasets.downloads import find_or_download
 from coldstart_gym.data.ratings import Ratings, read_ratings
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import cells, times
-from coldstart_gym.data.columns import Column, locate_columns
-from coldstart_gym.data.sources import Source, open_source
+from coldstart_gym.data.tables import cells, times
+from coldstart_gym.data.tables.columns import Column, locate_columns
+from coldstart_gym.data.tables.sources import Source, open_source
 
 __all__ = ["Column", "Ids", "Table", "TableReader", "open_table", "read_table"]
 

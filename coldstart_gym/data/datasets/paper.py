@@ -13,7 +13,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.downloads import find_or_download
+from coldstart_gym.data.datasets.downloads import find_or_download
 from coldstart_gym.models.groups.model import GroupModel
 
 ADDRESS = "https://raw.githubusercontent.com/dilina-r/mcts-rec/e89fbc136f53e9cb868aaee15d486f7a92541858/data/"

@@ -1,6 +1,5 @@
-"""The Jester layout: zipped sheets with a row a user, and a zip of joke texts."""
+"""The Jester layout: zipped sheets with a row a user."""
 
-import html
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +8,13 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import workbooks, zips
-from coldstart_gym.data.rating_matrix import Ratings
-from coldstart_gym.data.rating_rows import RatingRows
+from coldstart_gym.data.ratings.matrix import Ratings
+from coldstart_gym.data.ratings.rows import RatingRows
+from coldstart_gym.data.tables import workbooks, zips
 
 _UNRATED = 99
 _LARGEST_RATING = 10
 _SHEET = re.compile(r"(?:^|/)[^/.]*jester[^/]*\.xlsx?$", re.IGNORECASE)
-_JOKE = re.compile(r"(?:^|/)init(\d+)\.html$")
 
 
 def find_jester(path: Path) -> list[Path]:
@@ -25,11 +23,6 @@ def find_jester(path: Path) -> list[Path]:
         return [path] if _SHEET.search(path.name) or _holds(path, _SHEET) else []
     zips = [file for file in sorted(path.glob("*.zip")) if _holds(file, _SHEET)]
     return zips or [file for file in sorted(path.iterdir()) if _SHEET.search(file.name)]
-
-
-def holds_jokes(path: Path) -> bool:
-    """Tell whether a file is Jester's zip of joke texts."""
-    return _holds(path, _JOKE)
 
 
 def read_jester(files: list[Path]) -> Ratings:
@@ -48,16 +41,6 @@ def read_jester(files: list[Path]) -> Ratings:
     rows = RatingRows(users, items, user_ids, item_ids, values=table[users, items])
     ratings = rows.assemble([f"Jester layout: {len(sheets)} sheet(s), a row a user, 99 for unrated"])
     return replace(ratings, has_user_ids=False)
-
-
-def read_jokes(path: Path) -> dict[str, str]:
-    """Map each joke's number to its text."""
-    jokes = {}
-    for match, data in zips.read_members(path, _JOKE, str(path)):
-        page = data.decode("latin-1")
-        joke = page.partition("begin of joke -->")[2].partition("<!--end")[0]
-        jokes[match[1]] = " ".join(html.unescape(re.sub(r"<[^<>]*>", " ", joke)).split())
-    return jokes
 
 
 def _holds(path: Path, pattern: re.Pattern[str]) -> bool:

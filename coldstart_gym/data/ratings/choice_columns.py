@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import events, names
-from coldstart_gym.data.columns import Column, header_key, header_words
-from coldstart_gym.data.events import Meaning
-from coldstart_gym.data.reading_options import ReadingOptions
-from coldstart_gym.data.tables import TableReader
+from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.tables import events, names
+from coldstart_gym.data.tables.columns import Column, header_key, header_words
+from coldstart_gym.data.tables.events import Meaning
+from coldstart_gym.data.tables.reader import TableReader
 
 # Under these headers, words such as `new`, `return` and `search` are no events.
 _NO_EVENT_WORDS = {

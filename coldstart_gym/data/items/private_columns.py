@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.columns import header_key, header_words
+from coldstart_gym.data.tables.columns import header_key, header_words
 
 # Words of a header, in the singular, that make it the business's own affair.
 _PRIVATE_WORDS = {

@@ -18,10 +18,10 @@ from typing import Any
 import duckdb
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data import dialects, frames, workbooks, zips
-from coldstart_gym.data.cells import quote
-from coldstart_gym.data.columns import Column
-from coldstart_gym.data.dialects import Dialect, is_gzip, open_text
+from coldstart_gym.data.tables import dialects, frames, workbooks, zips
+from coldstart_gym.data.tables.cells import quote
+from coldstart_gym.data.tables.columns import Column
+from coldstart_gym.data.tables.dialects import Dialect, is_gzip, open_text
 
 MAX_COLUMNS = 10_000
 _MAX_REJECTS = 100_000

@@ -1,0 +1,1 @@
+"""Public and made-up data sets."""

@@ -1,0 +1,1 @@
+"""The record of the answers that people gave to a server."""

@@ -1,0 +1,1 @@
+"""Read any table that a user brings, whatever it is about."""
