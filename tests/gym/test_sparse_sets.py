@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from coldstart_gym import InputError
-from coldstart_gym.data.sparse_sets import SPARSE_SETS, load_sparse_set
+from coldstart_gym.data.datasets.sparse_sets import SPARSE_SETS, load_sparse_set
 
 FILES = {
     "toys": [b"7 3 1\n9 3 12 3\n", b'{"1": [4, 2], "3": [2]}'],

@@ -17,8 +17,8 @@ from scipy.sparse import csr_array
 
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.catalogue import Attributes, Catalogue
-from coldstart_gym.data.downloads import find_or_download
-from coldstart_gym.data.rating_matrix import Ratings
+from coldstart_gym.data.datasets.downloads import find_or_download
+from coldstart_gym.data.ratings.matrix import Ratings
 
 AMAZON = "https://raw.githubusercontent.com/RUCAIBox/CIKM2020-S3Rec/2a81540ae18615d88ef88227b0c066e5b74781e5/data/"
 CITEULIKE = "https://raw.githubusercontent.com/js05212/citeulike-a/91b603922d7f2d3db18071d4798bf78c9c5d1680/"
