@@ -13,9 +13,13 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.model import TasteModel
 
 AGENTS = {
     "random": "coldstart_gym.agents.uniform:Random",
+    "likeliest": "coldstart_gym.agents.likeliest:Likeliest",
     "tree": "coldstart_gym.agents.groups.tree:DecisionTree",
     "cbb": "coldstart_gym.agents.groups.cbb:Bandit",
     "uct": "coldstart_gym.agents.groups.uct:UCT",
@@ -31,6 +35,14 @@ AGENTS = {
     "golbandi": "coldstart_gym.agents.recommend.golbandi:Golbandi",
     "distilled": "coldstart_gym.agents.learned.shipped:Distilled",
 }
+
+# The agent that plans on each kind of model. Of a model with several parts, the first one listed counts.
+PLANNERS = {TasteModel: "taste", GroupModel: "greedy"}
+
+
+def default_agent(model: UserModel) -> str:
+    """The name of the agent that asks for a model when none is named."""
+    return next((name for kind, name in PLANNERS.items() if model.has_part(kind)), "likeliest")
 
 
 def agent_class(name: str) -> type[Agent]:

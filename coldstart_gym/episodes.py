@@ -92,7 +92,7 @@ class Episodes:
         """Spend a turn of each unfinished episode, and return how many episodes have ended.
 
         Args:
-            questions, answers: [B], or [B, screen] with answers from `Questions.screen_answers`. An entry of
+            questions, answers: [B], or [B, screen] with answers from `UserModel.tile_answers`. An entry of
                 `answers` becomes `SKIPPED` where the question is a repeat or the episode had ended.
         """
         present = None if self.patience is None else ~self.ended
@@ -108,8 +108,7 @@ class Episodes:
         if self.screen == 1:
             return self.record(questions, _answers_of(users, cohort, questions))
         answers = np.stack([_answers_of(users, cohort, tile) for tile in questions.T.copy()], axis=1)
-        kind = self.model.questions
-        return self.record(questions, kind.screen_answers(kind.is_liking(answers)))
+        return self.record(questions, self.model.tile_answers(self.model.questions.is_liking(answers)))
 
     def take(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
         """Give a batch of one user the `answers` [T] about any distinct `items` [T, S], askable or not.

@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,6 +29,9 @@ from coldstart_gym.questions import Questions
 Cohort = NDArray[Any]
 Scores = NDArray[np.floating[Any]]
 Measures = dict[str, NDArray[Any]]
+
+SomeBeliefs = TypeVar("SomeBeliefs", bound="Beliefs")
+SomeModel = TypeVar("SomeModel", bound="UserModel")
 
 FINGERPRINT_DIGITS = 16
 
@@ -108,6 +111,12 @@ class Beliefs(ABC):
     def can_select(self) -> bool:
         """Whether `select` is written."""
         return type(self).select is not Beliefs.select
+
+    def part(self, kind: type[SomeBeliefs]) -> SomeBeliefs:
+        """These beliefs as a `kind` of which an agent knows more. Those of a model with `parts` give the part's."""
+        if not isinstance(self, kind):
+            raise InputError(f"this needs {kind.__name__}, not {type(self).__name__}")
+        return self
 
 
 class State(NamedTuple):
@@ -255,7 +264,14 @@ class UserModel(ABC):
         questions: what may be asked about them, and the kind of answer.
         name, origin: what the model is called, and where its numbers come from. Every result shows both.
         fitted_users: the real users whom it was fitted on, if any. They are never replayed as new ones.
+
+    Attributes:
+        description: what an error message calls a model of this class.
+        reads_untapped_tiles: whether its beliefs take any low answer on a screen to mean just "not tapped".
     """
+
+    description: ClassVar[str] = "another kind of model"
+    reads_untapped_tiles: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -287,6 +303,32 @@ class UserModel(ABC):
         beliefs = self.beliefs(1)
         beliefs.reset(np.zeros(1, np.int64))
         return items[np.argsort(-beliefs.scores(items)[0], kind="stable")]
+
+    def tile_answers(self, tapped: Flags) -> Floats:
+        """The answers that stand for a screen's tiles: the best one for a tap, and "haven't seen it" for the others.
+
+        Where there is no such answer, an untapped tile says nothing, since the user may simply not know the item. A
+        model that `reads_untapped_tiles` gets the worst answer instead.
+        """
+        if self.reads_untapped_tiles:
+            return self.questions.screen_answers(tapped)
+        return np.where(tapped, self.questions.best_answer, self.questions.unknown_answer)
+
+    @property
+    def parts(self) -> tuple["UserModel", ...]:
+        """The models that this one is made of. Most are their own only part."""
+        return (self,)
+
+    def has_part(self, kind: type["UserModel"]) -> bool:
+        """Whether this model, or one of its `parts`, is of that class."""
+        return any(isinstance(part, kind) for part in self.parts)
+
+    def part(self, kind: type[SomeModel]) -> SomeModel:
+        """The one of `parts` that is of that class, for an agent that plans on a particular kind of model."""
+        for part in self.parts:
+            if isinstance(part, kind):
+                return part
+        raise InputError(f"this needs {kind.description}, which {self.name} is not")
 
     def prior_for(self, context: str | None = None, prior: ArrayLike | None = None) -> Floats | None:
         """What `Beliefs.reset` starts from, given a context's name or a prior in the model's own terms."""
@@ -353,8 +395,3 @@ class UserModel(ABC):
     def levels(self) -> Floats | None:
         """The ratings that can be given, if they lie on a grid."""
         return self.questions.levels
-
-    @property
-    def feedback(self) -> Questions:
-        """Another name for `questions`."""
-        return self.questions

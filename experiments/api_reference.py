@@ -24,7 +24,7 @@ SECTIONS = {
     "Serving a person": ["coldstart_gym.agents:Interview"],
 }
 # Properties that only hand on what `catalogue` or `questions` holds. They are named in one line.
-SHORTHANDS = ("items", "item_ids", "titles", "askable", "answers", "unseen", "scale", "levels", "feedback")
+SHORTHANDS = ("items", "item_ids", "titles", "askable", "answers", "unseen", "scale", "levels")
 HEADING = """# API reference
 
 Generated from the first paragraph of each docstring. `help(...)` gives the rest, and describes every argument."""

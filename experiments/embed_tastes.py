@@ -13,7 +13,6 @@ from coldstart_gym.data.datasets.public_ratings import DATA_SETS, load_data_set
 from coldstart_gym.data.models import EMBEDDED_FOLDER
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.fitting.benchmark import fit_to_half, is_fitted, with_items_held_back
-from coldstart_gym.models.fitted import taste_model_of
 from coldstart_gym.models.tastes.model import TasteModel
 
 ITEMS = 2000  # the best known. Each of the others has too few raters among the fitted users to be ranked well.
@@ -25,7 +24,7 @@ def embedded_model(name: str, ratings: Ratings) -> TasteModel:
     # Postage, bank charges and the like have codes without a number, and are not for recommending.
     raters[[not str(item)[0].isdigit() for item in ratings.item_ids]] = 0
     best_known = ratings.select_items(np.argsort(-raters, kind="stable")[:ITEMS])
-    model = taste_model_of(with_items_held_back(fit_to_half(replace(best_known, titles=None))))
+    model = with_items_held_back(fit_to_half(replace(best_known, titles=None))).part(TasteModel)
     return model.replace(name=name, origin=f"fitted by this package to half of {DATA_SETS[name].credit}")
 
 

@@ -26,7 +26,8 @@ from coldstart_gym.fitting import fit
 from coldstart_gym.fitting.recorded import learn_from_interviews
 from coldstart_gym.interfaces import Arrival, UserModel
 from coldstart_gym.metrics import LIST_LENGTH, ndcg
-from coldstart_gym.models.fitted import FittedModel, taste_model_of
+from coldstart_gym.models.fitted import FittedModel
+from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.users import ReplayedUsers
 
 SPLIT = (0.2, 0.7)  # where the raters end, and where the interviewed users end
@@ -38,7 +39,7 @@ GROUPS = 2  # they play no part in the recommendations
 
 def interview_users(model: UserModel, ratings: csr_array) -> list[RecordedInterview]:
     """What the server would record of users who answer `QUESTIONS` single questions from their `ratings`."""
-    taste_model = taste_model_of(model)
+    taste_model = model.part(TasteModel)
     rows = np.arange(ratings.shape[0])
     agent = make_agent("taste", taste_model, QUESTIONS)
     episodes = Episodes.begin(taste_model, QUESTIONS, len(rows))
@@ -76,7 +77,7 @@ def judge(model: UserModel, ratings: csr_array, asked: Ints, seed: int) -> tuple
     named = np.zeros_like(relevant)
     for row in range(len(relevant)):
         named[row, rng.choice(np.flatnonzero(relevant[row]), FAVOURITES, replace=False)] = True
-    beliefs = taste_model_of(model).beliefs_from(csr_array(named) * model.questions.best_answer)
+    beliefs = model.part(TasteModel).beliefs_from(csr_array(named) * model.questions.best_answer)
     scores = np.where(named, -np.inf, beliefs.scores(np.arange(model.items)))
     top = np.argpartition(-scores, LIST_LENGTH, axis=1)[:, :LIST_LENGTH]
     return ndcg(scores, relevant & ~named), np.isin(top, asked).sum(1).astype(np.float64)

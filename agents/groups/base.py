@@ -5,7 +5,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.groups.model import GroupModel
 
 
 class GroupAgent(Agent):
@@ -13,7 +13,7 @@ class GroupAgent(Agent):
 
     def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
         super().__init__(model, budget, seed)
-        self.group_model = group_model_of(model)
+        self.group_model = model.part(GroupModel)
 
     def verdict(self, state: State) -> Ints:
         """[B] the group that the agent itself would name now."""

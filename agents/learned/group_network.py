@@ -8,7 +8,7 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym.agents.learned.network import Arrays, Network, Perceptron, UnsuitableError
 from coldstart_gym.interfaces import State, UserModel
-from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.groups.model import GroupModel
 
 # For each of these numbers of turns, an input tells how near the end of the interview is.
 HORIZONS = np.array([1, 2, 3, 5, 8, 13], np.float32)
@@ -63,7 +63,7 @@ class GroupNetwork(Network):
             raise UnsuitableError(
                 f"was trained for budgets up to {meta['budget']}, not {budget}: train a policy with --budget {budget}"
             )
-        perceptron = Perceptron.from_arrays(arrays, group_input_width(group_model_of(model).groups))
+        perceptron = Perceptron.from_arrays(arrays, group_input_width(model.part(GroupModel).groups))
         if perceptron.output_width != len(model.questions):
             raise ValueError("its layers do not fit the model")
         return cls(perceptron)

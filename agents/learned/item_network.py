@@ -17,7 +17,8 @@ from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.observations import LEAVING, LEFT, TURN_SHARE, UNANSWERED
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS, State, UserModel
-from coldstart_gym.models.fitted import has_tastes, taste_beliefs_of, taste_model_of
+from coldstart_gym.models.tastes.beliefs import TasteBeliefs
+from coldstart_gym.models.tastes.model import TasteModel
 
 # The inputs that follow the belief's summary: 1 / the turns left, the unanswered turns, and the probability that the
 # next unanswered turn sends the user away. None of them depends on the budget.
@@ -26,7 +27,7 @@ PROGRESS_INPUTS = 3
 
 def observed_model(model: UserModel) -> UserModel:
     """The model whose beliefs and features the policy sees: of a fitted model, its tastes."""
-    return taste_model_of(model) if has_tastes(model) else model
+    return model.part(TasteModel) if model.has_part(TasteModel) else model
 
 
 def item_input_width(model: UserModel) -> int:
@@ -51,7 +52,7 @@ def inputs_from_history(observations: Floats32, summary_width: int) -> Floats32:
 
 def inputs_from_state(state: State, model: UserModel) -> Floats32:
     """[B, F] the belief's summary, as an observation has it, and then the `PROGRESS_INPUTS`."""
-    beliefs = state.beliefs if observed_model(model) is model else taste_beliefs_of(state.beliefs)
+    beliefs = state.beliefs if observed_model(model) is model else state.beliefs.part(TasteBeliefs)
     summary = beliefs.summary()
     users, width = summary.shape
     inputs = np.empty((users, width + PROGRESS_INPUTS), np.float32)
@@ -117,8 +118,8 @@ def features_hash(model: UserModel, items: int) -> str:
     For tastes, that is the kind of answer and the factors of the first so many `items`. It stays the same when other
     items may be asked, or new ones are added. For any other model it is the fingerprint.
     """
-    if not has_tastes(model):
+    if not model.has_part(TasteModel):
         return model.fingerprint
     digest = hashlib.sha256(repr((model.answers, model.unseen)).encode())
-    digest.update(taste_model_of(model).arrays["factor_loadings"][:, :items].tobytes())
+    digest.update(model.part(TasteModel).arrays["factor_loadings"][:, :items].tobytes())
     return digest.hexdigest()[:FINGERPRINT_DIGITS]

@@ -20,9 +20,9 @@ from coldstart_gym.agents.recommend.screens import choose_tiles
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.metrics import largest_columns
-from coldstart_gym.models.fitted import taste_beliefs_of, taste_model_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.evidence import UNKNOWN
+from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.models.tastes.observations import Observations
 from coldstart_gym.models.tastes.parameters import LIKED, SEEN
 
@@ -58,7 +58,7 @@ class Taste(Agent):
     ) -> None:
         super().__init__(model, budget, seed)
         self.shortlist = whole_number("shortlist", shortlist, 1)
-        self._popularity = taste_model_of(model).tastes.statistics.popularity
+        self._popularity = model.part(TasteModel).tastes.statistics.popularity
         self._exploration = Exploration(model.catalogue)
         self._question_items = model.questions.items
         self._asked_items, columns = np.unique(self._question_items, return_inverse=True)
@@ -168,7 +168,7 @@ def _distinct_users(state: State) -> tuple[TasteBeliefs, NDArray[np.int8], Ints]
 
     Early in an interview many users have given the same answers, and one calculation serves them all.
     """
-    beliefs = taste_beliefs_of(state.beliefs)
+    beliefs = state.beliefs.part(TasteBeliefs)
     if beliefs.size == 1:
         return beliefs, state.mask, np.zeros(1, np.int64)
     in_use = beliefs.evidence.in_use()

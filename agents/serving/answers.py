@@ -14,7 +14,6 @@ from coldstart_gym.agents.serving.transcript import Step, Subject
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Arrival, UserModel
-from coldstart_gym.models.fitted import has_tastes
 from coldstart_gym.questions import SKIPPED
 
 MAX_ANSWERS = 20_000
@@ -236,10 +235,7 @@ class AnswerLog:
             return questions.restored(reply), arrival
         if not isinstance(reply, bool):  # the user has since changed the tile into a full answer
             return questions.restored(reply), Arrival.ASKED
-        if not reply and not has_tastes(self.model):
-            # Other models could read the worst rating into each tile that the user merely does not know.
-            return questions.unknown_answer, arrival
-        return float(questions.screen_answers(np.array(reply))), arrival
+        return float(self.model.tile_answers(np.array(reply))), arrival
 
     def _preference(self, topic: Topic, reply: Any) -> float:
         if reply is None or not isinstance(topic, tuple):

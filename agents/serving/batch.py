@@ -14,8 +14,7 @@ from coldstart_gym.agents.uniform import Random
 from coldstart_gym.catalogue import ItemId, Where
 from coldstart_gym.data.models import load_model
 from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.fitted import has_tastes, taste_model_of
-from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE
+from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE, TasteModel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -62,7 +61,7 @@ class HistoryRecommender:
         ids = catalogue.ids.tolist()
         titles = [catalogue.title(position) for position in range(len(catalogue))]
         count = min(count, len(catalogue))
-        rank = self._rank_at_once if has_tastes(self.model) else self._rank_one_by_one
+        rank = self._rank_at_once if self.model.has_part(TasteModel) else self._rank_one_by_one
         block_size = max(RECOMMENDATIONS_AT_ONCE // count, 1)
         for start in range(0, histories.shape[0], block_size):
             for positions, scores in rank(histories[start : start + block_size], count):
@@ -73,7 +72,7 @@ class HistoryRecommender:
         histories = histories.astype(np.float64)
         histories.data = self._answers(histories.data)
         among = None if self._scope.allowed is None else np.flatnonzero(self._scope.allowed)
-        positions, scores = taste_model_of(self.model).recommend(
+        positions, scores = self.model.part(TasteModel).recommend(
             histories, count, among=among, adventure=self._adventure
         )
         return zip(positions.tolist(), scores.tolist(), strict=True)

@@ -21,8 +21,7 @@ from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.agents.serving.transcript import Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
 from coldstart_gym.interfaces import Beliefs
-from coldstart_gym.models.fitted import has_tastes
-from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE
+from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE, TasteModel
 
 MAX_SCREEN = 1000
 
@@ -231,7 +230,7 @@ class Interview:
     @property
     def can_adventure(self) -> bool:
         """Whether the model knows how familiar each item is, so that `adventure` can be set."""
-        return has_tastes(self.model)
+        return self.model.has_part(TasteModel)
 
     @property
     def adventure(self) -> float:

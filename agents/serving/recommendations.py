@@ -13,8 +13,8 @@ from coldstart_gym.agents.serving.answers import AnswerLog, Entry
 from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import Arrival, Scores, UserModel
-from coldstart_gym.models.fitted import has_tastes, taste_beliefs_of, taste_model_of
-from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE
+from coldstart_gym.models.tastes.beliefs import TasteBeliefs
+from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE, TasteModel
 
 MAX_REASONS = 3
 LEAST_SHARE = 0.25  # of the strongest reason's weight; an answer that adds less is not worth naming
@@ -63,7 +63,7 @@ def checked_adventure(model: UserModel, adventure: Any) -> float:
     """`adventure`, if the model can rank by it."""
     if not isinstance(adventure, (float, Real)) or not 0 <= adventure <= 1:  # type: ignore[operator]
         raise InputError(f"adventure must be a number from 0 to 1, not {adventure!r}")
-    if adventure != DEFAULT_ADVENTURE and not has_tastes(model):
+    if adventure != DEFAULT_ADVENTURE and not model.has_part(TasteModel):
         raise InputError(f"{model.name} has no tastes, so adventure cannot be set: fit a model to ratings")
     return float(adventure)
 
@@ -80,7 +80,7 @@ def rank(log: AnswerLog, count: int, scopes: Iterable[ItemScope], adventure: flo
     scores = log.episodes.beliefs.scores(np.arange(model.items))[0]
     factors = None
     if adventure != DEFAULT_ADVENTURE:
-        factors = taste_model_of(model).adventure_weights(adventure)
+        factors = model.part(TasteModel).adventure_weights(adventure)
         scores = scores * factors
 
     if 0 < count < len(scores):
@@ -96,7 +96,7 @@ def explained(log: AnswerLog, ranking: RankedItems) -> list[Recommendation]:
     if not len(positions):
         return []
     catalogue = log.model.catalogue
-    find_weights = _taste_contributions if has_tastes(log.model) else _leave_one_out
+    find_weights = _taste_contributions if log.model.has_part(TasteModel) else _leave_one_out
     entries, weights = find_weights(log, positions)
     if factors is not None:
         weights = weights * factors
@@ -128,7 +128,7 @@ def _opinions(log: AnswerLog) -> list[Entry]:
 
 def _taste_contributions(log: AnswerLog, positions: Ints) -> tuple[list[Entry], Scores]:
     """T entries, and [T, M] what each adds to each item's score."""
-    answered, weights = taste_beliefs_of(log.episodes.beliefs).contributions(0, positions)
+    answered, weights = log.episodes.beliefs.part(TasteBeliefs).contributions(0, positions)
     entry_about = {_main_item(entry): entry for entry in _opinions(log)}
     rows = [row for row, item in enumerate(answered.tolist()) if item in entry_about]
     return [entry_about[item] for item in answered[rows].tolist()], weights[rows]

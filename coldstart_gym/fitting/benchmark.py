@@ -12,8 +12,8 @@ import numpy as np
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.fitted import has_tastes, taste_model_of
 from coldstart_gym.models.stored import StoredModel
+from coldstart_gym.models.tastes.model import TasteModel
 
 if TYPE_CHECKING:
     from coldstart_gym.data.ratings.matrix import Ratings
@@ -43,7 +43,7 @@ def fit_to_half(ratings: "Ratings", items: Any = None) -> UserModel:
     fitted = is_fitted(ratings)
     if fitted.all() or not fitted.any():
         raise InputError(f"{ratings.users} user(s) are too few to fit a model to some and meet the others")
-    return taste_model_of(fit(ratings.select_users(fitted), groups=1, items=items))
+    return fit(ratings.select_users(fitted), groups=1, items=items).part(TasteModel)
 
 
 def with_items_held_back(model: UserModel, held_back: Ints | None = None) -> UserModel:
@@ -55,8 +55,8 @@ def with_items_held_back(model: UserModel, held_back: Ints | None = None) -> Use
     Args:
         held_back: the positions of the items that must not be asked about, instead.
     """
-    if has_tastes(model):
-        model = taste_model_of(model)
+    if model.has_part(TasteModel):
+        model = model.part(TasteModel)
     askable = model.questions.askable
     if held_back is not None:
         kept = askable[~np.isin(askable, held_back)]

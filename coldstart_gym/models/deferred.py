@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from operator import methodcaller
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym.interfaces import Beliefs
-
-SomeBeliefs = TypeVar("SomeBeliefs", bound=Beliefs)
+from coldstart_gym.interfaces import Beliefs, SomeBeliefs
 
 MAX_PENDING = 4096  # calls; past that they are made, so that memory stays bounded
 

@@ -9,16 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.interfaces import Arrival, Beliefs, Scores, UserModel, Users
+from coldstart_gym.interfaces import Arrival, Beliefs, Scores, SomeBeliefs, UserModel, Users
 from coldstart_gym.models.deferred import Deferred
 from coldstart_gym.models.groups.beliefs import GroupBeliefs
 from coldstart_gym.models.groups.extension import with_average_items
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.old_tastes import FORMAT_1_ARRAYS, upgraded_tastes
 from coldstart_gym.models.stored import Entries, StoredModel
-from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.model import PREFIX, TasteModel, taste_arrays
 from coldstart_gym.models.tastes.parameters import Arrays
 
@@ -37,6 +35,8 @@ class FittedModel(StoredModel):
         group_model, taste_model: each is a `UserModel` in its own right.
         tastes: the taste model's parameters.
     """
+
+    reads_untapped_tiles = True
 
     def __init__(self, group_model: GroupModel, stored_tastes: Arrays) -> None:
         super().__init__(
@@ -59,6 +59,10 @@ class FittedModel(StoredModel):
         if name not in _GROUP_ATTRIBUTES:
             raise AttributeError(f"a FittedModel has no attribute {name!r}")
         return getattr(self.group_model, name)
+
+    @property
+    def parts(self) -> tuple[UserModel, ...]:
+        return self.taste_model, self.group_model
 
     def beliefs(self, size: int) -> "FittedBeliefs":
         return FittedBeliefs(self, size)
@@ -120,7 +124,10 @@ class FittedModel(StoredModel):
 
 
 class FittedBeliefs(Beliefs):
-    """Both models' beliefs. Each takes the answers only when it is read, so a caller pays only for the one it uses."""
+    """Every prediction comes from the tastes. The groups give only the `summary`, which the paper's agents read.
+
+    Each part takes the answers only when it is read, so a caller pays only for the one that it uses.
+    """
 
     summary_range = GroupBeliefs.summary_range
     alternative = GroupBeliefs.alternative
@@ -140,11 +147,11 @@ class FittedBeliefs(Beliefs):
         self.tastes.call("update", questions, answers)
 
     def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
-        self.groups.call("update_items", items, answers, arrival)
+        self.groups.call("update_items", items, self._for_groups(answers, arrival), arrival)
         self.tastes.call("update_items", items, answers, arrival)
 
     def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
-        self.groups.call("update_history", items, answers, arrival)
+        self.groups.call("update_history", items, self._for_groups(answers, arrival), arrival)
         self.tastes.call("update_history", items, answers, arrival)
 
     def scores(self, items: Ints) -> Scores:
@@ -157,7 +164,7 @@ class FittedBeliefs(Beliefs):
         return self.groups.current().summary()
 
     def answer_probabilities(self, questions: Ints) -> Scores:
-        return self.groups.current().answer_probabilities(questions)
+        return self.tastes.current().answer_probabilities(questions)
 
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)
@@ -166,38 +173,12 @@ class FittedBeliefs(Beliefs):
         selected.tastes = self.tastes.select(rows)
         return selected
 
+    def part(self, kind: type[SomeBeliefs]) -> SomeBeliefs:
+        return (self.groups if issubclass(kind, GroupBeliefs) else self.tastes).current().part(kind)
 
-def has_groups(model: UserModel) -> bool:
-    """Whether `group_model_of` will find a group model."""
-    return isinstance(model, FittedModel | GroupModel)
-
-
-def has_tastes(model: UserModel) -> bool:
-    """Whether `taste_model_of` will find a taste model."""
-    return isinstance(model, FittedModel | TasteModel)
-
-
-def group_model_of(model: UserModel) -> GroupModel:
-    """`model` if it is a group model, or the one that it holds."""
-    if isinstance(model, FittedModel):
-        return model.group_model
-    if not isinstance(model, GroupModel):
-        raise InputError(f"this needs a model with groups, which {model.name} is not")
-    return model
-
-
-def taste_model_of(model: UserModel) -> TasteModel:
-    """`model` if it is a taste model, or the one that it holds."""
-    if isinstance(model, FittedModel):
-        return model.taste_model
-    if not isinstance(model, TasteModel):
-        raise InputError(f"this needs a model with tastes, unlike {model.name}: fit one, or use greedy")
-    return model
-
-
-def taste_beliefs_of(beliefs: Beliefs) -> TasteBeliefs:
-    """The taste model's part of `beliefs`."""
-    own = beliefs.tastes.current() if isinstance(beliefs, FittedBeliefs) else beliefs
-    if not isinstance(own, TasteBeliefs):
-        raise InputError(f"this needs beliefs about tastes, not {type(beliefs).__name__}")
-    return own
+    def _for_groups(self, answers: Floats, arrival: Arrival) -> Floats:
+        """The groups would take an untapped tile's low answer at its word."""
+        if arrival is not Arrival.SCREEN:
+            return answers
+        tiles = self.model.group_model.tile_answers(self.questions.is_liking(answers))
+        return np.where(np.isnan(answers), answers, tiles)

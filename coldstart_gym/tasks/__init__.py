@@ -1,7 +1,7 @@
 """What counts as success: a file for each task."""
 
 from coldstart_gym.interfaces import Task, UserModel, Users
-from coldstart_gym.models.fitted import has_groups
+from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.groups.users import GroupUsers
 from coldstart_gym.tasks.identify_group import IdentifyGroup
 from coldstart_gym.tasks.recommend import Recommend
@@ -11,6 +11,6 @@ __all__ = ["IdentifyGroup", "Recommend", "default_task"]
 
 def default_task(model: UserModel, users: Users) -> Task:
     """The paper's task where both the model and the users have groups, and otherwise recommending."""
-    if has_groups(model) and isinstance(users, GroupUsers):
+    if model.has_part(GroupModel) and isinstance(users, GroupUsers):
         return IdentifyGroup()
     return Recommend(model, users)

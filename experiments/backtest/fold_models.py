@@ -17,7 +17,6 @@ from coldstart_gym.experiments.backtest.recommenders.tuning import Tuned, tune
 from coldstart_gym.fitting.groups.correlated import with_factors
 from coldstart_gym.fitting.pipeline import Fit, fit_in_detail
 from coldstart_gym.fitting.tastes import fit_taste_model, well_known_items
-from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.questions import Questions, changed_questions
@@ -49,7 +48,7 @@ class FoldModels:
     @cached_property
     def independent_groups(self) -> GroupModel:
         """The paper's model."""
-        return group_model_of(self._group_fit.model)
+        return self._group_fit.model.part(GroupModel)
 
     @cached_property
     def correlated_groups(self) -> GroupModel:

@@ -21,9 +21,9 @@ def bench(
     from coldstart_gym.data.models import load_model
     from coldstart_gym.experiments.bench.steps import measure_rates
     from coldstart_gym.experiments.reporting.report import print_json, print_table, progress
-    from coldstart_gym.models.fitted import group_model_of
+    from coldstart_gym.models.groups.model import GroupModel
 
-    loaded = group_model_of(load_model(model, answers=answers, unseen=unseen))
+    loaded = load_model(model, answers=answers, unseen=unseen).part(GroupModel)
     rates = []
     with progress("timing", BENCHMARKS) as advance:
         for rate in measure_rates(loaded, whole_number("--envs", envs, 1)):

@@ -156,7 +156,7 @@ def _report(line: str) -> None:
 def _able(model: "UserModel") -> list[str]:
     """The default agents that can take the model's kind of answer."""
     from coldstart_gym.agents.registry import agent_class
-    from coldstart_gym.models.fitted import has_groups
+    from coldstart_gym.models.groups.model import GroupModel
 
-    names = DEFAULT_AGENTS if has_groups(model) else DEFAULT_AGENTS_WITHOUT_GROUPS
+    names = DEFAULT_AGENTS if model.has_part(GroupModel) else DEFAULT_AGENTS_WITHOUT_GROUPS
     return [name for name in names if model.answers in agent_class(name).kinds]

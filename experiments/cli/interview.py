@@ -54,10 +54,9 @@ def interview(
     seed: Seed = 0,
 ) -> None:
     """Answer a model's questions yourself, and get recommendations with their reasons."""
-    from coldstart_gym.agents.registry import make_agent, parse_agent
+    from coldstart_gym.agents.registry import default_agent, make_agent, parse_agent
     from coldstart_gym.agents.serving.interview import MAX_SCREEN, Interview
     from coldstart_gym.data.models import load_model
-    from coldstart_gym.models.fitted import has_tastes
 
     loaded = load_model(model, answers=answers, unseen=unseen)
     whole_number("--recommend", recommend, 0)
@@ -65,7 +64,7 @@ def interview(
         raise InputError(f"a screen shows single items, but {loaded.name} asks about pairs: leave --screen out")
     if budget is None:
         budget = min(QUESTIONS if screen == 1 else SCREENS, len(loaded.questions))
-    name, options = parse_agent(agent or ("taste" if has_tastes(loaded) else "greedy"))
+    name, options = parse_agent(agent or default_agent(loaded))
     session = Interview(
         make_agent(name, loaded, budget, seed, **options),
         context=context,

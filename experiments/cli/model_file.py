@@ -19,7 +19,6 @@ from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.experiments.cli.out_file import hash_of_source
 from coldstart_gym.fitting.recognition import were_fitted
 from coldstart_gym.models.files import read_model
-from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.stored import FORMAT_VERSION, StoredModel
 
@@ -76,7 +75,7 @@ def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:
         return
     advice = "give --out another name, or replace it with --force"
     try:
-        model = group_model_of(read_model(out))
+        model = read_model(out).part(GroupModel)
     except InputError as error:
         raise InputError(f"{out} exists and cannot be opened as a fitted model; {advice}") from error
     source = read_archive(out, "model", FORMAT_VERSION)[0].get("source")

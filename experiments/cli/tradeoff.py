@@ -25,10 +25,10 @@ def tradeoff(
     from coldstart_gym.data.models import load_model
     from coldstart_gym.experiments.paper.tradeoff import measure_tradeoff, plot_tradeoff
     from coldstart_gym.experiments.reporting import report
-    from coldstart_gym.models.fitted import group_model_of
+    from coldstart_gym.models.groups.model import GroupModel
 
     folder = ReportFolder(out, ["tradeoff.json"], [model], force)
-    loaded = group_model_of(load_model(model))
+    loaded = load_model(model).part(GroupModel)
     names = [name.strip() for name in agents.split(",") if name.strip()]
     users = whole_number("--users", users, 1)
     points = measure_tradeoff(loaded, names, users=users, seed=seed, workers=workers, show=True)

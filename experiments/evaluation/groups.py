@@ -14,7 +14,7 @@ from coldstart_gym.experiments.evaluation.results import Result, Results, with_i
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 from coldstart_gym.interfaces import Cohort, Measures, State
-from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.tasks import IdentifyGroup
 
 
@@ -38,7 +38,7 @@ class GroupInterviews(Interviews):
 
         A repeated question shows the user nothing new, and counts as the group's worst.
         """
-        ratings = group_model_of(self.agent.model).question_ratings
+        ratings = self.agent.model.part(GroupModel).question_ratings
         best_totals = -np.sort(-ratings, axis=1)[:, : questions.shape[1]].cumsum(1)
         asked = np.sort(questions, axis=1)
         was_asked = asked != NOT_ASKED
@@ -126,4 +126,4 @@ class GroupResults(Results[GroupResult]):
             plot_bars(panel, bars, xlabel="true group", ylabel=f"accuracy after {self.budget} questions")
 
     def _accuracy_by_group(self, result: GroupResult) -> list[Estimate]:
-        return result.by_group(result.correct[:, -1], group_model_of(self.model).groups)
+        return result.by_group(result.correct[:, -1], self.model.part(GroupModel).groups)

@@ -24,7 +24,6 @@ from coldstart_gym.experiments.paper.protocol import (
 )
 from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.reporting.report import progress
-from coldstart_gym.models.fitted import group_model_of
 from coldstart_gym.models.groups.model import GroupModel
 
 TIMED_USERS = 6  # for Table 7
@@ -66,7 +65,7 @@ def run_protocol(
     scheduler: str | None = None,
 ) -> Reproduction:
     """Measure everything. `workers`, `store` and `scheduler` are those of `evaluate`."""
-    models = {table: group_model_of(load_model(protocol.source + table)) for table in protocol.tables}
+    models = {table: load_model(protocol.source + table).part(GroupModel) for table in protocol.tables}
     found = Reproduction(protocol, models)
     cells = [cell for table, model in models.items() for cell in protocol.cells(table, model)]
     with progress("reproducing", len(cells), show=show) as advance:

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple, TypedDict
 
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.agents.base import Agent
+from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.envs.recommend_setting import POPULATIONS
 from coldstart_gym.envs.registration import FAMILIES, RECOMMEND_IDS
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.evaluation.entrants import as_agent
-from coldstart_gym.models.fitted import has_groups, has_tastes
+from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.tasks import IdentifyGroup, Recommend
 
 TASKS = ("identify", "recommend")
@@ -82,14 +83,14 @@ def choose_environment(
         environment = environment.with_keywords(new_users=True)
     has_options = screen != 1 or patience is not None
     if task is None:
-        identifies = not environment.recommends and has_groups(environment.keywords["model"])
+        identifies = not environment.recommends and environment.keywords["model"].has_part(GroupModel)
         task = "identify" if identifies and ratings is None and not has_options else "recommend"
 
     if task == "recommend":
         if not environment.recommends:
             environment = Environment("ColdStart-Recommend-v0", environment.keywords)
         return environment.with_keywords(users=users, ratings=ratings, budget=budget, screen=screen, patience=patience)
-    if environment.recommends or not has_groups(environment.keywords["model"]):
+    if environment.recommends or not environment.keywords["model"].has_part(GroupModel):
         raise InputError("this model has no groups to identify: use the task recommend")
     if has_options:
         raise InputError("screen and patience are options of the task recommend, not of identify")
@@ -99,12 +100,10 @@ def choose_environment(
 
 
 def default_planner(setting: Setting) -> str:
-    """The name of the quick planner that suits the setting, or `random` for a model that has none."""
+    """The name of the quick planner that suits the setting."""
     if isinstance(setting.task, IdentifyGroup):
         return "greedy"
-    if has_tastes(setting.model):
-        return "taste"
-    return "greedy" if has_groups(setting.model) else "random"
+    return default_agent(setting.model)
 
 
 def agent_for(agent: Any, setting: Setting, seed: int) -> Agent:

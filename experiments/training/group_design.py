@@ -9,7 +9,7 @@ from coldstart_gym.agents.learned.group_network import GroupNetwork, group_input
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.training.designs import CRITIC_WIDTH, Design
 from coldstart_gym.experiments.training.layers import linear_layers, to_perceptron
-from coldstart_gym.models.fitted import group_model_of
+from coldstart_gym.models.groups.model import GroupModel
 
 WIDTH_PER_GROUP = 8
 LEAST_WIDTH = 64
@@ -28,7 +28,7 @@ class GroupDesign(Design):
     watched_users = 4096
 
     def __init__(self, setting: Setting, width: int | None) -> None:
-        groups = group_model_of(setting.model).groups
+        groups = setting.model.part(GroupModel).groups
         width = width or min(max(WIDTH_PER_GROUP * groups, LEAST_WIDTH), MOST_WIDTH)
         self.input_width = group_input_width(groups)
         self.hidden_widths = [width, width]

@@ -15,7 +15,7 @@ from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.training.environments import agent_for
 from coldstart_gym.fitting.training_set import TrainingSet
 from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.fitted import taste_beliefs_of
+from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.parameters import SEEN
 from coldstart_gym.questions import changed_questions
 
@@ -33,7 +33,7 @@ class WeightedTaste(Taste):
 
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
         questions, gains = super()._weigh(state)
-        known = taste_beliefs_of(state.beliefs).probabilities(SEEN, self.model.questions.items[:, 0])
+        known = state.beliefs.part(TasteBeliefs).probabilities(SEEN, self.model.questions.items[:, 0])
         known = np.take_along_axis(known, questions, axis=1)
         return questions, gains * known ** self.powers[0] / (1 - known) ** self.powers[1]
 

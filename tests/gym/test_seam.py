@@ -8,7 +8,7 @@ from sklearn.metrics import ndcg_score
 
 from coldstart_gym import InputError, Task, Users
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.models.fitted import taste_model_of
+from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.questions import SKIPPED
 from coldstart_gym.tasks import IdentifyGroup, Recommend
 
@@ -68,7 +68,7 @@ def model(request, small, with_tastes):
     return {
         "groups": small.replace(answers="stars", unseen=True),
         "correlated groups": with_tastes.group_model,
-        "tastes": taste_model_of(with_tastes),
+        "tastes": with_tastes.part(TasteModel),
         "fitted": with_tastes,
     }[request.param]
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from coldstart_gym._util.text import printable
-from coldstart_gym.agents.registry import make_agent, parse_agent
+from coldstart_gym.agents.registry import default_agent, make_agent, parse_agent
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
@@ -28,7 +28,6 @@ from coldstart_gym.agents.serving.web.session import Session
 from coldstart_gym.agents.serving.web.settings import ServerSettings
 from coldstart_gym.data.datasets.made_up_films import ORIGIN as MADE_UP
 from coldstart_gym.interfaces import Arrival, UserModel
-from coldstart_gym.models.fitted import has_tastes
 
 LIMITS = {
     "body_bytes": requests.MAX_BODY_BYTES,
@@ -52,7 +51,7 @@ class Onboarding:
     def __init__(self, model: UserModel, settings: ServerSettings) -> None:
         self.model = model
         self._settings = settings
-        name, options = parse_agent(settings.agent or ("taste" if has_tastes(model) else "greedy"))
+        name, options = parse_agent(settings.agent or default_agent(model))
         turns = min(max(settings.budget, settings.screens), len(model.questions))
         self._agent = make_agent(name, model, turns, **options)
         self._budget = min(settings.budget, turns)

@@ -9,7 +9,6 @@ from coldstart_gym.fitting.groups.choice_profiles import likeliest_groups
 from coldstart_gym.fitting.groups.rating_profiles import nearest_groups
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.interfaces import UserModel, Users
-from coldstart_gym.models.fitted import group_model_of, has_groups
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.groups.replayed import ReplayedGroupUsers
 from coldstart_gym.users import ReplayedUsers
@@ -21,16 +20,16 @@ def assign_groups(model: UserModel, ratings: Any) -> Ints:
     That is BLC's rule, the least squared error. For a model of choices it is the group likeliest to choose those
     items. `ratings` is anything that `read_ratings` takes; its items are matched to the model's by id.
     """
-    return _assign(group_model_of(model), read_ratings(ratings).align_items(model.item_ids).matrix)
+    return _assign(model.part(GroupModel), read_ratings(ratings).align_items(model.item_ids).matrix)
 
 
 def with_true_groups(model: UserModel, users: ReplayedUsers, missing: str = "unseen") -> Users:
     """`users`, each with the group that all their ratings give if the model has groups."""
-    if not has_groups(model):
+    if not model.has_part(GroupModel):
         if missing != "unseen":
             raise InputError(f"gaps are filled from a user's group, but {model.name} has no groups")
         return users
-    group_model = group_model_of(model)
+    group_model = model.part(GroupModel)
     return ReplayedGroupUsers(users, _assign(group_model, users.matrix), group_model.groups, missing=missing)
 
 

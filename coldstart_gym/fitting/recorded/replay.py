@@ -89,7 +89,7 @@ def _value(model: TasteModel, answer: RecordedAnswer) -> float:
     if np.isnan(answer.value):
         return SKIPPED
     if answer.arrival is Arrival.SCREEN:
-        return float(questions.screen_answers(np.array(answer.value == 1)))
+        return float(model.tile_answers(np.array(answer.value == 1)))
     if answer.value == UNSEEN:
         return questions.unknown_answer
     try:

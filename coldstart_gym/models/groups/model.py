@@ -60,6 +60,8 @@ class GroupModel(StoredModel):
 
     tastes = None  # only a `FittedModel` has them
 
+    description = "a model with groups"
+
     def __init__(
         self,
         mean: ArrayLike,

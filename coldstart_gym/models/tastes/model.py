@@ -44,6 +44,9 @@ class TasteModel(StoredModel):
         tastes: the parameters, checked and unpacked.
     """
 
+    description = "a model with tastes, such as `fit` makes"
+    reads_untapped_tiles = True
+
     def __init__(
         self,
         arrays: Arrays,
