@@ -2,10 +2,11 @@
 
 import logging
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.groups.estimates import estimate
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
-from coldstart_gym.fitting.recognition import record_users
+from coldstart_gym.fitting.recognition import origin_of, record_users
 from coldstart_gym.fitting.side_inputs import Report, SideInputs
 from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
@@ -32,6 +33,8 @@ from coldstart_gym.questions import ANSWER_KINDS
 MAX_GROUPS = 256
 MAX_BUDGET = 1000
 MAX_CELLS = 10_000_000  # groups x items
+
+Parameters = ParamSpec("Parameters")
 
 _log = logging.getLogger("coldstart_gym")
 
@@ -50,61 +53,6 @@ class Fit:
     labels: Ints
     error: float
     one_group_error: float
-
-
-def fit(
-    ratings: Any,
-    groups: int | None = None,
-    seed: int = 0,
-    *,
-    items: Any = None,
-    embeddings: Any = None,
-    labels: Any = None,
-    contexts: Any = None,
-    askable: ItemList = None,
-    max_budget: int = 25,
-    answers: str | None = None,
-    recorded: PathLike | None = None,
-    independent: bool = False,
-    name: str | None = None,
-    report: Report = _log.info,
-    user: ColumnChoice = None,
-    item: ColumnChoice = None,
-    rating: ColumnChoice = None,
-    time: ColumnChoice = None,
-    quantity: ColumnChoice = None,
-    event: ColumnChoice = None,
-    events: Collection[str] | None = None,
-    chosen: bool = False,
-    scale: tuple[float, float] | None = None,
-    liked: float | None = None,
-    unrated: float | None = None,
-    exclude_items: ItemList = None,
-    encoding: str = "utf-8",
-    date_format: str | None = None,
-) -> FittedModel | GroupModel:
-    """Fit a model to a ratings file, a data frame or a sparse matrix.
-
-    Args:
-        ratings: anything that `read_ratings` takes.
-        groups: how many. By default, 2 to 32 as validation users decide.
-        seed: the same ratings and seed give the same model.
-        items: titles and other columns, as anything that `read_items` takes. A data set's folder brings its own.
-        embeddings: your own vector for each item, as anything that `read_catalogue` takes.
-        labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
-            sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
-        contexts: each user's context, likewise. The model gets a prior for each that five users or more share.
-        askable: the ids of the items that may be asked about, or a file of them. By default, the distinguishers.
-        max_budget: the longest interview that the distinguishers must serve.
-        answers: the kind of answer to ask for. By default, the kind in the ratings.
-        recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
-        independent: fit the paper's model, without tastes within groups.
-        name: what results call the model. By default, the file's name.
-        report: gets a line on what was read and on each step. By default they are logged.
-
-    The keywords from `user` on say how to read the ratings. `ReadingOptions` describes them.
-    """
-    return fit_in_detail(**locals()).model
 
 
 def fit_in_detail(
@@ -138,7 +86,29 @@ def fit_in_detail(
     encoding: str = "utf-8",
     date_format: str | None = None,
 ) -> Fit:
-    """Fit a model as `fit` does, and also return each user's group and the held-out error."""
+    """Fit a model to a ratings file, a data frame or a sparse matrix.
+
+    Args:
+        ratings: anything that `read_ratings` takes.
+        groups: how many. By default, 2 to 32 as validation users decide.
+        seed: the same ratings and seed give the same model.
+        items: titles and other columns, as anything that `read_items` takes. A data set's folder brings its own.
+        embeddings: your own vector for each item, as anything that `read_catalogue` takes.
+        labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
+            sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
+        contexts: each user's context, likewise. The model gets a prior for each that five users or more share.
+        askable: the ids of the items that may be asked about, or a file of them. By default, the distinguishers.
+        max_budget: the longest interview that the distinguishers must serve.
+        answers: the kind of answer to ask for. By default, the kind in the ratings.
+        recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
+        independent: fit the paper's model, without tastes within groups.
+        name: what results call the model. By default, the file's name.
+        report: gets a line on what was read and on each step. By default they are logged.
+
+    The keywords from `user` on say how to read the ratings. `ReadingOptions` describes them.
+
+    `fit` returns the model. `fit_in_detail` returns a `Fit`, which adds each user's group and the held-out error.
+    """
     reading = ReadingOptions.among(locals())
     seed = whole_number("seed", seed, 0)
     max_budget = whole_number("max_budget", max_budget, 1, MAX_BUDGET)
@@ -186,7 +156,7 @@ def fit_in_detail(
             askable=distinguishing if listed is None else listed,
             contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
             name=name or _default_name(ratings),
-            origin=f"fitted to {matrix.nnz:,} {'choices' if data.chosen else 'ratings'} by {matrix.shape[0]:,} users",
+            origin=origin_of(data),
         )
         if independent:
             return Fit(group_model, members, error, one_group_error)
@@ -202,6 +172,19 @@ def fit_in_detail(
 
             model = learn_from_interviews(model, interviews, report)
     return Fit(model, members, error, one_group_error)
+
+
+def _model_only(detailed: Callable[Parameters, Fit]) -> Callable[Parameters, FittedModel | GroupModel]:
+    def fit(*args: Parameters.args, **kwargs: Parameters.kwargs) -> FittedModel | GroupModel:
+        return detailed(*args, **kwargs).model
+
+    # What help() and pickle look at.
+    fit.__doc__, fit.__qualname__ = detailed.__doc__, "fit"
+    vars(fit)["__signature__"] = signature(detailed).replace(return_annotation=FittedModel | GroupModel)
+    return fit
+
+
+fit = _model_only(fit_in_detail)
 
 
 def _label_users(

@@ -22,6 +22,12 @@ _DIGIT = re.compile(r"\d")
 _TELEPHONE = re.compile(r"\+\d[\d ().-]{6,}")
 
 
+def origin_of(ratings: Ratings) -> str:
+    """What a model says that it was fitted to."""
+    users = np.count_nonzero(np.diff(ratings.matrix.indptr))
+    return f"fitted to {ratings.matrix.nnz:,} {'choices' if ratings.chosen else 'ratings'} by {users:,} users"
+
+
 def record_users(ratings: Ratings) -> FittedUsers:
     """What a model keeps of the users in `ratings`. The same ratings always give the same record."""
     sizes = f"{ratings.matrix.shape} {ratings.matrix.nnz}"

@@ -5,7 +5,6 @@ hashes, of the path and of the bytes, so that the same ratings are recognised af
 """
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue.ids import IdIndex, plain_id
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.experiments.cli.out_file import hash_of_source
-from coldstart_gym.fitting.recognition import were_fitted
+from coldstart_gym.fitting.recognition import origin_of, were_fitted
 from coldstart_gym.models.files import read_model
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.stored import FORMAT_VERSION, StoredModel
@@ -88,10 +87,10 @@ def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:
 
 def _has_as_many_ratings(model: GroupModel, data: Ratings) -> bool:
     """Tell whether nearly every item has at least the ratings that the model counted for it."""
-    users = re.search(r"^fitted to .* by ([\d,]+) users", model.origin)
-    if users is None or model.seen is None:
-        return False
-    before = int(users[1].replace(",", "")) * (model.prior @ model.seen)
+    record = model.fitted_users
+    if record is None or model.seen is None or not record.recorded:
+        return model.origin == origin_of(data)  # format 1 does not count its users, so only the same totals will do
+    before = max(len(record.ids), len(record.histories)) * (model.prior @ model.seen)
     counts = np.bincount(data.matrix.indices, minlength=data.items)
     count_of = dict(zip(map(str, data.item_ids), counts, strict=True))
     now = np.array([count_of.get(str(item), 0) for item in model.catalogue.ids])

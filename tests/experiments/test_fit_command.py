@@ -117,6 +117,17 @@ def test_a_model_of_other_data_is_replaced_only_by_force(path, users, seed):
     assert load_model("model.npz").groups == 3
 
 
+def test_a_model_without_a_record_of_its_users_is_replaced_only_by_one_of_as_many_ratings():
+    write_ratings("a.csv", 60)
+    run("a.csv --independent --groups 2")
+    load_model("model.npz").replace(fitted_users=None).save("model.npz")  # as format 1 has it
+    write_ratings("fewer.csv", 30)
+    with pytest.raises(InputError, match="--force"):
+        run("fewer.csv --independent --groups 3")
+    run("a.csv --independent --groups 3")
+    assert load_model("model.npz").groups == 3
+
+
 def test_a_model_that_was_not_fitted_here_or_does_not_open_is_kept(small):
     small.save("shop.npz")
     Path("broken.npz").write_bytes(Path("shop.npz").read_bytes()[:-100])
