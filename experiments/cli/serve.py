@@ -8,7 +8,7 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -80,7 +80,7 @@ def serve(
     whole_number("--workers", workers, 1, MAX_WORKERS)
     if model is None and record is not None:
         raise InputError("answers about made-up films are of no use: give a model to serve, or leave out --record")
-    with _bound_socket(host, port) as listener, TemporaryDirectory(prefix="coldstart-serve-") as scratch:
+    with _claimed(host, port) as listener, TemporaryDirectory(prefix="coldstart-serve-") as scratch:
         options = {
             "model": model or _made_up_model(Path(scratch)),
             "agent": agent,
@@ -92,6 +92,7 @@ def serve(
             "continue_url": continue_url,
             "filters": None if filters is None else comma_list(filters),
             "cors": cors or [],
+            "spares": str(Path(scratch, "spares")) if workers > 1 else None,
         }
         os.environ[OPTIONS_VARIABLE] = json.dumps(options)
         _run(listener, workers, Path(scratch))
@@ -121,12 +122,14 @@ def _run(listener: socket.socket, workers: int, scratch: Path) -> None:
     from uvicorn.supervisors import Multiprocess
 
     from coldstart_gym.agents.serving.web.monitoring import SHARED_FOLDER_VARIABLE
+    from coldstart_gym.agents.serving.web.slow_clients import ImpatientProtocol
 
     settings: dict[str, Any] = {
         "log_config": _LOGGING,
         "access_log": False,  # it would hold users' addresses and searches
         "server_header": False,
         "proxy_headers": False,
+        "http": ImpatientProtocol,
         "ws": "none",
         "timeout_keep_alive": KEEP_ALIVE_SECONDS,
         "timeout_graceful_shutdown": SHUTDOWN_SECONDS,
@@ -165,9 +168,27 @@ class SocketPerWorker:
         return partial(_bound_socket, self.host, self.port, shared=True), ()
 
 
-def _bound_socket(host: str, port: int, *, shared: bool = False) -> socket.socket:
-    """Takes the port before the slow steps. Connections are refused until somebody listens on it."""
+@contextmanager
+def _claimed(host: str, port: int) -> Iterator[socket.socket]:
+    """Takes the port before the slow steps. Connections are refused until somebody listens on it.
+
+    Two servers can both bind a TCP port on which neither listens yet, and their workers would then share it. Only one
+    can have the UDP port of the same number, so that serves as a lock. Nothing is read from it.
+    """
     whole_number("--port", port, 0, 65_535)
+    with ExitStack() as stack:
+        try:
+            listener = stack.enter_context(_bound_socket(host, port))
+            lock = stack.enter_context(socket.socket(listener.family, socket.SOCK_DGRAM))
+            lock.bind(listener.getsockname())
+        except (OSError, TypeError) as error:
+            raise InputError(
+                f"cannot listen on {printable(host)}, port {port} ({error}): change --host or --port"
+            ) from error
+        yield listener
+
+
+def _bound_socket(host: str, port: int, *, shared: bool = False) -> socket.socket:
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     if sys.platform != "win32":  # where it would let two servers share a port
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -175,11 +196,9 @@ def _bound_socket(host: str, port: int, *, shared: bool = False) -> socket.socke
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
     try:
         listener.bind((host, port))
-    except (OSError, TypeError) as error:
+    except BaseException:
         listener.close()
-        raise InputError(
-            f"cannot listen on {printable(host)}, port {port} ({error}): change --host or --port"
-        ) from error
+        raise
     return listener
 
 

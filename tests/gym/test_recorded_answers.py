@@ -15,7 +15,6 @@ from coldstart_gym.data.record.answer_records import (
     RecordedAnswer,
     RecordedInterview,
     Revision,
-    open_for_writing,
     read_interviews,
     write_revisions,
 )
@@ -123,8 +122,7 @@ def test_the_command_takes_a_record_beside_a_kind_of_answer(command, film_rating
     (tmp_path / "ratings.csv").write_text("user,item,rating\n" + rows)
     given = [RecordedAnswer(item, "", Arrival.ASKED, value) for item, value in (("3", 1), ("4", UNSEEN), ("gone", 1))]
     record = tmp_path / "answers.sqlite"
-    with closing(open_for_writing(record)) as connection:
-        write_revisions(connection, [Revision(str(number), "", "likes", given, []) for number in range(50)])
+    write_revisions(record, [Revision(str(number), "", "likes", [given], []) for number in range(50)])
 
     arguments = ["fit", tmp_path / "ratings.csv", "--groups", 2, "--out", tmp_path / "shop.npz", "--answers"]
     command(*arguments, record, "--answers", "likes")
@@ -151,7 +149,7 @@ def test_a_record_of_format_1_opens_whole(tmp_path):
         [("9", "", "asked", UNSEEN)],
     ]
     assert (skipped.item, math.isnan(skipped.value)) == ("10", True)
-    open_for_writing(path).close()
+    write_revisions(path, [])
 
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA user_version = 2")

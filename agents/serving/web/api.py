@@ -4,7 +4,6 @@ The routes compute in the event loop: a turn takes about as long as handing it t
 """
 
 import logging
-import sqlite3
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Annotated
@@ -18,6 +17,7 @@ from coldstart_gym.agents.serving.web.onboarding import Onboarding
 from coldstart_gym.agents.serving.web.recorder import Recorder
 from coldstart_gym.agents.serving.web.replies import ErrorReply, ModelReply, RecommendReply, SearchReply, TurnReply
 from coldstart_gym.agents.serving.web.session import Session
+from coldstart_gym.data.record.answer_records import Revision
 
 _log = logging.getLogger("coldstart_gym.serve")
 
@@ -30,20 +30,25 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
         generate_unique_id_function=lambda route: route.name,
     )
 
-    async def conclude(onboarding: Onboarding, session: Session, view: requests.View) -> TurnReply:
-        """The reply to a request that changed an interview. It is sent only after the change has been recorded."""
-        revision = None if recorder is None else session.revision()
-        reply = onboarding.turn(session, view)
-        if recorder is not None and revision is not None and (revision.given or revision.removed):
-            try:
-                await recorder.store(revision)
-            except (sqlite3.Error, InputError) as error:
-                _log.error("cannot record answers: %s", error)
-                raise HTTPException(
-                    HTTPStatus.SERVICE_UNAVAILABLE, "the answer was not stored: send it again"
-                ) from error
+    async def store(recorder: Recorder, revision: Revision) -> None:
+        try:
+            await recorder.store(revision)
+        except InputError as error:
+            _log.error("cannot record answers: %s", error)
+            raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, "the answer was not stored: send it again") from error
+
+    def count_answers(session: Session) -> None:
         for answer in session.new_answers():
             metrics.answers.labels(answer.arrival).inc()
+
+    async def conclude(onboarding: Onboarding, session: Session, view: requests.View) -> TurnReply:
+        """The reply to a request that changed an interview. It is sent only after the change has been recorded."""
+        if recorder is not None:
+            session.join_record()
+        reply = onboarding.turn(session, view)
+        if recorder is not None and (revision := session.revision()) is not None:
+            await store(recorder, revision)
+        count_answers(session)
         return reply
 
     @router.get("/model")
@@ -53,9 +58,15 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
 
     @router.post("/start")
     async def start(request: requests.StartRequest) -> TurnReply:
-        """Begin an interview."""
+        """Begin an interview. Its history is recorded with its first answer, so sending this twice does no harm."""
         onboarding = current()
-        reply = await conclude(onboarding, onboarding.start(request), request)
+        session = onboarding.start(request)
+        if recorder is not None:
+            session.join_record(request.replaces)
+        reply = onboarding.turn(session, request)
+        if recorder is not None and request.replaces is not None:
+            await store(recorder, session.erasure())
+        count_answers(session)
         metrics.started.inc()
         return reply
 

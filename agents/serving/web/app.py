@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 
@@ -19,7 +20,6 @@ from coldstart_gym.agents.serving.web.reloading import Reloading
 from coldstart_gym.agents.serving.web.replies import HealthReply
 from coldstart_gym.agents.serving.web.settings import ServerSettings
 from coldstart_gym.data.models import ModelLike, load_model
-from coldstart_gym.interfaces import UserModel
 
 PAGE_FOLDER = Path(__file__).with_name("page")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -46,6 +46,7 @@ def create_app(
     continue_url: str | None = None,
     filters: Sequence[str] | None = None,
     cors: Sequence[str] = (),
+    spares: PathLike | None = None,
 ) -> FastAPI:
     """An ASGI application that is ready to answer. Run it, or mount it in your own.
 
@@ -60,13 +61,18 @@ def create_app(
         filters: the items' attributes that users may see and filter by. By default those that are usually public, such
             as genres, year and price.
         cors: the origins whose pages may call the API, such as `https://shop.example`. By default none.
+        spares: a folder in which to keep the last model and policy files that worked. A worker that starts while the
+            model's file is damaged then serves those. By default it fails to start.
     """
     if isinstance(filters, str):
         filters = [filters]
     settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters)
     metrics = ServerMetrics()
-    model_file = None if isinstance(model, UserModel) else Path(model)
-    served = Reloading(lambda: Onboarding(load_model(model), settings), model_file, metrics.count_reload)
+
+    def prepare(model: ModelLike, agent: str | None) -> Onboarding:
+        return Onboarding(load_model(model), replace(settings, agent=agent))
+
+    served = Reloading(prepare, (model, agent), metrics.count_reload, None if spares is None else Path(spares))
     recorder = None if record is None else Recorder(record)
 
     def close() -> None:
@@ -94,17 +100,23 @@ def create_app(
     if cors:
         origins = [cors] if isinstance(cors, str) else cors
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
-    _add_operator_routes(app, served, metrics)
+    _add_operator_routes(app, served, recorder, metrics)
     app.include_router(make_router(served.current, recorder, metrics))
     _add_page(app)
     return app
 
 
-def _add_operator_routes(app: FastAPI, served: Reloading[Onboarding], metrics: ServerMetrics) -> None:
-    @app.get("/health", operation_id="health")
-    async def health() -> HealthReply:
-        """The server listens only once it is ready, so any reply means that it is."""
-        return HealthReply(status="ok", model=served.current().model.fingerprint, stale=served.error is not None)
+def _add_operator_routes(
+    app: FastAPI, served: Reloading[Onboarding], recorder: Recorder | None, metrics: ServerMetrics
+) -> None:
+    @app.get("/health", operation_id="health", responses={HTTPStatus.SERVICE_UNAVAILABLE.value: {"model": HealthReply}})
+    async def health(response: Response) -> HealthReply:
+        """Whether the server can take answers. It listens only once it is ready."""
+        status = "ok"
+        if recorder is not None and not await recorder.is_writable():
+            status = "cannot record answers"
+            response.status_code = HTTPStatus.SERVICE_UNAVAILABLE
+        return HealthReply(status=status, model=served.current().model.fingerprint, stale=served.error is not None)
 
     @app.get("/metrics", operation_id="metrics", response_class=Response)
     def prometheus_metrics() -> Response:

@@ -2,8 +2,9 @@
 
 import os
 import time
+from collections.abc import Iterator
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -37,9 +38,14 @@ class ServerMetrics:
         """The text that Prometheus scrapes, summed over all workers."""
         if SHARED_FOLDER_VARIABLE not in os.environ:
             return generate_latest(self._registry)
-        registry = CollectorRegistry()
-        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        return generate_latest(registry)
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        """Our metrics in the shared folder. A host application keeps its own there too, and those are private."""
+        ours = {family.name for family in self._registry.collect()}
+        for family in MultiProcessCollector(None).collect():  # type: ignore[no-untyped-call]
+            if family.name in ours:
+                yield family
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"coldstart_{name}", meaning, labels, registry=self._registry)

@@ -2,15 +2,22 @@
 
 import asyncio
 import queue
-import sqlite3
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
+from typing import NamedTuple
 
 from coldstart_gym._util.archive import PathLike
-from coldstart_gym.data.record.answer_records import Revision, open_for_writing, write_revisions
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.data.record.answer_records import Revision, check_writable, write_revisions
 
-Job = tuple[Revision, "Future[None]"]
+TRIAL_SECONDS = 3  # how long a health check waits for its turn at the record
+
+
+class _Job(NamedTuple):
+    revision: Revision | None  # None asks only whether one could be stored
+    done: "Future[None]"
 
 
 class Recorder:
@@ -18,27 +25,37 @@ class Recorder:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).resolve()
-        open_for_writing(path).close()  # a wrong path fails now, and not at somebody's first answer
-        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        write_revisions(path, [])  # a wrong path fails now, and not at somebody's first answer
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._writer: threading.Thread | None = None
-        self._connection: sqlite3.Connection | None = None
 
     async def store(self, revision: Revision) -> None:
         """Returns once the revision is on the disk, or raises why it is not."""
-        # Started only now, because neither a thread nor a connection survives a server's fork.
-        if self._writer is None or not self._writer.is_alive():
-            self._writer = threading.Thread(target=self._write_until_closed, name="recorder", daemon=True)
-            self._writer.start()
-        stored: Future[None] = Future()
-        stored.set_running_or_notify_cancel()  # it is written even if the request is cancelled
-        self._jobs.put((revision, stored))
-        await asyncio.wrap_future(stored)
+        await self._submit(revision)
+
+    async def is_writable(self) -> bool:
+        """Whether an answer would be stored now. It tries, so every worker knows at once of a fault and of its end."""
+        try:
+            await asyncio.wait_for(self._submit(None), TRIAL_SECONDS)
+        except (InputError, TimeoutError):
+            return False
+        return True
 
     def close(self) -> None:
-        """Finish writing, and fold the write-ahead log into the file."""
+        """Finish writing."""
         if self._writer is not None and self._writer.is_alive():
             self._jobs.put(None)
             self._writer.join()
+
+    async def _submit(self, revision: Revision | None) -> None:
+        # Started only now, because a thread does not survive a server's fork.
+        if self._writer is None or not self._writer.is_alive():
+            self._writer = threading.Thread(target=self._write_until_closed, name="recorder", daemon=True)
+            self._writer.start()
+        done: Future[None] = Future()
+        done.set_running_or_notify_cancel()  # it is written even if the request is cancelled
+        self._jobs.put(_Job(revision, done))
+        await asyncio.wrap_future(done)
 
     def _write_until_closed(self) -> None:
         closed = False
@@ -47,19 +64,23 @@ class Recorder:
             while not self._jobs.empty():
                 waiting.append(self._jobs.get())
             closed = None in waiting
-            if jobs := [job for job in waiting if job is not None]:
-                self._commit(jobs)
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+            self._carry_out([job for job in waiting if job is not None])
 
-    def _commit(self, jobs: list[Job]) -> None:
-        try:
-            self._connection = self._connection or open_for_writing(self.path)
-            write_revisions(self._connection, [revision for revision, _ in jobs])
-        except Exception as error:  # a full disk, or a lock that somebody holds on to
-            for _, stored in jobs:
-                stored.set_exception(error)
-        else:
-            for _, stored in jobs:
-                stored.set_result(None)
+    def _carry_out(self, jobs: list[_Job]) -> None:
+        revisions = [job.revision for job in jobs if job.revision is not None]
+        _settle([job for job in jobs if job.revision is not None], lambda: write_revisions(self.path, revisions))
+        _settle([job for job in jobs if job.revision is None], lambda: check_writable(self.path))
+
+
+def _settle(jobs: list[_Job], work: Callable[[], None]) -> None:
+    """Do the `work` that the `jobs` wait for, and tell each how it went."""
+    if not jobs:
+        return
+    try:
+        work()
+    except Exception as error:  # a full disk, or a lock that somebody holds on to
+        for job in jobs:
+            job.done.set_exception(error)
+    else:
+        for job in jobs:
+            job.done.set_result(None)

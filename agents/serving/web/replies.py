@@ -114,7 +114,10 @@ class ModelReply(TypedDict):
 
 
 class HealthReply(TypedDict):
-    """`stale` says that the model file has changed and could not be read, so that the previous model is serving."""
+    """`status` is "ok", or with a 503 "cannot record answers".
+
+    `stale` says that the model file has changed and could not be read, so that the previous model is serving.
+    """
 
     status: str
     model: str

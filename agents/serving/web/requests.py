@@ -89,6 +89,9 @@ class StartRequest(View):
     context: Context = None
     history: History = []
     seed: int = Field(default=0, ge=0, lt=2**53, description="For an agent that draws its questions at random.")
+    replaces: State | None = Field(
+        default=None, description="The `state` of an interview that the user discards. Its answers leave the record."
+    )
 
 
 class NextRequest(View):

@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 from coldstart_gym.agents.base import Agent
@@ -52,21 +53,12 @@ class Session:
 
         Its filter may name only the attributes of the `public` catalogue.
         """
-        try:
-            saved = json.loads(state)
-            served = saved.get("served", {})
-            record_id = served.get("record")
-            filtered_by = list((saved.get("where") or {}).keys())
-            is_valid = record_id is None or _RECORD_ID.fullmatch(record_id) is not None
-        except (ValueError, TypeError, AttributeError, RecursionError):
-            is_valid = False
-        if not is_valid:
-            raise FieldError("state", "is not an interview's state: send the last reply's `state` unchanged")
+        saved, record_id = _parsed(state)
         with blaming("state"):
-            check_public(public, filtered_by)
+            check_public(public, saved.get("where") or {})
             interview = Interview.from_dict(agent, saved)
         _check_asked(interview, "state")
-        return cls(interview, record_id, refitted=served.get("model") != agent.model.fingerprint)
+        return cls(interview, record_id, refitted=saved.get("served", {}).get("model") != agent.model.fingerprint)
 
     def state(self) -> str:
         """The interview's own JSON with one more key, so that `Interview.from_json` can read it too."""
@@ -145,13 +137,31 @@ class Session:
         """Those that this request gave or changed."""
         return [answer for answer in self.interview.answers if answer not in self._earlier_answers]
 
-    def revision(self) -> Revision:
-        """What this request changed, for the record. It gives the interview its id there."""
+    def join_record(self, replaced_state: str | None = None) -> None:
+        """Give the interview an id in the record. One that replaces another takes its id: it is the same person."""
+        if replaced_state is not None:
+            with suppress(FieldError):  # a user whose state is damaged must still be able to start again
+                _, self.record_id = _parsed(replaced_state)
         self.record_id = self.record_id or secrets.token_hex(RECORD_ID_BYTES)
-        answered = {answer.item for answer in self.interview.answers}
-        given = [self._recorded(answer) for answer in self.new_answers()]
-        removed = [self._recorded(answer) for answer in self._earlier_answers if answer.item not in answered]
-        return Revision(self.record_id, self._model.fingerprint, self._model.answers, given, removed)
+
+    def revision(self) -> Revision | None:
+        """The whole interview, for the record, or None if this request left its answers as they were."""
+        standing = {answer.item: answer for answer in self.interview.answers}
+        if set(standing.values()) == self._earlier_answers:
+            return None
+        removed = [self._recorded(answer) for answer in self._earlier_answers if answer.item not in standing]
+        turns = []
+        # From the end, because an item's answer belongs to the last step that has the item.
+        for step in reversed(self.interview.to_dict()["steps"]):
+            items = [tuple(item) if isinstance(item, list) else item for item in step["items"]]
+            if turn := [self._recorded(standing.pop(item)) for item in items if item in standing]:
+                turns.append(turn)
+        return self.erasure()._replace(turns=turns[::-1], removed=removed)
+
+    def erasure(self) -> Revision:
+        """What takes all that is stored under the interview's id out of the record."""
+        assert self.record_id is not None
+        return Revision(self.record_id, self._model.fingerprint, self._model.answers, [], [])
 
     def _take_answer(self, answer: NewAnswer, path: str) -> None:
         if answer.skip == ("answer" in answer.model_fields_set):
@@ -200,6 +210,19 @@ class Session:
         else:
             value = float(answer.value)
         return RecordedAnswer(ids[0], ids[1], answer.arrival, value)
+
+
+def _parsed(state: str) -> tuple[dict[str, Any], str | None]:
+    """A state as an object, and its id in the record."""
+    try:
+        saved = json.loads(state)
+        record_id = saved.get("served", {}).get("record")
+        has_valid_id = record_id is None or _RECORD_ID.fullmatch(record_id) is not None
+        if has_valid_id and isinstance(saved.get("where") or {}, dict):
+            return saved, record_id
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        pass
+    raise FieldError("state", "is not an interview's state: send the last reply's `state` unchanged")
 
 
 def _check_asked(interview: Interview, field: str) -> None:

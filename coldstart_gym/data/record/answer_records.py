@@ -8,9 +8,10 @@
 """
 
 import math
+import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -18,12 +19,14 @@ from typing import NamedTuple
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.data.record.connections import opened_for_writing, snapshot
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.questions import SKIPPED, UNSEEN
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"Cold")  # in the file's header, to tell it from anybody else's database
-LOCK_WAIT_SECONDS = 10
+TRIAL_BYTES = 65_536  # more than an answer adds to the file
+LEAST_FREE_BYTES = 1_000_000  # for the journal of a commit
 
 _SCHEMA = (
     """CREATE TABLE interviews (
@@ -46,9 +49,9 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 _ADD_INTERVIEW = "INSERT OR IGNORE INTO interviews VALUES (?, date('now'), ?, ?)"
-_NEXT_TURN = "SELECT coalesce(max(turn) + 1, 0) FROM answers WHERE interview = ?"
-_PUT_ANSWER = """INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-    SET arrival = excluded.arrival, outcome = excluded.outcome, answer = excluded.answer"""
+_REMOVE_INTERVIEW = "DELETE FROM interviews WHERE id = ?"
+_ANSWERS_OF = "SELECT item, versus, turn, arrival, outcome, answer FROM answers WHERE interview = ?"
+_PUT_ANSWER = "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?)"
 _REMOVE_ANSWER = "DELETE FROM answers WHERE interview = ? AND item = ? AND versus = ?"
 _ALL_ANSWERS = """SELECT interview, kind, turn, item, versus, arrival, outcome, answer
     FROM answers JOIN interviews ON id = interview ORDER BY interview, turn, item, versus"""
@@ -67,6 +70,11 @@ class RecordedAnswer(NamedTuple):
     arrival: Arrival
     value: float
 
+    @property
+    def subject(self) -> tuple[str, str]:
+        """What it is about. An interview has one answer on each subject."""
+        return self.item, self.versus
+
 
 class RecordedInterview(NamedTuple):
     """One person's answers, of one `kind`, in `turns`: those of one screen share a turn."""
@@ -77,52 +85,35 @@ class RecordedInterview(NamedTuple):
 
 
 class Revision(NamedTuple):
-    """What one request changed in an interview. Storing it twice is the same as storing it once.
+    """An interview as a request left it. It replaces what was stored, so storing it twice does no harm.
 
     Attributes:
         model: the fingerprint of the model that asked.
-        given: new answers, and new values for earlier ones.
-        removed: the answers that were taken back.
+        turns: all the answers that stand. With none, the interview is erased.
+        removed: the answers that this request took back.
     """
 
     interview: str
     model: str
     kind: str
-    given: list[RecordedAnswer]
+    turns: list[list[RecordedAnswer]]
     removed: list[RecordedAnswer]
 
 
-def open_for_writing(path: PathLike) -> sqlite3.Connection:
-    """Open a record, or make one. Several processes may write to it at once. Any other file is left untouched."""
-    with _explained(path):
-        connection = sqlite3.connect(Path(path).resolve(), LOCK_WAIT_SECONDS, isolation_level=None)
-        try:
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-                    for statement in _SCHEMA:
-                        connection.execute(statement)
-                _check_format(connection, path)
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("PRAGMA synchronous = FULL")
-        except BaseException:
-            connection.close()
-            raise
-    return connection
+def write_revisions(path: PathLike, revisions: Iterable[Revision]) -> None:
+    """Store all of `revisions` or none, in a new record if there is none. They are on the disk when this returns."""
+    with _transaction(path) as connection:
+        for revision in revisions:
+            _write(connection, revision)
 
 
-def write_revisions(connection: sqlite3.Connection, revisions: Iterable[Revision]) -> None:
-    """Store all of `revisions` or none. They are on the disk when this returns."""
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        for interview, model, kind, given, removed in revisions:
-            connection.execute(_ADD_INTERVIEW, (interview, model, kind))
-            (turn,) = connection.execute(_NEXT_TURN, (interview,)).fetchone()
-            for answer in removed:
-                connection.execute(_REMOVE_ANSWER, (interview, answer.item, answer.versus))
-            for answer in given:
-                row = (interview, answer.item, answer.versus, turn, answer.arrival.value, *_stored(answer.value))
-                connection.execute(_PUT_ANSWER, row)
+def check_writable(path: PathLike) -> None:
+    """Raise the reason why answers could not be stored now, if there is one. It commits a row's coming and going."""
+    with _transaction(path) as connection:
+        connection.execute(_ADD_INTERVIEW, ("trial", " " * TRIAL_BYTES, ""))
+        connection.execute(_REMOVE_INTERVIEW, ("trial",))
+        if shutil.disk_usage(Path(path).parent).free < LEAST_FREE_BYTES:
+            raise OSError("the disk is full")
 
 
 def read_interviews(path: PathLike) -> list[RecordedInterview]:
@@ -130,12 +121,59 @@ def read_interviews(path: PathLike) -> list[RecordedInterview]:
     if not Path(path).is_file():
         raise InputError(f"there is no file {path}: `coldstart serve --record` writes one")
     interviews = []
-    with _explained(path), closing(sqlite3.connect(Path(path).resolve(), LOCK_WAIT_SECONDS)) as connection:
+    with snapshot(path) as connection:
         _check_format(connection, path)
+        if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+            raise InputError(f"{path} is damaged, perhaps by being copied during a write: give the server's own file")
         for (interview, kind), rows in groupby(connection.execute(_ALL_ANSWERS), itemgetter(0, 1)):
             turns = [[_answer(*row[3:]) for row in turn] for _, turn in groupby(rows, itemgetter(2))]
             interviews.append(RecordedInterview(interview, kind, turns))
     return interviews
+
+
+@contextmanager
+def _transaction(path: PathLike) -> Iterator[sqlite3.Connection]:
+    """Makes the record if there is none. Any other file is left untouched."""
+    with opened_for_writing(path) as connection, connection:
+        if connection.execute("PRAGMA journal_mode").fetchone()[0] == "wal":  # as release 0.2 wrote it
+            _check_format(connection, path)
+            connection.execute("PRAGMA journal_mode = DELETE")
+        connection.execute("BEGIN IMMEDIATE")
+        if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            for statement in _SCHEMA:
+                connection.execute(statement)
+        _check_format(connection, path)
+        yield connection
+
+
+def _write(connection: sqlite3.Connection, revision: Revision) -> None:
+    """Make the interview's rows equal to the revision. An answer that was there already keeps its turn."""
+    interview = revision.interview
+    rows = connection.execute(_ANSWERS_OF, (interview,)).fetchall()
+    stored_turns = {row[:2]: row[2] for row in rows}
+    stored = {row[:2]: row[3:] for row in rows}
+    wanted = {
+        answer.subject: (answer.arrival.value, *_stored(answer.value)) for turn in revision.turns for answer in turn
+    }
+    removes_nothing = stored.keys().isdisjoint(answer.subject for answer in revision.removed)
+    if wanted and removes_nothing and wanted.items() <= stored.items():
+        return  # a repeat of an earlier request, which must not undo the later ones if it arrives after them
+
+    for subject in stored.keys() - wanted.keys():
+        connection.execute(_REMOVE_ANSWER, (interview, *subject))
+    if not wanted:
+        connection.execute(_REMOVE_INTERVIEW, (interview,))
+        return
+    connection.execute(_ADD_INTERVIEW, (interview, revision.model, revision.kind))
+    last_turn = max(stored_turns.values(), default=-1)
+    for turn in revision.turns:
+        subjects = [answer.subject for answer in turn]
+        if any(subject not in stored for subject in subjects):
+            last_turn += 1
+        for subject in subjects:
+            if wanted[subject] != stored.get(subject):
+                row = (interview, *subject, stored_turns.get(subject, last_turn), *wanted[subject])
+                connection.execute(_PUT_ANSWER, row)
 
 
 def _stored(value: float) -> tuple[str, float | None]:
@@ -159,11 +197,3 @@ def _check_format(connection: sqlite3.Connection, path: PathLike) -> None:
         raise InputError(
             f"{path} has record format {version}, newer than this release's {FORMAT_VERSION}: upgrade coldstart-gym"
         )
-
-
-@contextmanager
-def _explained(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise InputError(f"cannot use {path} as a record of answers ({error}): check the file's name") from error

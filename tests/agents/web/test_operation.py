@@ -118,7 +118,7 @@ def test_a_tapped_tile_that_is_changed_to_one_star_is_no_longer_a_like(serve, fi
 
 
 def test_an_answer_that_cannot_be_recorded_gets_no_200(serve, films, tmp_path, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.data.record.answer_records.LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("coldstart_gym.data.record.connections.LOCK_WAIT_SECONDS", 0.01)
     path = tmp_path / "answers.sqlite"
     api = serve(films, record=path)
     body = {"state": api.call("start")["state"], "favourites": ["4"]}
