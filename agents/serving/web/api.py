@@ -46,8 +46,8 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
         if recorder is not None:
             session.join_record()
         reply = onboarding.turn(session, view)
-        if recorder is not None and (revision := session.revision()) is not None:
-            await store(recorder, revision)
+        if recorder is not None and session.has_changed:
+            await store(recorder, session.revision())
         count_answers(session)
         return reply
 

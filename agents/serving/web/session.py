@@ -144,11 +144,14 @@ class Session:
                 _, self.record_id = _parsed(replaced_state)
         self.record_id = self.record_id or secrets.token_hex(RECORD_ID_BYTES)
 
-    def revision(self) -> Revision | None:
-        """The whole interview, for the record, or None if this request left its answers as they were."""
+    @property
+    def has_changed(self) -> bool:
+        """Whether this request gave, changed or removed an answer."""
+        return set(self.interview.answers) != self._earlier_answers
+
+    def revision(self, *, rewinds: bool = False) -> Revision:
+        """The whole interview, for the record. With `rewinds` it also replaces a later state of itself."""
         standing = {answer.item: answer for answer in self.interview.answers}
-        if set(standing.values()) == self._earlier_answers:
-            return None
         removed = [self._recorded(answer) for answer in self._earlier_answers if answer.item not in standing]
         turns = []
         # From the end, because an item's answer belongs to the last step that has the item.
@@ -156,7 +159,7 @@ class Session:
             items = [tuple(item) if isinstance(item, list) else item for item in step["items"]]
             if turn := [self._recorded(standing.pop(item)) for item in items if item in standing]:
                 turns.append(turn)
-        return self.erasure()._replace(turns=turns[::-1], removed=removed)
+        return self.erasure()._replace(turns=turns[::-1], removed=removed, rewinds=rewinds)
 
     def erasure(self) -> Revision:
         """What takes all that is stored under the interview's id out of the record."""

@@ -91,6 +91,7 @@ class Revision(NamedTuple):
         model: the fingerprint of the model that asked.
         turns: all the answers that stand. With none, the interview is erased.
         removed: the answers that this request took back.
+        rewinds: whether the user went back to an earlier state. Otherwise one is taken for a request that came late.
     """
 
     interview: str
@@ -98,6 +99,7 @@ class Revision(NamedTuple):
     kind: str
     turns: list[list[RecordedAnswer]]
     removed: list[RecordedAnswer]
+    rewinds: bool = False
 
 
 def write_revisions(path: PathLike, revisions: Iterable[Revision]) -> None:
@@ -155,7 +157,7 @@ def _write(connection: sqlite3.Connection, revision: Revision) -> None:
     wanted = {
         answer.subject: (answer.arrival.value, *_stored(answer.value)) for turn in revision.turns for answer in turn
     }
-    removes_nothing = stored.keys().isdisjoint(answer.subject for answer in revision.removed)
+    removes_nothing = not revision.rewinds and stored.keys().isdisjoint(answer.subject for answer in revision.removed)
     if wanted and removes_nothing and wanted.items() <= stored.items():
         return  # a repeat of an earlier request, which must not undo the later ones if it arrives after them
 
