@@ -33,6 +33,6 @@ def test_the_links_lead_somewhere(page):
 
 
 def test_the_api_reference_follows_the_docstrings():
-    from coldstart_gym.experiments.api_reference import reference
+    from coldstart_gym.experiments.scripts.api_reference import reference
 
     assert (ROOT / "docs/api.md").read_text() == reference(), "run `make docs`"

@@ -17,7 +17,7 @@ def warm(
 ) -> None:
     """Compile now what a first run would, for example while building a container image."""
     from coldstart_gym._util import kernel_cache
-    from coldstart_gym.experiments.warm_up import FEATURES
+    from coldstart_gym.experiments.cli.warm_up import FEATURES
 
     chosen = [one_of("a feature", name, FEATURES) for name in features or FEATURES]
     folder = kernel_cache.writable_folder()

@@ -26,7 +26,7 @@ import importlib, pathlib, pkgutil
 import coldstart_gym
 from numba.extending import is_jitted
 from coldstart_gym._util.bytecode import names_used, outside_values
-from coldstart_gym.experiments.warm_up import FEATURES
+from coldstart_gym.experiments.cli.warm_up import FEATURES
 
 for warm in FEATURES.values():
     warm()

@@ -18,7 +18,7 @@ from coldstart_gym.data.record.answer_records import (
     read_interviews,
     write_revisions,
 )
-from coldstart_gym.experiments.recorded_answers import interview_users, with_answers_appended, without_items
+from coldstart_gym.experiments.scripts.recorded_answers import interview_users, with_answers_appended, without_items
 from coldstart_gym.fitting.recorded import learn_from_interviews
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.questions import UNSEEN

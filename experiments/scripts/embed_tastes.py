@@ -1,6 +1,6 @@
 """Remake the embedded `books` and `shop` models, of `ColdStart-Books-v0` and `ColdStart-Shop-v0`.
 
-    python -m coldstart_gym.experiments.embed_tastes
+    python -m coldstart_gym.experiments.scripts.embed_tastes
 
 The ratings are downloaded, unless COLDSTART_DATA holds them. Other models need new ids, and new policies.
 """

@@ -1,4 +1,4 @@
-"""Remake the embedded `netflix-G` models: `python -m coldstart_gym.experiments.embed_synthetic`."""
+"""Remake the embedded `netflix-G` models: `python -m coldstart_gym.experiments.scripts.embed_synthetic`."""
 
 from coldstart_gym.data.datasets.synthetic import RECIPES, synthetic_netflix
 from coldstart_gym.data.models import EMBEDDED_FOLDER

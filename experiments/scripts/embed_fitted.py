@@ -1,6 +1,6 @@
 """Remake the embedded `jester-G` and `goodreads-G` models.
 
-    COLDSTART_DATA=data python -m coldstart_gym.experiments.embed_fitted
+    COLDSTART_DATA=data python -m coldstart_gym.experiments.scripts.embed_fitted
 
 The folder must hold `jester/` (the three zips of Jester data set 1) and `goodbooks/` (a ratings file).
 The shipped models had all 4,136,360 ratings of Jester, and 298,176 by 2,672 users of goodbooks-10k.

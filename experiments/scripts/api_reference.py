@@ -1,4 +1,4 @@
-"""Write docs/api.md from the docstrings: `python -m coldstart_gym.experiments.api_reference > docs/api.md`."""
+"""Write docs/api.md from the docstrings: `python -m coldstart_gym.experiments.scripts.api_reference > docs/api.md`."""
 
 import inspect
 from collections.abc import Iterator

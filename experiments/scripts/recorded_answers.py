@@ -1,6 +1,6 @@
 """Measure what `coldstart fit --answers` gains on real users, beside appending the answers to the ratings.
 
-    python -m coldstart_gym.experiments.recorded_answers RATINGS
+    python -m coldstart_gym.experiments.scripts.recorded_answers RATINGS
 
 A fifth of the users give the ratings. Half are interviewed, and answer from their own ratings. The rest judge the
 models: each names three favourites, and the list is scored on the other items that they like.

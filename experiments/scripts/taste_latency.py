@@ -1,6 +1,6 @@
 """Time the taste model with 20,000 items: the turns of an interview, and a batch of known histories.
 
-    python -m coldstart_gym.experiments.taste_latency
+    python -m coldstart_gym.experiments.scripts.taste_latency
 
 If `implicit` is installed, its ALS recalculates the same users and recommends to them, for comparison.
 """

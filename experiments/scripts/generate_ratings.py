@@ -1,6 +1,6 @@
 """Write made-up ratings with the Netflix Prize's shape, to time `coldstart fit` on.
 
-    python -m coldstart_gym.experiments.generate_ratings ratings.csv --users 480000
+    python -m coldstart_gym.experiments.scripts.generate_ratings ratings.csv --users 480000
 
 Each user rates about 208 of 17,770 items. Popularity and activity have long tails, and tastes lie around 16 centres.
 """

@@ -1,0 +1,1 @@
+"""Scripts that remake a shipped file or a figure of the docs. Run one with `python -m`."""
