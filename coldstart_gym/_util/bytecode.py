@@ -2,7 +2,8 @@
 
 import dis
 from collections.abc import Iterator
-from types import CodeType, FunctionType
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 
@@ -53,10 +54,11 @@ def outside_values(function: FunctionType, names: list[str]) -> dict[str, Any]:
     return values
 
 
-def imports_inside(function: FunctionType) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """For each import statement in the function, the module as it is written and the names taken from it."""
+def modules_imported(function: FunctionType) -> Iterator[ModuleType]:
+    """Carry out each import statement in the function. Those that fail are left out."""
     for code in nested_code(function.__code__):
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for level, taken, step in zip(steps, steps[1:], steps[2:], strict=False):
             if step.opname == "IMPORT_NAME":
-                yield "." * level.argval + step.argval, taken.argval or ()
+                with suppress(ImportError):
+                    yield __import__(step.argval, function.__globals__, None, taken.argval, level.argval)

@@ -8,6 +8,7 @@ import pytest
 
 from coldstart_gym import InputError
 from coldstart_gym.experiments import evaluate
+from coldstart_gym.experiments.evaluation import code_hash
 from coldstart_gym.experiments.evaluation.code_hash import UnknownCodeError, hash_with_code
 
 AGENT = """
@@ -114,6 +115,16 @@ def test_code_that_cannot_be_identified_is_not_saved(small, write, tmp_path, cap
     assert not (tmp_path / "shards").exists() and "late uses __import__" in caplog.text
     with pytest.raises(UnknownCodeError):
         hash_with_code(number for number in range(3))
+
+
+def test_a_changed_library_counts_even_if_only_another_library_uses_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(code_hash, "LIBRARY_FOLDERS", [tmp_path])
+    monkeypatch.setattr(code_hash, "_installed_code", code_hash._installed_code.__wrapped__)
+    hashes = []
+    for source in ("SHIFT = 1", "SHIFT = 10"):
+        (tmp_path / "library.py").write_text(source)
+        hashes += [hash_with_code(1), hash_with_code(1)]
+    assert hashes[0] == hashes[1] != hashes[2] == hashes[3]
 
 
 class ReadsWeightsFirst:
