@@ -3,8 +3,8 @@
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +15,45 @@ from coldstart_gym._util.errors import InputError
 Labels = Sequence[Sequence[str]]
 Cell = TypeVar("Cell")
 
+PATH_SEPARATOR = " > "
+# The fields of `Attributes` that hold one text for each item, which is empty where the item file says nothing.
+FACTS = ("images", "products", "series", "published", "in_stock")
+YES = "yes"
+NO = "no"
+UNLISTED = "unlisted"
+
+
+class ItemFileChoices(NamedTuple):
+    """What the user chose when an item file was read. A model keeps it, and reads later item files in the same way.
+
+    Attributes:
+        id_column, title_column: their headers.
+        columns: the headers of the only columns to store, or None for all that are public.
+        excluded: the ids of the items to leave out.
+    """
+
+    id_column: str | None = None
+    title_column: str | None = None
+    columns: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
     """Columns about I items, by name.
 
     Attributes:
-        labels: [I] each: an item's genres, authors, category or the like.
+        labels: [I] each: an item's genres, authors, category or the like. A category path comes after its
+            ancestors, as in ("Home", "Home > Mugs").
         numbers: [I] each, such as a year or a price. NaN where unknown.
         texts: [I] each, such as a description.
         vectors: [I, D] each, such as embeddings. NaN where unknown.
         images: [I] the address of a picture as the item file gave it, or an empty text.
+        products: [I] a name that the variants of one product share, or an empty text.
+        series: [I] the name of the item's series, or an empty text.
+        published: [I] `YES`, `NO`, an empty text, or `UNLISTED` for a rated item that the item file lacks.
+        in_stock: [I] `YES`, `NO` or an empty text.
+        choices: how the item file was read, if that is known.
     """
 
     labels: Mapping[str, Labels] = field(default_factory=dict)
@@ -33,12 +61,24 @@ class Attributes:
     texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     vectors: Mapping[str, NDArray[np.floating[Any]]] = field(default_factory=dict)
     images: Sequence[str] | None = None
+    products: Sequence[str] | None = None
+    series: Sequence[str] | None = None
+    published: Sequence[str] | None = None
+    in_stock: Sequence[str] | None = None
+    choices: ItemFileChoices | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns of labels, numbers, texts and vectors."""
+        return [*self.labels, *self.numbers, *self.texts, *self.vectors]
+
+    def facts(self) -> dict[str, Any]:
+        """Those of the `FACTS` that are known of any item."""
+        return {name: getattr(self, name) for name in FACTS if getattr(self, name) is not None}
 
     def check_length(self, items: int) -> None:
         """Refuse a column that does not have one entry for each item."""
-        columns: dict[str, Any] = {**self.labels, **self.numbers, **self.texts, **self.vectors}
-        if self.images is not None:
-            columns["images"] = self.images
+        columns = {**self.labels, **self.numbers, **self.texts, **self.vectors, **self.facts()}
         for name, column in columns.items():
             if len(column) != items:
                 raise InputError(f"the attribute {name!r} has {len(column):,} entries for {items:,} items")
@@ -65,7 +105,8 @@ class Attributes:
             {name: numbers[positions] for name, numbers in self.numbers.items()},
             {name: [texts[row] for row in rows] for name, texts in self.texts.items()},
             {name: vectors[positions] for name, vectors in self.vectors.items()},
-            None if self.images is None else [self.images[row] for row in rows],
+            choices=self.choices,
+            **{name: [cells[row] for row in rows] for name, cells in self.facts().items()},
         )
 
     def merged(self, other: "Attributes", places: Ints, items: int) -> "Attributes":
@@ -79,11 +120,13 @@ class Attributes:
             name: merge_cells(self.texts.get(name), other.texts.get(name), places, items, "")
             for name in _names(self.texts, other.texts)
         }
-        images = None
-        if self.images is not None or other.images is not None:
-            images = merge_cells(self.images, other.images, places, items, "")
+        facts: dict[str, Any] = {
+            name: merge_cells(getattr(self, name), getattr(other, name), places, items, "")
+            for name in _names(self.facts(), other.facts())
+        }
         numbers = _merge_arrays(self.numbers, other.numbers, places, items)
-        return Attributes(labels, numbers, texts, _merge_arrays(self.vectors, other.vectors, places, items), images)
+        vectors = _merge_arrays(self.vectors, other.vectors, places, items)
+        return Attributes(labels, numbers, texts, vectors, choices=other.choices or self.choices, **facts)
 
     def _with_columns_like(self, model: "Attributes") -> "Attributes":
         """Give each column the name and kind that it has in `model`. A few rows often look like another kind."""
@@ -105,7 +148,7 @@ class Attributes:
                 labels[name] = self.labels[given_name]
             else:
                 texts[name] = self.texts[given_name]
-        return Attributes(labels, numbers, texts, self.vectors, self.images)
+        return replace(self, labels=labels, numbers=numbers, texts=texts)
 
     def _as_labels(self, name: str) -> Labels:
         if name in self.numbers:
@@ -118,6 +161,17 @@ class Attributes:
 def folded(text: str) -> str:
     """`text` as it is compared: whatever its case, the encoding of its accents, spaces around it or a full stop."""
     return unicodedata.normalize("NFKC", text).casefold().strip().rstrip(".")
+
+
+def with_ancestors(path: Sequence[str]) -> list[str]:
+    """The labels of an item in a category: ["Home", "Mugs"] gives "Home" and "Home > Mugs"."""
+    return [PATH_SEPARATOR.join(path[:depth]) for depth in range(1, len(path) + 1)]
+
+
+def without_ancestors(labels: Sequence[str]) -> list[str]:
+    """An item's labels as a person would name them: "Mugs" for "Home" and "Home > Mugs"."""
+    parents = {label.rpartition(PATH_SEPARATOR)[0] for label in labels}
+    return [label.rpartition(PATH_SEPARATOR)[2] for label in labels if label not in parents]
 
 
 def merge_cells(

@@ -7,6 +7,8 @@
 | numbers | (1990, 1999) | within these ends, both included; None leaves an end open |
 | either | {"any": [...], "all": [...], "none": [...]} | with any, all and none of these values |
 | numbers | {"min": 1990, "max": 1999} | within these ends |
+
+A category such as "Home > Mugs" is also found as "Home>Mugs" and as "Mugs".
 """
 
 import difflib
@@ -22,7 +24,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.catalogue.attributes import Attributes, Labels, folded
+from coldstart_gym.catalogue.attributes import PATH_SEPARATOR, Attributes, Labels, folded
 
 Where = Mapping[str, Any]
 # A filter in JSON's types, with each condition as a mapping from operator to operand.
@@ -50,16 +52,21 @@ class LabelIndex:
                 key = folded(label)
                 spellings.setdefault(key, label)
                 positions[key].append(position)
-        self._positions = {key: np.array(rows, np.int64) for key, rows in positions.items()}
+        by_name = defaultdict(list)
+        for key, rows in positions.items():
+            path = key.split(PATH_SEPARATOR)
+            for name in {_path_key(key), _path_key(path[-1])}:
+                by_name[name] += rows
+        self._positions = {name: np.unique(rows) for name, rows in by_name.items()}
         commonest_first = sorted(positions, key=lambda key: -len(positions[key]))
         self.counts = {spellings[key]: len(positions[key]) for key in commonest_first}
 
     def __contains__(self, label: str) -> bool:
-        return folded(label) in self._positions
+        return _path_key(label) in self._positions
 
     def positions(self, label: str) -> Ints:
         """The items that have `label`, in any case."""
-        return self._positions.get(folded(label), np.empty(0, np.int64))
+        return self._positions.get(_path_key(label), np.empty(0, np.int64))
 
 
 class Filters:
@@ -149,6 +156,10 @@ class Filters:
         if operator == "all":
             return np.asarray(counts == len(distinct))
         return counts > 0 if operator == "any" else np.asarray(counts == 0)
+
+
+def _path_key(label: str) -> str:
+    return ">".join(part.strip() for part in folded(label).split(">"))
 
 
 def _numbers_meeting(numbers: Floats, operator: str, operand: Any) -> Flags:

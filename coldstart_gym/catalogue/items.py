@@ -1,6 +1,6 @@
 """`Catalogue`: the items, by the user's own ids. Everything else in the package numbers them by position."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Ints, frozen
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.catalogue.attributes import Attributes, merge_cells
+from coldstart_gym.catalogue.attributes import NO, UNLISTED, Attributes, merge_cells
 from coldstart_gym.catalogue.filters import Filters, Where
 from coldstart_gym.catalogue.ids import IdIndex, id_list, in_type_of, is_missing, plain_id
 
@@ -88,6 +88,28 @@ class Catalogue:
         return None if images is None else images[position] or None
 
     @cached_property
+    def published(self) -> Flags:
+        """[I] whether an item may be shown at all: in a question, a search or a list."""
+        states = self.attributes.published or [""] * len(self)
+        return frozen(np.array([state not in (NO, UNLISTED) for state in states], np.bool_))
+
+    @cached_property
+    def recommendable(self) -> Flags:
+        """[I] whether an item is published and not sold out. A sold-out item may still be asked about."""
+        states = self.attributes.in_stock or [""] * len(self)
+        return frozen(self.published & np.array([state != NO for state in states], np.bool_))
+
+    @cached_property
+    def products(self) -> Ints:
+        """[I] the position of the first variant of each item's product. An item without variants has its own."""
+        return _first_of_each_name(self.attributes.products, len(self))
+
+    @cached_property
+    def series(self) -> Ints:
+        """[I] the position of the first item of each item's series. An item that is in none has its own."""
+        return _first_of_each_name(self.attributes.series, len(self))
+
+    @cached_property
     def filters(self) -> Filters:
         """Checks and evaluates filters by attribute."""
         return Filters(self.attributes, len(self))
@@ -127,6 +149,15 @@ class Catalogue:
     def __reduce__(self) -> tuple[Any, ...]:
         # Rebuilding leaves the caches behind, and keeps the arrays read-only.
         return type(self), (self.ids, self.titles, self.attributes)
+
+
+def _first_of_each_name(names: Sequence[str] | None, items: int) -> Ints:
+    firsts = np.arange(items)
+    first_by_name: dict[str, int] = {}
+    for position, name in enumerate(names or ()):
+        if name:
+            firsts[position] = first_by_name.setdefault(name, position)
+    return frozen(firsts)
 
 
 def _checked_ids(values: Iterable[Any]) -> NDArray[np.object_]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.archive import PathLike, write_archive
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
+from coldstart_gym.catalogue.attributes import FACTS, ItemFileChoices
 from coldstart_gym.fitted_users import UNRECORDED, FittedUsers
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.questions import Questions, make_questions
@@ -77,7 +78,8 @@ def _add_catalogue(entries: Entries, catalogue: Catalogue) -> None:
     meta["attributes"] = {
         "labels": dict(attributes.labels),
         "texts": dict(attributes.texts),
-        "images": attributes.images,
+        **{name: getattr(attributes, name) for name in FACTS},
+        "choices": attributes.choices and attributes.choices._asdict(),
         "numbers": list(attributes.numbers),
         "vectors": list(attributes.vectors),
     }
@@ -97,9 +99,14 @@ def stored_catalogue(entries: Entries) -> Catalogue:
             numbers={name: arrays[f"items.numbers.{number}"] for number, name in enumerate(stored["numbers"])},
             texts=dict(stored["texts"]),
             vectors={name: arrays[f"items.vectors.{number}"] for number, name in enumerate(stored["vectors"])},
-            images=stored["images"],
+            choices=_stored_choices(**stored["choices"]) if stored.get("choices") else None,
+            **{name: stored.get(name) for name in FACTS},
         )
     return Catalogue(meta["item_ids"], meta.get("titles"), attributes)
+
+
+def _stored_choices(columns: list[str] | None, excluded: list[str], **headers: str | None) -> ItemFileChoices:
+    return ItemFileChoices(columns=None if columns is None else tuple(columns), excluded=tuple(excluded), **headers)
 
 
 def stored_questions(entries: Entries) -> Questions:

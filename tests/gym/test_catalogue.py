@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from coldstart_gym import Catalogue, InputError, fit, load_model
+from coldstart_gym.catalogue import Attributes
 from coldstart_gym.data.items.catalogues import read_catalogue
 from coldstart_gym.data.ratings import read_ratings
 
@@ -177,6 +178,19 @@ def test_embeddings_mean_the_same_in_every_form(tmp_path):
 def test_wrong_embeddings_are_refused(embeddings, cause):
     with pytest.raises(InputError, match=cause):
         read_catalogue(FILMS, embeddings)
+
+
+def test_what_may_be_shown_survives_a_merge_and_the_model_file(cinema_model, tmp_path):
+    facts = Attributes(
+        published=["no", "", ""], in_stock=["", "no", ""], products=["", "p", "p"], series=["s", "", "s"]
+    )
+    model = cinema_model.add_items(Catalogue(["0001", "0002", "new"], attributes=facts))
+    model.add_items({"0001": "Renamed"}).save(tmp_path / "model.npz")
+    catalogue = load_model(tmp_path / "model.npz").catalogue
+    first, second, new = catalogue.known(["0001", "0002", "new"])
+    assert np.flatnonzero(~catalogue.published).tolist() == [first]
+    assert np.flatnonzero(~catalogue.recommendable).tolist() == [first, second]
+    assert (catalogue.products[new], catalogue.series[new], catalogue.series[second]) == (second, first, second)
 
 
 def test_a_model_keeps_its_attributes(cinema_model, tmp_path):

@@ -31,7 +31,7 @@ def public_catalogue(catalogue: Catalogue, names: Collection[str] | None) -> Cat
         public = set(map(catalogue.filters.attribute_named, names))
     labels = {name: column for name, column in attributes.labels.items() if name in public}
     numbers = {name: column for name, column in attributes.numbers.items() if name in public}
-    return Catalogue(catalogue.ids, catalogue.titles, Attributes(labels, numbers, images=attributes.images))
+    return Catalogue(catalogue.ids, catalogue.titles, Attributes(labels, numbers, **attributes.facts()))
 
 
 def check_public(catalogue: Catalogue, names: Iterable[str]) -> None:
