@@ -235,7 +235,7 @@ class Episodes:
 def checked_budget(model: UserModel, budget: int, screen: int = 1) -> int:
     """`budget`, if the model has questions enough for that many turns of `screen` questions each."""
     count = len(model.questions)
-    if whole_number("screen", screen, 1) > 1 and model.questions.items_per_question > 1:
+    if whole_number("screen", screen, 1) > 1 and not model.questions.about_single_items:
         raise InputError(f"a screen shows single items, but {model.name} asks about pairs: use screen=1")
     if whole_number("budget", budget, 1) * screen > count:
         amount = f"{budget}" if screen == 1 else f"{budget} screens of {screen}"

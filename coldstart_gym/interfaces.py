@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +23,10 @@ from coldstart_gym._util.randomness import fold_each, seed_key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.fitted_users import FittedUsers
 from coldstart_gym.patience import Patience
-from coldstart_gym.questions import Questions
+from coldstart_gym.questions import SKIPPED, Questions
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # A batch of users, [B] or [B, K]. What a row holds is known only to the `Users` that made it.
 Cohort = NDArray[Any]
@@ -99,6 +102,13 @@ class Beliefs(ABC):
         """[B, N, A] the probability of each of `questions.outcomes` as the answer to each of `questions` [N]."""
         raise InputError(f"{type(self).__name__} do not predict answers")
 
+    def contributions(self, row: int, items: Ints) -> tuple[Ints, Scores] | None:
+        """The T items that one user has answered about, and [T, M] what each answer adds to the scores of `items`.
+
+        Without this method, reasons are found by leaving out each answer in turn, which is slower.
+        """
+        return None
+
     def select(self, rows: Ints) -> Self:
         """An independent copy of the beliefs about `rows`, which may repeat. Planners try out answers on it."""
         raise InputError(f"{type(self).__name__} cannot be copied by row")
@@ -106,6 +116,11 @@ class Beliefs(ABC):
     def view(self, rows: slice) -> Self:
         """The beliefs about `rows`, in the same memory. With `has_views` set, threads then share a large batch."""
         raise InputError(f"{type(self).__name__} cannot be split by row")
+
+    @property
+    def takes_any_item(self) -> bool:
+        """Whether `update_items` is written, so that a user can name an item that is never asked about."""
+        return type(self).update_items is not Beliefs.update_items
 
     @property
     def can_select(self) -> bool:
@@ -294,9 +309,32 @@ class UserModel(ABC):
     def beliefs(self, size: int) -> Beliefs:
         """Beliefs about `size` users. They are reset before they are used."""
 
+    def beliefs_from(self, histories: "csr_array") -> Beliefs:
+        """Beliefs about users who have volunteered these answers [users, I]. A stored zero is an answer."""
+        lengths = np.diff(histories.indptr)
+        beliefs = self.beliefs(len(lengths))
+        beliefs.reset(np.arange(len(lengths)))
+        for place in range(lengths.max(initial=0)):
+            has_more = lengths > place
+            entries = np.where(has_more, histories.indptr[:-1] + place, 0)
+            items = np.where(has_more, histories.indices[entries], self.askable[0])
+            answers = np.where(has_more, histories.data[entries], SKIPPED)
+            beliefs.update_items(items[:, None], answers, Arrival.VOLUNTEERED)
+        return beliefs
+
+    @property
+    def popularity(self) -> Scores | None:
+        """[I] the share of users who know each item, if the model can tell. `adventure` needs it."""
+        return None
+
     def simulated_users(self) -> Users:
         """Users who behave as the model says."""
         raise InputError(f"{self.name} cannot simulate users: give users=, such as replayed real ones")
+
+    @property
+    def can_simulate(self) -> bool:
+        """Whether `simulated_users` is written."""
+        return type(self).simulated_users is not UserModel.simulated_users
 
     def favourites(self, items: Ints) -> Ints:
         """`items` in the order in which they are recommended before any answer."""

@@ -15,10 +15,10 @@ def next_question(agent: Agent, state: State) -> int:
 
 def next_screen(agent: Agent, log: AnswerLog, state: State, size: int) -> list[int]:
     """`size` open questions that do not all probe the same thing."""
-    plans_tiles = type(agent).screen is not Agent.screen and agent.model.questions.items_per_question == 1
+    plans_tiles = type(agent).screen is not Agent.screen and agent.model.questions.about_single_items
     if plans_tiles:
         screen = agent.screen(state, size)
-    elif state.beliefs.alternative is not None:
+    elif state.beliefs.alternative is not None and agent.model.can_simulate:
         return _after_imagined_answers(agent, log, state, size)
     else:
         screen = Agent.screen(agent, state, size)

@@ -4,6 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +17,13 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.serving import replies
 from coldstart_gym.agents.serving.answers import Answer, AnswerLog, Entry
 from coldstart_gym.agents.serving.asking import next_question, next_screen
-from coldstart_gym.agents.serving.recommendations import RankedItems, Recommendation, checked_adventure, explained, rank
+from coldstart_gym.agents.serving.recommendations import Recommendation, explained, ranked
 from coldstart_gym.agents.serving.replies import FAVOURITE
 from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.agents.serving.transcript import Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
 from coldstart_gym.interfaces import Beliefs
-from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE, TasteModel
+from coldstart_gym.lists import DEFAULT_ADVENTURE, Ranking, checked_adventure
 
 MAX_SCREEN = 1000
 
@@ -131,7 +133,7 @@ class Interview:
 
     def remove(self, item: Any) -> None:
         """Forget what was said about an item. A turn that held nothing else is given back."""
-        self._use(self._log.without(self._entry_about(item).topic))
+        self._use(self._log.without(self._entry_about(item).key))
 
     def undo(self) -> None:
         """Take back the last answer, skip, screen or history."""
@@ -200,7 +202,23 @@ class Interview:
     @property
     def answers(self) -> list[Answer]:
         """The answers that stand, oldest first."""
-        return [self._log.answer_of(entry) for entry in self._log.standing.values()]
+        return [entry.answer for entry in self._log.standing.values()]
+
+    @property
+    def answers_by_step(self) -> list[list[Answer]]:
+        """`answers`, with those together that came in one call."""
+        steps = groupby(self._log.standing.values(), attrgetter("step"))
+        return [[entry.answer for entry in entries] for _, entries in steps]
+
+    def answer_about(self, item: Any) -> Answer | None:
+        """The answer that stands about an item or a pair, if there is one."""
+        entry = self._log.standing.get(self._log.key_of(item))
+        return None if entry is None else entry.answer
+
+    @property
+    def liked(self) -> list[ItemId]:
+        """The ids that the user has rated well, tapped, named or preferred, oldest first."""
+        return [self.model.catalogue.ids[position] for position in self._log.liked()]
 
     @property
     def missing(self) -> list[ItemId]:
@@ -230,7 +248,7 @@ class Interview:
     @property
     def can_adventure(self) -> bool:
         """Whether the model knows how familiar each item is, so that `adventure` can be set."""
-        return self.model.has_part(TasteModel)
+        return self.model.popularity is not None
 
     @property
     def adventure(self) -> float:
@@ -239,7 +257,7 @@ class Interview:
 
     @adventure.setter
     def adventure(self, adventure: float) -> None:
-        self._adventure = checked_adventure(self.model, adventure)
+        self._adventure = checked_adventure(adventure, self.model.popularity)
 
     # Storing
 
@@ -321,7 +339,7 @@ class Interview:
         self._use(self._log.extended(step))
 
     def _entry_about(self, item: Any) -> Entry:
-        entry = self._log.standing.get(self._log.topic_of(replies.plain_subject(item)))
+        entry = self._log.standing.get(self._log.key_of(item))
         if entry is None:
             raise InputError(f"there is no answer about {item!r}")
         return entry
@@ -336,18 +354,15 @@ class Interview:
         return self._aimed_agent
 
     def _ids_of(self, question: int) -> Any:
-        ids = self.model.catalogue.ids
-        items = self.model.questions.items
-        if self.model.questions.items_per_question == 1:
-            return ids.item(items.item(question))
-        return tuple(ids[items[question]])
+        questions = self.model.questions
+        return questions.subject([self.model.catalogue.ids.item(item) for item in questions.items[question].tolist()])
 
     def _ranking(
         self, count: int, among: Iterable[ItemId] | None, where: Where | None, adventure: float | None
-    ) -> RankedItems:
+    ) -> Ranking:
         scopes = self._scope, ItemScope.of(self.model.catalogue, among=among, where=where)
-        adventure = self._adventure if adventure is None else checked_adventure(self.model, adventure)
-        return rank(self._log, whole_number("count", count, 0), scopes, adventure)
+        adventure = self._adventure if adventure is None else checked_adventure(adventure, self.model.popularity)
+        return ranked(self._log, whole_number("count", count, 0), scopes, adventure)
 
 
 def _key_number(key: ItemId) -> int:

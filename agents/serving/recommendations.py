@@ -1,24 +1,17 @@
 """One person's best items, and the answers behind each."""
 
-from collections.abc import Iterable
-from itertools import compress
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats, Ints
-from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.agents.serving.answers import AnswerLog, Entry
 from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.catalogue import ItemId
-from coldstart_gym.interfaces import Arrival, Scores, UserModel
-from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.model import DEFAULT_ADVENTURE, TasteModel
+from coldstart_gym.interfaces import Arrival, Scores
+from coldstart_gym.lists import Ranking, adventure_weights, rank, strongest_reasons
 
-MAX_REASONS = 3
-LEAST_SHARE = 0.25  # of the strongest reason's weight; an answer that adds less is not worth naming
-# A model without tastes is asked again without each answer, so only the latest ones are tried.
+# Beliefs without `contributions` are asked again without each answer, so only the latest ones are tried.
 MAX_ANSWERS_LEFT_OUT = 30
 
 
@@ -46,116 +39,60 @@ class Recommendation(NamedTuple):
     reasons: list[Reason]
 
 
-class RankedItems(NamedTuple):
-    """M items, best first.
-
-    Attributes:
-        positions, scores: [M]
-        factors: [M] by which the model's own scores have been multiplied, if they have.
-    """
-
-    positions: Ints
-    scores: Scores
-    factors: Scores | None
-
-
-def checked_adventure(model: UserModel, adventure: Any) -> float:
-    """`adventure`, if the model can rank by it."""
-    if not isinstance(adventure, (float, Real)) or not 0 <= adventure <= 1:  # type: ignore[operator]
-        raise InputError(f"adventure must be a number from 0 to 1, not {adventure!r}")
-    if adventure != DEFAULT_ADVENTURE and not model.has_part(TasteModel):
-        raise InputError(f"{model.name} has no tastes, so adventure cannot be set: fit a model to ratings")
-    return float(adventure)
-
-
-def rank(log: AnswerLog, count: int, scopes: Iterable[ItemScope], adventure: float) -> RankedItems:
-    """The `count` best items that lie in all of the `scopes`. Of equal ones, the earliest in the catalogue."""
+def ranked(log: AnswerLog, count: int, scopes: tuple[ItemScope, ItemScope], adventure: float) -> Ranking:
+    """The list of `count` items that lie in both `scopes`, and that the user has not settled."""
     model = log.model
-    allowed = np.ones(model.items, np.bool_)
-    for scope in scopes:
-        if scope.allowed is not None:
-            allowed &= scope.allowed
-    allowed[log.settled_items()] = False
-
+    allowed = scopes[0].allowed_but(log.settled_items(), model.items)
+    if scopes[1].allowed is not None:
+        allowed &= scopes[1].allowed
     scores = log.episodes.beliefs.scores(np.arange(model.items))[0]
-    factors = None
-    if adventure != DEFAULT_ADVENTURE:
-        factors = model.part(TasteModel).adventure_weights(adventure)
-        scores = scores * factors
-
-    if 0 < count < len(scores):
-        allowed &= scores >= np.partition(np.where(allowed, scores, -np.inf), -count)[-count]
-    leaders = np.flatnonzero(allowed)
-    positions = leaders[np.argsort(-scores[leaders], kind="stable")[:count]]
-    return RankedItems(positions, scores[positions], None if factors is None else factors[positions])
+    return rank(scores, allowed, count, adventure_weights(model.popularity, adventure))
 
 
-def explained(log: AnswerLog, ranking: RankedItems) -> list[Recommendation]:
+def explained(log: AnswerLog, ranking: Ranking) -> list[Recommendation]:
     """The ranked items with their titles and reasons."""
-    positions, scores, factors = ranking
-    if not len(positions):
+    if not len(ranking.positions):
         return []
     catalogue = log.model.catalogue
-    find_weights = _taste_contributions if log.model.has_part(TasteModel) else _leave_one_out
-    entries, weights = find_weights(log, positions)
-    if factors is not None:
-        weights = weights * factors
-    strongest = np.argsort(-weights, axis=0, kind="stable")[:MAX_REASONS]
-
+    opinions = _opinions(log)
+    sources, lifts = _lifts(log, opinions, ranking.positions)
+    lifts = lifts * ranking.weights
     recommendations = []
-    for column, position in enumerate(positions.tolist()):
-        ranked = [(entries[row], weights.item(row, column)) for row in strongest[:, column].tolist()]
-        least = LEAST_SHARE * max(ranked[0][1], 0) if ranked else 0
-        reasons = [_reason(log, entry, weight) for entry, weight in ranked if weight > least]
-        score = scores.item(column)
+    for column, rows in enumerate(strongest_reasons(lifts)):
+        reasons = [_reason(log, sources[row], opinions[sources[row]], lifts.item(row, column)) for row in rows]
+        position = ranking.positions.item(column)
+        score = ranking.scores.item(column)
         recommendations.append(Recommendation(catalogue.ids[position], catalogue.title(position), score, reasons))
     return recommendations
 
 
-def _opinions(log: AnswerLog) -> list[Entry]:
-    """The answers that may serve as reasons: what the user likes or, if that is nothing, what they have rated.
+def _opinions(log: AnswerLog) -> dict[int, Entry]:
+    """The answers that may serve as reasons, by item: what the user likes or, if that is nothing, what they have rated.
 
     Nobody accepts "because you have not seen that" as a reason, and a dislike is a poor one.
     """
-    questions = log.model.questions
-    usable = [entry for entry in log.standing.values() if not isinstance(entry.topic, str)]
-    if questions.items_per_question == 1:
-        is_liked = questions.is_liking(np.array([entry.value for entry in usable]))
-        if is_liked.any():
-            return list(compress(usable, is_liked.tolist()))
-    return [entry for entry in usable if log.answer_of(entry).is_opinion]
+    return log.liked() or {
+        entry.items[0]: entry for entry in log.standing.values() if entry.items and entry.answer.is_opinion
+    }
 
 
-def _taste_contributions(log: AnswerLog, positions: Ints) -> tuple[list[Entry], Scores]:
-    """T entries, and [T, M] what each adds to each item's score."""
-    answered, weights = log.episodes.beliefs.part(TasteBeliefs).contributions(0, positions)
-    entry_about = {_main_item(entry): entry for entry in _opinions(log)}
-    rows = [row for row, item in enumerate(answered.tolist()) if item in entry_about]
-    return [entry_about[item] for item in answered[rows].tolist()], weights[rows]
+def _lifts(log: AnswerLog, opinions: dict[int, Entry], positions: Ints) -> tuple[list[int], Scores]:
+    """T of the items in `opinions`, and [T, M] what the answer about each adds to the scores at `positions`."""
+    beliefs = log.episodes.beliefs
+    if (contributions := beliefs.contributions(0, positions)) is not None:
+        answered, lifts = contributions
+        rows = [row for row, item in enumerate(answered.tolist()) if item in opinions]
+        return answered[rows].tolist(), lifts[rows]
+
+    sources = list(opinions)[-MAX_ANSWERS_LEFT_OUT:]
+    scores = beliefs.scores(positions)[0]
+    lifts = np.empty((len(sources), len(positions)))
+    for row, source in enumerate(sources):
+        lifts[row] = scores - log.without(opinions[source].key).episodes.beliefs.scores(positions)[0]
+    return sources, lifts
 
 
-def _leave_one_out(log: AnswerLog, positions: Ints) -> tuple[list[Entry], Floats]:
-    """T entries, and [T, M] how much lower each item's score would be without each."""
-    entries = _opinions(log)[-MAX_ANSWERS_LEFT_OUT:]
-    scores = log.episodes.beliefs.scores(positions)[0]
-    weights = np.empty((len(entries), len(positions)))
-    for row, entry in enumerate(entries):
-        weights[row] = scores - log.without(entry.topic).episodes.beliefs.scores(positions)[0]
-    return entries, weights
-
-
-def _main_item(entry: Entry) -> Any:
-    if isinstance(entry.topic, tuple):
-        return entry.topic[0] if entry.value == 1 else entry.topic[1]
-    return entry.topic
-
-
-def _reason(log: AnswerLog, entry: Entry, weight: float) -> Reason:
-    words = log.model.questions.describe(entry.value)
-    if entry.arrival is Arrival.SCREEN:
-        words = "tapped"
-    elif isinstance(entry.topic, tuple):
-        words = "preferred"
-    catalogue = log.model.catalogue
-    position = _main_item(entry)
-    return Reason(catalogue.ids[position], catalogue.title(position), words, weight)
+def _reason(log: AnswerLog, source: int, entry: Entry, lift: float) -> Reason:
+    model = log.model
+    words = "tapped" if entry.answer.arrival is Arrival.SCREEN else model.questions.describe_liking(entry.value)
+    return Reason(model.catalogue.ids[source], model.catalogue.title(source), words, lift)

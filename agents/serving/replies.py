@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.agents.serving.transcript import Reply, Step, Subject
-from coldstart_gym.catalogue import id_list, plain_id
+from coldstart_gym.agents.serving.transcript import Reply, Step, Subject, ids_in
+from coldstart_gym.catalogue import id_list
 from coldstart_gym.interfaces import UserModel
 
 
@@ -19,41 +19,24 @@ class _Default(Enum):
 FAVOURITE = _Default.FAVOURITE
 
 
-def plain_subject(subject: Any) -> Subject:
-    """An id, or two, as JSON can hold them."""
-    if not isinstance(subject, (tuple, list)):
-        return plain_id(subject)
-    if len(subject) != 2:
-        raise InputError(f"a question is about one id, or for a comparison two, not {subject!r}")
-    return [plain_id(item) for item in subject]
-
-
 def known_subject(model: UserModel, subject: Any) -> Subject:
-    """The same in the model's own spelling. The model must have the ids."""
+    """An id, or two, in the model's own spelling. The model must have them."""
     catalogue = model.catalogue
-    plain = plain_subject(subject)
-    if isinstance(plain, list):
-        return [catalogue.ids[catalogue.position(item)] for item in plain]
-    own: Subject = catalogue.ids[catalogue.position(plain)]
+    ids = [catalogue.ids[catalogue.position(item)] for item in model.questions.ids_in(subject)]
+    own: Subject = model.questions.subject(ids)
     return own
 
 
 def checked_reply(model: UserModel, reply: Any) -> Reply:
     """A person's answer in JSON's types."""
-    questions = model.questions
     if reply is None:
         return None
-    if questions.items_per_question == 2:
-        if reply is FAVOURITE:
-            raise InputError(f"{model.name} takes only comparisons: give two ids, and the preferred one")
-        return plain_id(reply)
     if reply is FAVOURITE:
-        return questions.best_answer
-    value = questions.checked(reply)
+        if not model.questions.about_single_items:
+            raise InputError(f"{model.name} takes only comparisons: give two ids, and the preferred one")
+        return model.questions.best_answer
     # Simulated ratings stray beyond the scale of a model that was built from tables, so such a model takes them.
-    if model.fitted_users is not None:
-        questions.check_within_scale(value)
-    return value
+    return model.questions.checked_reply(reply, within_scale=model.fitted_users is not None)
 
 
 def history_step(model: UserModel, history: Any, *, ignore_unknown: bool) -> Step | None:
@@ -69,7 +52,7 @@ def history_step(model: UserModel, history: Any, *, ignore_unknown: bool) -> Ste
     subjects = []
     replies = []
     for subject, reply in pairs:
-        if ignore_unknown and not _is_known(model, subject):
+        if ignore_unknown and None in map(model.catalogue.index.find, ids_in(subject)):
             continue
         subjects.append(known_subject(model, subject))
         try:
@@ -88,25 +71,12 @@ def screen_step(model: UserModel, shown: Iterable[Any], liked: Iterable[Any]) ->
     if not subjects:
         raise InputError("a screen needs at least one item in shown")
     tapped = {catalogue.ids[catalogue.position(item)] for item in id_list("liked", liked)}
-    on_screen = {item for subject in subjects for item in (subject if isinstance(subject, list) else [subject])}
-    if strays := tapped - on_screen:
+    tiles = [model.questions.ids_in(subject) for subject in subjects]
+    if strays := tapped.difference(*tiles):
         raise InputError(f"{strays.pop()!r} is liked but was not shown: tell() takes an item from elsewhere")
-
-    replies: list[Reply] = []
-    for subject in subjects:
-        if isinstance(subject, list):
-            preferred = [item for item in subject if item in tapped]
-            replies.append(preferred[0] if len(preferred) == 1 else None)
-        else:
-            replies.append(subject in tapped)
-    return Step("screen", subjects, replies)
+    return Step("screen", subjects, [model.questions.tile_reply(ids, tapped) for ids in tiles])
 
 
 def is_tap(reply: Any) -> bool:
     """Whether a reply is True or False, as that to a tile is."""
     return isinstance(reply, bool | np.bool_)
-
-
-def _is_known(model: UserModel, subject: Any) -> bool:
-    ids = subject if isinstance(subject, (tuple, list)) else (subject,)
-    return all(model.catalogue.index.find(item) is not None for item in ids)

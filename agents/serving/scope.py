@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Flags
 from coldstart_gym.catalogue import Catalogue, ItemId, Where, id_list
@@ -46,6 +47,12 @@ class ItemScope(NamedTuple):
             allowed &= is_listed
         allowed[catalogue.known(excluded)] = False
         return cls(excluded, listed, conditions, allowed)
+
+    def allowed_but(self, positions: ArrayLike, items: int) -> Flags:
+        """[I] a new array of which of so many `items` are allowed, less those at these `positions`."""
+        allowed = np.ones(items, np.bool_) if self.allowed is None else self.allowed.copy()
+        allowed[np.asarray(positions, np.int64)] = False
+        return allowed
 
     @property
     def is_narrow(self) -> bool:

@@ -17,10 +17,15 @@ MAX_BYTES = 10_000_000
 
 Id = StrictStr | StrictInt
 # An item, or the two items of a comparison.
-Subject = Id | Annotated[list[Id], Field(min_length=2, max_length=2)]
+Subject = Id | tuple[Id, Id]
 # A number, a preferred id, whether a tile was tapped, or None for "haven't seen it".
 Reply = StrictBool | StrictInt | StrictFloat | StrictStr | None
 How = Literal["asked", "skipped", "screen", "skipped screen", "volunteered"]
+
+
+def ids_in(subject: Any) -> tuple[Any, ...]:
+    """The ids that a subject consists of."""
+    return tuple(subject) if isinstance(subject, tuple | list) else (subject,)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,9 @@ from coldstart_gym.models.old_tastes import FORMAT_1_ARRAYS, upgraded_tastes
 from coldstart_gym.models.stored import Entries, StoredModel
 from coldstart_gym.models.tastes.model import PREFIX, TasteModel, taste_arrays
 from coldstart_gym.models.tastes.parameters import Arrays
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # These read the same on a fitted model as on its group model.
 _GROUP_ATTRIBUTES = ("groups", "mean", "variance", "prior", "seen", "histogram")
@@ -66,6 +69,13 @@ class FittedModel(StoredModel):
 
     def beliefs(self, size: int) -> "FittedBeliefs":
         return FittedBeliefs(self, size)
+
+    def beliefs_from(self, histories: "csr_array") -> Beliefs:
+        return self.taste_model.beliefs_from(histories)
+
+    @property
+    def popularity(self) -> Scores:
+        return self.tastes.statistics.popularity
 
     def simulated_users(self) -> Users:
         return self.group_model.simulated_users()
@@ -165,6 +175,9 @@ class FittedBeliefs(Beliefs):
 
     def answer_probabilities(self, questions: Ints) -> Scores:
         return self.tastes.current().answer_probabilities(questions)
+
+    def contributions(self, row: int, items: Ints) -> tuple[Ints, Scores]:
+        return self.tastes.current().contributions(row, items)
 
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)

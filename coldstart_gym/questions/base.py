@@ -2,10 +2,14 @@
 
 An answer is a float: a rating, or 1 and 0 for like and dislike, first and second of a pair, chosen and not chosen.
 `UNSEEN` stands for "haven't seen it", and `SKIPPED` for a turn that told us nothing.
+
+People speak in ids. The *subject* of a question is an id, or two for a comparison. A *reply* is an answer as a person
+gives it: a number, the preferred id, or None for "haven't seen it".
 """
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from functools import cached_property, partial
 from numbers import Real
@@ -16,6 +20,7 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints, checked_numbers, frozen
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue import Catalogue, ItemId, plain_id
 from coldstart_gym.questions.distribution import RatingDistribution
 
 UNSEEN = -math.inf
@@ -43,11 +48,13 @@ class Questions(ABC):
     Attributes:
         kind: the name of the kind of answer.
         items_per_question: S, which is 2 for comparisons and otherwise 1.
+        about_single_items: whether an item can be judged by itself, as a tile or a favourite is.
         implicit: whether users only choose items, as in a log of purchases, and rate none.
     """
 
     kind: ClassVar[str]
     items_per_question: ClassVar[int] = 1
+    about_single_items: ClassVar[bool] = True
     implicit: ClassVar[bool] = False
 
     def __init__(
@@ -160,6 +167,39 @@ class Questions(ABC):
         """`checked`, for an answer that was stored under a model with perhaps another scale."""
         return self.checked(answer)
 
+    def subject(self, ids: Sequence[ItemId]) -> Any:
+        """The subject of a question about these `ids`."""
+        return ids[0]
+
+    def ids_in(self, subject: Any) -> tuple[ItemId, ...]:
+        """The inverse of `subject`, for what a caller has passed."""
+        if isinstance(subject, tuple | list):
+            raise InputError(f"a question here is about one id, not {subject!r}")
+        return (plain_id(subject),)
+
+    def checked_reply(self, reply: Any, *, within_scale: bool = True) -> float | ItemId:
+        """A reply other than None, in JSON's types."""
+        answer = self.checked(reply)
+        if within_scale:
+            self.check_within_scale(answer)
+        return answer
+
+    def tile_reply(self, ids: Sequence[ItemId], tapped: Collection[ItemId]) -> bool | ItemId | None:
+        """The reply to a question about `ids` that was shown on a screen."""
+        return ids[0] in tapped
+
+    def answer_in(self, reply: Any, items: Sequence[int], catalogue: Catalogue) -> float:
+        """The answer behind a stored `reply` to a question about the `items` at these positions."""
+        return self.restored(reply)
+
+    def reply_for(self, answer: float, ids: Sequence[ItemId]) -> float | ItemId:
+        """The reply that gives this `answer` to a question about `ids`."""
+        return answer
+
+    def liked_item(self, answer: Any, items: Sequence[int]) -> int | None:
+        """The one of a question's `items` that the `answer` speaks for, if any."""
+        return items[0] if self.is_liking(answer) else None
+
     def takes_answers_of(self, kind: str) -> bool:
         """Whether answers to questions of that `kind` mean the same here."""
         return kind == self.kind
@@ -186,6 +226,10 @@ class Questions(ABC):
         if math.isnan(answer):
             return "no answer"
         return self._describe(answer)
+
+    def describe_liking(self, answer: float) -> str:
+        """`describe`, said of the item that the answer speaks for."""
+        return self.describe(answer)
 
     @abstractmethod
     def _describe(self, answer: float) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from abc import abstractmethod
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError, one_of
+from coldstart_gym.catalogue import Catalogue, ItemId, plain_id
 from coldstart_gym.questions.base import SKIPPED, UNSEEN, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
 from coldstart_gym.questions.levels import nearest_level, nearest_levels
@@ -175,9 +177,42 @@ class PairQuestions(BinaryQuestions):
 
     kind = "pairs"
     items_per_question = 2
+    about_single_items = False
     words = ("second", "first")
     replies: ClassVar[dict[str, float]] = {"1": 1.0, "2": 0.0}
     prompt = "Which do you prefer, 1 or 2?"
+
+    def subject(self, ids: Sequence[ItemId]) -> Any:
+        return tuple(ids)
+
+    def ids_in(self, subject: Any) -> tuple[ItemId, ...]:
+        if not isinstance(subject, tuple | list) or len(subject) != 2:
+            raise InputError(f"this model takes only comparisons, each of two ids, not {subject!r}")
+        return tuple(map(plain_id, subject))
+
+    def checked_reply(self, reply: Any, *, within_scale: bool = True) -> ItemId:
+        return plain_id(reply)
+
+    def tile_reply(self, ids: Sequence[ItemId], tapped: Collection[ItemId]) -> ItemId | None:
+        preferred = [item for item in ids if item in tapped]
+        return preferred[0] if len(preferred) == 1 else None
+
+    def answer_in(self, reply: Any, items: Sequence[int], catalogue: Catalogue) -> float:
+        if reply is None or not items:
+            return self.unknown_answer
+        preferred = catalogue.index.find(reply)
+        if preferred not in items:
+            raise InputError(f"the answer to a comparison must be the id of the preferred item, not {reply!r}")
+        return float(preferred == items[0])
+
+    def reply_for(self, answer: float, ids: Sequence[ItemId]) -> ItemId:
+        return ids[0] if answer == 1 else ids[1]
+
+    def liked_item(self, answer: Any, items: Sequence[int]) -> int | None:
+        return {1.0: items[0], 0.0: items[1]}.get(answer)
+
+    def describe_liking(self, answer: float) -> str:
+        return "preferred"
 
     def _default_items(self) -> Ints:
         if len(self.askable) < 2:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from coldstart_gym._util.errors import InputError, require
+from coldstart_gym.agents.entrants import import_agent, is_import_path
 from coldstart_gym.data.items import read_item_list
-from coldstart_gym.experiments.evaluation.entrants import import_agent, is_import_path
 
 FIXED_LISTS = ("most-rated", "entropy0", "helf", "rmva", "best-list")
 GROUP_ASKERS = ("paper", "greedy")

@@ -60,7 +60,7 @@ def interview(
 
     loaded = load_model(model, answers=answers, unseen=unseen)
     whole_number("--recommend", recommend, 0)
-    if whole_number("--screen", screen, 1, MAX_SCREEN) > 1 and loaded.questions.items_per_question > 1:
+    if whole_number("--screen", screen, 1, MAX_SCREEN) > 1 and not loaded.questions.about_single_items:
         raise InputError(f"a screen shows single items, but {loaded.name} asks about pairs: leave --screen out")
     if budget is None:
         budget = min(QUESTIONS if screen == 1 else SCREENS, len(loaded.questions))
@@ -117,10 +117,9 @@ class TerminalInterview:
         if self.screen > 1:
             tiles = [f"{number:>4}: {self._title(item)}" for number, item in enumerate(shown, 1)]
             return "\n".join(["Which of these do you like?", *tiles, "Their numbers, such as 1 4 7:"])
-        if isinstance(shown[0], tuple):
-            first, second = shown[0]
-            return f"1: {self._title(first)}\n      2: {self._title(second)}\n{prompt}"
-        return f"{self._title(shown[0])}\n{prompt}"
+        titles = [self._title(item) for item in self.interview.model.questions.ids_in(shown[0])]
+        numbered = [f"{number}: {title}" for number, title in enumerate(titles, 1)]
+        return "\n      ".join(numbered if len(titles) > 1 else titles) + f"\n{prompt}"
 
     def _take(self, shown: list[Any], reply: str) -> None:
         interview = self.interview
@@ -150,10 +149,8 @@ class TerminalInterview:
         return self.screen == 1
 
     def _answer_to(self, subject: Any, reply: str) -> Any:
-        answer = self.interview.model.questions.parse(reply)
-        if isinstance(subject, tuple):
-            return subject[0] if answer == 1 else subject[1]
-        return answer
+        questions = self.interview.model.questions
+        return questions.reply_for(questions.parse(reply), questions.ids_in(subject))
 
     def _show_belief(self) -> None:
         """Where the recommendations come from tastes, the leading ones say more than the groups would."""

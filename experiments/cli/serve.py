@@ -54,7 +54,7 @@ def serve(
     agent: Annotated[
         str | None,
         Option(
-            help="The agent that asks the questions: its name, or a trained policy's file.",
+            help="The agent that asks the questions: its name, a trained policy's file, or your own as module:name.",
             show_default="taste if the model has tastes, else greedy",
         ),
     ] = None,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from coldstart_gym._util.threads import single_threaded
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.experiments.evaluation.entrants import as_agent
+from coldstart_gym.agents.entrants import as_agent
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.paper.protocol import FACTOR_BUDGET, factor_turns
 from coldstart_gym.experiments.reporting.intervals import Estimate

@@ -9,8 +9,8 @@ import numpy as np
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.agents.entrants import as_agent, labelled
 from coldstart_gym.data.models import load_model
-from coldstart_gym.experiments.evaluation.entrants import as_agent, labelled
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.groups import GroupResult
 from coldstart_gym.experiments.evaluation.results import Results

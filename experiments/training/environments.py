@@ -4,13 +4,13 @@ from typing import Any, NamedTuple, TypedDict
 
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.agents.base import Agent
+from coldstart_gym.agents.entrants import as_agent
 from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.envs.recommend_setting import POPULATIONS
 from coldstart_gym.envs.registration import FAMILIES, RECOMMEND_IDS
 from coldstart_gym.envs.setting import Setting
-from coldstart_gym.experiments.evaluation.entrants import as_agent
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.tasks import IdentifyGroup, Recommend
 

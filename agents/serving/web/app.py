@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, HTTPException, Response
 from fastapi.middleware.cors import CORSMiddleware
@@ -37,7 +38,7 @@ _PAGE_HEADERS = {
 def create_app(
     model: ModelLike,
     *,
-    agent: str | None = None,
+    agent: Any = None,
     budget: int = 10,
     screens: int = 3,
     tiles: int = 12,
@@ -52,7 +53,8 @@ def create_app(
 
     Args:
         model: a model, its name or its file. A file is watched, and taken up again when it is replaced.
-        agent: a name or a policy file. By default `taste`, or `greedy` for a model without tastes.
+        agent: whatever `evaluate` takes: a name, a policy file, an `Agent`, its class or a function. By default, the
+            model's own planner, such as `taste`.
         budget: the length of an interview of single questions.
         screens, tiles: the length of an interview of screens, and the tiles on each. With 0 the page offers none.
         record: an SQLite file in which to keep the answers. By default nothing is kept.
@@ -69,7 +71,7 @@ def create_app(
     settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters)
     metrics = ServerMetrics()
 
-    def prepare(model: ModelLike, agent: str | None) -> Onboarding:
+    def prepare(model: ModelLike, agent: Any) -> Onboarding:
         return Onboarding(load_model(model), replace(settings, agent=agent))
 
     served = Reloading(prepare, (model, agent), metrics.count_reload, None if spares is None else Path(spares))

@@ -8,6 +8,7 @@ import numpy as np
 from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.answers import Answer
 from coldstart_gym.agents.serving.recommendations import Recommendation
+from coldstart_gym.agents.serving.transcript import ids_in
 from coldstart_gym.agents.serving.web.replies import (
     AnswerCard,
     AttributeSummary,
@@ -58,13 +59,12 @@ class Cards:
 
     def question(self, subject: Any) -> QuestionCard:
         """About an id, or about two."""
-        if isinstance(subject, tuple):
-            return {**self.item(subject[0]), "versus": self.item(subject[1])}
-        return cast(QuestionCard, self.item(subject))
+        first, *others = map(self.item, ids_in(subject))
+        return {**first, "versus": others[0]} if others else cast(QuestionCard, first)
 
     def answer(self, answer: Answer) -> AnswerCard:
         """An earlier answer."""
-        is_preference = isinstance(answer.item, tuple) and answer.value is not None
+        is_preference = len(answer.ids) > 1 and answer.value is not None
         return AnswerCard(
             item=self.question(answer.item),
             answer=self.item(answer.value)["id"] if is_preference else answer.value,

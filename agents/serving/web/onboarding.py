@@ -2,12 +2,14 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
 from coldstart_gym._util.text import printable
-from coldstart_gym.agents.registry import default_agent, make_agent, parse_agent
+from coldstart_gym.agents.base import Agent
+from coldstart_gym.agents.entrants import as_agent
+from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
@@ -27,7 +29,7 @@ from coldstart_gym.agents.serving.web.search import TitleSearch
 from coldstart_gym.agents.serving.web.session import Session
 from coldstart_gym.agents.serving.web.settings import ServerSettings
 from coldstart_gym.data.datasets.made_up_films import ORIGIN as MADE_UP
-from coldstart_gym.interfaces import Arrival, UserModel
+from coldstart_gym.interfaces import UserModel
 
 LIMITS = {
     "body_bytes": requests.MAX_BODY_BYTES,
@@ -51,21 +53,25 @@ class Onboarding:
     def __init__(self, model: UserModel, settings: ServerSettings) -> None:
         self.model = model
         self._settings = settings
-        name, options = parse_agent(settings.agent or default_agent(model))
         turns = min(max(settings.budget, settings.screens), len(model.questions))
-        self._agent = make_agent(name, model, turns, **options)
+        if isinstance(settings.agent, Agent):
+            turns = min(turns, settings.agent.budget)
+        self._agent = as_agent(settings.agent or default_agent(model), model, turns)
         self._budget = min(settings.budget, turns)
-        self._about_single_items = model.questions.items_per_question == 1
+        self._about_single_items = model.questions.about_single_items
         self._screens = min(settings.screens, turns) if self._about_single_items else 0
         stranger = Interview(self._agent)
         popularity = stranger.beliefs.scores(np.arange(model.items))[0]
         self._public = public_catalogue(model.catalogue, settings.filters)
         self._cards = Cards(self._public, popularity)
         self._can_adventure = stranger.can_adventure
+        # Search finds favourites, so it offers only the items that the model takes an answer about.
+        nameable = np.arange(model.items) if stranger.beliefs.takes_any_item else model.askable
+        self._nameable = [self._cards.items[position] for position in nameable]
         self._search = TitleSearch(
-            [card["title"] for card in self._cards.items],
-            [" ".join(card["labels"]) for card in self._cards.items],
-            popularity,
+            [card["title"] for card in self._nameable],
+            [" ".join(card["labels"]) for card in self._nameable],
+            popularity[nameable],
         )
         self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
         self.description = self._describe()
@@ -94,7 +100,7 @@ class Onboarding:
         reply = TurnReply(state=state, progress=progress, questions=questions, recommendations=recommendations)
         if view.with_answers:
             missing = set(interview.missing)
-            known = [answer for answer in interview.answers if not _is_about(answer.item, missing)]
+            known = [answer for answer in interview.answers if missing.isdisjoint(answer.ids)]
             reply["answers"] = [self._cards.answer(answer) for answer in known]
         return reply
 
@@ -130,7 +136,7 @@ class Onboarding:
 
     def search(self, text: str, count: int) -> list[ItemCard]:
         """The items whose titles or labels match `text` best."""
-        return [self._cards.items[position] for position in self._search.find(text, count)]
+        return [self._nameable[place] for place in self._search.find(text, count)]
 
     def _begin(self, exclude: Iterable[str], context: str | None, seed: int = 0) -> Session:
         with blaming("context"):
@@ -173,7 +179,7 @@ class Onboarding:
                 self.model.catalogue.filters.plain(where or {})
         with blaming("among"):
             explained = interview.explain(listing.count, among, where=where, adventure=listing.adventure)
-        liked = _liked_items(interview)
+        liked = set(interview.liked)
         return [self._cards.recommendation(recommendation, liked) for recommendation in explained]
 
     def _describe(self) -> ModelReply:
@@ -203,30 +209,12 @@ class Onboarding:
             session.interview.answer(subject, self.model.questions.best_answer)
             if shown := session.interview.ask_many(self._settings.tiles):
                 session.interview.answer_many(shown, shown[:1])
-            session.interview.tell_many(self.model.item_ids[-2:])
+            session.interview.tell_many([card["id"] for card in self._nameable[-2:]])
         else:
             session.interview.answer(subject, subject[0])
         view = requests.View(adventure=1 if self._can_adventure else None, with_answers=True)
         self.turn(self.resume(session.state()), view)
         self.search(self._cards.items[0]["title"], 1)
-
-
-def _liked_items(interview: Interview) -> set[object]:
-    questions = interview.model.questions
-    liked: set[object] = set()
-    for answer in interview.answers:
-        if answer.value is None:
-            continue
-        if isinstance(answer.item, tuple):
-            liked.add(answer.value)
-        elif answer.value if answer.arrival == Arrival.SCREEN else questions.is_liking(np.array(answer.value)):
-            liked.add(answer.item)
-    return liked
-
-
-def _is_about(subject: object, items: Collection[object]) -> bool:
-    ids = subject if isinstance(subject, tuple) else (subject,)
-    return any(item in items for item in ids)
 
 
 def _rounded_up(number: float) -> int:

@@ -40,6 +40,11 @@ class About(Body):
     item: Id
     versus: Id | None = Field(default=None, description="The second item of a comparison.")
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """The id, or both."""
+        return (self.item,) if self.versus is None else (self.item, self.versus)
+
 
 class NewAnswer(About):
     """The answer to one question. Give either `answer` or `skip`."""

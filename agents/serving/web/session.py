@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.serving.answers import Answer
 from coldstart_gym.agents.serving.interview import Interview
@@ -105,13 +106,15 @@ class Session:
         unknown = []
         known = {}
         for index, entry in enumerate(history):
-            if missing := [item for item in _ids(entry) if self._model.catalogue.index.find(item) is None]:
+            if missing := [item for item in entry.ids if self._model.catalogue.index.find(item) is None]:
                 unknown += missing
-            elif "answer" in entry.model_fields_set:
+                continue
+            subject = self._subject(entry, f"history.{index}.")
+            if "answer" in entry.model_fields_set:
                 self._check_value(entry.answer, f"history.{index}.answer")
-                known[_subject(entry)] = entry.answer
+                known[subject] = entry.answer
             else:
-                known[_subject(entry)] = self._model.questions.best_answer
+                known[subject] = self._model.questions.best_answer
         with blaming("history"):
             self.interview.tell_many(known)
         return unknown
@@ -120,18 +123,19 @@ class Session:
         """Replace an earlier answer, or take it back."""
         if request.remove == ("answer" in request.model_fields_set):
             raise FieldError("answer", "give either the new answer (null for not seen) or remove: true")
-        if any(map(self._has_gone, _ids(request))):
+        if any(map(self._has_gone, request.ids)):
             return
-        positions = self._positions(request, "")
-        if all(self._positions_of(answer) != positions for answer in self.interview.answers):
-            raise FieldError("item", f"{request.item!r} has not been answered: send it to /v1/answer")
+        subject = self._subject(request, "")
+        with blaming("item"):
+            if self.interview.answer_about(subject) is None:
+                raise InputError(f"{request.item!r} has not been answered: send it to /v1/answer")
         if request.remove:
-            self.interview.remove(_subject(request))
+            self.interview.remove(subject)
             return
         if not isinstance(request.answer, bool):
             self._check_value(request.answer, "answer")
         with blaming("answer"):
-            self.interview.change(_subject(request), request.answer)
+            self.interview.change(subject, request.answer)
 
     def new_answers(self) -> list[Answer]:
         """Those that this request gave or changed."""
@@ -151,15 +155,10 @@ class Session:
 
     def revision(self, *, rewinds: bool = False) -> Revision:
         """The whole interview, for the record. With `rewinds` it also replaces a later state of itself."""
-        standing = {answer.item: answer for answer in self.interview.answers}
+        standing = {answer.item for answer in self.interview.answers}
         removed = [self._recorded(answer) for answer in self._earlier_answers if answer.item not in standing]
-        turns = []
-        # From the end, because an item's answer belongs to the last step that has the item.
-        for step in reversed(self.interview.to_dict()["steps"]):
-            items = [tuple(item) if isinstance(item, list) else item for item in step["items"]]
-            if turn := [self._recorded(standing.pop(item)) for item in items if item in standing]:
-                turns.append(turn)
-        return self.erasure()._replace(turns=turns[::-1], removed=removed, rewinds=rewinds)
+        turns = [[self._recorded(answer) for answer in answers] for answers in self.interview.answers_by_step]
+        return self.erasure()._replace(turns=turns, removed=removed, rewinds=rewinds)
 
     def erasure(self) -> Revision:
         """What takes all that is stored under the interview's id out of the record."""
@@ -169,50 +168,45 @@ class Session:
     def _take_answer(self, answer: NewAnswer, path: str) -> None:
         if answer.skip == ("answer" in answer.model_fields_set):
             raise FieldError(f"{path}answer", "give either an answer (null for not seen) or skip: true")
-        if any(map(self._has_gone, _ids(answer))):
+        if any(map(self._has_gone, answer.ids)):
             return
-        self._positions(answer, path)
+        subject = self._subject(answer, path)
         self._check_value(answer.answer, f"{path}answer")
         with blaming(path.removesuffix(".")):
             if answer.skip:
-                self.interview.skip(_subject(answer))
+                self.interview.skip(subject)
             else:
-                self.interview.answer(_subject(answer), answer.answer)
+                self.interview.answer(subject, answer.answer)
 
     def _has_gone(self, item: Id) -> bool:
         """Whether the model that asked about an item may since have been replaced by one that lacks it."""
         return self._refitted and self._model.catalogue.index.find(item) is None
 
-    def _positions(self, about: About, path: str) -> set[int]:
-        if len(_ids(about)) != self._model.questions.items_per_question:
+    def _subject(self, about: About, path: str) -> Any:
+        """The id, or the two, as `Interview` takes them. The model must have them."""
+        if len(about.ids) != self._model.questions.items_per_question:
             raise FieldError(f"{path}versus", "is needed for a comparison, and must otherwise be left out")
-        positions = set()
-        for field, item in zip(("item", "versus"), _ids(about), strict=False):
+        for field, item in zip(("item", "versus"), about.ids, strict=False):
             with blaming(path + field):
-                positions.add(self._model.catalogue.position(item))
-        return positions
-
-    def _positions_of(self, answer: Answer) -> set[int | None]:
-        ids = answer.item if isinstance(answer.item, tuple) else (answer.item,)
-        return set(map(self._model.catalogue.index.find, ids))
+                self._model.catalogue.position(item)
+        return self._model.questions.subject(about.ids)
 
     def _check_value(self, value: Any, field: str) -> None:
-        questions = self._model.questions
-        if value is not None and questions.items_per_question == 1:
+        if value is not None:
             with blaming(field):
-                questions.check_within_scale(questions.checked(value))
+                self._model.questions.checked_reply(value)
 
     def _recorded(self, answer: Answer) -> RecordedAnswer:
-        ids = sorted(map(str, answer.item)) if isinstance(answer.item, tuple) else [str(answer.item), ""]
+        item, versus, *_ = *sorted(map(str, answer.ids)), ""
         if answer.skipped:
             value = SKIPPED
         elif answer.value is None:
             value = UNSEEN
-        elif isinstance(answer.item, tuple):
-            value = float(str(answer.value) == ids[0])
+        elif versus:  # 1 if the first is preferred
+            value = float(str(answer.value) == item)
         else:
             value = float(answer.value)
-        return RecordedAnswer(ids[0], ids[1], answer.arrival, value)
+        return RecordedAnswer(item, versus, answer.arrival, value)
 
 
 def _parsed(state: str) -> tuple[dict[str, Any], str | None]:
@@ -231,11 +225,3 @@ def _parsed(state: str) -> tuple[dict[str, Any], str | None]:
 def _check_asked(interview: Interview, field: str) -> None:
     if len([answer for answer in interview.answers if answer.arrival is not Arrival.VOLUNTEERED]) > MAX_ASKED:
         raise FieldError(field, f"an interview holds up to {MAX_ASKED} questions and tiles: give more as a history")
-
-
-def _ids(about: About) -> tuple[str, ...]:
-    return (about.item,) if about.versus is None else (about.item, about.versus)
-
-
-def _subject(about: About) -> Any:
-    return about.item if about.versus is None else (about.item, about.versus)

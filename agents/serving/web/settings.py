@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
 from coldstart_gym._util.errors import InputError, whole_number
@@ -15,7 +16,7 @@ MAX_TURNS = 100
 class ServerSettings:
     """The keywords of `create_app` that shape an interview and its page."""
 
-    agent: str | None
+    agent: Any
     budget: int
     screens: int
     tiles: int
