@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.arrays import Flags, Floats32
 from coldstart_gym._util.errors import InputError, require
 from coldstart_gym.envs.observations import OBSERVATIONS, Observer
-from coldstart_gym.envs.simulator import action_space
+from coldstart_gym.envs.spaces import action_space
 from coldstart_gym.interfaces import UserModel
 
 
@@ -34,7 +34,7 @@ class SB3Policy:
             for layout in (observation, *OBSERVATIONS)
             if Observer(model, budget, layout, screen).space == learned.observation_space
         ]
-        if not layouts or learned.action_space != action_space(model, screen):
+        if not layouts or learned.action_space != action_space(len(model.questions), screen):
             raise InputError(
                 f"the {type(learned).__name__} model's spaces are not those of {model.name} in any layout: give the "
                 "model that it was trained on or, if a wrapper changed its observations, a function that does the same"

@@ -14,6 +14,7 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.fitting.training_set import MOST_CANDIDATES, TrainingSet
 from coldstart_gym.interfaces import UserModel, Users
+from coldstart_gym.tasks.purpose import purpose_of
 from coldstart_gym.users import ReplayedUsers
 
 SIMULATED_USERS = 4000
@@ -28,9 +29,11 @@ class Baseline(Agent):
     Args:
         ratings: the example users: anything that `read_ratings` takes, a sparse matrix over the model's items, `Users`
             or a `TrainingSet`. By default, the model's simulated users.
-        among: the ids that may be recommended afterwards. By default, all.
+        among: the ids that may be recommended afterwards. By default all, or with an environment's model those that
+            it judges.
 
     Attributes:
+        length: how many questions it prepares: its budget, or more if the model's environment asks more.
         question_of: [I] the number of the question about each askable item.
         by_popularity: the numbers of all questions, the most rated item first.
     """
@@ -41,6 +44,8 @@ class Baseline(Agent):
         self, model: UserModel, budget: int, seed: int = 0, ratings: Any = None, among: Iterable[ItemId] | None = None
     ) -> None:
         super().__init__(model, budget, seed)
+        purpose = purpose_of(model)
+        self.length = max(self.budget, (purpose.budget or 0) * purpose.screen)
         training = ratings if isinstance(ratings, TrainingSet) else _training_set(model, ratings, among, seed)
         self.question_of = np.full(model.items, -1)
         self.question_of[model.askable] = np.arange(len(model.askable))
@@ -65,7 +70,7 @@ def first_open(masks: Masks, order: Ints) -> Ints:
 
 
 def _training_set(model: UserModel, source: Any, among: Iterable[ItemId] | None, seed: int) -> TrainingSet:
-    targets = np.arange(model.items) if among is None else np.unique(model.catalogue.among(among))
+    targets = purpose_of(model).items if among is None else np.unique(model.catalogue.among(among))
     if not targets.size:
         raise InputError("among is empty: list the items that may be recommended, or leave it out")
     if source is None:

@@ -27,7 +27,7 @@ class FixedList(Baseline):
     """
 
     def learn(self, training: TrainingSet) -> None:
-        self.items = self.choose(training, min(self.budget, len(training.candidates)))
+        self.items = self.choose(training, min(self.length, len(training.candidates)))
         self._order = np.concatenate([self.question_of[self.items], self.by_popularity])
 
     @abstractmethod

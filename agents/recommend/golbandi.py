@@ -35,10 +35,10 @@ class Golbandi(Baseline):
     reads_answers = True
 
     def learn(self, training: TrainingSet) -> None:
-        score_errors, rating_errors = _validation_errors(training, self.budget)
+        score_errors, rating_errors = _validation_errors(training, self.length)
         self.score_shrinkage = SHRINKAGES[score_errors.argmin()]
         self.rating_shrinkage = SHRINKAGES[rating_errors.argmin()]
-        self.tree = QuestionTree(training, self.budget, self.score_shrinkage)
+        self.tree = QuestionTree(training, self.length, self.score_shrinkage)
         self._questions = np.where(self.tree.items == LEAF, LEAF, self.question_of[self.tree.items])
 
     def act(self, state: State) -> Ints:

@@ -25,6 +25,7 @@ from coldstart_gym.models.tastes.evidence import UNKNOWN
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.models.tastes.observations import Observations
 from coldstart_gym.models.tastes.parameters import LIKED, SEEN
+from coldstart_gym.tasks.purpose import purpose_of
 
 SHORTLIST = 192
 LEADERS = 192  # items whose scores count in a turn
@@ -41,7 +42,8 @@ class Taste(Agent):
     """Asks for the sake of the recommendations. It draws nothing at random.
 
     Args:
-        among: the ids that may be recommended afterwards. By default, all. Unknown ones are ignored.
+        among: the ids that may be recommended afterwards. Unknown ones are ignored. By default all, or with an
+            environment's model those that it judges.
         shortlist: how many questions are weighed at each turn.
     """
 
@@ -64,7 +66,7 @@ class Taste(Agent):
         self._asked_items, columns = np.unique(self._question_items, return_inverse=True)
         self._columns = columns.reshape(self._question_items.shape)
         self._asks_in_order = np.array_equal(self._question_items, self._asked_items[:, None])
-        self._targets = self._best_known(np.arange(model.items) if among is None else _positions(model, among))
+        self._targets = self._best_known(purpose_of(model).items if among is None else _positions(model, among))
 
     def aimed_at(self, items: Ints) -> Self:
         """A copy that asks for the sake of the items at these positions. It shares all that was prepared."""

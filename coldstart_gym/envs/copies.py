@@ -25,7 +25,7 @@ class SimulatorFace:
 
     @property
     def model(self) -> UserModel:
-        """What agents for this environment are made with."""
+        """What agents for this environment are made with. It tells them the judged items and the rules."""
         return self.setting.model
 
     @property

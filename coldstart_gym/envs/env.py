@@ -8,14 +8,14 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from coldstart_gym._util.arrays import Flags, Floats32
-from coldstart_gym.envs.copies import SimulatorFace
 from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode, render
 from coldstart_gym.envs.seeding import implied_seed
 from coldstart_gym.envs.setting import Keywords, Setting, make_setting
 from coldstart_gym.envs.simulator import Simulator
+from coldstart_gym.envs.step_limit import DeclaresStepLimit
 
 
-class ColdStartEnv(SimulatorFace, gym.Env[Floats32, Any]):
+class ColdStartEnv(DeclaresStepLimit, gym.Env[Floats32, Any]):
     """Ask a new user `budget` questions. `make_setting` describes the keywords.
 
     An action is a question. A repeated one costs the turn, reveals nothing, and sets `info["repeated"]`.

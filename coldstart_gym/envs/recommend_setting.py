@@ -13,6 +13,7 @@ from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.fitting.benchmark import SPLITS, fit_to_half, in_split, is_fitted, with_items_held_back
 from coldstart_gym.interfaces import UserModel, Users
+from coldstart_gym.tasks.purpose import with_purpose
 from coldstart_gym.tasks.recommend import Metric, Recommend
 from coldstart_gym.users import NamedUsers, NumberedUsers
 
@@ -106,6 +107,7 @@ def make_recommend_setting(
         population = _real_users(loaded, _source(data_set, ratings), split, judged, new_users)
     task = Recommend(loaded, population, judged, metric=reward if callable(reward) else None)
     in_passes = population.count is not None
+    loaded = with_purpose(loaded, task, budget, screen, patience)
     return Setting(loaded, population, task, budget, observation, reward == "dense", screen, patience, in_passes)
 
 

@@ -15,7 +15,7 @@ RECOMMEND_IDS = {"ColdStart-Books-v0": "books", "ColdStart-Shop-v0": "shop", "Co
 
 
 def register_environments() -> None:
-    """Register every id. None has a step limit: the budget is part of the task, so episodes terminate."""
+    """Register every id. The step limit depends on the budget, so `DeclaresStepLimit` adds it later."""
     for env_id, family in FAMILIES.items():
         gym.register(
             env_id,

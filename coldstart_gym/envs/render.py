@@ -113,13 +113,12 @@ def _image(beliefs: Beliefs, row: int, heading: str, standing: list[str], answer
 
 
 def _draw_list(draw: Any, box: _Box, lines: list[str]) -> None:
-    """A title and its rows. Those that are marked with a star stand out."""
+    """A title and its rows."""
     height = box.height / LIST_ROWS
     for number, line in enumerate(lines[:LIST_ROWS]):
         top = box.top + number * height
         if number > 0:
-            shade = "lightgreen" if line.startswith("*") else "whitesmoke"
-            draw.rectangle((box.left, top + 1, box.left + box.width, top + height - 2), shade)
+            draw.rectangle((box.left, top + 1, box.left + box.width, top + height - 2), "whitesmoke")
         draw.text((box.left + 6, top + height / 2), line, "black", anchor="lm", font_size=LIST_FONT_SIZE)
 
 

@@ -7,6 +7,7 @@ from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.interfaces import Task, UserModel, Users
 from coldstart_gym.tasks import default_task
+from coldstart_gym.tasks.purpose import with_purpose
 
 DEFAULT_GROUPS = 8
 
@@ -99,4 +100,4 @@ def make_setting(
     check_instance("task", task, Task)
     final, dense = task.rewards
     reward = one_of("reward", final if reward is None else reward, task.rewards)
-    return Setting(loaded, users, task, budget, observation, dense=reward == dense)
+    return Setting(with_purpose(loaded, task, budget), users, task, budget, observation, dense=reward == dense)

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Discrete, MultiDiscrete, Space
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys, frozen
@@ -19,8 +18,10 @@ from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.observations import Observer
 from coldstart_gym.envs.passes import Passes
 from coldstart_gym.envs.setting import Setting
+from coldstart_gym.envs.spaces import action_space
+from coldstart_gym.envs.visits import Visits
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.interfaces import Beliefs, Cohort, Measures, UserModel, Users
+from coldstart_gym.interfaces import Beliefs, Cohort, Measures, Users
 
 MAX_ENVS = 2**20
 MAX_CELLS = 10**9  # environments x questions: the masks and one batch of full observations then take 5 GB
@@ -31,10 +32,11 @@ Measure = Callable[[Beliefs, Cohort], NDArray[Any]]
 
 
 class Start(NamedTuple):
-    """How some episodes begin: whom they draw from, and the prior that is believed."""
+    """How some episodes begin: whom they draw from, the prior that is believed, and whether a user was named."""
 
     users: Users
     prior: Floats | None = None
+    names_user: bool = False
 
 
 class Simulator:
@@ -51,7 +53,7 @@ class Simulator:
         self.setting = setting
         self.episodes = Episodes(model, setting.budget, size, screen=setting.screen, patience=setting.patience)
         self.observer = Observer(model, setting.budget, setting.observation, setting.screen)
-        self.action_space = action_space(model, setting.screen)
+        self.action_space = action_space(len(model.questions), setting.screen)
         self.rows = np.arange(size)
         _keep_freed_memory(size * self.observer.width * np.dtype(np.float32).itemsize)
         self.cohort: Cohort = np.empty(0)
@@ -63,6 +65,7 @@ class Simulator:
         self._passes = None
         if setting.in_passes and setting.users.count is not None:
             self._passes = Passes(setting.users, setting.users.count, self._seeds[0])
+        self._visits = None if setting.patience is None else Visits(size)
         # Users who leave do so a few at a time, and scoring the whole batch for their sake would be slow.
         self._scores_rows_apart = setting.patience is not None and self.episodes.beliefs.can_select
         self._asks_in_blocks = size > ENVS_PER_BLOCK and self.episodes.beliefs.has_views
@@ -94,17 +97,22 @@ class Simulator:
         for name in options:
             one_of("a reset option", name, (*users.reset_options, "context", "prior"))
         prior = self.setting.model.prior_for(options.get("context"), options.get("prior"))
-        return Start(users.given(prior, options), prior)
+        return Start(users.given(prior, options), prior, options.get("user") is not None)
 
     def reset(self, rows: Ints, start: Start | None = None) -> None:
         """Bring a new user to each of `rows`, which are in rising order."""
-        users, prior = start or self._usual_start
+        users, prior, names_user = start or self._usual_start
         if self._passes is not None and users is self.setting.users:
             newcomers, keys = self._passes.deal(len(rows))
         else:
             keys = np.empty(len(rows), np.uint64)
             _next_keys(keys, self._seeds, self._episode_numbers, rows)
             newcomers = users.sample(keys)
+        if self._visits is not None and (names := users.identities(newcomers)) is not None:
+            if names_user:
+                keys = self._visits.last_keys(names)
+            else:
+                self._visits.record(names, keys)
         if len(rows) == len(self.rows):
             self.cohort = newcomers
         elif len(self.cohort):
@@ -207,12 +215,6 @@ def _keep_freed_memory(observation_bytes: int) -> None:
     It keeps twice as much free memory as the largest block that it has seen freed, of at most 32 MB.
     """
     np.empty(min(4 * observation_bytes, LARGEST_KEPT_BLOCK), np.uint8)
-
-
-def action_space(model: UserModel, screen: int) -> Space[Any]:
-    """A question's number, or one for each tile of a screen."""
-    count = len(model.questions)
-    return Discrete(count) if screen == 1 else MultiDiscrete([count] * screen)
 
 
 @kernel(lean=True)

@@ -11,16 +11,18 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, frozen
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.threads import copy_rows
-from coldstart_gym.envs.copies import SimulatorFace, attribute_of_each, cannot_set
+from coldstart_gym.envs.copies import attribute_of_each, cannot_set
 from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode
 from coldstart_gym.envs.seeding import implied_seed
 from coldstart_gym.envs.setting import Keywords, Setting, make_setting
 from coldstart_gym.envs.simulator import Simulator
+from coldstart_gym.envs.spaces import batched_action_space
+from coldstart_gym.envs.step_limit import DeclaresStepLimit
 
 Info = dict[str, Any]
 
 
-class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
+class ColdStartVectorEnv(DeclaresStepLimit, VectorEnv[Floats32, Any, Any]):
     """`num_envs` copies of `ColdStartEnv` in one batch. It gives what `SyncVectorEnv` gives, seed for seed.
 
     Args:
@@ -61,7 +63,7 @@ class ColdStartVectorEnv(SimulatorFace, VectorEnv[Floats32, Any, Any]):
         self.single_observation_space = self.simulator.observer.space
         self.single_action_space = self.simulator.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.action_space = batched_action_space(len(setting.model.questions), setting.screen, num_envs)
         self.copy = bool(copy)
         self._observations = np.zeros((0 if copy else num_envs, self.simulator.observer.width), np.float32)
         self._begun = False

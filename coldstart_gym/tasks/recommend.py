@@ -52,7 +52,7 @@ class Recommend(Task):
 
     def score(self, beliefs: Beliefs, cohort: Cohort) -> Floats:
         if self._own_metric is None:
-            hits = self._recommend(beliefs, cohort)[1]
+            hits = self.users.ratings_of_lists(cohort, self._lists(beliefs)) >= self.liked_from
             return ndcg_of_hits(hits, self._count_liked(cohort, LIST_LENGTH))
         ratings = self.users.ratings(cohort, self.items)
         scores = np.array(self._own_metric(beliefs.scores(self.items), ratings), np.float64)
@@ -72,16 +72,12 @@ class Recommend(Task):
         return self._count_liked(cohort, 1) > 0
 
     def describe(self, beliefs: Beliefs, cohort: Cohort, row: int) -> list[str]:
-        best, liked = self._recommend(beliefs, cohort)
-        lines = [f"recommended, {self.metric} {self.score(beliefs, cohort)[row]:.3f} (* = liked):"]
-        for item, is_liked in zip(best[row], liked[row], strict=True):
-            lines.append(f"{'*' if is_liked else ' '} {self.catalogue.label(item)}")
-        return lines
+        """The list alone. Which of it the user likes is the truth, which no agent may read from a frame."""
+        return ["recommended:", *(f"  {self.catalogue.label(item)}" for item in self._lists(beliefs)[row])]
 
-    def _recommend(self, beliefs: Beliefs, cohort: Cohort) -> tuple[Ints, Flags]:
-        """Each user's list [B, 10], and whether they like each item on it."""
-        best = self.items[ranking(beliefs.scores(self.items))]
-        return best, self.users.ratings_of_lists(cohort, best) >= self.liked_from
+    def _lists(self, beliefs: Beliefs) -> Ints:
+        """[B, 10] each user's recommendations."""
+        return self.items[ranking(beliefs.scores(self.items))]
 
     def _count_liked(self, cohort: Cohort, enough: int) -> Ints:
         """[B] how many of the items each user likes. The count stops some way past `enough`.

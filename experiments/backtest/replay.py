@@ -36,13 +36,18 @@ class UsersWithFavourites(ReplayedUsers):
 
 
 class Script(Agent):
-    """Asks each user about the `items` [users, T] that an asker chose for them, under a recommender's model."""
+    """Asks each user about the `items` [users, T] that an asker chose for them, under a recommender's model.
 
-    def __init__(self, model: UserModel, items: Ints) -> None:
+    Args:
+        numbers: [users] what the evaluator calls them.
+    """
+
+    def __init__(self, model: UserModel, items: Ints, numbers: Ints) -> None:
         super().__init__(model, items.shape[1])
         question_of = np.zeros(model.items, np.int64)
         question_of[model.askable] = np.arange(len(model.askable))
-        self.questions = question_of[items]
+        self.numbers = np.sort(numbers)
+        self.questions = question_of[items[numbers.argsort()]]
         self.block = min(Agent.block, max(SCORES_PER_BLOCK // model.items, 1))  # type: ignore[misc]
 
     def act(self, state: State) -> Ints:
@@ -50,7 +55,7 @@ class Script(Agent):
 
     def screen(self, state: State, size: int) -> Ints:
         asked = state.questions.shape[1]
-        return self.questions[state.users, asked : asked + size]
+        return self.questions[self.numbers.searchsorted(state.users), asked : asked + size]
 
 
 class FunctionAsker(Agent):

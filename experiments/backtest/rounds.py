@@ -27,6 +27,7 @@ from coldstart_gym.experiments.backtest.replay import (
 )
 from coldstart_gym.experiments.evaluation.entrants import as_agent, is_factory
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
+from coldstart_gym.experiments.evaluation.interviews import aliases
 from coldstart_gym.fitting.groups.assignment import with_true_groups
 from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.linear import fit_linear_model
@@ -83,7 +84,7 @@ class ScoringRound:
         model = self._recommender(method.recommender, asked.items)
         users = self._users(model)
         turns = asked.items.shape[1] // self.rules.screen
-        agent = Script(model, asked.items)
+        agent = Script(model, asked.items, aliases(users.count, self.models.seed, turns, self.rules.screen, None))
         measures = self._evaluate(agent, users, RecommendInDetail(model, users, self.scoring), turns).measures
         measures["ndcg"] = measures.pop("score")
 

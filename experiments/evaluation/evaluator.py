@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 
 from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError, check_instance, whole_number
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.experiments.evaluation.entrants import as_agent, labelled
 from coldstart_gym.experiments.evaluation.groups import GroupInterviews, GroupResults
-from coldstart_gym.experiments.evaluation.interviews import Block, Interviews
+from coldstart_gym.experiments.evaluation.interviews import Block, Interviews, aliases, in_panel_order
 from coldstart_gym.experiments.evaluation.results import Results
 from coldstart_gym.experiments.evaluation.shards import Arrays, Runner
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.interfaces import Cohort, Task, UserModel, Users
 from coldstart_gym.patience import Patience
 from coldstart_gym.tasks import IdentifyGroup, default_task
+from coldstart_gym.tasks.purpose import with_purpose
 
 SIMULATED_USERS = 2000
 MAX_USERS = 20_000_000
@@ -72,14 +74,19 @@ def evaluate(
     job_class = GroupInterviews if identifies else Interviews
     results_class: type[Results[Any]] = GroupResults if identifies else Results
 
-    ready = {label: as_agent(agent, model, budget, seed, observation, screen) for label, agent in entrants.items()}
+    told = with_purpose(model, task, budget, screen, patience)
+    ready = {label: as_agent(agent, told, budget, seed, observation, screen) for label, agent in entrants.items()}
     panel = population.panel(count, seed)
+    if identifies and population.count is None:
+        numbers = np.arange(len(panel.cohort))  # the group agents' recorded draws are keyed by these
+    else:
+        numbers = aliases(len(panel.cohort), seed, budget, screen, patience)
     results = results_class(model, task, budget, seed, population.description, panel, screen, patience)
     with Runner(workers, store, scheduler) as runner:
         for label, agent in ready.items():
             job = job_class(agent, population, task, budget, screen, patience, seed)
             with report.progress(label, len(panel.weights), show=progress) as advance:
-                arrays = _run(job, panel.cohort, runner if agent.stateless else Runner(1), advance)
+                arrays = _run(job, panel.cohort, numbers, runner if agent.stateless else Runner(1), advance)
             results.add(label, agent, arrays)
     return results
 
@@ -137,11 +144,12 @@ def _check_size(users: int, budget: int, agents: int) -> None:
         )
 
 
-def _run(job: Interviews, cohort: Cohort, runner: Runner, advance: Callable[[float], None]) -> Arrays:
-    places = np.arange(len(cohort))
+def _run(job: Interviews, cohort: Cohort, numbers: Ints, runner: Runner, advance: Callable[[float], None]) -> Arrays:
+    order = numbers.argsort()
     size = job.agent.block
-    blocks = [Block(places[start : start + size], cohort[start : start + size]) for start in places[::size]]
+    parts = np.split(order, range(size, len(order), size))
+    blocks = [Block(places, numbers[places], cohort[places]) for places in parts]
     prepared = {name: value for name, value in vars(job.agent).items() if not name.endswith("_seconds")}
     settings = type(job.agent), prepared, job.users, job.task, job.budget, job.screen, job.patience, job.seed
     shards = runner.map(job, blocks, settings=settings, done=lambda block: advance(len(block.places)))
-    return {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
+    return in_panel_order(shards, order)

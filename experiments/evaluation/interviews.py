@@ -1,5 +1,6 @@
 """The job behind an evaluation's shards: one agent interviews a block of users."""
 
+import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,14 +17,27 @@ from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.interfaces import Cohort, Measures, State, Task, Users
 
 CURVE = "curve."  # begins the name of each measure among a shard's arrays
+TIMES = ("seconds", "compiling")  # the arrays of a shard that have no row for each user
 NOT_ASKED = -1  # stands for the questions that a user did not stay for
 
 
 class Block(NamedTuple):
-    """Some users of a panel, and their places [B] in it."""
+    """Some users of a panel, their places [B] in it, and the `numbers` [B] that the agent knows them by."""
 
     places: Ints
+    numbers: Ints
     cohort: Cohort
+
+
+def aliases(count: int, seed: int, budget: int, screen: int, patience: float | None) -> Ints:
+    """[count] a number for each user of a panel, which is another under any other seed or rules.
+
+    Users come in the order of these numbers. An agent that knew a user again, by their number or by their row in a
+    batch, could add up what they answered in several runs of a suite.
+    """
+    run = repr((int(seed), int(budget), int(screen), patience and float(patience)))
+    key = np.frombuffer(hashlib.blake2b(run.encode(), digest_size=8).digest(), "<u8")[0]
+    return (fold_each(key, np.arange(count)) >> np.uint64(1)).astype(np.int64)
 
 
 class _Stopwatch:
@@ -60,7 +74,7 @@ class Interviews:
         episodes = self._begin(block.places)
         turns = [
             self._checked(self.measures(state, block.cohort), len(block.places))
-            for state in episodes.play(stopwatch.act, self.users, block.cohort, block.places)
+            for state in episodes.play(stopwatch.act, self.users, block.cohort, block.numbers)
         ]
         curves = {CURVE + name: np.stack([turn[name] for turn in turns], axis=1) for name in turns[0]}
         was_asked = np.arange(episodes.questions.shape[1]) < episodes.asked[:, None]
@@ -95,6 +109,13 @@ class Interviews:
         if self.agent.stateless:
             self.agent.turn(state)
         return time.perf_counter() - start
+
+
+def in_panel_order(shards: list[Arrays], order: Ints) -> Arrays:
+    """Joins the arrays of blocks that met the panel's users in this `order`."""
+    joined = {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
+    rows = order.argsort()
+    return {name: values if name in TIMES else values[rows] for name, values in joined.items()}
 
 
 def _one_for_each(measures: Measures, users: int) -> bool:

@@ -1,6 +1,5 @@
 """The benchmark suite `coldstart-recommend-v0`: six tasks that pay for good recommendations."""
 
-import inspect
 import os
 import shlex
 from collections.abc import Iterable, Mapping
@@ -12,7 +11,6 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.registry import AGENTS, agent_class, make_agent, parse_agent
 from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.envs.recommend_setting import POPULATIONS
 from coldstart_gym.envs.setting import Setting
@@ -181,18 +179,13 @@ def _enter_all(
 
 
 def _enter(entrant: Any, task: RecommendTask, setting: Setting, seed: int) -> Agent:
-    model = setting.model
     if isinstance(entrant, str | os.PathLike):
         entrant = str(entrant).replace("{task}", task.name).replace("{seed}", str(seed))
-        name, options = parse_agent(entrant)
-        if name in AGENTS and "among" in inspect.signature(agent_class(name)).parameters:
-            judged = np.delete(model.item_ids, model.askable)
-            entrant = make_agent(name, model, setting.budget * setting.screen, seed, **options, among=judged)
-        elif is_import_path(entrant):
+        if is_import_path(entrant):
             entrant = import_agent(entrant)
     if takes_first(entrant, "task", "seed"):
         entrant = entrant(task, seed)
-    return as_agent(entrant, model, setting.budget, seed, setting.observation, setting.screen)
+    return as_agent(entrant, setting.model, setting.budget, seed, setting.observation, setting.screen)
 
 
 def _command(entrants: dict[str, Any], seeds: int, tasks: list[str], populations: list[str], users: int) -> str | None:

@@ -1,4 +1,4 @@
-"""Scores on a common scale, and their interquartile mean (Agarwal et al., 2021) with a stratified bootstrap."""
+"""Scores on a common scale, and their mean with a stratified bootstrap (Agarwal et al., 2021)."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,7 +10,7 @@ from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.experiments.reporting.intervals import Estimate
 
 RESAMPLES = 1000
-TRIMMED = 0.25  # of the runs, at each end
+QUARTER = 0.25
 
 
 class TaskScores(NamedTuple):
@@ -36,9 +36,23 @@ class TaskScores(NamedTuple):
         spans = _totals(weights, self.ceiling - self.floor)
         return np.asarray(gains / spans.mean(-1, keepdims=True))
 
+    def less(self, other: "TaskScores") -> "TaskScores":
+        """This agent's lead over an `other` in the same runs, user by user and on the same scale."""
+        return self._replace(own=self.own - other.own + self.floor)
+
+
+def mean_score(tasks: Sequence[TaskScores]) -> Estimate:
+    """The mean of the normalised scores of all runs of all `tasks`. A failure in any task lowers it."""
+    return _bootstrap(tasks, trimmed=0)
+
 
 def interquartile_mean(tasks: Sequence[TaskScores]) -> Estimate:
-    """The mean of the middle half of the normalised scores of all runs of all `tasks`, and its 95% interval.
+    """The mean of the middle half of those scores. It can hide a task in which an agent fails outright."""
+    return _bootstrap(tasks, trimmed=QUARTER)
+
+
+def _bootstrap(tasks: Sequence[TaskScores], trimmed: float) -> Estimate:
+    """The mean without the `trimmed` share of the runs at each end, and its 95% interval.
 
     The runs are resampled within each stratum, and so are the users: an agent that draws nothing at random scores
     the same in every run on the real ones, and is no surer for that. Where each run meets other users, their luck is
@@ -52,8 +66,8 @@ def interquartile_mean(tasks: Sequence[TaskScores]) -> Estimate:
         weights, chosen_runs = _resample(task.stratum, runs, users, task.same_users)
         scores = task.normalised(weights)
         resampled.append(np.take_along_axis(scores, chosen_runs, axis=1))
-    low, high = np.quantile(trim_mean(np.hstack(resampled), TRIMMED, axis=1), [0.025, 0.975])
-    mean = trim_mean(np.concatenate([task.normalised() for task in tasks]), TRIMMED)
+    low, high = np.quantile(trim_mean(np.hstack(resampled), trimmed, axis=1), [0.025, 0.975])
+    mean = trim_mean(np.concatenate([task.normalised() for task in tasks]), trimmed)
     return Estimate(float(mean), float(low), float(high))
 
 

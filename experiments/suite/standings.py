@@ -8,7 +8,7 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym.experiments.evaluation.results import with_intervals
 from coldstart_gym.experiments.reporting.intervals import Estimate
 from coldstart_gym.experiments.reporting.report import print_table, write_json
-from coldstart_gym.experiments.suite.scores import TaskScores, interquartile_mean
+from coldstart_gym.experiments.suite.scores import TaskScores, interquartile_mean, mean_score
 from coldstart_gym.version import __version__
 
 FEWEST_TO_CORRELATE = 4  # agents
@@ -31,10 +31,18 @@ class Standings:
     conditions: dict[str, Any]
 
     def score(self, agent: str, population: str = "simulated", task: str | None = None) -> Estimate | None:
-        """The interquartile mean over all tasks, or over the runs of one. None if the agent did not play them all."""
-        played = self.scores[agent, population]
-        names = list(self.conditions["tasks"]) if task is None else [task]
-        return interquartile_mean([played[name] for name in names]) if set(names) <= set(played) else None
+        """The mean over all tasks, or over the runs of one. None if the agent did not play them all."""
+        played = self._played(agent, population, task)
+        return mean_score(played) if played else None
+
+    def difference(
+        self, agent: str, other: str, population: str = "simulated", task: str | None = None
+    ) -> Estimate | None:
+        """The `score` of `agent` less that of `other`, paired by user and by seed."""
+        ours, theirs = self._played(agent, population, task), self._played(other, population, task)
+        if not (ours and theirs):
+            return None
+        return mean_score([own.less(rival) for own, rival in zip(ours, theirs, strict=True)])
 
     def sim_to_real(self) -> float | None:
         """Spearman's correlation of the agents' scores on simulated and on real users, if there are enough of both."""
@@ -53,7 +61,7 @@ class Standings:
         return self.conditions | {"version": __version__, "sim_to_real": self.sim_to_real(), "results": rows}
 
     def print(self) -> None:
-        """Print each agent's score, and its score in each task."""
+        """Print each agent's mean score, and its score in each task."""
         tasks = list(self.conditions["tasks"])
         rows = []
         for agent in self.agents:
@@ -65,7 +73,7 @@ class Standings:
 
         notes = [
             f"0 is random questions, and 1 every question answered. The tasks show {' / '.join(self.populations)}.",
-            f"Interquartile means over {self.conditions['seeds']} seed(s), with 95% bootstrap intervals.",
+            f"Means over the tasks and {self.conditions['seeds']} seed(s), with 95% bootstrap intervals.",
         ]
         if (correlation := self.sim_to_real()) is not None:
             notes.append(f"rank correlation of the simulated and the real scores: {correlation:.2f}")
@@ -78,10 +86,16 @@ class Standings:
         """Write `suite.json`."""
         write_json(Path(folder, "suite.json"), self.to_dict())
 
+    def _played(self, agent: str, population: str, task: str | None) -> list[TaskScores]:
+        """The agent's scores in one task or in each, or none if it missed any."""
+        played = self.scores[agent, population]
+        names = list(self.conditions["tasks"]) if task is None else [task]
+        return [played[name] for name in names] if set(names) <= set(played) else []
+
     def _row(self, agent: str, population: str) -> dict[str, Any]:
         tasks = {
             name: {
-                **with_intervals(score=interquartile_mean([task])),
+                **with_intervals(score=mean_score([task])),
                 "score_by_seed": task.normalised().tolist(),
                 "ndcg": float(task.own.mean()),
                 "ndcg_random": float(task.floor.mean()),
@@ -90,7 +104,10 @@ class Standings:
             }
             for name, task in self.scores[agent, population].items()
         }
-        score = self.score(agent, population)
-        overall = with_intervals(score=score) if score else {"score": None, "score_interval": None}
+        overall: dict[str, Any]
+        if played := self._played(agent, population, None):
+            overall = with_intervals(score=mean_score(played), interquartile_mean=interquartile_mean(played))
+        else:
+            overall = dict.fromkeys(["score", "score_interval", "interquartile_mean", "interquartile_mean_interval"])
         refused = self.refusals.get(agent, {})
         return {"agent": agent, "population": population, **overall, "tasks": tasks, "refused": refused}

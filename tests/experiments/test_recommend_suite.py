@@ -1,6 +1,7 @@
 import json
 import shlex
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -8,7 +9,8 @@ from coldstart_gym import InputError
 from coldstart_gym.agents import Agent, make_agent
 from coldstart_gym.experiments.suite import run_recommend_suite
 from coldstart_gym.experiments.suite.recommend import TASKS
-from coldstart_gym.experiments.suite.scores import TaskScores, interquartile_mean
+from coldstart_gym.experiments.suite.scores import TaskScores, interquartile_mean, mean_score
+from coldstart_gym.experiments.suite.standings import Standings
 
 QUICK = {"seeds": 1, "users": 60, "populations": ["simulated"], "workers": 1}
 
@@ -29,9 +31,28 @@ def test_the_interquartile_mean_drops_the_best_and_worst_quarter_of_the_runs():
     assert interquartile_mean(tasks).mean == pytest.approx(0.3)
 
 
+def test_failing_one_task_lowers_the_headline():
+    scores = {
+        (agent, "real"): {name: task_scores(np.full((5, 2), gain)) for name, gain in zip(TASKS, gains, strict=True)}
+        for agent, gains in {"steady": [0.6] * 6, "failing": [0.6] * 5 + [0]}.items()
+    }
+    standings = Standings(["steady", "failing"], ["real"], scores, {}, {"tasks": TASKS})
+    assert standings.score("failing", "real").mean == pytest.approx(0.5)
+    assert standings.difference("steady", "failing", "real") == pytest.approx((0.1, 0.1, 0.1))
+    assert standings.score("failing", "real", "shop-patience").mean == 0
+
+
+def test_the_published_agent_is_the_one_that_the_docs_make():
+    def as_documented(task, seed):
+        return make_agent("taste", gym.make(task.env_id, **task.keywords).unwrapped.model, task.keywords["budget"])
+
+    standings = run_recommend_suite({"published": "taste", "own": as_documented}, tasks=["books-screens"], **QUICK)
+    assert standings.difference("published", "own") == (0, 0, 0)
+
+
 def test_identical_runs_on_the_same_users_are_as_uncertain_as_those_users():
     gains = np.random.default_rng(0).normal(0.5, 1, 400)
-    score = interquartile_mean([task_scores([gains] * 5)] * 3)
+    score = mean_score([task_scores([gains] * 5)] * 3)
     assert score.margin == pytest.approx(1.96 * gains.std() / 20, rel=0.15)
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.wrappers import TimeAwareObservation, TimeLimit
 from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
 from coldstart_gym import InputError
@@ -68,6 +69,21 @@ def test_a_step_limit_truncates_as_the_wrapper_does(mode, limit):
     np.testing.assert_array_equal(ours.reset(seed=0)[0], theirs.reset(seed=0)[0])
     for question in range(12):
         np.testing.assert_equal(ours.step([question] * 2)[:4], theirs.step([question] * 2)[:4])
+
+
+@pytest.mark.parametrize("env_id", [ID, "ColdStart-Shop-v0"])
+@pytest.mark.parametrize("budget", [1, 30])
+def test_the_declared_step_limit_follows_the_budget_and_truncates_nothing(env_id, budget):
+    env, envs = gym.make(env_id, budget=budget), gym.make_vec(env_id, 2, budget=budget)
+    assert env.spec.max_episode_steps == envs.spec.max_episode_steps == budget + 1
+    as_d3rlpy_wraps_it = TimeLimit(env.unwrapped, env.spec.max_episode_steps)
+    for made in (env, TimeAwareObservation(env), as_d3rlpy_wraps_it, gym.make(env.spec), envs, gym.make_vec(envs.spec)):
+        made.reset(seed=0)
+        for turn in range(1, budget + 1):
+            observation, _, terminated, truncated, _ = made.step(np.full(made.action_space.shape, turn))
+            assert observation in made.observation_space
+            assert np.all(terminated == (turn == budget))
+            assert not np.any(truncated)
 
 
 def test_the_vector_environment_speaks_for_each_of_its_environments():

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector.utils import batch_space
 
 from coldstart_gym import InputError, fit, load_model
+from coldstart_gym.agents import Agent, make_agent
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.envs.ids import setting_for
+from coldstart_gym.envs.visits import Visits
 from coldstart_gym.experiments import evaluate, evaluate_setting
 from coldstart_gym.fitting.benchmark import SPLITS
 from coldstart_gym.fitting.recognition import were_fitted
 from coldstart_gym.tasks import Recommend
+from coldstart_gym.tasks.purpose import purpose_of
 from coldstart_gym.users import ReplayedUsers
 
 BOOKS, SHOP, OWN = (f"ColdStart-{name}-v0" for name in ("Books", "Shop", "Recommend"))
@@ -172,6 +176,82 @@ def test_a_user_can_be_met_again(films, users):
 
 
 @pytest.mark.parametrize("users", ["real", "simulated"])
+def test_a_user_who_is_met_again_is_as_patient_as_before(films, users):
+    keywords = films | {"users": users, "patience": 6, "budget": 25}
+    env = gym.make(OWN, **keywords)
+    visits = [play(env, seed=None if episode else 1) for episode in range(8)]
+    for seed, visit in enumerate(visits):
+        named = {"user": visit[2]["user"]}
+        assert data_equivalence(play(env, options=named), visit, exact=True)
+        assert data_equivalence(play(env, seed=seed, options=named), visit, exact=True)
+    strangers = [play(gym.make(OWN, **keywords), seed=seed, options=named) for seed in range(4)]
+    assert all(data_equivalence(visit, strangers[0], exact=True) for visit in strangers)
+
+
+def test_the_latest_visit_is_remembered_when_the_oldest_are_forgotten(monkeypatch):
+    monkeypatch.setattr("coldstart_gym.envs.visits.REMEMBERED", 3)
+    visits = Visits(1)
+    for key, user in enumerate([7, 8, 9, 9], start=100):
+        visits.record(np.array([user]), np.array([key], np.uint64))
+    assert visits.last_keys(np.array([9, 8, 7])).tolist() == [103, 101, 7]
+
+
+@pytest.mark.parametrize("screen", [1, 6])
+def test_the_action_space_samples_open_questions_from_the_mask(films, screen):
+    keywords = films | {"screen": screen, "budget": 30 // screen}  # every question is needed
+    single, vector = gym.make(OWN, **keywords).unwrapped, gym.make_vec(OWN, 3, **keywords)
+    assert vector.action_space == batch_space(single.action_space, 3)
+    for env in (single, vector):
+        info = env.reset(seed=0)[1]
+        for _ in range(env.budget):
+            action = env.action_space.sample(info["action_mask"])
+            assert action in env.action_space
+            info = env.step(action)[-1]
+        assert not info["action_mask"].any()
+    with pytest.raises(InputError, match="30 entries"):
+        vector.action_space.sample(np.ones(30, np.int8))
+
+
+@pytest.mark.parametrize("name", ["taste", "best-list", "golbandi"])
+def test_an_agent_made_with_the_environments_model_is_the_one_that_is_evaluated(films, name):
+    setting = setting_for(OWN, **films, budget=2, screen=4)
+    judged = setting.model.item_ids[setting.task.items]
+    agents = {
+        "as documented": make_agent(name, setting.model, budget=2),
+        "by name": name,
+        "told everything": make_agent(name, setting.model.replace(name="untold"), budget=8, among=judged),
+    }
+    first, *others = (result.questions for result in evaluate_setting(setting, agents).values())
+    assert all(np.array_equal(first, questions) for questions in others)
+
+
+def test_an_environment_leaves_the_model_that_it_was_given_as_it_was():
+    books = load_model("books")
+    assert len(purpose_of(setting_for(OWN, model=books).model).items) == 1500
+    assert len(purpose_of(books).items) == 2000
+
+
+@pytest.mark.parametrize("other", [{"seed": 1}, {"patience": 50}, {"budget": 4}])
+def test_neither_a_row_nor_a_number_tells_who_a_user_was_in_another_run(films, other):
+    class Spy(Agent):
+        def act(self, state):
+            if state.questions.shape[1] == 2:
+                seen.append((state.users, np.nan_to_num(state.answers)))
+            return state.mask.argmax(1)
+
+    setting = setting_for(OWN, **films)
+    seen = []
+    runs = [
+        evaluate(setting.model, {"spy": Spy}, users=setting.users, **{"budget": 3} | rules)["spy"]
+        for rules in ({}, other)
+    ]
+    (numbers, answers), (other_numbers, other_answers) = seen
+    assert not set(numbers) & set(other_numbers)
+    assert sorted(answers.tolist()) == sorted(other_answers.tolist()) != answers.tolist() != other_answers.tolist()
+    np.testing.assert_allclose(*(run.measures["score"][:, 2] for run in runs), atol=1e-6)
+
+
+@pytest.mark.parametrize("users", ["real", "simulated"])
 def test_the_evaluator_plays_the_same_episodes(films, users):
     env = gym.make(OWN, **films | {"users": users}, split="validation", patience=2)
     setting = env.unwrapped.setting
@@ -228,9 +308,17 @@ def test_the_observation_does_not_grow_with_the_catalogue(films, small):
 
 def test_rendering_shows_the_list_and_the_turns():
     env = gym.make(BOOKS, screen=4, budget=2, render_mode="ansi")
-    rewards = play(env, seed=0)[0]
-    assert f"NDCG@10 {rewards[-1]:.3f}" in env.render()
+    play(env, seed=0)
+    assert "recommended:" in env.render()
     assert "2. of 4, tapped" in env.render()
+
+
+@pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
+def test_users_look_alike_until_they_answer(mode):
+    envs = gym.make_vec(BOOKS, 20, render_mode=mode)
+    envs.reset(seed=0)
+    first, *others = envs.render()
+    assert all(np.array_equal(first, frame) for frame in others)
 
 
 @pytest.mark.parametrize(
