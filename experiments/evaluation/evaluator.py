@@ -39,6 +39,7 @@ def evaluate(
     patience: float | None = None,
     sample: int | None = None,
     observation: str | None = None,
+    shuffle: bool = False,
     workers: int | None = None,
     store: PathLike | None = None,
     scheduler: str | None = None,
@@ -56,6 +57,8 @@ def evaluate(
         sample: how many of the given `Users` to meet. By default all of them, or 2,000 if there is no end to them.
         observation: the layout that a function is given. By default, that of the environments: `full` for naming the
             group, and otherwise `history`.
+        shuffle: whether simulated users come in another order under other rules, so that no agent knows them again.
+            Real users always do, and under another seed too.
         workers, store, scheduler: as in `Runner`.
     """
     model = load_model(model)
@@ -77,10 +80,9 @@ def evaluate(
     told = with_purpose(model, task, budget, screen, patience)
     ready = {label: as_agent(agent, told, budget, seed, observation, screen) for label, agent in entrants.items()}
     panel = population.panel(count, seed)
-    if identifies and population.count is None:
-        numbers = np.arange(len(panel.cohort))  # the group agents' recorded draws are keyed by these
-    else:
-        numbers = aliases(len(panel.cohort), seed, budget, screen, patience)
+    numbers = np.arange(len(panel.cohort))
+    if shuffle or population.count is not None:
+        numbers = aliases(len(numbers), seed, budget, screen, patience)
     results = results_class(model, task, budget, seed, population.description, panel, screen, patience)
     with Runner(workers, store, scheduler) as runner:
         for label, agent in ready.items():
@@ -97,6 +99,7 @@ def evaluate_setting(
     seed: int = 0,
     *,
     sample: int | None = None,
+    shuffle: bool = False,
     workers: int | None = None,
     store: PathLike | None = None,
     scheduler: str | None = None,
@@ -113,6 +116,7 @@ def evaluate_setting(
         screen=setting.screen,
         patience=setting.patience,
         sample=sample,
+        shuffle=shuffle,
         observation=setting.observation,
         workers=workers,
         store=store,

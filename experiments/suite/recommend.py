@@ -84,6 +84,7 @@ def run_recommend_suite(
         for population in populations
     }
 
+    where = {"workers": workers, "store": store, "scheduler": scheduler}
     runs: dict[tuple[str, str, str], list[Floats]] = {}
     floors: dict[tuple[str, str], list[Floats]] = {key: [] for key in settings}
     ceilings: dict[tuple[str, str, int], Floats] = {}
@@ -94,7 +95,7 @@ def run_recommend_suite(
             for population in populations:
                 setting = settings[task.name, population]
                 sample = setting.users.count or users
-                running: dict[str, Any] = {"sample": sample, "workers": workers, "store": store, "scheduler": scheduler}
+                running: dict[str, Any] = {"sample": sample, "shuffle": True, **where}
                 for label, result in evaluate_setting(setting, ready, seed, **running).items():
                     runs.setdefault((label, task.name, population), []).append(result.measures["score"][:, -1])
                 floor = evaluate_setting(setting, ["random"], seed, **running)["random"]

@@ -50,6 +50,19 @@ def test_the_published_agent_is_the_one_that_the_docs_make():
     assert standings.difference("published", "own") == (0, 0, 0)
 
 
+def test_no_number_names_a_simulated_user_in_two_tasks():
+    numbers = {}
+
+    class Spy(FirstOpen):
+        def act(self, state):
+            if len(state.users) > 1:
+                numbers[state.patience is None] = set(state.users)
+            return super().act(state)
+
+    run_recommend_suite({"spy": Spy}, tasks=["books-questions", "books-patience"], **QUICK)
+    assert not numbers[True] & numbers[False]
+
+
 def test_identical_runs_on_the_same_users_are_as_uncertain_as_those_users():
     gains = np.random.default_rng(0).normal(0.5, 1, 400)
     score = mean_score([task_scores([gains] * 5)] * 3)
