@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym.agents.base import Agent
+from coldstart_gym.agents.entrants import as_agent, is_factory
 from coldstart_gym.agents.groups.greedy import Greedy
 from coldstart_gym.agents.groups.rule import SHORTLIST
 from coldstart_gym.agents.recommend.fixed_lists import FixedList
@@ -25,7 +26,6 @@ from coldstart_gym.experiments.backtest.replay import (
     Script,
     UsersWithFavourites,
 )
-from coldstart_gym.experiments.evaluation.entrants import as_agent, is_factory
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.interviews import aliases
 from coldstart_gym.fitting.groups.assignment import with_true_groups

@@ -8,10 +8,10 @@ import numpy as np
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError, check_instance, whole_number
+from coldstart_gym.agents.entrants import as_agent, labelled
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import checked_budget
-from coldstart_gym.experiments.evaluation.entrants import as_agent, labelled
 from coldstart_gym.experiments.evaluation.groups import GroupInterviews, GroupResults
 from coldstart_gym.experiments.evaluation.interviews import Block, Interviews, aliases, in_panel_order
 from coldstart_gym.experiments.evaluation.results import Results

@@ -11,11 +11,11 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.agents.base import Agent
+from coldstart_gym.agents.entrants import as_agent, import_agent, is_import_path, labelled, takes_first
 from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.envs.recommend_setting import POPULATIONS
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.experiments.evaluation.entrants import as_agent, import_agent, is_import_path, labelled, takes_first
 from coldstart_gym.experiments.evaluation.evaluator import evaluate_setting
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.experiments.suite.scores import TaskScores

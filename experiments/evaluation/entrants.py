@@ -1,1 +1,0 @@
-from coldstart_gym.agents.entrants import *  # noqa: F403
