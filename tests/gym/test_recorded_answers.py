@@ -90,11 +90,29 @@ def test_an_item_that_new_users_have_not_seen_falls(population):
     assert change.argmin() == forgotten
 
 
-def test_a_favourite_of_many_rises(population):
+def test_a_favourite_of_many_rises_but_at_most_doubles(population):
     _, model, _ = population
     obscure = np.argsort(scores(model))[20]
     turns = [[RecordedAnswer(model.item_ids[obscure], "", Arrival.VOLUNTEERED, 5.0)]] * 200
-    assert obscure in np.argsort(-scores(learn(model, one_turn_each(model, turns))))[:10]
+    assert 1.5 < scores(learn(model, one_turn_each(model, turns)))[obscure] / scores(model)[obscure] <= 2
+
+
+def test_no_flood_of_answers_takes_an_item_to_the_top_or_the_bottom(population):
+    _, model, _ = population
+    order = np.argsort(scores(model))
+    obscure, best = (model.item_ids[item] for item in order[[20, -1]])
+    turns = [
+        [RecordedAnswer(obscure, "", arrival, praise), RecordedAnswer(best, "", arrival, blame)]
+        for arrival, praise, blame in [
+            (Arrival.VOLUNTEERED, 5.0, 1.0),
+            (Arrival.ASKED, 5.0, 1.0),
+            (Arrival.ASKED, 5.0, UNSEEN),
+            (Arrival.SCREEN, 1.0, 0.0),
+        ]
+    ]
+    after = scores(learn(model, one_turn_each(model, turns * 500)))
+    assert after[order[20]] < 4 * scores(model)[order[20]]
+    assert after[order[-1]] > np.median(after)
 
 
 def test_what_was_learnt_about_a_new_item_outlasts_adding_another(population):
@@ -128,7 +146,9 @@ def test_the_command_takes_a_record_beside_a_kind_of_answer(command, film_rating
     command(*arguments, record, "--answers", "likes")
     model = load_model(tmp_path / "shop.npz")
     assert (model.answers, model.origin.endswith("and 50 interviews")) == ("likes", True)
+    write_revisions(tmp_path / "empty.sqlite", [])
     for answers, message in [
+        (tmp_path / "empty.sqlite", "holds no answers"),
         (record, "recorded answers are likes"),
         ("strs", "must be one of"),
         (tmp_path / "ratings.csv", "record of answers"),

@@ -15,13 +15,20 @@ from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.tastes.parameters import Tastes
 from coldstart_gym.questions import Questions
 
+# Anybody can answer, as often as they like, so no number of answers moves an item further than this from its ratings.
+MAX_RISE = 2  # the factor on the odds that a user knows the item
+MAX_FALL = 4  # wider, since an item can go out of fashion altogether, and nobody's own item gains much by its fall
+MAX_RATING_SHIFT = 0.25  # in the model's unit of opinion; under half a star of five
+
 
 def _usable_interviews(
     interviews: Sequence[RecordedInterview], questions: Questions, report: Callable[[str], object]
 ) -> list[RecordedInterview]:
     """Those whose kind of answer the `questions` take."""
+    if not interviews:
+        raise InputError("the record holds no answers: give the file that the server writes, or fit without it")
     usable = [interview for interview in interviews if questions.takes_answers_of(interview.kind)]
-    if interviews and not usable:
+    if not usable:
         raise InputError(
             f"the recorded answers are {interviews[-1].kind}, but this model takes {questions.kind}: "
             "fit the kind of answer that was served"
@@ -44,7 +51,10 @@ def learn_from_interviews(
         return model
     report(f"learning from {len(answers.answers):,} of the {recorded:,} answers in {len(interviews):,} interviews")
     log_odds = popularity_shifts(taste_model, answers) + favourite_shifts(taste_model, answers)
-    tastes = _shifted(model.tastes, log_odds, rating_shifts(taste_model, answers), model.scale)
+    log_odds = log_odds.clip(-np.log(MAX_FALL), np.log(MAX_RISE))
+    rating_limit = MAX_RATING_SHIFT * model.tastes.opinion_unit
+    ratings = rating_shifts(taste_model, answers).clip(-rating_limit, rating_limit)
+    tastes = _shifted(model.tastes, log_odds, ratings, model.scale)
     # Adding items would otherwise replace what has been learnt about a new item by a fresh guess.
     tastes = replace(tastes, guessed=np.setdiff1d(tastes.guessed, answers.items))
     groups = model.group_model.replace(origin=f"{model.origin}, and {len(interviews):,} interviews")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import signal
 import socket
 import sqlite3
@@ -16,6 +17,7 @@ from coldstart_gym import InputError
 from coldstart_gym.agents.serving.web import create_app
 from coldstart_gym.data.record.answer_records import read_interviews
 from coldstart_gym.experiments.bench.serving import connected, interview, running_server
+from coldstart_gym.experiments.cli.serve import _claimed
 from coldstart_gym.questions import UNSEEN
 
 STARS = [1, 2, 3, 4, 5]
@@ -30,6 +32,11 @@ def total(exposition, name, **labels):
 def stored(path):
     with closing(sqlite3.connect(path)) as connection:
         return connection.execute("SELECT turn, item, arrival, outcome, answer FROM answers ORDER BY 1, 2").fetchall()
+
+
+def items_in(path):
+    """The items of each interview."""
+    return sorted(sorted(answer.item for turn in one.turns for answer in turn) for one in read_interviews(path))
 
 
 def test_a_replaced_model_is_taken_up_and_a_damaged_one_is_not(serve, films, with_tastes, tmp_path, monkeypatch):
@@ -117,16 +124,104 @@ def test_a_tapped_tile_that_is_changed_to_one_star_is_no_longer_a_like(serve, fi
     assert stored(tmp_path / "answers.sqlite") == [(0, "6", "screen", "answered", 1)]
 
 
-def test_an_answer_that_cannot_be_recorded_gets_no_200(serve, films, tmp_path, monkeypatch):
+def test_while_answers_cannot_be_recorded_neither_they_nor_health_get_a_200(serve, films, tmp_path, monkeypatch):
     monkeypatch.setattr("coldstart_gym.data.record.connections.LOCK_WAIT_SECONDS", 0.01)
     path = tmp_path / "answers.sqlite"
     api = serve(films, record=path)
     body = {"state": api.call("start")["state"], "favourites": ["4"]}
     with closing(sqlite3.connect(path, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
+        assert api.get("/health").status_code == 503
         assert api.post("/v1/answer", json=body).status_code == 503
+    assert api.get("/health").json()["status"] == "ok"
     api.call("answer", **body)
     assert len(stored(path)) == 1
+
+
+def test_a_copy_or_a_move_of_the_live_file_holds_what_was_acknowledged(serve, films, tmp_path):
+    path = tmp_path / "answers.sqlite"
+    api = serve(films, record=path)
+    state = api.call("answer", state=api.call("start")["state"], favourites=["4"])["state"]
+    assert list(tmp_path.iterdir()) == [path]
+    copied = shutil.copy(path, tmp_path / "copied.sqlite")
+    moved = path.rename(tmp_path / "moved.sqlite")
+    api.call("answer", state=state, favourites=["5"])
+    assert items_in(copied) == items_in(moved) == [["4"]]
+    assert items_in(path) == [["4", "5"]]
+
+
+def test_two_tabs_are_one_person_whose_record_equals_the_tab_that_acted_last(serve, films, tmp_path):
+    path = tmp_path / "answers.sqlite"
+    api = serve(films, record=path)
+    shared = api.call("answer", state=api.call("start")["state"], favourites=["4"])["state"]
+    first = api.call("answer", state=shared, favourites=["5"])["state"]
+    second = api.call("answer", state=shared, favourites=["6"])["state"]
+    assert items_in(path) == [["4", "6"]]
+    api.call("change", state=second, item="4", remove=True)
+    assert items_in(path) == [["6"]]
+    api.call("answer", state=first, favourites=["7"])
+    assert items_in(path) == [["4", "5", "7"]]
+
+
+def test_a_repeat_that_arrives_late_undoes_nothing(serve, films, tmp_path):
+    api = serve(films, record=tmp_path / "answers.sqlite")
+    early = {"state": api.call("start")["state"], "favourites": ["4"]}
+    api.call("answer", state=api.call("answer", **early)["state"], favourites=["5"])
+    api.call("answer", **early)
+    assert items_in(tmp_path / "answers.sqlite") == [["4", "5"]]
+
+
+def test_starting_again_erases_the_discarded_interview_and_no_other(serve, films, tmp_path):
+    path = tmp_path / "answers.sqlite"
+    api = serve(films, record=path)
+    api.call("answer", state=api.call("start")["state"], favourites=["9"])
+    discarded = api.call("answer", state=api.call("start")["state"], favourites=["4"])["state"]
+    api.call("start", replaces="not a state")
+    state = api.call("start", replaces=discarded)["state"]
+    assert items_in(path) == [["9"]]
+    api.call("answer", state=state, favourites=["5"])
+    assert items_in(path) == [["5"], ["9"]]
+
+
+def test_a_resent_start_counts_its_history_once(serve, films, tmp_path):
+    api = serve(films, record=tmp_path / "answers.sqlite")
+    for _ in range(3):
+        state = api.call("start", history=[{"item": "4"}])["state"]
+    api.call("answer", state=state, favourites=["5"])
+    assert items_in(tmp_path / "answers.sqlite") == [["4", "5"]]
+
+
+def test_metrics_leave_out_those_of_a_host_application_in_the_same_folder(fresh_python, tmp_path):
+    exposition = fresh_python(f"""
+import os
+os.environ["PROMETHEUS_MULTIPROC_DIR"] = {str(tmp_path)!r}
+from prometheus_client import Counter
+from coldstart_gym.agents.serving.web.monitoring import ServerMetrics
+
+Counter("shop_revenue", "The host's own.").inc(100)
+metrics = ServerMetrics()
+metrics.started.inc()
+print(metrics.exposition().decode())
+""")
+    assert total(exposition, "coldstart_interviews_started_total") == 1
+    assert "revenue" not in exposition
+
+
+def test_a_worker_that_starts_while_the_file_is_damaged_serves_the_last_good_model(serve, films, with_tastes, tmp_path):
+    path = tmp_path / "shop.npz"
+    for model in (with_tastes, films):
+        model.save(path)
+        serve(path, spares=tmp_path / "spares").app.state.close()
+    path.write_bytes(path.read_bytes()[:2000])
+    health = serve(path, spares=tmp_path / "spares").get("/health").json()
+    assert (health["model"], health["stale"]) == (films.fingerprint, True)
+    with pytest.raises(InputError):
+        create_app(path, spares=tmp_path / "none yet")
+
+
+def test_a_port_is_refused_to_a_second_server_before_the_first_listens(command, films_file):
+    with _claimed("127.0.0.1", 0) as first, pytest.raises(SystemExit, match="change --host or --port"):
+        command("serve", films_file, "--port", first.getsockname()[1], "--workers", 2)
 
 
 def test_no_other_file_is_taken_for_a_record(films, films_file, tmp_path):
