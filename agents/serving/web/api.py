@@ -12,6 +12,7 @@ from fastapi import APIRouter, HTTPException, Query
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.web import requests
+from coldstart_gym.agents.serving.web.errors import blaming
 from coldstart_gym.agents.serving.web.monitoring import ServerMetrics
 from coldstart_gym.agents.serving.web.onboarding import Onboarding
 from coldstart_gym.agents.serving.web.recorder import Recorder
@@ -95,6 +96,22 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
         session = onboarding.resume(request.state)
         session.change(request)
         return await conclude(onboarding, session, request)
+
+    @router.post("/save")
+    async def save(request: requests.SaveRequest) -> TurnReply:
+        """Make this state the one that is recorded: after going back to an earlier state, or for a hand-over."""
+        onboarding = current()
+        session = onboarding.resume(request.state)
+        session.take_taps(request.tapped)
+        if request.adventure is not None:
+            with blaming("adventure"):
+                session.interview.adventure = request.adventure
+        if recorder is not None:
+            session.join_record()
+        reply = onboarding.turn(session, request)
+        if recorder is not None:
+            await store(recorder, session.revision(rewinds=True))
+        return reply
 
     @router.get("/search")
     async def search(

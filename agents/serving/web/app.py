@@ -19,7 +19,7 @@ from coldstart_gym.agents.serving.web.onboarding import Onboarding
 from coldstart_gym.agents.serving.web.recorder import Recorder
 from coldstart_gym.agents.serving.web.reloading import Reloading
 from coldstart_gym.agents.serving.web.replies import HealthReply
-from coldstart_gym.agents.serving.web.settings import ServerSettings
+from coldstart_gym.agents.serving.web.settings import ServerSettings, cors_origins
 from coldstart_gym.data.models import ModelLike, load_model
 
 PAGE_FOLDER = Path(__file__).with_name("page")
@@ -69,6 +69,7 @@ def create_app(
     if isinstance(filters, str):
         filters = [filters]
     settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters)
+    origins = cors_origins(cors or ())
     metrics = ServerMetrics()
 
     def prepare(model: ModelLike, agent: Any) -> Onboarding:
@@ -99,8 +100,7 @@ def create_app(
     add_error_handlers(app)
     app.add_middleware(LimitBodies)
     app.add_middleware(TimeRequests, metrics=metrics)
-    if cors:
-        origins = [cors] if isinstance(cors, str) else cors
+    if origins:
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
     _add_operator_routes(app, served, recorder, metrics)
     app.include_router(make_router(served.current, recorder, metrics))

@@ -58,7 +58,7 @@ class Screen(Body):
 
     shown: list[Id] = Field(min_length=1, max_length=MAX_TILES)
     liked: list[Id] = Field(default=[], max_length=MAX_TILES, description="The tiles that were tapped.")
-    skip: bool = False
+    skip: bool = Field(default=False, description="The tiles that are not `liked` say nothing.")
 
 
 class KnownAnswer(About):
@@ -74,7 +74,9 @@ class Listing(Body):
     """Which recommendations the reply has."""
 
     count: int = Field(default=10, ge=0, le=MAX_RESULTS, description="How many recommendations.")
-    adventure: float | None = Field(default=None, ge=0, le=1, description="From 0, familiar, to 1. By default 0.5.")
+    adventure: float | None = Field(
+        default=None, ge=0, le=1, description="From 0, familiar, to 1. By default the state's, or else 0.5."
+    )
 
 
 class View(Listing):
@@ -103,6 +105,14 @@ class NextRequest(View):
     """An interview as it stands."""
 
     state: State
+
+
+class SaveRequest(NextRequest):
+    """The state that is to count, which may be an earlier one. `adventure` is kept in the reply's state."""
+
+    tapped: list[Id] = Field(
+        default=[], max_length=MAX_ASKED, description="Tiles that were tapped on a screen that was never submitted."
+    )
 
 
 class AnswerRequest(NextRequest):

@@ -38,7 +38,7 @@ class Session:
 
     Args:
         record_id: the interview's random id in the record, once it has one.
-        refitted: whether its last questions came from another model than the present one.
+        refitted: whether any of its questions came from another model than the present one.
     """
 
     def __init__(self, interview: Interview, record_id: str | None = None, *, refitted: bool = False) -> None:
@@ -65,7 +65,8 @@ class Session:
         """The interview's own JSON with one more key, so that `Interview.from_json` can read it too."""
         _check_asked(self.interview, "answers")
         saved = self.interview.to_dict()
-        saved["served"] = {"model": self._model.fingerprint}
+        # A refit is remembered, because a screen from before it may be submitted many requests later.
+        saved["served"] = {"model": None if self._refitted else self._model.fingerprint}
         if self.record_id is not None:
             saved["served"]["record"] = self.record_id
         state = json.dumps(saved, separators=(",", ":"))
@@ -90,16 +91,21 @@ class Session:
         """One screen of tiles."""
         if not set(screen.liked) <= set(screen.shown):
             raise FieldError("screen.liked", "must be among the tiles that were shown")
-        if screen.skip and screen.liked:
-            raise FieldError("screen.liked", "must be empty for a screen that was skipped")
         shown = [item for item in screen.shown if not self._has_gone(item)]
+        liked = [item for item in screen.liked if item in shown]
         if not shown:
             return
         with blaming("screen.shown"):
             if screen.skip:
-                self.interview.skip_many(shown)
+                self._skip_screen(shown, liked)
             else:
-                self.interview.answer_many(shown, [item for item in screen.liked if item in shown])
+                self.interview.answer_many(shown, liked)
+
+    def take_taps(self, tapped: Sequence[Id]) -> None:
+        """The tiles that were tapped on screens that the user never submitted. No other tile has been passed over."""
+        if liked := [item for item in tapped if not self._has_gone(item)]:
+            with blaming("tapped"):
+                self.interview.answer_many(liked, liked)
 
     def take_history(self, history: Sequence[KnownAnswer]) -> list[str]:
         """What the user has rated or bought. Returns the ids that the model lacks, which are passed over."""
@@ -123,11 +129,12 @@ class Session:
         """Replace an earlier answer, or take it back."""
         if request.remove == ("answer" in request.model_fields_set):
             raise FieldError("answer", "give either the new answer (null for not seen) or remove: true")
-        if any(map(self._has_gone, request.ids)):
-            return
-        subject = self._subject(request, "")
+        has_gone = any(map(self._has_gone, request.ids))
+        subject = self._model.questions.subject(request.ids) if has_gone else self._subject(request, "")
         with blaming("item"):
             if self.interview.answer_about(subject) is None:
+                if has_gone:  # the answer came after its item had gone, and was not kept
+                    return
                 raise InputError(f"{request.item!r} has not been answered: send it to /v1/answer")
         if request.remove:
             self.interview.remove(subject)
@@ -177,6 +184,15 @@ class Session:
                 self.interview.skip(subject)
             else:
                 self.interview.answer(subject, answer.answer)
+
+    def _skip_screen(self, shown: list[Id], liked: list[Id]) -> None:
+        """The taps count, and the other tiles say nothing."""
+        if shown == liked:
+            self.interview.answer_many(shown, liked)
+            return
+        self.interview.skip_many(shown)
+        for item in liked:
+            self.interview.change(item, True)
 
     def _has_gone(self, item: Id) -> bool:
         """Whether the model that asked about an item may since have been replaced by one that lacks it."""

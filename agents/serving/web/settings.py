@@ -1,5 +1,6 @@
 """`ServerSettings`: the choices of whoever runs the server."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,11 @@ from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.web.requests import MAX_ASKED, MAX_TILES
 
 MAX_TURNS = 100
+
+# Any other address would be read as a path below the page's own, where there is nothing.
+_LEADS_ELSEWHERE = re.compile(r"(https?:)?//[^/?#\s]+([/?#]|$)|/(?!/)|\.\.?/", re.IGNORECASE)
+_ORIGIN = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?P<host>[\w.-]+|\[[0-9a-f:.]+\])(?P<port>:[0-9]+)?/?")
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 @dataclass(frozen=True)
@@ -28,8 +34,29 @@ class ServerSettings:
         whole_number("budget", self.budget, 1, MAX_TURNS)
         whole_number("tiles", self.tiles, 2, MAX_TILES)
         whole_number("screens", self.screens, 0, (MAX_ASKED - MAX_TURNS) // self.tiles)
-        if self.continue_url is not None and web_address(self.continue_url) is None:
-            raise InputError(f"continue_url must be an http(s) or a relative address, not {self.continue_url!r}")
+        if self.continue_url is not None and not _LEADS_ELSEWHERE.match(web_address(self.continue_url) or ""):
+            raise InputError(
+                "continue_url must be a whole address, such as https://shop.example/home, or a path on this site, "
+                f"such as /home or ../home, not {self.continue_url!r}"
+            )
+
+
+def cors_origins(cors: str | Sequence[str]) -> list[str]:
+    """The origins as browsers write them, since no other spelling would ever match. `*` stands for every origin."""
+    return [text if text == "*" else _origin(text) for text in ([cors] if isinstance(cors, str) else cors)]
+
+
+def _origin(text: str) -> str:
+    mistake = InputError(f"cors takes one origin at a time, such as https://shop.example, with no path, not {text!r}")
+    parts = _ORIGIN.fullmatch(text.strip().lower())
+    if parts is None:
+        raise mistake
+    try:
+        host = parts["host"].encode("idna").decode()
+    except UnicodeError:
+        raise mistake from None
+    port = "" if parts["port"] in (None, _DEFAULT_PORTS.get(parts["scheme"])) else parts["port"]
+    return f"{parts['scheme']}://{host}{port}"
 
 
 def web_address(text: str | None) -> str | None:
