@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from coldstart_gym.fitting.pipeline import fit
     from coldstart_gym.interfaces import Beliefs, Task, UserModel, Users
     from coldstart_gym.models.groups.model import GroupModel
+    from coldstart_gym.models.tastes.settings import TasteSettings
     from coldstart_gym.questions import Questions, make_questions
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "Questions",
     "Task",
+    "TasteSettings",
     "UserModel",
     "Users",
     "__version__",
@@ -39,6 +41,7 @@ __getattr__ = lazy_exports(
     GroupModel="coldstart_gym.models.groups.model",
     Questions="coldstart_gym.questions",
     Task="coldstart_gym.interfaces",
+    TasteSettings="coldstart_gym.models.tastes.settings",
     UserModel="coldstart_gym.interfaces",
     Users="coldstart_gym.interfaces",
     fit="coldstart_gym.fitting.pipeline",

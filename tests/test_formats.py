@@ -1,4 +1,4 @@
-"""The samples of model format 2. Those of the other formats are opened beside the tests of their features."""
+"""The samples of model formats 2 and 3. Those of the other formats are opened beside the tests of their features."""
 
 from pathlib import Path
 
@@ -27,3 +27,13 @@ def test_a_model_of_format_2_opens_whole(name, fingerprint, best):
     interview = Interview(make_agent("random", model, 3))
     interview.tell_many({"000": 5, "001": 1})
     assert set(interview.recommend(len(best))) == best
+
+
+def test_a_model_of_format_3_opens_with_its_settings():
+    model = load_model(FORMATS / "model-tastes-3.npz")
+    settings = model.tastes.settings
+    assert model.fingerprint == "26081f91bda717ae"
+    assert (settings.rank, settings.novelty_power, settings.shortlist, settings.max_label_boost) == (3, 0.3, 5, 6)
+    interview = Interview(make_agent("taste", model, 3))
+    interview.tell(0, 5)
+    assert set(interview.recommend(5)) == {2, 4, 6, 8, 10}

@@ -50,16 +50,17 @@ class Conditioned(NamedTuple):
 
 
 @subroutine
-def observed_by(tables: TasteTables, evidence: Evidence, room: Observations, row: int) -> Observed:
-    count = observe(room, tables, evidence, row)
-    link_strength = factorise(room, tables, count)
+def observed_by(tables: TasteTables, evidence: Evidence, observations: Observations, row: int) -> Observed:
+    count = observe(observations, tables, evidence, row)
+    link_strength = factorise(observations, tables, count)
     rank = tables.rank
     rows = np.zeros((count, rank + count), np.float32)
     for observation in range(count):
-        add_scaled(rows[observation], tables.columns[room.variables[observation], room.items[observation]], 1, rank)
+        loadings = tables.columns[observations.variables[observation], observations.items[observation]]
+        add_scaled(rows[observation], loadings, 1, rank)
         rows[observation, rank + observation] = 1
-    whiten(rows, room.cholesky, count)
-    return Observed(room, count, link_strength, np.ascontiguousarray(rows.T))
+    whiten(rows, observations.cholesky, count)
+    return Observed(observations, count, link_strength, np.ascontiguousarray(rows.T))
 
 
 @kernel(fastmath=True)
@@ -93,7 +94,7 @@ def condition(tables: TasteTables, user: Observed, variable: int, items: Ints) -
 
 @kernel(fastmath=True)
 def covariances_of(tables: TasteTables, sources: Conditioned, targets: Conditioned) -> Floats32:
-    """[N, M] given the observations. What an answer says of its own item is no gain, and counts as 0."""
+    """[N, M] given the observations. What an answer says of its own item has no value, and counts as 0."""
     signed = np.empty((targets.coordinates.shape[1], len(targets.items)), np.float32)
     for row in range(len(signed)):
         sign = np.float32(1 if row < tables.rank else -1)

@@ -11,40 +11,35 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.models.tastes.evidence import NEUTRAL, VOLUNTEERED, Evidence
+from coldstart_gym.models.tastes.settings import TasteSettings
 
 MOST_GENRES = 64  # one bit each
-LEAST_SHARE = 0.008  # of the items, for a label to count as a genre
-
-# A user's misses are the questions that they did not know or like. Exploring starts when these exceed the first
-# number, plus the second for every item that they do like, and each further miss raises the bonus by the third.
-FREE_MISSES = 5
-MISSES_PER_HIT = 4
-BONUS_PER_MISS = 0.5
 
 
 class Exploration:
     """Knows the genres of a catalogue: the commonest values of its genre, category or other label columns."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, settings: TasteSettings) -> None:
+        self._settings = settings
         indices = map(catalogue.filters.label_index, catalogue.attributes.labels)
         genres = [
             index.positions(label)
             for index in indices
             for label, count in islice(index.counts.items(), MOST_GENRES)
-            if count >= LEAST_SHARE * len(catalogue)
+            if count >= settings.min_genre_share * len(catalogue)
         ]
         self._genres = np.zeros(len(catalogue), np.uint64)
         for bit, items in enumerate(sorted(genres, key=len, reverse=True)[:MOST_GENRES]):
             self._genres[items] |= np.uint64(1 << bit)
 
     def bonuses(self, evidence: Evidence, items: Ints) -> Floats32 | None:
-        """[B, N] what to multiply the worth of asking about each of `items` [N] by. None if it is 1 throughout."""
+        """[B, N] what to multiply the value of asking about each of `items` [N] by. None if it is 1 throughout."""
         in_use = evidence.in_use()
         hits = in_use & (evidence.verdicts >= NEUTRAL)
         misses = in_use & ~hits & (evidence.arrivals != VOLUNTEERED)
-        excess = misses.sum(1) - FREE_MISSES - MISSES_PER_HIT * hits.sum(1)
+        excess = misses.sum(1) - self._settings.free_misses - self._settings.misses_per_hit * hits.sum(1)
         if excess.max(initial=0) <= 0 or not self._genres.any():
             return None
         missed_genres = np.bitwise_or.reduce(self._genres[evidence.items], axis=1, where=misses)
         is_untried = (self._genres[items] & ~missed_genres[:, None]) != 0
-        return np.where(is_untried, 1 + BONUS_PER_MISS * excess.clip(0)[:, None], 1).astype(np.float32)
+        return np.asarray(1 + self._settings.genre_bonus * excess.clip(0)[:, None] * is_untried, np.float32)

@@ -1,8 +1,8 @@
 """The value of information: how much better a user's best items are expected to be after one more answer.
 
-The quality of a list is the 3-norm of the items' scores. Like the sum of the top ten it is decided by the leaders, but
-it also gives some credit for items that later answers may lift, and it needs no sorting. Where users know most
-of the items, the scores lie closer together, and it takes the 6-norm to single out the leaders.
+The quality of a list is the 3-norm of the items' scores. Like the sum of the top ten it is decided by the highest
+scores, but it also gives some credit for items that later answers may lift, and it needs no sorting. Where users know
+most of the items, the scores lie closer together, and it takes the 6-norm to single out the highest.
 
 Scores are linear in the answers, but a real answer says more about an item that is a toss-up for this user than about
 one that is out of the question. Every covariance is therefore scaled by the two items' present standard deviations,
@@ -23,20 +23,18 @@ from coldstart_gym.models.tastes.observations import Observations, forget, noise
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, TasteTables
 
-FINALISTS = 32  # questions for which the opinion is weighed too
-
 _ZERO = np.float32(0)
 _ONE = np.float32(1)
 _TINY = np.float32(1e-6)
 
 
-class Prospects(NamedTuple):
+class Candidates(NamedTuple):
     """For each of B users, N questions to weigh, and the M items for whose sake they are asked.
 
     Attributes:
         items: [B, N, S] of the questions.
         probabilities: [B, N] that the user knows a question's items or, for tiles, taps it.
-        bonuses: [B, N] what to multiply the gains by.
+        bonuses: [B, N] what to multiply the values by.
         is_dense: whether users know most of the items.
         targets, scores: [B, M]
     """
@@ -49,16 +47,16 @@ class Prospects(NamedTuple):
     scores: Floats32
 
 
-class Leaders(NamedTuple):
-    """The `scores` [M] of one user's targets, and the `stretches` [M] that their covariances are scaled by."""
+class TopScores(NamedTuple):
+    """The `scores` [M] of one user's targets, and their `deviation_ratios` [M], which scale their covariances."""
 
     scores: Floats32
-    stretches: Floats32
+    ratios: Floats32
     is_dense: bool
 
 
 class YesOrNo(NamedTuple):
-    """The `probabilities` [N] of a yes to N questions, their `covariances` [N, M] with the leaders, and `slopes_of`."""
+    """The `probabilities` [N] of a yes to N questions, their `covariances` [N, M] with the targets, and `slopes_of`."""
 
     probabilities: Floats32
     covariances: Floats32
@@ -66,55 +64,57 @@ class YesOrNo(NamedTuple):
 
 
 @kernel
-def question_gains(tables: TasteTables, evidence: Evidence, room: Observations, prospects: Prospects) -> Floats32:
+def question_values(
+    tables: TasteTables, evidence: Evidence, observations: Observations, candidates: Candidates
+) -> Floats32:
     """[B, N] the share by which each question is expected to improve the user's list.
 
     Three answers are imagined: not seen, and seen with an opinion one standard deviation below or above the expected.
     Where most items are unknown, knowing one says most, so opinions are weighed only for the finalists by that.
     """
-    gains = np.zeros(prospects.probabilities.shape, np.float32)
-    for row in range(len(gains)):
-        user = observed_by(tables, evidence, room, row)
-        targets = condition(tables, user, LIKED, prospects.targets[row])
-        scores = prospects.scores[row]
-        leaders = Leaders(scores, stretches_of(tables, LIKED, targets.items, scores), prospects.is_dense)
-        items = prospects.items[row]
-        known = prospects.probabilities[row]
-        bonuses = prospects.bonuses[row]
-        present = quality(leaders) + _TINY
+    values = np.zeros(candidates.probabilities.shape, np.float32)
+    for row in range(len(values)):
+        user = observed_by(tables, evidence, observations, row)
+        targets = condition(tables, user, LIKED, candidates.targets[row])
+        scores = candidates.scores[row]
+        top = TopScores(scores, deviation_ratios(tables, LIKED, targets.items, scores), candidates.is_dense)
+        items = candidates.items[row]
+        known = candidates.probabilities[row]
+        bonuses = candidates.bonuses[row]
+        present = quality(top) + _TINY
 
         finalists = np.arange(len(items))
         if tables.tells_seen and items.shape[1] == 1:
             seen = condition(tables, user, SEEN, items[:, 0].copy())
-            own_stretches = stretches_of(tables, SEEN, seen.items, known)
-            slopes = slopes_of(tables, user, seen, own_stretches)
+            own_ratios = deviation_ratios(tables, SEEN, seen.items, known)
+            slopes = slopes_of(tables, user, seen, own_ratios)
             answers = YesOrNo(known, covariances_of(tables, seen, targets), slopes)
-            expected = after_answers(leaders, answers, finalists, answers.covariances[:0])
+            expected = after_answers(top, answers, finalists, answers.covariances[:0])
             for question in range(len(items)):
-                gains[row, question] = (expected[question] / present - 1) * bonuses[question]
-            if not prospects.is_dense:
-                finalists = top_positions(gains[row], FINALISTS)
+                values[row, question] = (expected[question] / present - 1) * bonuses[question]
+            if not candidates.is_dense:
+                finalists = top_positions(values[row], tables.settings.finalists)
         else:
             answers = YesOrNo(known, np.zeros((len(items), len(scores)), np.float32), np.zeros_like(known))
 
         if tables.tells_opinion:
             by_opinion = _opinion_shifts(tables, user, items[finalists], known[finalists], targets)
-            expected = after_answers(leaders, answers, finalists, by_opinion)
+            expected = after_answers(top, answers, finalists, by_opinion)
             for place in range(len(finalists)):
                 question = finalists[place]
-                gains[row, question] = (expected[place] / present - 1) * bonuses[question]
-        forget(room, user.size)
-    return gains
+                values[row, question] = (expected[place] / present - 1) * bonuses[question]
+        forget(observations, user.size)
+    return values
 
 
 @kernel(fastmath=True)
-def after_answers(leaders: Leaders, answers: YesOrNo, questions: Ints, by_opinion: Floats32) -> Floats:
+def after_answers(top: TopScores, answers: YesOrNo, questions: Ints, by_opinion: Floats32) -> Floats:
     """[K] the expected quality after the answer to each of some `questions` [K].
 
-    Each leader moves by its covariance times the slope times the surprise. Unless `by_opinion` [K, M] is empty, a yes
-    comes with an opinion, which shifts the leaders that far up or down.
+    Each target moves by its covariance times the slope times the surprise. Unless `by_opinion` [K, M] is empty, a yes
+    comes with an opinion, which shifts the targets that far up or down.
     """
-    scores, stretches, is_dense = leaders
+    scores, ratios, is_dense = top
     expected = np.empty(len(questions))
     for number, question in enumerate(questions):
         probability = answers.probabilities[question]
@@ -124,11 +124,11 @@ def after_answers(leaders: Leaders, answers: YesOrNo, questions: Ints, by_opinio
         if_high = _ZERO
         if_low = _ZERO
         for place in range(len(scores)):
-            move = stretches[place] * answers.covariances[question, place]
+            move = ratios[place] * answers.covariances[question, place]
             if_no += _power(scores[place] + step_if_no * move, is_dense)
             score = scores[place] + step_if_yes * move
             if len(by_opinion):
-                shift = stretches[place] * by_opinion[number, place]
+                shift = ratios[place] * by_opinion[number, place]
                 if_high += _power(score + shift, is_dense)
                 if_low += _power(score - shift, is_dense)
             else:
@@ -152,46 +152,46 @@ def _opinion_shifts(
         others = condition(tables, user, OPINION, items[:, 1].copy())
         shifts -= covariances_of(tables, others, targets)
         variances += np.maximum(others.variances, _ZERO)
-    own_stretches = stretches_of(tables, SEEN, opinions.items, known)
+    own_ratios = deviation_ratios(tables, SEEN, opinions.items, known)
     for question in range(len(items)):
         item = items[question, 0]
         deviation = math.sqrt(variances[question] / tables.columns[SEEN, item, POPULARITY_COLUMN])
         slope = deviation / (variances[question] + noise_of(tables, OPINION, item, user.size))
         if tables.tells_seen and items.shape[1] == 1:
-            slope /= max(own_stretches[question], _ONE)
+            slope /= max(own_ratios[question], _ONE)
         for place in range(shifts.shape[1]):
             shifts[question, place] *= np.float32(slope)
     return shifts
 
 
 @kernel(fastmath=True)
-def stretches_of(tables: TasteTables, variable: int, items: Ints, probabilities: Floats32) -> Floats32:
+def deviation_ratios(tables: TasteTables, variable: int, items: Ints, probabilities: Floats32) -> Floats32:
     """[N] the standard deviation of a yes or no with each probability, over that with the population's."""
-    stretches = np.empty(len(items), np.float32)
+    ratios = np.empty(len(items), np.float32)
     for place in range(len(items)):
         usual = tables.columns[variable, items[place], POPULARITY_COLUMN]
         present = probabilities[place]
-        stretches[place] = math.sqrt((present * (1 - present) + _TINY) / (usual * (1 - usual) + _TINY))
-    return stretches
+        ratios[place] = math.sqrt((present * (1 - present) + _TINY) / (usual * (1 - usual) + _TINY))
+    return ratios
 
 
 @subroutine
-def slopes_of(tables: TasteTables, user: Observed, asked: Conditioned, stretches: Floats32) -> Floats32:
+def slopes_of(tables: TasteTables, user: Observed, asked: Conditioned, ratios: Floats32) -> Floats32:
     """[N] what turns a covariance with each asked variable into the move that a unit of surprise causes."""
-    slopes = np.empty_like(stretches)
-    for place, stretch in enumerate(stretches):
+    slopes = np.empty_like(ratios)
+    for place, ratio in enumerate(ratios):
         noise = noise_of(tables, asked.variable, asked.items[place], user.size)
-        slopes[place] = stretch / (max(asked.variances[place], _ZERO) * stretch**2 + noise)
+        slopes[place] = ratio / (max(asked.variances[place], _ZERO) * ratio**2 + noise)
     return slopes
 
 
 @subroutine
-def quality(leaders: Leaders) -> float:
-    """The norm of the leaders' present scores."""
+def quality(top: TopScores) -> float:
+    """The norm of the targets' present scores."""
     total = 0.0
-    for score in leaders.scores:
-        total += float(_power(score, leaders.is_dense))
-    return _root(np.float32(total), leaders.is_dense)
+    for score in top.scores:
+        total += float(_power(score, top.is_dense))
+    return _root(np.float32(total), top.is_dense)
 
 
 @subroutine

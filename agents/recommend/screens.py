@@ -9,55 +9,55 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by
 from coldstart_gym.agents.recommend.information import (
-    Leaders,
-    Prospects,
+    Candidates,
+    TopScores,
     YesOrNo,
     after_answers,
+    deviation_ratios,
     quality,
     slopes_of,
-    stretches_of,
 )
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.observations import Observations, forget, noise_of
 from coldstart_gym.models.tastes.parameters import LIKED
 from coldstart_gym.models.tastes.tables import TasteTables
 
-SIBLING_GAIN = 0.6  # the share of the best gain for which a better-known sibling is shown instead
-
-# Each of these outweighs any gain, and all the smaller ones.
+# Each of these outweighs any value, and all the smaller ones.
 SIBLING_PENALTY = 1e6
 CLOSED_PENALTY = 1e9
 SHOWN_PENALTY = 1e12
 
 
 @kernel
-def choose_tiles(tables: TasteTables, evidence: Evidence, room: Observations, prospects: Prospects, size: int) -> Ints:
+def choose_tiles(
+    tables: TasteTables, evidence: Evidence, observations: Observations, candidates: Candidates, size: int
+) -> Ints:
     """[B, size] which of the N questions, each about one item, to show together. Those of probability 0 come last.
 
     The covariances do not depend on what the answers turn out to be. Each tile is therefore chosen as if those before
     it had been answered, and adds little if it resembles one of them. Siblings of a tile are passed over.
     """
-    chosen = np.empty((len(prospects.items), size), np.int64)
+    chosen = np.empty((len(candidates.items), size), np.int64)
     for row in range(len(chosen)):
-        user = observed_by(tables, evidence, room, row)
-        targets = condition(tables, user, LIKED, prospects.targets[row])
-        tiles = condition(tables, user, LIKED, prospects.items[row, :, 0].copy())
-        scores = prospects.scores[row]
-        tapped = prospects.probabilities[row]
-        leaders = Leaders(scores, stretches_of(tables, LIKED, targets.items, scores), prospects.is_dense)
-        own_stretches = stretches_of(tables, LIKED, tiles.items, tapped)
+        user = observed_by(tables, evidence, observations, row)
+        targets = condition(tables, user, LIKED, candidates.targets[row])
+        tiles = condition(tables, user, LIKED, candidates.items[row, :, 0].copy())
+        scores = candidates.scores[row]
+        tapped = candidates.probabilities[row]
+        top = TopScores(scores, deviation_ratios(tables, LIKED, targets.items, scores), candidates.is_dense)
+        own_ratios = deviation_ratios(tables, LIKED, tiles.items, tapped)
         with_targets = covariances_of(tables, tiles, targets)
         shown = np.empty((size, len(tapped)), np.float32)
-        present = quality(leaders)
+        present = quality(top)
 
         penalties = np.where(tapped > 0, 0.0, CLOSED_PENALTY)
-        gains = np.empty(len(tapped))
+        values = np.empty(len(tapped))
         for slot in range(size):
-            answers = YesOrNo(tapped, with_targets, slopes_of(tables, user, tiles, own_stretches))
-            expected = after_answers(leaders, answers, np.arange(len(tapped)), with_targets[:0])
+            answers = YesOrNo(tapped, with_targets, slopes_of(tables, user, tiles, own_ratios))
+            expected = after_answers(top, answers, np.arange(len(tapped)), with_targets[:0])
             for tile in range(len(tapped)):
-                gains[tile] = (expected[tile] - present) * prospects.bonuses[row, tile] - penalties[tile]
-            tile = _best_known_sibling(tables, tiles, gains, tapped)
+                values[tile] = (expected[tile] - present) * candidates.bonuses[row, tile] - penalties[tile]
+            tile = _best_known_sibling(tables, tiles, values, tapped)
             chosen[row, slot] = tile
             penalties[tile] = SHOWN_PENALTY
             for sibling in tables.siblings[tiles.items[tile]]:
@@ -65,18 +65,19 @@ def choose_tiles(tables: TasteTables, evidence: Evidence, room: Observations, pr
                     penalties[tiles.places[sibling]] += SIBLING_PENALTY
             noise = noise_of(tables, LIKED, tiles.items[tile], user.size + size)
             _take_as_answered(tables, tiles, tile, noise, shown[: slot + 1], with_targets)
-        forget(room, user.size)
+        forget(observations, user.size)
     return chosen
 
 
 @subroutine
-def _best_known_sibling(tables: TasteTables, tiles: Conditioned, gains: Floats, tapped: Floats32) -> int:
-    """The tile with the greatest gain, or a sibling that more would tap: people expect the first book of a series."""
-    best = int(np.argmax(gains))
+def _best_known_sibling(tables: TasteTables, tiles: Conditioned, values: Floats, tapped: Floats32) -> int:
+    """The tile with the greatest value, or a sibling that more would tap: people expect the first book of a series."""
+    best = int(np.argmax(values))
+    least_value = tables.settings.sibling_swap_share * abs(values[best])
     chosen = best
     for sibling in tables.siblings[tiles.items[best]]:
         place = tiles.places[sibling] if sibling >= 0 else -1
-        if place >= 0 and gains[place] > SIBLING_GAIN * abs(gains[best]) and tapped[place] > tapped[chosen]:
+        if place >= 0 and values[place] > least_value and tapped[place] > tapped[chosen]:
             chosen = place
     return chosen
 

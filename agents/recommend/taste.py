@@ -15,7 +15,7 @@ from coldstart_gym._util.arrays import Flags, Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.recommend.exploration import Exploration
-from coldstart_gym.agents.recommend.information import Prospects, question_gains
+from coldstart_gym.agents.recommend.information import Candidates, question_values
 from coldstart_gym.agents.recommend.screens import choose_tiles
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import UserModel
@@ -27,16 +27,6 @@ from coldstart_gym.models.tastes.observations import Observations
 from coldstart_gym.models.tastes.parameters import LIKED, SEEN
 from coldstart_gym.tasks.purpose import purpose_of
 
-SHORTLIST = 192
-LEADERS = 192  # items whose scores count in a turn
-MOST_TARGETS = 5000  # the best-known items that may be recommended, among which the leaders are found
-DENSE = 0.4  # the share of the items that the average user knows, from which their scores lie close together
-
-# When no question is expected to improve the list by this share, more questions are not worth the user's time.
-LEAST_USEFUL_GAIN = 0.004
-# A student is taught to favour a question in proportion to this power of its gain.
-PREFERENCE_POWER = 8
-
 
 class Taste(Agent):
     """Asks for the sake of the recommendations. It draws nothing at random.
@@ -44,7 +34,7 @@ class Taste(Agent):
     Args:
         among: the ids that may be recommended afterwards. Unknown ones are ignored. By default all, or with an
             environment's model those that it judges.
-        shortlist: how many questions are weighed at each turn.
+        shortlist: how many questions are weighed at each turn. By default, as the model's settings say.
     """
 
     block = 256
@@ -56,12 +46,14 @@ class Taste(Agent):
         budget: int,
         seed: int = 0,
         among: Iterable[ItemId] | None = None,
-        shortlist: int = SHORTLIST,
+        shortlist: int | None = None,
     ) -> None:
         super().__init__(model, budget, seed)
-        self.shortlist = whole_number("shortlist", shortlist, 1)
-        self._popularity = model.part(TasteModel).tastes.statistics.popularity
-        self._exploration = Exploration(model.catalogue)
+        tastes = model.part(TasteModel).tastes
+        self.settings = tastes.settings
+        self.shortlist = whole_number("shortlist", self.settings.shortlist if shortlist is None else shortlist, 1)
+        self._popularity = tastes.statistics.popularity
+        self._exploration = Exploration(model.catalogue, self.settings)
         self._question_items = model.questions.items
         self._asked_items, columns = np.unique(self._question_items, return_inverse=True)
         self._columns = columns.reshape(self._question_items.shape)
@@ -78,25 +70,21 @@ class Taste(Agent):
         return aimed
 
     def act(self, state: State) -> Ints:
-        questions, gains = self._weigh(state)
-        return np.asarray(questions[np.arange(len(gains)), gains.argmax(1)])
+        questions, values = self._weigh(state)
+        return np.asarray(questions[np.arange(len(values)), values.argmax(1)])
 
     def preferences(self, state: State) -> Floats32:
-        questions, gains = self._weigh(state)
-        best = gains.max(1, keepdims=True)
+        questions, values = self._weigh(state)
+        best = values.max(1, keepdims=True)
         with np.errstate(invalid="ignore"):
-            weights = np.where(best > 0, gains.clip(0) / best, gains == best) ** PREFERENCE_POWER
+            weights = np.where(best > 0, values.clip(0) / best, values == best) ** self.settings.preference_power
         shares = np.zeros(state.mask.shape, np.float32)
         np.put_along_axis(shares, questions, weights / weights.sum(1, keepdims=True), axis=1)
         return shares
 
-    def expected_gain(self, state: State) -> Floats32:
-        """[B] the share by which the best next question is expected to improve each user's list."""
-        return np.asarray(self._weigh(state)[1].max(1).clip(0))
-
     def has_learnt_enough(self, state: State) -> Flags:
         """[B] whether more questions are unlikely to help."""
-        return self.expected_gain(state) < LEAST_USEFUL_GAIN
+        return np.asarray(self._weigh(state)[1].max(1) < self.settings.min_question_value)
 
     def screen(self, state: State, size: int) -> Ints:
         """[B, size] questions to show together as tiles, chosen as a set. If too few are open, closed ones follow."""
@@ -104,23 +92,23 @@ class Taste(Agent):
             raise InputError("a screen shows single items, and this model asks about pairs")
         size = whole_number("size", size, 1, len(self._question_items))
         beliefs, mask, repeats = _distinct_users(state)
-        questions, prospects = self._prospects(beliefs, mask, LIKED, 2 * max(self.shortlist, size))
-        room = Observations.room_for(beliefs.evidence, self.model.items)
-        tiles = choose_tiles(beliefs.tables, beliefs.evidence, room, prospects, size)
+        questions, candidates = self._candidates(beliefs, mask, LIKED, 2 * max(self.shortlist, size))
+        observations = Observations.empty(beliefs.tables, beliefs.evidence)
+        tiles = choose_tiles(beliefs.tables, beliefs.evidence, observations, candidates, size)
         return np.take_along_axis(questions, tiles, 1)[repeats]
 
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
-        """[B, N] shortlisted questions, and [B, N] their gains, which are minus infinity for closed ones."""
+        """[B, N] shortlisted questions, and [B, N] their values, which are minus infinity for closed ones."""
         beliefs, mask, repeats = _distinct_users(state)
-        questions, prospects = self._prospects(beliefs, mask, SEEN, self.shortlist)
-        room = Observations.room_for(beliefs.evidence, self.model.items)
-        gains = question_gains(beliefs.tables, beliefs.evidence, room, prospects)
-        gains[prospects.probabilities == 0] = -np.inf
-        return questions[repeats], gains[repeats]
+        questions, candidates = self._candidates(beliefs, mask, SEEN, self.shortlist)
+        observations = Observations.empty(beliefs.tables, beliefs.evidence)
+        values = question_values(beliefs.tables, beliefs.evidence, observations, candidates)
+        values[candidates.probabilities == 0] = -np.inf
+        return questions[repeats], values[repeats]
 
-    def _prospects(
+    def _candidates(
         self, beliefs: TasteBeliefs, mask: NDArray[np.int8], variable: int, count: int
-    ) -> tuple[Ints, Prospects]:
+    ) -> tuple[Ints, Candidates]:
         """The `count` open questions whose `variable` is likeliest to be 1, and what `information.py` needs."""
         probabilities = beliefs.probabilities(variable, self._asked_items)
         if not self._asks_in_order:
@@ -131,21 +119,21 @@ class Taste(Agent):
 
         scores = beliefs.probabilities(LIKED, self._targets)
         scores[_rated(beliefs, self._targets)] = 0  # they will not be recommended
-        leaders = largest_columns(scores, LEADERS)
-        return questions, Prospects(
+        top = largest_columns(scores, self.settings.targets)
+        return questions, Candidates(
             items=self._question_items[questions],
             probabilities=np.take_along_axis(probabilities, questions, axis=1),
             bonuses=np.ones(questions.shape, np.float32)
             if bonuses is None
             else np.take_along_axis(bonuses, questions, 1),
-            is_dense=bool(self._popularity[self._targets].mean() > DENSE),
-            targets=self._targets[leaders],
-            scores=np.take_along_axis(scores, leaders, axis=1),
+            is_dense=bool(self._popularity[self._targets].mean() > self.settings.dense_from),
+            targets=self._targets[top],
+            scores=np.take_along_axis(scores, top, axis=1),
         )
 
     def _best_known(self, items: Ints) -> Ints:
         items = np.unique(items)
-        return np.asarray(items[largest_columns(self._popularity[None, items], MOST_TARGETS)[0]])
+        return np.asarray(items[largest_columns(self._popularity[None, items], self.settings.target_pool)[0]])
 
 
 def _positions(model: UserModel, among: Iterable[ItemId]) -> Ints:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from inspect import signature
 from pathlib import Path
@@ -28,6 +28,7 @@ from coldstart_gym.fitting.recognition import origin_of, record_users
 from coldstart_gym.fitting.side_inputs import Report, SideInputs
 from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
+from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.questions import ANSWER_KINDS
 
 MAX_GROUPS = 256
@@ -69,6 +70,7 @@ def fit_in_detail(
     answers: str | None = None,
     recorded: PathLike | None = None,
     independent: bool = False,
+    settings: TasteSettings | Mapping[str, Any] | None = None,
     name: str | None = None,
     report: Report = _log.info,
     user: ColumnChoice = None,
@@ -102,6 +104,7 @@ def fit_in_detail(
         answers: the kind of answer to ask for. By default, the kind in the ratings.
         recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
         independent: fit the paper's model, without tastes within groups.
+        settings: of the taste model, as a `TasteSettings` or as changes to the defaults, such as `{"rank": 16}`.
         name: what results call the model. By default, the file's name.
         report: gets a line on what was read and on each step. By default they are logged.
 
@@ -120,6 +123,9 @@ def fit_in_detail(
     # Whatever can be refused is refused before the slow steps.
     if recorded is not None and independent:
         raise InputError("recorded interviews refine the tastes, which an independent model lacks; leave one out")
+    if settings and independent:
+        raise InputError("the settings are those of the tastes, which an independent model lacks; leave one out")
+    settings = TasteSettings.of(settings)
     interviews = None if recorded is None else read_interviews(recorded)
     side = SideInputs.read(
         ratings, items=items, embeddings=embeddings, labels=labels, contexts=contexts, askable=askable, reading=reading
@@ -164,7 +170,7 @@ def fit_in_detail(
         from coldstart_gym.fitting.tastes import add_tastes
 
         report("fitting tastes")
-        model = add_tastes(group_model, data, members, seed=seed, keep_askable=listed is not None)
+        model = add_tastes(group_model, data, members, settings, seed=seed, keep_askable=listed is not None)
         if len(all_items) > len(rated_items):
             model = model.with_catalogue(all_items)
         if interviews is not None:

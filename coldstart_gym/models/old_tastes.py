@@ -16,11 +16,10 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.models.groups.factors import checked_covariance
 from coldstart_gym.models.groups.model import GroupModel
-from coldstart_gym.models.tastes.gains import DEFAULT_GAINS, SEEN_FACTORS
+from coldstart_gym.models.tastes.history_weights import SEEN_FACTORS
 from coldstart_gym.models.tastes.parameters import (
     OPINION,
     SEEN,
-    SIBLINGS,
     Arrays,
     ItemFeatures,
     ItemStatistics,
@@ -28,6 +27,7 @@ from coldstart_gym.models.tastes.parameters import (
     Prototypes,
     Tastes,
 )
+from coldstart_gym.models.tastes.settings import TasteSettings
 
 # In the order in which they enter a fingerprint.
 FORMAT_1_ARRAYS = ("centres", "spread", "members", "linked", "link_ends", "link_sizes", "groups_share")
@@ -40,7 +40,8 @@ USUAL_USERS = 1000  # where the model's origin does not say how many it was fitt
 LINKS_PER_ITEM = 64
 SERIES_TERMS = 4
 MOST_CORRELATED = 0.9  # beyond which the series converges too slowly
-GAIN_FACTOR = 1.7
+WEIGHT_FACTOR = 1.7
+SIBLINGS = 8
 SIBLING_LINK = 0.2  # the least correlation
 
 
@@ -88,7 +89,12 @@ def upgraded_tastes(groups: GroupModel, arrays: Arrays) -> Tastes:
     )
     links, siblings = _links(arrays, draws, groups.factors.noise, deviations)
     counted = re.search(r"by ([1-9][\d,]{0,12}) users", groups.origin)
+    settings = TasteSettings.from_json(b"{}")
+    # Format 1 shrank its correlations harder, so every signal beyond popularity and the first factor counts more.
+    history_weights = np.array(settings.prior_history_weights, np.float32)
+    history_weights[:, SEEN_FACTORS + 1 :] *= WEIGHT_FACTOR
     return Tastes(
+        settings=settings,
         users=int(counted[1].replace(",", "")) if counted else USUAL_USERS,
         opinion_unit=opinion_unit,
         like_slope=0.0 if implicit else 2 / np.sqrt(2 * np.pi),  # the slope of a normal distribution at its mean
@@ -97,16 +103,9 @@ def upgraded_tastes(groups: GroupModel, arrays: Arrays) -> Tastes:
         links=links,
         siblings=siblings,
         features=ItemFeatures.none(groups.items),
-        gains=_gains(),
-        prototypes=_prototypes(tastes, draws.clusters),
+        history_weights=history_weights,
+        prototypes=Prototypes.of(tastes, draws.clusters),
     )
-
-
-def _gains() -> Floats32:
-    """Format 1 shrank its correlations harder, so every signal beyond popularity and the first factor counts more."""
-    gains = DEFAULT_GAINS.copy()
-    gains[:, SEEN_FACTORS + 1 :] *= GAIN_FACTOR
-    return gains
 
 
 def _draw(groups: GroupModel, arrays: Arrays, popularity: Floats, deviations: Floats) -> _Draws:
@@ -187,12 +186,3 @@ def _seen_covariances(correlations: Floats32, probits: Floats32, weights: Floats
         terms = (eval_hermitenorm(order - 1, probits) * np.exp(-(probits**2) / 2)).astype(np.float32)
         covariances += correlations**order / (2 * np.pi * math.factorial(order)) * ((terms.T * weights) @ terms)
     return covariances
-
-
-def _prototypes(tastes: Floats32, clusters: Ints) -> Prototypes:
-    members = [tastes[clusters == cluster] for cluster in np.unique(clusters)]
-    return Prototypes(
-        centres=np.array([own.mean(0) for own in members]),
-        deviations=np.array([own.std(0) for own in members]),
-        shares=np.array([len(own) / len(tastes) for own in members], np.float32),
-    )

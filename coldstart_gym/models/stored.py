@@ -14,7 +14,7 @@ from coldstart_gym.fitted_users import UNRECORDED, FittedUsers
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.questions import Questions, make_questions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Entries(NamedTuple):

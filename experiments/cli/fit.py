@@ -15,7 +15,9 @@ from coldstart_gym.experiments.cli.options import (
     ItemAttributes,
     Json,
     Seed,
+    Settings,
     column_option,
+    parsed_settings,
     with_reading_options,
 )
 from coldstart_gym.experiments.cli.out_file import check_out
@@ -60,6 +62,7 @@ def fit(
     independent: Annotated[
         bool, typer.Option("--independent", help="Fit only groups of users, and no model of individual tastes.")
     ] = False,
+    settings: Settings = None,
     seed: Seed = 0,
     json: Json = False,
     item_id: Annotated[str | None, column_option("The column of ids in --items")] = None,
@@ -78,9 +81,11 @@ def fit(
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.experiments.cli import model_file
     from coldstart_gym.fitting import fit_in_detail
+    from coldstart_gym.models.tastes.settings import TasteSettings
 
     items = items or find_items_file(ratings)
     kind, recorded = _kind_and_record(answers or [])
+    taste_settings = TasteSettings.of(parsed_settings(settings)) if settings else None
     check_out(out, "model", ratings, items, embeddings, labels, users, askable, recorded)
     if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
@@ -110,6 +115,7 @@ def fit(
         answers=kind,
         recorded=recorded,
         independent=independent,
+        settings=taste_settings,
         name=out.stem,
         report=lambda line: typer.echo(printable(line), err=True),
         exclude_items=reading.exclude_items,  # the item file may list them too

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 import os
 import re
 from collections.abc import Callable
@@ -50,6 +51,10 @@ ItemAttributes = Annotated[
         help="The item file's columns to keep in the model, such as genres,year.",
         show_default="all but those that look private, such as costs and suppliers",
     ),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="A setting of the taste model, such as rank=16. Repeat it for several."),
 ]
 DateFormat = Annotated[str | None, Option(help="The format of ambiguous dates, such as %d/%m/%Y.")]
 
@@ -142,6 +147,18 @@ def _ids_or_file(values: list[str] | None) -> list[str] | Path | None:
     if values and len(values) == 1 and os.path.isfile(values[0]):  # noqa: PTH113 - Path raises for a long list of ids
         return Path(values[0])
     return _split_at_commas(values)
+
+
+def parsed_settings(values: list[str] | None) -> dict[str, Any]:
+    """The values of `--set`, by name."""
+    settings = {}
+    for text in values or []:
+        name, _, value = text.partition("=")
+        try:
+            settings[name.strip().replace("-", "_")] = json.loads(value)
+        except ValueError:
+            raise InputError(f"--set takes a name and a number, such as rank=16, not {text!r}") from None
+    return settings
 
 
 def comma_list(text: str) -> list[str]:

@@ -2,9 +2,12 @@
 
 import inspect
 from collections.abc import Iterator
+from dataclasses import fields
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
+
+from coldstart_gym import TasteSettings
 
 SECTIONS = {
     "Functions": [
@@ -37,7 +40,16 @@ def reference() -> str:
         blocks.append(f"## {section}")
         for name in names:
             blocks.extend(_entry(name))
+    blocks += ["## Settings of the taste model", _summary(TasteSettings), "\n".join(_settings_table())]
     return "\n\n".join(blocks) + "\n"
+
+
+def _settings_table() -> Iterator[str]:
+    yield "| setting | default | range | meaning |\n|---|---|---|---|"
+    for setting in fields(TasteSettings):
+        default = "a table" if isinstance(setting.default, tuple) else f"{setting.default:g}"
+        low, high = setting.metadata["range"]
+        yield f"| `{setting.name}` | {default} | {low:g} to {high:g} | {setting.metadata['meaning']} |"
 
 
 def _entry(name: str) -> Iterator[str]:

@@ -19,23 +19,23 @@ from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.parameters import SEEN
 from coldstart_gym.questions import changed_questions
 
-# (a, b) of `WeightedTaste`. (0, 1) is the gain for each unanswered turn, which is what patience rations.
+# (a, b) of `WeightedTaste`. (0, 1) is the value for each unanswered turn, which is what patience rations.
 POWERS = ((0, 1), (0, 0.5), (0.25, 0), (0.5, 0), (1, 0), (-0.25, 0))
 LIST_POOLS = (25, 50, 100)  # `best-list` is also tried on only so many of the best-known items
 
 
 class WeightedTaste(Taste):
-    """Multiplies the gain that `taste` expects of a question by p^a / (1 - p)^b, if p of the users can answer it."""
+    """Multiplies the value that `taste` gives a question by p^a / (1 - p)^b, if p of the users can answer it."""
 
     def __init__(self, model: UserModel, budget: int, powers: tuple[float, float]) -> None:
         super().__init__(model, budget)
         self.powers = powers
 
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
-        questions, gains = super()._weigh(state)
+        questions, values = super()._weigh(state)
         known = state.beliefs.part(TasteBeliefs).probabilities(SEEN, self.model.questions.items[:, 0])
         known = np.take_along_axis(known, questions, axis=1)
-        return questions, gains * known ** self.powers[0] / (1 - known) ** self.powers[1]
+        return questions, values * known ** self.powers[0] / (1 - known) ** self.powers[1]
 
 
 class ListFromPool(BestList):

@@ -6,7 +6,7 @@ from scipy.sparse import csc_array, csr_array
 
 from coldstart_gym.agents.recommend.conditioning import condition, covariances_of, observed_by
 from coldstart_gym.agents.recommend.covariances import covariance_products
-from coldstart_gym.agents.recommend.information import Leaders, YesOrNo, after_answers
+from coldstart_gym.agents.recommend.information import TopScores, YesOrNo, after_answers
 from coldstart_gym.agents.recommend.screens import _take_as_answered
 from coldstart_gym.models.tastes.observations import Observations
 from coldstart_gym.models.tastes.parameters import LIKED, SEEN
@@ -21,8 +21,8 @@ def user_and_tables(with_tastes):
     beliefs = with_tastes.taste_model.beliefs(1)
     for item, answer in ((0, 5.0), (7, UNSEEN), (12, 2.0)):
         beliefs.update_items(np.array([[item]]), np.array([answer]))
-    room = Observations.room_for(beliefs.evidence, 60)
-    return observed_by(beliefs.tables, beliefs.evidence, room, 0), beliefs.tables
+    observations = Observations.empty(beliefs.tables, beliefs.evidence)
+    return observed_by(beliefs.tables, beliefs.evidence, observations, 0), beliefs.tables
 
 
 def prior_covariances(tables, source_variable, variable, link_strength=1.0):
@@ -36,12 +36,12 @@ def prior_covariances(tables, source_variable, variable, link_strength=1.0):
 
 def test_covariances_are_those_of_gaussian_conditioning(user_and_tables):
     user, tables = user_and_tables
-    room = user.observations
+    observations = user.observations
 
     def whitened(variable):
-        observed = zip(room.variables[: user.size], room.items[: user.size], strict=True)
+        observed = zip(observations.variables[: user.size], observations.items[: user.size], strict=True)
         rows = [prior_covariances(tables, own, variable, user.link_strength)[item] for own, item in observed]
-        return np.linalg.solve(np.tril(room.cholesky[: user.size, : user.size]), rows)
+        return np.linalg.solve(np.tril(observations.cholesky[: user.size, : user.size]), rows)
 
     expected = prior_covariances(tables, SEEN, LIKED) - whitened(SEEN).T @ whitened(LIKED)
     np.fill_diagonal(expected, 0)
@@ -73,20 +73,20 @@ def test_tiles_are_conditioned_as_by_updating_all_their_covariances(user_and_tab
 @pytest.mark.parametrize("with_opinions", [False, True])
 def test_the_expected_quality_is_the_mean_norm_over_the_answers(is_dense, power, with_opinions):
     rng = np.random.default_rng(0)
-    scores, stretches = rng.random((2, 70), np.float32)
+    scores, ratios = rng.random((2, 70), np.float32)
     probabilities, slopes = rng.random((2, 5), np.float32)
     covariances, shifts = rng.standard_normal((2, 5, 70), np.float32)
 
     def norms(surprises, opinion):
         moves = (slopes * surprises)[:, None] * covariances + opinion * with_opinions * shifts
-        return np.linalg.norm((scores + stretches * moves).clip(0, 1), power, axis=1)
+        return np.linalg.norm((scores + ratios * moves).clip(0, 1), power, axis=1)
 
     if_yes = (norms(1 - probabilities, 1) + norms(1 - probabilities, -1)) / 2
     expected = probabilities * if_yes + (1 - probabilities) * norms(-probabilities, 0)
     questions = np.array([4, 1])
     by_opinion = shifts[questions] if with_opinions else shifts[:0]
     answers = YesOrNo(probabilities, covariances, slopes)
-    found = after_answers(Leaders(scores, stretches, is_dense), answers, questions, by_opinion)
+    found = after_answers(TopScores(scores, ratios, is_dense), answers, questions, by_opinion)
     np.testing.assert_allclose(found, expected[questions], rtol=1e-5)
 
 

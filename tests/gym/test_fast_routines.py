@@ -15,7 +15,7 @@ from coldstart_gym.fitting.small_matrices import invert_in_place
 from coldstart_gym.fitting.tastes.signals import Signals
 from coldstart_gym.fitting.training_set import sample_of_rows
 from coldstart_gym.metrics import largest_columns, ranking
-from coldstart_gym.models.tastes.gains import SIGNALS
+from coldstart_gym.models.tastes.history_weights import SIGNALS
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.models.tastes.parameters import LIKED
 
@@ -79,7 +79,7 @@ def test_densities_are_looked_up_by_count():
     np.testing.assert_allclose(_densities_at(shares, counts), density(ndtri(shares)), rtol=1e-6)
 
 
-def test_a_signal_is_what_a_gain_of_one_adds_to_the_scores(with_tastes, film_ratings):
+def test_a_signal_is_what_a_weight_of_one_adds_to_the_scores(with_tastes, film_ratings):
     rng = np.random.default_rng(0)
     tastes = with_tastes.tastes
     loadings = np.concatenate([tastes.loadings, tastes.loadings], axis=2)  # so that every band has factors
@@ -88,15 +88,15 @@ def test_a_signal_is_what_a_gain_of_one_adds_to_the_scores(with_tastes, film_rat
     histories = csr_array(film_ratings[:40])
     items = rng.integers(60, size=(40, 25))
 
-    def scores(gains):
-        expected = signals.beliefs(histories, gains).expected(LIKED, np.arange(60), adjusted=False)
+    def scores(weights):
+        expected = signals.beliefs(histories, weights).expected(LIKED, np.arange(60), adjusted=False)
         return np.take_along_axis(expected, items, 1)
 
-    without_gains, by_signal = signals.measure(histories, items)
-    np.testing.assert_allclose(without_gains, scores(np.zeros(SIGNALS)), atol=1e-6)
-    for signal, gains in enumerate(np.eye(SIGNALS)):
+    unweighted, by_signal = signals.measure(histories, items)
+    np.testing.assert_allclose(unweighted, scores(np.zeros(SIGNALS)), atol=1e-6)
+    for signal, weights in enumerate(np.eye(SIGNALS)):
         assert by_signal[:, signal].any()
-        np.testing.assert_allclose(by_signal[:, signal], scores(gains) - without_gains, atol=1e-5)
+        np.testing.assert_allclose(by_signal[:, signal], scores(weights) - unweighted, atol=1e-5)
 
 
 def test_a_model_with_other_askable_items_is_like_a_new_one(with_tastes):

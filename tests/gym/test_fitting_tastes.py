@@ -9,8 +9,8 @@ from coldstart_gym.fitting.tastes import fit_tastes, well_known_items
 from coldstart_gym.fitting.tastes.links import measure_links
 from coldstart_gym.fitting.tastes.variables import variables_of
 from coldstart_gym.metrics import ndcg
-from coldstart_gym.models.tastes.gains import DEFAULT_GAINS
 from coldstart_gym.models.tastes.model import TasteModel
+from coldstart_gym.models.tastes.settings import DEFAULT_SETTINGS, TasteSettings
 from coldstart_gym.questions import make_questions
 
 ITEMS = np.arange(60)
@@ -24,8 +24,8 @@ def tastes(film_ratings):
 
 
 def test_without_factors_or_shrinkage_links_are_the_weighted_covariances(film_ratings):
-    variables = variables_of(film_ratings, QUESTIONS)
-    links, _ = measure_links(variables, np.zeros((2, 60, 1), np.float32))
+    variables = variables_of(film_ratings, QUESTIONS, DEFAULT_SETTINGS)
+    links, _ = measure_links(variables, np.zeros((2, 60, 1), np.float32), DEFAULT_SETTINGS)
     dense = np.hstack([variables.seen.toarray(), variables.opinions.toarray()])
     covariance = np.cov(dense.T, aweights=variables.weights, bias=True).reshape(2, 60, 2, 60)
     exact = covariance[:, links.sources, :, links.targets]
@@ -39,7 +39,9 @@ def test_without_factors_or_shrinkage_links_are_the_weighted_covariances(film_ra
 def test_independent_items_get_few_links_and_no_siblings():
     rng = np.random.default_rng(0)
     ratings = csr_array((rng.random((2000, 60)) < 0.2) * rng.integers(1, 6, (2000, 60)).astype(np.float32))
-    links, siblings = measure_links(variables_of(ratings, QUESTIONS), np.zeros((2, 60, 1), np.float32))
+    links, siblings = measure_links(
+        variables_of(ratings, QUESTIONS, DEFAULT_SETTINGS), np.zeros((2, 60, 1), np.float32), DEFAULT_SETTINGS
+    )
     assert np.count_nonzero(links.covariances[:, 0, 0]) < 0.2 * 60 * 59
     assert (siblings == -1).all()
 
@@ -62,12 +64,12 @@ def test_longer_histories_give_better_lists(tastes, film_ratings):
     assert qualities[-1] > 1.5 * qualities[0]
 
 
-def test_validation_repairs_bad_default_gains(tastes, film_ratings, monkeypatch):
-    wrong = DEFAULT_GAINS * np.where(np.arange(DEFAULT_GAINS.shape[1]) < 2, 1, -1).astype(np.float32)
-    monkeypatch.setattr("coldstart_gym.fitting.tastes.gains.DEFAULT_GAINS", wrong)
-    repaired = fit_tastes(film_ratings[:600], CATALOGUE, QUESTIONS)
+def test_validation_repairs_bad_prior_history_weights(tastes, film_ratings):
+    wrong = np.array(DEFAULT_SETTINGS.prior_history_weights, np.float32)
+    wrong[:, 2:] *= -1
+    repaired = fit_tastes(film_ratings[:600], CATALOGUE, QUESTIONS, settings=TasteSettings(prior_history_weights=wrong))
     good = quality(tastes, film_ratings, 6)
-    assert quality(replace(tastes, gains=wrong), film_ratings, 6) < 0.5 * good
+    assert quality(replace(tastes, history_weights=wrong), film_ratings, 6) < 0.5 * good
     assert quality(repaired, film_ratings, 6) > 0.97 * good
 
 
@@ -83,9 +85,8 @@ def test_no_prototype_stands_for_a_few_users(tastes):
     assert (tastes.prototypes.shares * 600).round().min() >= 10
 
 
-def test_a_large_file_is_sampled(film_ratings, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.fitting.tastes.pipeline.MOST_RATINGS", film_ratings.nnz // 3)
-    sampled = fit_tastes(film_ratings, CATALOGUE, QUESTIONS)
+def test_a_large_file_is_sampled(film_ratings):
+    sampled = fit_tastes(film_ratings, CATALOGUE, QUESTIONS, settings=TasteSettings(max_ratings=film_ratings.nnz // 3))
     assert sampled.users == pytest.approx(300, abs=30)
     np.testing.assert_allclose(sampled.statistics.popularity, (film_ratings.toarray() > 0).mean(0), atol=0.1)
 

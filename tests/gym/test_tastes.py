@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -261,8 +262,9 @@ def test_damaged_arrays_are_refused_or_harmless(model):
     assert 100 < refused < 300
 
 
-def test_ratings_past_the_limit_of_observations_count_as_a_history(model, monkeypatch):
-    monkeypatch.setattr("coldstart_gym.models.tastes.observations.MAX_OBSERVATIONS", 20)
+def test_ratings_past_the_limit_of_observations_count_as_a_history(model):
+    settings = replace(model.tastes.settings, max_observations=20)
+    model = TasteModel.beside(model, replace(model.tastes, settings=settings).arrays())
     ratings = {item: 1 + item % 5 for item in range(30)}
     told = after(model, ratings, Arrival.VOLUNTEERED).posterior.tastes
     np.testing.assert_array_equal(after(model, ratings).posterior.tastes, told)

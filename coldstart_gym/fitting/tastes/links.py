@@ -14,17 +14,10 @@ from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.fitting.tastes.variables import Variables
 from coldstart_gym.metrics import top_positions
-from coldstart_gym.models.tastes.parameters import OPINION, SEEN, SIBLINGS, Links
+from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Links
+from coldstart_gym.models.tastes.settings import TasteSettings
 
-LINKS_PER_ITEM = 48
-THRESHOLD = 1.5  # standard errors; a link gives up the square of this, over the square of its own
 SOURCES_AT_ONCE = 128
-
-# Siblings are known by the same people, and not just because those people know a lot. This is the least correlation
-# that is left without the first factor, which stands for that.
-SIBLING_CORRELATION = 0.25
-SIBLING_SHARE = 0.7  # nor may a sibling have less than this share of the correlation of the closest
-SIBLING_PSEUDO_RATERS = 5  # two items that share their only rater are no series
 
 # The sums over the users who know both items of a pair. The first four are the products of their variables.
 _SQUARED_WEIGHTS = 4
@@ -46,14 +39,15 @@ class _Measured(NamedTuple):
         loadings: [2, I, R + 1] with the variables' means as a last factor, so that they explain raw products.
         variances: [2, I]
         squares: [2, I] each centred variable's mean square among the users who know the item.
-        kinship: [3, I] of knowing it: the mean, the first loading, and one over the deviation that those leave.
+        seen_terms: [3, I] of knowing it: the mean, the first loading, and one over the deviation that those leave.
     """
 
     weights: Floats32
     loadings: Floats32
     variances: Floats32
     squares: Floats32
-    kinship: Floats32
+    seen_terms: Floats32
+    settings: TasteSettings
 
 
 class _Found(NamedTuple):
@@ -64,29 +58,30 @@ class _Found(NamedTuple):
     siblings: Ints
 
 
-def measure_links(variables: Variables, loadings: Floats32) -> tuple[Links, Ints]:
-    """Each item's strongest links, and [I, SIBLINGS] its siblings."""
+def measure_links(variables: Variables, loadings: Floats32, settings: TasteSettings) -> tuple[Links, Ints]:
+    """Each item's strongest links, and [I, S] its siblings."""
     items = loadings.shape[1]
     statistics = variables.statistics
     opinion_squares = statistics.rating_variance / variables.opinion_unit**2
     first_loadings = loadings[SEEN, :, 0]
     unexplained = (statistics.variances[SEEN] - first_loadings**2).clip(0)
-    unexplained += SIBLING_PSEUDO_RATERS / len(variables.weights)
+    unexplained += settings.sibling_prior_raters / len(variables.weights)
     measured = _Measured(
         weights=variables.weights,
         loadings=np.concatenate([loadings, variables.means[..., None]], axis=2, dtype=np.float32),
         variances=statistics.variances,
         squares=np.stack([(1 - variables.means[SEEN]) ** 2, opinion_squares]).astype(np.float32),
-        kinship=np.stack([variables.means[SEEN], first_loadings, unexplained**-0.5]).astype(np.float32),
+        seen_terms=np.stack([variables.means[SEEN], first_loadings, unexplained**-0.5]).astype(np.float32),
+        settings=settings.for_kernels,
     )
     by_user, by_item = (
         _Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
         for matrix in (variables.opinions, variables.opinions.tocsc())
     )
     found = _Found(
-        np.full((items, LINKS_PER_ITEM), -1),
-        np.zeros((items, LINKS_PER_ITEM, 2, 2), np.float32),
-        np.full((items, SIBLINGS), -1),
+        np.full((items, settings.links_per_item), -1),
+        np.zeros((items, settings.links_per_item, 2, 2), np.float32),
+        np.full((items, settings.siblings), -1),
     )
 
     def search(sources: slice) -> None:
@@ -103,6 +98,7 @@ def _search(
     found: _Found, first: int, explained: Floats32, measured: _Measured, by_user: _Sparse, by_item: _Sparse
 ) -> None:
     """Fill in the sources from `first` on. `explained` [2, sources, I] is what the factors give for like variables."""
+    settings = measured.settings
     items = explained.shape[2]
     columns = measured.loadings.shape[2]
     sums = np.empty((_SQUARED_WEIGHTS + 1, items), np.float32)
@@ -116,7 +112,7 @@ def _search(
             opinion = _link(sums, measured, source, OPINION, target, OPINION, explained[OPINION, offset, target])
             strengths[target] = abs(seen) + abs(opinion)
         strengths[source] = 0
-        for slot, target in enumerate(top_positions(strengths, LINKS_PER_ITEM)):
+        for slot, target in enumerate(top_positions(strengths, settings.links_per_item)):
             if strengths[target] <= 0:
                 break
             found.targets[source, slot] = target
@@ -127,10 +123,10 @@ def _search(
                         sums, measured, source, own, target, other, expected
                     )
 
-        _kinship(strengths, sums[0], measured, source)
-        closest = top_positions(strengths, SIBLINGS)
+        _partial_correlations(strengths, sums[0], measured, source)
+        closest = top_positions(strengths, settings.siblings)
         for slot, target in enumerate(closest):
-            if strengths[target] >= max(SIBLING_CORRELATION, SIBLING_SHARE * strengths[closest[0]]):
+            if strengths[target] >= max(settings.sibling_correlation, settings.sibling_share * strengths[closest[0]]):
                 found.siblings[source, slot] = target
 
 
@@ -163,14 +159,17 @@ def _link(
     independent = (
         measured.variances[own, source] * measured.variances[other, target] / np.float32(len(measured.weights))
     )
-    noise = np.float32(THRESHOLD**2 / 2) * (observed + independent) + np.float32(1e-30)
+    noise = np.float32(measured.settings.link_threshold**2 / 2) * (observed + independent) + np.float32(1e-30)
     return np.float32(missed * max(np.float32(1) - noise / (missed * missed + np.float32(1e-31)), np.float32(0)))
 
 
 @subroutine
-def _kinship(correlations: Floats32, together: Floats32, measured: _Measured, source: int) -> None:
-    """Fill `correlations` [I] of knowing the source with knowing each item, apart from the first factor."""
-    means, first_loadings, scales = measured.kinship[0], measured.kinship[1], measured.kinship[2]
+def _partial_correlations(correlations: Floats32, together: Floats32, measured: _Measured, source: int) -> None:
+    """Fill `correlations` [I] of knowing the source with knowing each item, apart from the first factor.
+
+    That factor stands for knowing a lot, which makes no two items siblings.
+    """
+    means, first_loadings, scales = measured.seen_terms[0], measured.seen_terms[1], measured.seen_terms[2]
     own_mean, own_loading, own_scale = means[source], first_loadings[source], scales[source]
     for target in range(len(correlations)):
         covariance = together[target] - own_mean * means[target] - own_loading * first_loadings[target]

@@ -1,14 +1,14 @@
-"""The signals of a history. Scores are linear in the gains, so a signal is what a gain of one for it alone adds."""
+"""The signals of a history. Scores are linear in the weights, so a signal is what a weight of one on it adds."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym.metrics import largest_columns
-from coldstart_gym.models.tastes import gains as signal
+from coldstart_gym.models.tastes import history_weights as signal
 from coldstart_gym.models.tastes.adjustments import labels_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.gains import HISTORY_LENGTHS, SIGNALS, by_factor
+from coldstart_gym.models.tastes.history_weights import HISTORY_LENGTHS, SIGNALS, by_factor
 from coldstart_gym.models.tastes.parameters import LIKED, Tastes
 from coldstart_gym.models.tastes.scoring import add_links
 from coldstart_gym.models.tastes.tables import LIGHT_POPULARITY_COLUMN, POPULARITY_COLUMN, taste_tables
@@ -22,7 +22,7 @@ USERS_AT_ONCE = 16  # whose items' columns stay in the processor's cache
 
 
 class Signals:
-    """Reads histories [B, I] under gains other than those of `tastes`."""
+    """Reads histories [B, I] under weights other than those of `tastes`."""
 
     def __init__(self, tastes: Tastes, questions: Questions) -> None:
         self._tastes = tastes
@@ -31,21 +31,22 @@ class Signals:
         self._labels = labels_of(tastes)
         self._moves = _parts_moved(tastes.rank, self._tables.columns.shape[2])
 
-    def beliefs(self, histories: csr_array, gains: Floats32) -> TasteBeliefs:
-        """With the same `gains` [SIGNALS] for every length of history."""
-        tables = self._tables._replace(gains=by_factor(np.tile(gains, (len(HISTORY_LENGTHS), 1)), self._tastes.rank))
+    def beliefs(self, histories: csr_array, weights: Floats32) -> TasteBeliefs:
+        """With the same `weights` [SIGNALS] for every length of history."""
+        table = by_factor(np.tile(weights, (len(HISTORY_LENGTHS), 1)), self._tastes.rank)
+        tables = self._tables._replace(history_weights=table)
         beliefs = TasteBeliefs(self._questions, self._tastes, tables, self._labels, histories.shape[0])
         beliefs.set_histories(histories)
         return beliefs
 
-    def leaders(self, histories: csr_array, gains: Floats32, count: int) -> Ints:
+    def top_items(self, histories: csr_array, weights: Floats32, count: int) -> Ints:
         """[B, count] each user's best-scored items outside their history, in any order."""
-        scores = self.beliefs(histories, gains).expected(LIKED, np.arange(self._tastes.items), adjusted=False)
+        scores = self.beliefs(histories, weights).expected(LIKED, np.arange(self._tastes.items), adjusted=False)
         scores[histories.tocoo().coords] = -np.inf
         return largest_columns(scores, count)
 
     def measure(self, histories: csr_array, items: Ints) -> tuple[Floats32, Floats32]:
-        """The scores [B, M] of each user's own `items` [B, M] without any gains, and their signals [B, SIGNALS, M]."""
+        """The scores [B, M] of each user's own `items` [B, M] at zero weights, and their signals [B, SIGNALS, M]."""
         users, count = items.shape
         plain = self.beliefs(histories, np.zeros(SIGNALS, np.float32)).posterior.tastes
         tastes = np.empty((users, 1 + SIGNALS, plain.shape[1]), np.float32)

@@ -7,13 +7,9 @@ from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Floats, Floats32
 from coldstart_gym.models.tastes.parameters import ItemStatistics
+from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.questions import Questions
 
-# Users weigh one over the square root of their number of ratings plus this. Otherwise the few who rate everything
-# would decide all covariances.
-PSEUDO_RATINGS = 10
-PSEUDO_RATERS = 5  # that pull an item's mean, variance and like rate towards those of all items
-LEAST_LIKE_SLOPE = 0.1  # where everybody likes everything, a higher rating must still count for something
 UNRATED_RATERS = 0.25  # what an item without raters counts as, so that its popularity has a logarithm
 
 
@@ -36,7 +32,7 @@ class Variables(NamedTuple):
     statistics: ItemStatistics
 
 
-def variables_of(ratings: csr_array, questions: Questions) -> Variables:
+def variables_of(ratings: csr_array, questions: Questions, settings: TasteSettings) -> Variables:
     """From the `ratings` [U, I] of users who each have some."""
     users, items = ratings.shape
     lengths = np.diff(ratings.indptr)
@@ -44,7 +40,7 @@ def variables_of(ratings: csr_array, questions: Questions) -> Variables:
 
     def item_means(values: Floats) -> Floats:
         totals = np.bincount(ratings.indices, values, items)
-        return np.asarray((totals + PSEUDO_RATERS * values.mean()) / (raters + PSEUDO_RATERS))
+        return np.asarray((totals + settings.item_prior_raters * values.mean()) / (raters + settings.item_prior_raters))
 
     given = ratings.data.astype(np.float64)
     mean_rating = item_means(given)
@@ -58,12 +54,14 @@ def variables_of(ratings: csr_array, questions: Questions) -> Variables:
     opinion = departures / opinion_unit if has_opinions else np.zeros(len(given))
     like_slope = 0.0
     if has_opinions:
-        like_slope = max(float((liked - like_rate[ratings.indices]) @ opinion / (opinion @ opinion)), LEAST_LIKE_SLOPE)
+        like_slope = float((liked - like_rate[ratings.indices]) @ opinion / (opinion @ opinion))
+        like_slope = max(like_slope, settings.min_like_slope)  # where all is liked, a higher rating must still count
 
     seen = _with_values(ratings, np.ones(len(given)))
     opinions = _with_values(ratings, opinion)
-    weights = _shares((lengths + PSEUDO_RATINGS) ** -0.5)
-    light_weights = _shares(1 / (lengths + PSEUDO_RATINGS))
+    # With equal weights, the few users who rate everything would decide all covariances.
+    weights = _shares((lengths + settings.user_weight_ratings) ** -0.5)
+    light_weights = _shares(1 / (lengths + settings.user_weight_ratings))
     means = np.stack([weights @ seen, weights @ opinions])
     least = UNRATED_RATERS / users
     statistics = ItemStatistics.of(

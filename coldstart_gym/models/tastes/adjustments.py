@@ -15,19 +15,8 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import DISLIKED, FAVOURED, VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
+from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTables, lists_of
-
-FAN_LOYALTY = 0.85  # the share of a fan's favourites that have the label
-FAN_ODDS = 0.1  # of being a label's fan, as a multiple of that label's share of all likes
-LEAST_FAVOURITES = 2  # with the label
-# A fan's label is lifted towards this share of their likes. Half of the way, in logarithms: the factors go the rest.
-FAN_SHARE = 0.5
-MOST_FAN_LIFT = 6.0
-
-# A disliked item's sibling keeps at most the first share of its score. It never loses so much that it falls below the
-# second share of what it scores for an unknown user: a sibling may be no more than a favourite of the same people.
-DISLIKED_SIBLING = 0.85
-SIBLING_FLOOR = 0.6
 
 # The columns of a tally of labels.
 _FAVOURITES = 0
@@ -57,18 +46,20 @@ def labels_of(tastes: Tastes) -> Labels:
 
 
 @kernel
-def lift_for_fans(scores: Floats32, places: NDArray[np.int32], labels: Labels, evidence: Evidence) -> None:
+def lift_for_fans(
+    scores: Floats32, places: NDArray[np.int32], labels: Labels, evidence: Evidence, settings: TasteSettings
+) -> None:
     """Raise the `scores` [B, M] of the items whose labels a user may be a fan of. `places` [I] give the columns.
 
     A user is a fan of one label or of none, and an item's lift is the mean over those hypotheses. Two cartoons and a
     children's comedy thus favour animation, children's films and comedies, and most of all a film that is all three.
     """
-    tallies = np.zeros((len(labels.shares), 2), np.int32)
+    tallies = np.zeros((len(labels.shares), 2), np.int64)
     candidates = np.empty(len(labels.shares), np.int64)
     odds = np.empty(len(labels.shares))
     lifts = np.zeros(scores.shape[1], np.float32)
     for row in range(len(scores)):
-        count = _weigh_labels(candidates, odds, tallies, labels, evidence, row)
+        count = _weigh_labels(candidates, odds, tallies, labels, evidence, row, settings)
         if count == 0:
             continue
         total_odds = 1.0  # of being no label's fan
@@ -76,7 +67,8 @@ def lift_for_fans(scores: Floats32, places: NDArray[np.int32], labels: Labels, e
             total_odds += odds[candidate]
         for candidate in range(count):
             label = candidates[candidate]
-            full_lift = min(math.sqrt(FAN_SHARE / labels.shares[label]), MOST_FAN_LIFT)
+            # The square root goes half of the way, in logarithms. The factors go the rest.
+            full_lift = min(math.sqrt(settings.fan_share / labels.shares[label]), settings.max_label_boost)
             for position in range(labels.items.starts[label], labels.items.starts[label + 1]):
                 place = places[labels.items.members[position]]
                 if place >= 0:
@@ -88,7 +80,7 @@ def lift_for_fans(scores: Floats32, places: NDArray[np.int32], labels: Labels, e
 
 @subroutine
 def _weigh_labels(
-    candidates: Ints, odds: Floats, tallies: NDArray[np.int32], labels: Labels, evidence: Evidence, row: int
+    candidates: Ints, odds: Floats, tallies: Ints, labels: Labels, evidence: Evidence, row: int, settings: TasteSettings
 ) -> int:
     """List the labels that a user may be a fan of, with the odds of each, and return how many there are."""
     favourites, named, offered = _tally(tallies, labels, evidence, row)
@@ -99,12 +91,12 @@ def _weigh_labels(
             label = labels.of_items.members[position]
             share = labels.shares[label]
             with_label = tallies[label, _FAVOURITES]
-            if with_label >= max(LEAST_FAVOURITES, favourites / 2) and share < FAN_SHARE:
+            if with_label >= max(settings.min_fan_favourites, favourites / 2) and share < settings.fan_share:
                 # Liking three comedies says little if we asked about nothing else.
                 offered_share = max(tallies[label, _OFFERED] / (offered + 1), share)
                 expected_share = (named * share + (favourites - named) * offered_share) / favourites
                 candidates[count] = label
-                odds[count] = _fan_odds(share, expected_share, with_label, favourites)
+                odds[count] = _fan_odds(share, expected_share, with_label, favourites, settings)
                 count += 1
             tallies[label, _FAVOURITES] = 0
             tallies[label, _OFFERED] = 0
@@ -112,7 +104,7 @@ def _weigh_labels(
 
 
 @subroutine
-def _tally(tallies: NDArray[np.int32], labels: Labels, evidence: Evidence, row: int) -> tuple[int, int, int]:
+def _tally(tallies: Ints, labels: Labels, evidence: Evidence, row: int) -> tuple[int, int, int]:
     """Count each label among the items that a user likes, and among those that we offered.
 
     Returns how many items they like, how many of those they named themselves, and how many we offered.
@@ -139,11 +131,11 @@ def _tally(tallies: NDArray[np.int32], labels: Labels, evidence: Evidence, row: 
 
 
 @subroutine
-def _fan_odds(share: float, expected_share: float, with_label: int, favourites: int) -> float:
+def _fan_odds(share: float, expected_share: float, with_label: int, favourites: int, settings: TasteSettings) -> float:
     """Bayes' rule between a fan of the label, and somebody else, whose favourites have it with `expected_share`."""
-    log_odds = math.log(FAN_ODDS * share)
-    log_odds += with_label * math.log(FAN_LOYALTY / expected_share)
-    log_odds += (favourites - with_label) * math.log((1 - FAN_LOYALTY) / (1 - expected_share))
+    log_odds = math.log(settings.fan_odds * share)
+    log_odds += with_label * math.log(settings.fan_loyalty / expected_share)
+    log_odds += (favourites - with_label) * math.log((1 - settings.fan_loyalty) / (1 - expected_share))
     return math.exp(min(log_odds, 100.0))
 
 
@@ -151,7 +143,11 @@ def _fan_odds(share: float, expected_share: float, with_label: int, favourites: 
 def lower_disliked_siblings(
     scores: Floats32, places: NDArray[np.int32], tables: TasteTables, evidence: Evidence, link_weights: Floats32
 ) -> None:
-    """Take back whatever a low rating added to the `scores` [B, M] of the item's siblings, and a little more."""
+    """Take back whatever a low rating added to the `scores` [B, M] of the item's siblings, and a little more.
+
+    The score has a floor, because a sibling may be no more than a favourite of the same people.
+    """
+    settings = tables.settings
     for row in range(len(scores)):
         for entry in range(evidence.counts[row]):
             if evidence.verdicts[row, entry] != DISLIKED:
@@ -161,9 +157,9 @@ def lower_disliked_siblings(
                 if sibling < 0 or places[sibling] < 0:
                     continue
                 score = scores[row, places[sibling]]
-                lowered = DISLIKED_SIBLING * (score - _lift(tables, item, link_weights[row, entry], sibling))
-                floor = SIBLING_FLOOR * tables.columns[LIKED, sibling, POPULARITY_COLUMN]
-                scores[row, places[sibling]] = min(score, max(lowered, floor))
+                lift = _lift(tables, item, link_weights[row, entry], sibling)
+                floor = settings.disliked_sibling_floor * tables.columns[LIKED, sibling, POPULARITY_COLUMN]
+                scores[row, places[sibling]] = min(score, max(settings.disliked_sibling_share * (score - lift), floor))
 
 
 @subroutine

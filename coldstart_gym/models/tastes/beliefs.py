@@ -24,15 +24,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 FIRST_CAPACITY = 16  # entries a user; it doubles when that is too few
-NEUTRAL_WIDTH = 0.125  # of the scale, below liking: 3 of 1 to 5 stars is neutral, and 2.5 is low
-
-# A linear estimate of a probability can leave the range. It is kept above this share of the item's popularity.
-LEAST_OF_POPULARITY = 0.1
-MOST_PROBABLE = 0.95
-
-# An expected rating leans on the user's mean opinion as if the item were this much likelier to be known.
-RATING_SHRINKAGE = 0.15
-PSEUDO_OPINIONS = 4  # that pull a user's mean opinion towards none
 
 _ARRIVALS = {Arrival.ASKED: entries.ASKED, Arrival.SCREEN: entries.SCREEN, Arrival.VOLUNTEERED: entries.VOLUNTEERED}
 
@@ -48,6 +39,7 @@ class TasteBeliefs(Beliefs):
     def __init__(self, questions: Questions, tastes: Tastes, tables: TasteTables, labels: Labels, size: int) -> None:
         super().__init__(questions, size)
         self.tastes = tastes
+        self.settings = tastes.settings
         self.tables = tables
         self.evidence = Evidence.empty(size, FIRST_CAPACITY)
         self._labels = labels
@@ -75,7 +67,7 @@ class TasteBeliefs(Beliefs):
         if items.shape[1] == 2:
             code = entries.COMPARED
             ratings[answers == UNSEEN] = SKIPPED  # we do not know which of the two
-        self.evidence = self.evidence.with_room(items.shape[1])
+        self.evidence = self.evidence.with_capacity_for(items.shape[1])
         record(self.evidence, self._scale, np.array(items, np.int64, order="C"), ratings, code)
         self._stale |= ~np.isnan(answers)
 
@@ -84,7 +76,7 @@ class TasteBeliefs(Beliefs):
             super().update_history(items, answers, arrival)
             return
         ratings = self.questions.typical_ratings(answers, self._scale.means[items], self.tastes.opinion_unit / 2)
-        self.evidence = self.evidence.with_room(len(items))
+        self.evidence = self.evidence.with_capacity_for(len(items))
         record(self.evidence, self._scale, items.reshape(1, -1).copy(), ratings.reshape(1, -1), _ARRIVALS[arrival])
         self._stale[:] = True
 
@@ -110,7 +102,7 @@ class TasteBeliefs(Beliefs):
         return self._posterior
 
     def scores(self, items: Ints) -> Floats32:
-        """[B, M] about the probability that the user would know and like each item, less a little for its fame.
+        """[B, M] about the probability that the user would know and like each item, times `tables.novelty`.
 
         An item's own answer is not held against it, so one that the user has not seen can still come first.
         """
@@ -122,7 +114,7 @@ class TasteBeliefs(Beliefs):
         """[B, M] the expected value of one variable of each item: `SEEN`, `OPINION` or `LIKED`.
 
         Args:
-            adjusted: whether fans and disliked siblings count too. Without them the result is linear in the gains.
+            adjusted: whether fans and disliked siblings count too. If not, it is linear in the history weights.
         """
         places = self._places(items)
         if places is None:
@@ -135,15 +127,15 @@ class TasteBeliefs(Beliefs):
         if adjusted and variable == LIKED:
             lower_disliked_siblings(values, places, self.tables, self.evidence, posterior.link_weights)
         if adjusted and variable != OPINION and len(self._labels.shares):
-            lift_for_fans(values, places, self._labels, self.evidence)
+            lift_for_fans(values, places, self._labels, self.evidence, self.tables.settings)
         return values
 
     def probabilities(self, variable: int, items: Ints) -> Floats32:
-        """[B, M] `expected` for `SEEN` or `LIKED`, kept away from 0 and 1."""
+        """[B, M] `expected` for `SEEN` or `LIKED`, kept away from 0 and 1, which a linear estimate can pass."""
         usual = self.tastes.statistics.popularity[items] * self.tables.mixtures[variable, items, SEEN]
         values = self.expected(variable, items)
-        np.maximum(values, LEAST_OF_POPULARITY * usual, out=values)  # `clip` is slow with bounds that vary
-        np.minimum(values, np.maximum(usual, MOST_PROBABLE), out=values)
+        np.maximum(values, self.settings.min_probability_share * usual, out=values)  # faster than `clip`
+        np.minimum(values, np.maximum(usual, self.settings.max_probability), out=values)
         return values
 
     def ratings(self, items: Ints) -> Floats32:
@@ -153,11 +145,11 @@ class TasteBeliefs(Beliefs):
             return seen
         evidence = self.evidence
         rated = evidence.in_use() & (evidence.verdicts != entries.UNKNOWN) & (evidence.arrivals != entries.SCREEN)
-        generosity = evidence.opinions.sum(1, where=rated) / (rated.sum(1) + PSEUDO_OPINIONS)
+        mean_opinion = evidence.opinions.sum(1, where=rated) / (rated.sum(1) + self.settings.user_prior_ratings)
         # In place and in single precision: these are the largest arrays of a backtest.
         ratings = self.expected(OPINION, items)
-        ratings += (RATING_SHRINKAGE * generosity[:, None]).astype(np.float32)
-        seen += RATING_SHRINKAGE
+        ratings += (self.settings.rating_shrinkage * mean_opinion[:, None]).astype(np.float32)
+        seen += self.settings.rating_shrinkage
         ratings /= seen
         ratings *= self.tastes.opinion_unit
         ratings += self.tastes.statistics.mean_rating[items]
@@ -227,11 +219,10 @@ class TasteBeliefs(Beliefs):
 
 def _rating_scale(questions: Questions, tastes: Tastes) -> RatingScale:
     means = tastes.statistics.mean_rating.astype(np.float64)
-    if questions.implicit:  # whatever is chosen is liked
-        return RatingScale(means, tastes.opinion_unit, -np.inf, -np.inf)
     low, high = questions.scale
-    liked_from = float(questions.liked_from)
-    return RatingScale(means, tastes.opinion_unit, liked_from - NEUTRAL_WIDTH * (high - low), liked_from)
+    liked_from = -np.inf if questions.implicit else float(questions.liked_from)  # whatever is chosen is liked
+    neutral_from = liked_from - tastes.settings.neutral_width * (high - low)
+    return RatingScale(means, tastes.opinion_unit, tastes.settings.max_opinion, neutral_from, liked_from)
 
 
 @kernel(lean=True, fastmath=True)

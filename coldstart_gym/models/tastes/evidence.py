@@ -22,9 +22,6 @@ DISLIKED = 1
 NEUTRAL = 2
 FAVOURED = 3
 
-# A rating far outside the scale counts as a merely extreme one: an opinion of 1 is two standard deviations.
-MAX_OPINION = 3.0
-
 
 class Evidence(NamedTuple):
     """The entries of B users. Only the first `counts` [B] of a row are in use.
@@ -41,7 +38,7 @@ class Evidence(NamedTuple):
 
     @classmethod
     def empty(cls, size: int, capacity: int) -> "Evidence":
-        """For `size` users who have said nothing, with room for `capacity` entries each."""
+        """For `size` users who have said nothing, and may make `capacity` entries each."""
         entries = (np.zeros((size, capacity), dtype) for dtype in (np.int32, np.int8, np.int8, np.float32))
         return cls(np.zeros(size, np.int64), *entries)
 
@@ -50,8 +47,8 @@ class Evidence(NamedTuple):
         """How many entries a row can hold."""
         return int(self.items.shape[1])
 
-    def with_room(self, entries: int) -> "Evidence":
-        """This evidence, or a wider copy if some row has no room for so many more `entries`."""
+    def with_capacity_for(self, entries: int) -> "Evidence":
+        """This evidence, or a wider copy if some row cannot hold so many more `entries`."""
         needed = self.counts.max(initial=0) + entries
         if needed <= self.capacity:
             return self
@@ -76,19 +73,20 @@ class RatingScale(NamedTuple):
 
     Attributes:
         means: [I] each item's mean rating.
-        opinion_unit: as in `Tastes`.
+        opinion_unit, max_opinion: as in `Tastes` and its settings.
         neutral_from, liked_from: the least ratings that count as neutral and as liking.
     """
 
     means: Floats
     opinion_unit: float
+    max_opinion: float
     neutral_from: float
     liked_from: float
 
 
 @kernel(lean=True)
 def record(evidence: Evidence, scale: RatingScale, items: Ints, ratings: Floats, arrival: int) -> None:
-    """Enter each user's ratings [B, S] of their items [B, S]. Every row must have room for S more entries.
+    """Enter each user's ratings [B, S] of their items [B, S]. Every row must be able to hold S more entries.
 
     NaN leaves a user's evidence as it is, and minus infinity says that they do not know the item. A new entry about an
     item replaces the old one, except that the outcomes of comparisons add up.
@@ -125,7 +123,7 @@ def record_histories(evidence: Evidence, scale: RatingScale, starts: Ints, items
 def _write(
     evidence: Evidence, scale: RatingScale, row: int, entry: int, item: int, rating: float, arrival: int
 ) -> None:
-    opinion = min(max((rating - scale.means[item]) / scale.opinion_unit, -MAX_OPINION), MAX_OPINION)
+    opinion = min(max((rating - scale.means[item]) / scale.opinion_unit, -scale.max_opinion), scale.max_opinion)
     if rating == -math.inf:
         verdict = UNKNOWN
         opinion = 0.0

@@ -1,4 +1,4 @@
-"""What the item file adds to the tastes: likeness, labels, and a place for items that few or nobody have rated.
+"""What the item file adds to the tastes: similarity, labels, and a place for items that few or nobody have rated.
 
 A new item takes the popularity and loadings that a ridge regression on its features predicts. It is also treated as a
 blend of the rated items that it most resembles: it is linked to them, and inherits their links.
@@ -12,23 +12,8 @@ from scipy.sparse import csr_array, diags_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym.catalogue.features import Features
-from coldstart_gym.models.tastes.adjustments import LEAST_FAVOURITES
-from coldstart_gym.models.tastes.parameters import SEEN, SIBLINGS, ItemFeatures, ItemStatistics, Links, Tastes
-from coldstart_gym.models.tastes.tables import PSEUDO_RATERS
-
-VECTOR_SIZE = 14  # more add little, and with 32 factors and two popularities this makes a round 48
-
-FEATURE_RATERS = 2.0  # an item's features count as much as this many raters
-STATISTICS_RIDGE = 1.0
-LOADINGS_RIDGE = 1.0
-# A guess at a new item's popularity is often far off, and a recommendation that rests on it is a gamble.
-NEW_ITEM_DISCOUNT = 0.5
-
-NEIGHBOURS = 40  # rated items that a new one is a blend of
-LINKS_OF_NEW_ITEM = 64
-
-NAMESAKES = 6
-NAMESAKE_LIKENESS = 0.45  # the least cosine between the words of two titles
+from coldstart_gym.models.tastes.parameters import SEEN, ItemFeatures, ItemStatistics, Links, Tastes
+from coldstart_gym.models.tastes.settings import TasteSettings
 
 ITEMS_AT_ONCE = 256
 
@@ -39,7 +24,7 @@ def with_features(tastes: Tastes, features: Features | None, raters: Ints) -> Ta
     Args:
         raters: [I] how many users each item was measured on.
     """
-    return _borrow(tastes, features, raters, FEATURE_RATERS / (FEATURE_RATERS + raters))
+    return _borrow(tastes, features, raters, tastes.settings.feature_raters / (tastes.settings.feature_raters + raters))
 
 
 def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tastes:
@@ -67,21 +52,23 @@ def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tas
 
 def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, borrowed: Floats) -> Tastes:
     """`borrowed` [I] is the share of each item's loadings that comes from its features."""
+    settings = tastes.settings
     is_new = raters == 0
     known = csr_array(np.zeros((tastes.items, 1), np.float32)) if features is None else features.matrix
-    statistics = _with_guesses(tastes.statistics, known, is_new)
+    statistics = _with_guesses(tastes.statistics, known, is_new, settings)
 
     # The mean taste of an item's raters is its loadings over its popularity.
-    scale = (statistics.popularity + np.where(is_new, 0, PSEUDO_RATERS / tastes.users))[:, None]
-    directions = _regress(known, tastes.loadings[SEEN] / scale, np.sqrt(raters), LOADINGS_RIDGE)
+    scale = (statistics.popularity + np.where(is_new, 0, settings.popularity_prior_raters / tastes.users))[:, None]
+    directions = _regress(known, tastes.loadings[SEEN] / scale, np.sqrt(raters), settings.feature_ridge)
     loadings = tastes.loadings.copy()
     loadings[SEEN] += borrowed[:, None] * (statistics.popularity[:, None] * directions - loadings[SEEN])
     tastes = replace(tastes, statistics=statistics, loadings=loadings)
     if features is None:
         return tastes
 
-    tastes = replace(tastes, features=ItemFeatures(_vectors(known, statistics), *_labels(features)))
-    tastes = replace(tastes, siblings=_with_namesakes(tastes.siblings, features, statistics.popularity))
+    vectors = _vectors(known, statistics, settings.feature_rank)
+    described = ItemFeatures(vectors, *_labels(features, settings.min_fan_favourites))
+    tastes = replace(tastes, features=described, siblings=_with_title_siblings(tastes, features))
     return _linked_to_neighbours(tastes, known, is_new) if is_new.any() else tastes
 
 
@@ -97,16 +84,19 @@ def _regress(features: csr_array, targets: Floats32, weights: Floats, ridge: flo
     return np.asarray(regression.predict(features), np.float32).reshape(targets.shape)
 
 
-def _with_guesses(statistics: ItemStatistics, features: csr_array, is_new: Flags) -> ItemStatistics:
+def _with_guesses(
+    statistics: ItemStatistics, features: csr_array, is_new: Flags, settings: TasteSettings
+) -> ItemStatistics:
     """The `statistics`, with those of the new items predicted from their features."""
     if not is_new.any():
         return statistics
     rated = ItemStatistics(*(values[~is_new] for values in statistics))
     log_popularity = np.log(np.where(is_new, 1, statistics.popularity))
     targets = np.column_stack([log_popularity, statistics.like_rate, statistics.mean_rating])
-    guesses = _regress(features, targets, np.where(is_new, 0.0, 1.0), STATISTICS_RIDGE)
+    guesses = _regress(features, targets, np.where(is_new, 0.0, 1.0), settings.feature_ridge)
     guesses = guesses.clip(targets[~is_new].min(0), targets[~is_new].max(0))
-    popularity = NEW_ITEM_DISCOUNT * np.exp(guesses[:, 0])
+    # The guess is often far off, and a recommendation that rests on it is a gamble.
+    popularity = settings.new_item_discount * np.exp(guesses[:, 0])
     guessed = ItemStatistics.of(
         popularity=popularity,
         light_popularity=popularity * min(rated.light_popularity.sum() / rated.popularity.sum(), 1),
@@ -121,36 +111,37 @@ def _with_guesses(statistics: ItemStatistics, features: csr_array, is_new: Flags
     return ItemStatistics(*(np.where(is_new, guess, own).astype(np.float32) for guess, own in columns))
 
 
-def _vectors(features: csr_array, statistics: ItemStatistics) -> Floats32:
+def _vectors(features: csr_array, statistics: ItemStatistics, rank: int) -> Floats32:
     """[I, F] the features' main directions among the items that people know, measured from the typical such item."""
     from sklearn.utils.extmath import randomized_svd
 
     weights = statistics.light_popularity / statistics.light_popularity.sum()
     weighted = diags_array(weights**0.25) @ features
-    directions = randomized_svd(weighted, min(VECTOR_SIZE, *features.shape), n_iter=3, random_state=0)[2]
+    directions = randomized_svd(weighted, min(rank, *features.shape), n_iter=3, random_state=0)[2]
     vectors = features @ directions.T
     return np.asarray(vectors - weights @ vectors, np.float32)
 
 
-def _labels(features: Features) -> tuple[Ints, Ints]:
+def _labels(features: Features, min_fan_favourites: int) -> tuple[Ints, Ints]:
     """The `labels` and `labelled` of `ItemFeatures`: the labels and words that enough items share to have fans."""
     items, columns = features.matrix.nonzero()
     counts = np.bincount(columns, minlength=len(features.kinds))
-    is_label = np.isin(features.kinds, ["label", "word"]) & (counts > LEAST_FAVOURITES)
+    is_label = np.isin(features.kinds, ["label", "word"]) & (counts > min_fan_favourites)
     kept = is_label[columns]
     return (is_label.cumsum() - 1)[columns[kept]], items[kept].astype(np.int64)
 
 
 def _linked_to_neighbours(tastes: Tastes, features: csr_array, is_new: Flags) -> Tastes:
-    blend = _likeness(features, is_new).power(2)
+    settings = tastes.settings
+    blend = _nearest_cosines(features, is_new, settings.new_item_neighbours).power(2)
     # One neighbour that is only somewhat alike must not be taken for the item itself.
     blend = diags_array(1 / (1 + blend.sum(1))) @ blend
 
     sources, targets, covariances = tastes.links
     unique = tastes.statistics.seen_variance - np.square(tastes.loadings[SEEN]).sum(1)
     to_target = csr_array((covariances[:, SEEN, SEEN].clip(0), (targets, sources)), shape=blend.shape)
-    inward = _strongest(blend @ (to_target + diags_array(unique.clip(0))), LINKS_OF_NEW_ITEM)
-    outward = diags_array(tastes.statistics.popularity + PSEUDO_RATERS / tastes.users) @ blend
+    inward = _strongest(blend @ (to_target + diags_array(unique.clip(0))), settings.new_item_links)
+    outward = diags_array(tastes.statistics.popularity + settings.popularity_prior_raters / tastes.users) @ blend
     added = (inward.T + outward).tocoo()
     added_covariances = np.zeros((added.nnz, 2, 2), np.float32)
     added_covariances[:, SEEN, SEEN] = added.data
@@ -158,13 +149,13 @@ def _linked_to_neighbours(tastes: Tastes, features: csr_array, is_new: Flags) ->
     return replace(tastes, links=links)
 
 
-def _likeness(features: csr_array, is_new: Flags) -> csr_array:
-    """[I, I] the cosines of each new item with its `NEIGHBOURS` among the others. The other rows are empty."""
+def _nearest_cosines(features: csr_array, is_new: Flags, count: int) -> csr_array:
+    """[I, I] the cosines of each new item with its `count` nearest rated items. The other rows are empty."""
     new = np.flatnonzero(is_new)
     # Many items have just the same genres. In the catalogue's order, the same few would be everybody's neighbours.
     rated = np.random.default_rng(0).permutation(np.flatnonzero(~is_new))
     rated_features = features[rated]
-    count = min(NEIGHBOURS, len(rated))
+    count = min(count, len(rated))
     neighbours = np.empty((len(new), count), np.int64)
     cosines = np.empty((len(new), count), np.float32)
     for start in range(0, len(new), ITEMS_AT_ONCE):
@@ -186,25 +177,26 @@ def _strongest(matrix: csr_array, count: int) -> csr_array:
     return csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), shape=matrix.shape)
 
 
-def _with_namesakes(siblings: Ints, features: Features, popularity: Floats32) -> Ints:
-    """The measured `siblings`, followed by the items with the most alike titles: few people may know a sequel."""
+def _with_title_siblings(tastes: Tastes, features: Features) -> Ints:
+    """The measured siblings, followed by the items with the most alike titles: few people may know a sequel."""
     words = features.matrix[:, [column for column, (attribute, _) in enumerate(features.names) if attribute == "title"]]
     words = diags_array(1 / np.sqrt(words.power(2).sum(1) + 1e-12)) @ words
-    measured = siblings[:, :SIBLINGS]
-    namesakes = np.full((len(siblings), NAMESAKES), -1)
-    for start in range(0, len(siblings), ITEMS_AT_ONCE):
+    settings = tastes.settings
+    measured = tastes.siblings[:, : settings.siblings]
+    by_title = np.full((tastes.items, settings.title_siblings), -1)
+    for start in range(0, tastes.items, ITEMS_AT_ONCE):
         cosines = (words[start : start + ITEMS_AT_ONCE] @ words.T).tocoo()
-        alike = np.flatnonzero(cosines.data >= NAMESAKE_LIKENESS)
+        alike = np.flatnonzero(cosines.data >= settings.title_cosine)
         items = start + cosines.row[alike]
         others = cosines.col[alike]
         is_new = (items != others) & (measured[items] != others[:, None]).all(1)
         # Among equally alike titles, the best-known come first.
-        order = np.lexsort((-popularity[others], -cosines.data[alike].round(1), items))
+        order = np.lexsort((-tastes.statistics.popularity[others], -cosines.data[alike].round(1), items))
         order = order[is_new[order]]
         slots = _places_in_runs(items[order])
-        fits = slots < NAMESAKES
-        namesakes[items[order[fits]], slots[fits]] = others[order[fits]]
-    return np.hstack([measured, namesakes])
+        fits = slots < settings.title_siblings
+        by_title[items[order[fits]], slots[fits]] = others[order[fits]]
+    return np.hstack([measured, by_title])
 
 
 def _places_in_runs(values: NDArray[np.integer]) -> Ints:

@@ -1,7 +1,7 @@
 """Volunteered ratings: a sample of what the user knows, which says nothing about the items that it leaves out.
 
 Each item points the way in which its raters differ from everybody else. A history's taste is the mean of those
-directions, times gains that depend on its length. A long history therefore never reads as "has seen everything".
+directions, times weights that depend on its length. So a long history never reads as "has seen everything".
 """
 
 import math
@@ -12,18 +12,11 @@ import numpy as np
 from coldstart_gym._util.arithmetic import add_scaled
 from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import subroutine
-from coldstart_gym.models.tastes import gains as signal
+from coldstart_gym.models.tastes import history_weights as signal
 from coldstart_gym.models.tastes.evidence import FAVOURED, NEUTRAL, VOLUNTEERED, Evidence
-from coldstart_gym.models.tastes.gains import HISTORY_LENGTHS, SIGNALS
+from coldstart_gym.models.tastes.history_weights import HISTORY_LENGTHS, SIGNALS
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN
-from coldstart_gym.models.tastes.tables import (
-    LIGHT_POPULARITY_COLUMN,
-    POPULARITY_COLUMN,
-    TasteTables,
-)
-
-# How much a middling rating counts as a sign of taste, against 1 for a high one and 0 for a low one.
-NEUTRAL_WEIGHT = 0.5
+from coldstart_gym.models.tastes.tables import LIGHT_POPULARITY_COLUMN, POPULARITY_COLUMN, TasteTables
 
 
 class HistorySize(NamedTuple):
@@ -35,7 +28,7 @@ class HistorySize(NamedTuple):
 
 
 @subroutine
-def history_size(evidence: Evidence, row: int) -> HistorySize:
+def history_size(tables: TasteTables, evidence: Evidence, row: int) -> HistorySize:
     """Of one user."""
     entries = 0
     length = 0
@@ -45,28 +38,29 @@ def history_size(evidence: Evidence, row: int) -> HistorySize:
             entries += 1
             if evidence.verdicts[row, entry] >= NEUTRAL:
                 length += 1
-                weight += _weight(evidence.verdicts[row, entry])
+                weight += _weight(tables, evidence.verdicts[row, entry])
     return HistorySize(entries, length, weight)
 
 
 @subroutine
-def interpolate_gains(gains: Floats32, tables: TasteTables, length: int) -> None:
-    """Fill `gains` with a row of `tables.gains` for a history of this length, linearly in its logarithm."""
+def interpolate_weights(weights: Floats32, tables: TasteTables, length: int) -> None:
+    """Fill in the history `weights` for this length. Between the table's rows they are linear in its logarithm."""
     upper = 1
     while upper + 1 < len(HISTORY_LENGTHS) and length > HISTORY_LENGTHS[upper]:
         upper += 1
     shorter = HISTORY_LENGTHS[upper - 1]
     share = min(math.log(max(length, 1) / shorter) / math.log(HISTORY_LENGTHS[upper] / shorter), 1.0)
-    for column in range(len(gains)):
-        gains[column] = (1 - share) * tables.gains[upper - 1, column] + share * tables.gains[upper, column]
+    table = tables.history_weights
+    for column in range(len(weights)):
+        weights[column] = (1 - share) * table[upper - 1, column] + share * table[upper, column]
 
 
 @subroutine
-def set_popularity(taste: Floats32, gains: Floats32, size: HistorySize) -> None:
+def set_popularity(taste: Floats32, weights: Floats32, size: HistorySize) -> None:
     """Write the weights of the two kinds of popularity into a taste vector."""
     share = min(size.weight, 1.0)
-    taste[POPULARITY_COLUMN] = (1 - share) + share * gains[signal.POPULARITY]
-    taste[LIGHT_POPULARITY_COLUMN] = share * gains[signal.LIGHT_POPULARITY]
+    taste[POPULARITY_COLUMN] = (1 - share) + share * weights[signal.POPULARITY]
+    taste[LIGHT_POPULARITY_COLUMN] = share * weights[signal.LIGHT_POPULARITY]
 
 
 @subroutine
@@ -77,34 +71,34 @@ def add_volunteered(
     evidence: Evidence,
     row: int,
     entry: int,
-    gains: Floats32,
+    weights: Floats32,
     size: HistorySize,
 ) -> None:
     """Add one entry of a history to a `taste` vector [D], and set its `link_weights` [2]."""
     item = evidence.items[row, entry]
-    share = _weight(evidence.verdicts[row, entry]) / max(size.weight, 1.0)
+    share = _weight(tables, evidence.verdicts[row, entry]) / max(size.weight, 1.0)
     seen = np.float32(share * tables.rarity[item])
     opinion = np.float32(0)
     if tables.tells_opinion:
         opinion = np.float32(evidence.opinions[row, entry] * math.sqrt(tables.rarity[item]) / size.entries)
 
     rank = tables.rank
-    _add_weighted(taste, tables.columns[SEEN, item], gains[SIGNALS : SIGNALS + rank], seen)
-    _add_weighted(taste, tables.columns[OPINION, item], gains[SIGNALS + rank :], opinion)
+    _add_weighted(taste, tables.columns[SEEN, item], weights[SIGNALS : SIGNALS + rank], seen)
+    _add_weighted(taste, tables.columns[OPINION, item], weights[SIGNALS + rank :], opinion)
     vector = tables.feature_vectors[item]
-    add_scaled(taste[rank:], vector, gains[signal.FEATURES] * share, len(vector))
-    link_weights[SEEN] = gains[signal.SEEN_LINKS] * seen
-    link_weights[OPINION] = gains[signal.OPINION_LINKS] * opinion
+    add_scaled(taste[rank:], vector, weights[signal.FEATURES] * share, len(vector))
+    link_weights[SEEN] = weights[signal.SEEN_LINKS] * seen
+    link_weights[OPINION] = weights[signal.OPINION_LINKS] * opinion
 
 
 @subroutine
-def _add_weighted(taste: Floats32, loadings: Floats32, gains: Floats32, scale: np.float32) -> None:
-    for factor in range(len(gains)):
-        taste[factor] += scale * gains[factor] * loadings[factor]
+def _add_weighted(taste: Floats32, loadings: Floats32, weights: Floats32, scale: np.float32) -> None:
+    for factor in range(len(weights)):
+        taste[factor] += scale * weights[factor] * loadings[factor]
 
 
 @subroutine
-def _weight(verdict: int) -> float:
+def _weight(tables: TasteTables, verdict: int) -> float:
     if verdict == FAVOURED:
         return 1.0
-    return NEUTRAL_WEIGHT if verdict == NEUTRAL else 0.0
+    return tables.settings.neutral_weight if verdict == NEUTRAL else 0.0

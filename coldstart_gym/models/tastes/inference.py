@@ -9,7 +9,7 @@ from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.models.tastes.evidence import VOLUNTEERED, Evidence
-from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_gains, set_popularity
+from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_weights, set_popularity
 from coldstart_gym.models.tastes.observations import (
     Observations,
     factorise,
@@ -21,8 +21,6 @@ from coldstart_gym.models.tastes.observations import (
 )
 from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
-# A context's taste counts as much as a history of this many items.
-CONTEXT_LENGTH = 3.0
 USERS_PER_BLOCK = 512  # enough to be worth a thread
 
 
@@ -42,7 +40,7 @@ class TastePosterior(NamedTuple):
 
     @classmethod
     def empty(cls, tables: TasteTables, evidence: Evidence, *, with_explained: bool = False) -> "TastePosterior":
-        """Room for the users of `evidence`."""
+        """Zeros for the users of `evidence`."""
         size = len(evidence.counts)
         return cls(
             np.zeros((size, tables.columns.shape[2]), np.float32),
@@ -53,11 +51,11 @@ class TastePosterior(NamedTuple):
 
 def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
     """Bring the `posterior` of some `rows` up to date. `priors` [B, R] are the factors expected before any answer."""
-    evidence = within_limit(evidence)
+    evidence = within_limit(evidence, tables.settings.max_observations)
     no_parts = np.zeros((0, tables.columns.shape[2]), np.float32)
 
     def infer_block(block: slice) -> None:
-        observations = Observations.room_for(evidence, len(tables.rarity))
+        observations = Observations.empty(tables, evidence)
         _infer(posterior, tables, evidence, priors, rows[block], observations, no_parts)
 
     for_each_block(infer_block, len(rows), block_size=USERS_PER_BLOCK)
@@ -65,8 +63,8 @@ def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, pr
 
 def taste_by_entry(tables: TasteTables, evidence: Evidence, priors: Floats32) -> Floats32:
     """[T, D] what each entry of the one user of `evidence` adds to their taste vector."""
-    evidence = within_limit(evidence)
-    observations = Observations.room_for(evidence, len(tables.rarity))
+    evidence = within_limit(evidence, tables.settings.max_observations)
+    observations = Observations.empty(tables, evidence)
     parts = np.zeros((evidence.counts[0], tables.columns.shape[2]), np.float32)
     _infer(TastePosterior.empty(tables, evidence), tables, evidence, priors, np.zeros(1, np.int64), observations, parts)
     return parts
@@ -83,10 +81,10 @@ def _infer(
     parts: Floats32,
 ) -> None:
     """Unless `parts` is empty, each entry's part of the taste is also added to it."""
-    gains = np.empty(tables.gains.shape[1], np.float32)
+    weights = np.empty(tables.history_weights.shape[1], np.float32)
     whitened = np.empty((len(observations.items), tables.rank), np.float32)
     for row in rows:
-        _read_history(posterior, tables, evidence, row, priors[row], gains, parts)
+        _read_history(posterior, tables, evidence, row, priors[row], weights, parts)
         _read_answers(posterior, tables, evidence, row, observations, whitened, parts)
 
 
@@ -97,25 +95,26 @@ def _read_history(
     evidence: Evidence,
     row: int,
     prior: Floats32,
-    gains: Floats32,
+    weights: Floats32,
     parts: Floats32,
 ) -> None:
-    size = history_size(evidence, row)
+    size = history_size(tables, evidence, row)
     if size.entries:
-        interpolate_gains(gains, tables, size.length)
+        interpolate_weights(weights, tables, size.length)
     else:
-        gains[:] = 0
+        weights[:] = 0
     taste = posterior.tastes[row]
     taste[:] = 0
     posterior.link_weights[row, : evidence.counts[row]] = 0
-    add_scaled(taste, prior, CONTEXT_LENGTH / (CONTEXT_LENGTH + size.length), len(prior))
-    set_popularity(taste, gains, size)
+    context_length = tables.settings.context_length
+    add_scaled(taste, prior, context_length / (context_length + size.length), len(prior))
+    set_popularity(taste, weights, size)
     for entry in range(evidence.counts[row]):
         if evidence.arrivals[row, entry] == VOLUNTEERED:
             link_weights = posterior.link_weights[row, entry]
-            add_volunteered(taste, link_weights, tables, evidence, row, entry, gains, size)
+            add_volunteered(taste, link_weights, tables, evidence, row, entry, weights, size)
             if len(parts):
-                add_volunteered(parts[entry], link_weights, tables, evidence, row, entry, gains, size)
+                add_volunteered(parts[entry], link_weights, tables, evidence, row, entry, weights, size)
 
 
 @kernel(lean=True, fastmath=True)

@@ -18,7 +18,7 @@ from coldstart_gym.models.tastes.adjustments import Labels, labels_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.parameters import LIKED, Arrays, Tastes
 from coldstart_gym.models.tastes.scoring import best_unrated
-from coldstart_gym.models.tastes.tables import TasteTables, fame_of, taste_tables
+from coldstart_gym.models.tastes.tables import TasteTables, relative_popularity, taste_tables
 from coldstart_gym.models.tastes.users import SimulatedTasteUsers
 from coldstart_gym.questions import Questions, changed_questions
 from coldstart_gym.questions.base import MAX_MAGNITUDE
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 PREFIX = "tastes."  # of the model's arrays in a file
 
 DEFAULT_ADVENTURE = 0.5  # ranks by the scores as they are
-ADVENTURE_POWER = 1.4  # scores are divided by fame to this power times the distance from the default
+ADVENTURE_POWER = 1.4  # scores are divided by popularity to this power, times the distance from the default
 
 SCORES_PER_BLOCK = 2**20  # of a batch of histories: 4 MB, which stays in the processor's cache
 
@@ -86,6 +86,10 @@ class TasteModel(StoredModel):
     def _labels(self) -> Labels:
         return labels_of(self.tastes)
 
+    @property
+    def popularity(self) -> Floats32:
+        return self.tastes.statistics.popularity
+
     def beliefs(self, size: int) -> TasteBeliefs:
         return TasteBeliefs(self.questions, self.tastes, self.tables, self._labels, size)
 
@@ -112,7 +116,9 @@ class TasteModel(StoredModel):
     def adventure_weights(self, adventure: float = DEFAULT_ADVENTURE) -> Floats32:
         """[I] what to multiply scores by: 0 favours familiar items, and 1 those that few people know."""
         adventure = float(checked_numbers("adventure", adventure, (), 0, 1))
-        return np.asarray(fame_of(self.tastes) ** (ADVENTURE_POWER * (DEFAULT_ADVENTURE - adventure)), np.float32)
+        return np.asarray(
+            relative_popularity(self.tastes) ** (ADVENTURE_POWER * (DEFAULT_ADVENTURE - adventure)), np.float32
+        )
 
     def beliefs_from(self, histories: "csr_array") -> TasteBeliefs:
         """Beliefs about users who have volunteered these ratings [users, I]. A stored zero is an answer."""

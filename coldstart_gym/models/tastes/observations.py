@@ -18,16 +18,9 @@ from coldstart_gym.models.tastes.evidence import FAVOURED, SCREEN, UNKNOWN, VOLU
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
-MAX_OBSERVATIONS = 2048  # of one user; the cost is cubic in them
-
-# An observation's noise is the sampling noise plus this share of its own variance, for what the links leave out.
-MISFIT = 0.05
-# Errors in the covariances add up over many answers, so the noise grows by its first size with every so many.
-OBSERVATIONS_PER_NOISE = 40
-
 
 class Observations(NamedTuple):
-    """Room for one user's N observations. Those of one item stand next to each other.
+    """A buffer for one user's N observations. Those of one item stand next to each other.
 
     Attributes:
         entries, items, variables, values: [N] the entry behind each, and what it observes.
@@ -45,21 +38,21 @@ class Observations(NamedTuple):
     cholesky: Floats32
 
     @classmethod
-    def room_for(cls, evidence: Evidence, items: int) -> "Observations":
-        """Enough for any user of `evidence`."""
-        size = min(2 * _most_asked(evidence), MAX_OBSERVATIONS)
+    def empty(cls, tables: TasteTables, evidence: Evidence) -> "Observations":
+        """Large enough for any user of `evidence`."""
+        size = min(2 * _most_asked(evidence), tables.settings.max_observations)
         entries, observed, variables = np.empty((3, size), np.int64)
         linked, cholesky = np.empty((2, size, size), np.float32)
-        first = np.full(items, -1, np.int32)
+        first = np.full(len(tables.rarity), -1, np.int32)
         return cls(entries, observed, variables, np.empty(size, np.float32), first, linked, cholesky)
 
 
-def within_limit(evidence: Evidence) -> Evidence:
+def within_limit(evidence: Evidence, max_observations: int) -> Evidence:
     """`evidence`, in which the ratings and taps of a user with too many observations count as a history.
 
-    A history has no limit. So all that is ever left out is the last of thousands of "not seen" and untapped tiles.
+    Conditioning takes cubic time, and a history has no limit. Only surplus "not seen" and untapped tiles are left out.
     """
-    if 2 * evidence.capacity <= MAX_OBSERVATIONS:
+    if 2 * evidence.capacity <= max_observations:
         return evidence
     arrivals = evidence.arrivals
     is_observed = evidence.in_use() & (arrivals != VOLUNTEERED)
@@ -67,7 +60,7 @@ def within_limit(evidence: Evidence) -> Evidence:
     is_rating = is_observed & ~is_tile & (evidence.verdicts != UNKNOWN)
     is_tap = is_observed & is_tile & (evidence.verdicts == FAVOURED)
     observations = is_observed.sum(axis=1) + is_rating.sum(axis=1)
-    has_too_many = observations >= MAX_OBSERVATIONS
+    has_too_many = observations >= max_observations
     is_moved = has_too_many[:, None] & (is_rating | is_tap)
     return evidence._replace(arrivals=np.where(is_moved, np.int8(VOLUNTEERED), arrivals))
 
@@ -107,7 +100,7 @@ def observe(observations: Observations, tables: TasteTables, evidence: Evidence,
 
 @subroutine
 def forget(observations: Observations, count: int) -> None:
-    """Make the room ready for the next user."""
+    """Clear the buffer for the next user."""
     for observation in range(count):
         observations.first[observations.items[observation]] = -1
 
@@ -125,9 +118,12 @@ def _append(observations: Observations, count: int, entry: int, item: int, varia
 
 @subroutine
 def noise_of(tables: TasteTables, variable: int, item: int, count: int) -> float:
-    """The variance of the noise in an observation, when there are `count` in all."""
-    noise = tables.sampling_noise + MISFIT * tables.unique_variances[variable, item]
-    return float(noise * (1 + count / OBSERVATIONS_PER_NOISE))
+    """The variance of the noise in an observation, when there are `count` in all.
+
+    It stands for errors in the covariances, which add up over many answers.
+    """
+    noise = tables.sampling_noise + tables.settings.misfit_noise * tables.unique_variances[variable, item]
+    return float(noise * (1 + count / tables.settings.noise_doubling))
 
 
 @kernel(lean=True, fastmath=True)

@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.models.tastes.gains import DEFAULT_GAINS
+from coldstart_gym.models.tastes.history_weights import HISTORY_LENGTHS, SIGNALS
+from coldstart_gym.models.tastes.settings import MAX_RANK, TasteSettings
 from coldstart_gym.questions.base import MAX_MAGNITUDE
 
 SEEN = 0
 OPINION = 1
 LIKED = 2  # knowing and liking an item: a weighted sum of the other two
 
-SIBLINGS = 8  # of an item, that are measured on the ratings; any further ones come from its title
-MAX_FACTORS = 128
 MAX_STANDARDISED = 10_000  # half precision ends at 65,504
 LEAST_VARIANCE = 1e-8
 
@@ -103,6 +102,16 @@ class Prototypes(NamedTuple):
     deviations: Floats32
     shares: Floats32
 
+    @classmethod
+    def of(cls, tastes: Floats32, clusters: Ints) -> Self:
+        """From the users' `tastes` [U, R], and [U] the cluster of each."""
+        members = [tastes[clusters == cluster] for cluster in np.unique(clusters)]
+        return cls(
+            centres=np.array([own.mean(0) for own in members]),
+            deviations=np.array([own.std(0) for own in members]),
+            shares=np.array([len(own) / len(tastes) for own in members], np.float32),
+        )
+
 
 class ItemFeatures(NamedTuple):
     """What recommending needs of the item file. None of it is text.
@@ -132,10 +141,11 @@ class Tastes:
         like_slope: how much an opinion of 1 adds to the probability of liking.
         loadings: [2, I, R] the covariance of each variable with the R factors, which have unit variance.
         siblings: [I, S] each item's closest relatives, such as the rest of its series. -1 fills the rows.
-        gains: how much each signal of a volunteered history counts. `gains.py` has the layout.
+        history_weights: how much each signal of a volunteered history counts. `history_weights.py` has the layout.
         guessed: the positions of the added items, of which nothing is known but their features.
     """
 
+    settings: TasteSettings
     users: float
     opinion_unit: float
     like_slope: float
@@ -144,7 +154,7 @@ class Tastes:
     links: Links
     siblings: Ints
     features: ItemFeatures
-    gains: Floats32
+    history_weights: Floats32
     prototypes: Prototypes
     guessed: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
@@ -165,6 +175,7 @@ class Tastes:
         loadings = self.loadings / deviations[..., None]
         correlations = self.links.covariances / _link_scales(deviations, self.links.sources, self.links.targets)
         arrays = {
+            "settings": np.frombuffer(self.settings.to_json(), np.uint8),
             "users": np.array(self.users, np.float64),
             "opinion_unit": np.array(self.opinion_unit, np.float64),
             "like_slope": np.array(self.like_slope, np.float64),
@@ -177,7 +188,7 @@ class Tastes:
             "feature_vectors": _halved(self.features.vectors),
             "labels": _narrowed(self.features.labels),
             "labelled": _narrowed(self.features.labelled),
-            "gains": self.gains.astype(np.float32),
+            "gains": self.history_weights.astype(np.float32),  # stored fingerprints depend on the order of the names
             **{f"prototype_{name}": values.astype(np.float32) for name, values in self.prototypes._asdict().items()},
         }
         if len(self.guessed):
@@ -189,8 +200,8 @@ class Tastes:
         """The inverse of `arrays`. It checks every shape and position, because the kernels do not."""
         stored_loadings = _numbers(arrays, "factor_loadings", (None, None, None))
         variables, items, rank = stored_loadings.shape
-        if variables not in (1, 2) or not 1 <= rank <= MAX_FACTORS:
-            raise InputError(f"factor_loadings must be [1 or 2, items, 1 to {MAX_FACTORS}]")
+        if variables not in (1, 2) or not 1 <= rank <= MAX_RANK:
+            raise InputError(f"factor_loadings must be [1 or 2, items, 1 to {MAX_RANK}]")
         statistics = ItemStatistics(
             **{name: _numbers(arrays, name, (items,), *bounds) for name, bounds in _STATISTIC_BOUNDS.items()}
         )
@@ -198,6 +209,7 @@ class Tastes:
         loadings = np.zeros((2, items, rank), np.float32)
         loadings[:variables] = stored_loadings * deviations[:variables, :, None]
         return cls(
+            settings=TasteSettings.from_json(arrays["settings"].tobytes() if "settings" in arrays else b"{}"),
             users=float(checked_numbers("users", arrays["users"], (), 1, 1e12)),
             opinion_unit=float(checked_numbers("opinion_unit", arrays["opinion_unit"], (), 1e-30, 1e30)),
             like_slope=float(checked_numbers("like_slope", arrays["like_slope"], (), 0, MAX_STANDARDISED)),
@@ -206,7 +218,7 @@ class Tastes:
             links=_stored_links(arrays, deviations, variables),
             siblings=_whole_numbers(arrays, "siblings", (items, None), items) - 1,
             features=_stored_features(arrays, items),
-            gains=_numbers(arrays, "gains", DEFAULT_GAINS.shape),
+            history_weights=_numbers(arrays, "gains", (len(HISTORY_LENGTHS), SIGNALS)),
             prototypes=_stored_prototypes(arrays, rank),
             guessed=_stored_guessed(arrays, items),
         )

@@ -11,7 +11,7 @@ from coldstart_gym.models.tastes.parameters import OPINION, SEEN
 from coldstart_gym.models.tastes.tables import TasteTables, add_along_links
 
 FEW_USERS = 4  # for whom copying the items' rows, or waking BLAS's threads, would cost more than the product
-STRETCH = 128  # scores that are compared with a list's last in one go, by vector instructions
+CHUNK = 128  # scores that are compared with a list's last in one go, by vector instructions
 
 
 def times_columns(tastes: Floats32, columns: Floats32, items: Ints) -> Floats32:
@@ -66,12 +66,12 @@ def best_unrated(
             place = np.searchsorted(items, evidence.items[row, entry])
             if place < len(items) and items[place] == evidence.items[row, entry]:
                 values[row, place] = -np.inf
-        for start in range(0, len(items), STRETCH):
-            stretch = values[row, start : start + STRETCH]
-            own_weights = weights[start : start + STRETCH]
-            if _any_above(stretch, own_weights, best[row, -1]):
-                for place in range(len(stretch)):
-                    score = stretch[place] * own_weights[place]
+        for start in range(0, len(items), CHUNK):
+            chunk = values[row, start : start + CHUNK]
+            own_weights = weights[start : start + CHUNK]
+            if _any_above(chunk, own_weights, best[row, -1]):
+                for place in range(len(chunk)):
+                    score = chunk[place] * own_weights[place]
                     if score > best[row, -1]:
                         _insert(positions[row], best[row], items[start + place], score)
 

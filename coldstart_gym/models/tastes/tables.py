@@ -12,19 +12,10 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import subroutine
-from coldstart_gym.models.tastes.gains import by_factor
+from coldstart_gym.models.tastes.history_weights import by_factor
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
+from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.questions import Questions
-
-PSEUDO_RATERS = 2  # added to an item's raters wherever their number divides
-LEAST_UNIQUE_SHARE = 0.05  # of a variable's variance, which the factors never explain
-RIDGE_USERS = 10.0  # the sampling noise is this over the number of users; from 5 to 30 makes little difference
-
-# Scores are divided by an item's fame to this power. That recommends more of the catalogue, and is no less accurate:
-# the users who like few items gain most from a good list, and they like fewer of the bestsellers.
-NOVELTY_POWER = 0.1
-# Below this share of the greatest popularity an item is no more of a discovery, only less certain to be any good.
-LEAST_FAME = 0.03
 
 POPULARITY_COLUMN = -2
 LIGHT_POPULARITY_COLUMN = -1
@@ -50,7 +41,8 @@ class TasteTables(NamedTuple):
         rarity: [I] one over the item's popularity. Knowing a rare item says more.
         novelty: [I] what turns the probability of liking an item into its score.
         feature_vectors, siblings: as in `Tastes`.
-        gains: those of `Tastes`, as `by_factor` lays them out.
+        history_weights: those of `Tastes`, as `by_factor` lays them out.
+        settings: `TasteSettings.for_kernels`.
         rank: R.
         sampling_noise: a variance that stands for the error in the measured covariances.
         tells_seen: whether an answer says if the user knows the item.
@@ -67,7 +59,8 @@ class TasteTables(NamedTuple):
     novelty: Floats32
     feature_vectors: Floats32
     siblings: Ints
-    gains: Floats32
+    history_weights: Floats32
+    settings: TasteSettings
     rank: int
     sampling_noise: float
     tells_seen: bool
@@ -76,6 +69,7 @@ class TasteTables(NamedTuple):
 
 def taste_tables(tastes: Tastes, questions: Questions) -> TasteTables:
     """The tables of a model that asks these `questions`."""
+    settings = tastes.settings
     statistics = tastes.statistics
     mixtures = np.zeros((3, tastes.items, 2), np.float32)
     mixtures[SEEN, :, SEEN] = 1
@@ -98,22 +92,23 @@ def taste_tables(tastes: Tastes, questions: Questions) -> TasteTables:
         links=lists_of(links.sources, links.targets, tastes.items),
         most_links=int(np.bincount(links.sources).max(initial=0)),
         link_covariances=link_covariances,
-        rarity=(1 / (typical_popularity + PSEUDO_RATERS / tastes.users)).astype(np.float32),
-        novelty=np.asarray(fame_of(tastes) ** -NOVELTY_POWER, np.float32),
+        rarity=(1 / (typical_popularity + settings.popularity_prior_raters / tastes.users)).astype(np.float32),
+        novelty=np.asarray(relative_popularity(tastes) ** -settings.novelty_power, np.float32),
         feature_vectors=np.array(tastes.features.vectors, np.float32, order="C"),
         siblings=np.array(tastes.siblings, np.int64, order="C"),
-        gains=by_factor(tastes.gains, tastes.rank),
+        history_weights=by_factor(tastes.history_weights, tastes.rank),
+        settings=settings.for_kernels,
         rank=tastes.rank,
-        sampling_noise=RIDGE_USERS / tastes.users,
+        sampling_noise=settings.sampling_noise / tastes.users,
         tells_seen=questions.unseen or questions.implicit,
         tells_opinion=tastes.like_slope > 0,
     )
 
 
-def fame_of(tastes: Tastes) -> Floats32:
-    """[I] each item's popularity as a share of the greatest, from `LEAST_FAME` to 1."""
+def relative_popularity(tastes: Tastes) -> Floats32:
+    """[I] each item's popularity as a share of the greatest, from `min_relative_popularity` to 1."""
     popularity = tastes.statistics.popularity
-    return np.asarray(np.maximum(popularity / popularity.max(), LEAST_FAME))
+    return np.asarray(np.maximum(popularity / popularity.max(), tastes.settings.min_relative_popularity))
 
 
 def lists_of(owners: Ints, members: Ints, count: int) -> Lists:
@@ -145,7 +140,9 @@ def _unique_variances(tastes: Tastes) -> Floats32:
     """[3, I]"""
     statistics = tastes.statistics
     explained = np.square(tastes.loadings).sum(2)
-    seen, opinion = np.maximum(statistics.variances - explained, LEAST_UNIQUE_SHARE * statistics.variances)
+    seen, opinion = np.maximum(
+        statistics.variances - explained, tastes.settings.min_unique_share * statistics.variances
+    )
     rate = statistics.like_rate
     # Among those who know an item, liking it is a yes or no, of which the factors explain a part.
     verdict = statistics.light_popularity * rate * (1 - rate) - tastes.like_slope**2 * explained[OPINION]

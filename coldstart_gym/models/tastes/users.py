@@ -1,8 +1,8 @@
 """Simulated users who have tastes. Each is a random key, from which every answer follows.
 
 The key picks a taste from a pool that is drawn around the population's prototypes. The taste gives the probability of
-knowing each item, and the mean of its rating. An item borrows the luck of the better-known item that it is most
-strongly linked to, as often as the link says, so whoever has read a book tends to have read the rest of its series.
+knowing each item, and the mean of its rating. An item reuses the random draw of its parent, the better-known item
+that it is most strongly linked to, as often as the link says. So whoever has read a book tends to know its series.
 """
 
 from typing import NamedTuple
@@ -19,25 +19,19 @@ from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Tastes
 from coldstart_gym.questions import Questions
 from coldstart_gym.questions.levels import nearest_level
 
-POOL = 4096  # tastes; two users who share one still differ in the luck of every item
-MOST_BORROWED = 0.9  # the share of users for whom an item takes its parent's luck
 BISECTIONS = 16
 ITEMS_AT_ONCE = 512
 DRAWS_PER_BLOCK = 16_384  # enough to be worth a thread
-
-# A taste moves a rating by its expected opinion over the probability of knowing the item, plus this.
-RATING_SHRINKAGE = 0.1
-OWN_RATING_SHARE = 0.8  # of an item's variance in ratings, which the taste leaves to luck
 
 
 class _Population(NamedTuple):
     """Axes of I are the items.
 
     Attributes:
-        pool: [POOL, R] tastes.
+        pool: [P, R] tastes. Two users who share one still differ in their draws for each item.
         loadings: [2, I, R] as in `Tastes`.
         offsets: [I] the probability of knowing an item is its offset plus its loadings times the taste, cut to 0 to 1.
-        parents, borrowed: [I] whose luck each item takes, and how often.
+        parents, shared: [I] whose random draw each item reuses, and how often.
         means, deviations: [I] of the ratings, beside what the taste adds.
         levels: the ratings that can be given, or none.
     """
@@ -46,10 +40,11 @@ class _Population(NamedTuple):
     loadings: Floats32
     offsets: Floats32
     parents: Ints
-    borrowed: Floats
+    shared: Floats
     means: Floats
     deviations: Floats
     opinion_unit: float
+    shrinkage: float
     scale: tuple[float, float]
     levels: Floats
 
@@ -61,18 +56,20 @@ class SimulatedTasteUsers(Users):
 
     def __init__(self, tastes: Tastes, questions: Questions) -> None:
         self.questions = questions
+        settings = tastes.settings
         statistics = tastes.statistics
-        pool = _draw_pool(*(table.astype(np.float64) for table in tastes.prototypes))
-        parents, borrowed = _parents(tastes)
+        pool = _draw_pool(settings.simulated_tastes, *(table.astype(np.float64) for table in tastes.prototypes))
+        parents, shared = _parents(tastes)
         self._population = _Population(
             pool=pool,
             loadings=np.array(tastes.loadings, order="C"),
             offsets=_offsets(pool, tastes),
             parents=parents,
-            borrowed=borrowed,
+            shared=shared,
             means=statistics.mean_rating.astype(np.float64),
-            deviations=np.sqrt(OWN_RATING_SHARE * statistics.rating_variance.astype(np.float64)),
+            deviations=np.sqrt(settings.simulated_noise_share * statistics.rating_variance.astype(np.float64)),
             opinion_unit=tastes.opinion_unit,
+            shrinkage=settings.simulated_shrinkage,
             scale=(float(questions.scale[0]), float(questions.scale[1])),
             levels=np.empty(0) if questions.levels is None else questions.levels.copy(),
         )
@@ -104,10 +101,10 @@ class SimulatedTasteUsers(Users):
 
 
 @kernel
-def _draw_pool(centres: Floats, deviations: Floats, shares: Floats) -> Floats32:
-    """[POOL, R]"""
-    pool = np.empty((POOL, centres.shape[1]), np.float32)
-    for member in range(POOL):
+def _draw_pool(size: int, centres: Floats, deviations: Floats, shares: Floats) -> Floats32:
+    """[size, R]"""
+    pool = np.empty((size, centres.shape[1]), np.float32)
+    for member in range(size):
         key = fold(np.uint64(0), member)
         cluster = categorical(key, shares)
         for factor in range(pool.shape[1]):
@@ -126,17 +123,17 @@ def _offsets(pool: Floats32, tastes: Tastes) -> Floats32:
 
 
 @kernel(fastmath=True)
-def _bisect(offsets: Floats32, leanings: Floats32, popularity: Floats32) -> None:
+def _bisect(offsets: Floats32, shifts: Floats32, popularity: Floats32) -> None:
     for item in range(len(offsets)):
-        leaning = leanings[item]
-        low = popularity[item] - leaning.max()
-        high = popularity[item] - leaning.min()
+        shift = shifts[item]
+        low = popularity[item] - shift.max()
+        high = popularity[item] - shift.min()
         for _ in range(BISECTIONS):
             middle = np.float32((low + high) / 2)
             total = np.float32(0)
-            for member in range(len(leaning)):
-                total += min(max(middle + leaning[member], np.float32(0)), np.float32(1))
-            if total < popularity[item] * len(leaning):
+            for member in range(len(shift)):
+                total += min(max(middle + shift[member], np.float32(0)), np.float32(1))
+            if total < popularity[item] * len(shift):
                 low = middle
             else:
                 high = middle
@@ -144,21 +141,21 @@ def _bisect(offsets: Floats32, leanings: Floats32, popularity: Floats32) -> None
 
 
 def _parents(tastes: Tastes) -> tuple[Ints, Floats]:
-    """[I] each item's most strongly linked better-known item, and [I] how often it must borrow that one's luck."""
+    """[I] each item's most strongly linked better-known item, and [I] how often it must reuse that one's draw."""
     sources, targets, covariances = tastes.links
     popularity = tastes.statistics.popularity.astype(np.float64)
-    # Two items that always share their luck have this covariance. The factors have explained a part of it.
+    # Two items that always share their draw have this covariance. The factors have explained a part of it.
     explained = np.einsum("lr,lr->l", tastes.loadings[SEEN, sources], tastes.loadings[SEEN, targets])
     most = np.maximum(popularity[sources] * (1 - popularity[targets]) - explained, 1e-9)
-    fame = np.argsort(np.argsort(popularity, kind="stable"))  # ranks, so that no two items tie
-    shares = np.where(fame[targets] > fame[sources], covariances[:, SEEN, SEEN] / most, 0)
+    ranks = np.argsort(np.argsort(popularity, kind="stable"))  # by popularity, without ties
+    shares = np.where(ranks[targets] > ranks[sources], covariances[:, SEEN, SEEN] / most, 0)
     # Weighing by the parent's rarity prefers the first book of a series to the bestseller that everybody has read.
     order = np.argsort(shares / np.sqrt(popularity[targets]), kind="stable")
     parents = np.arange(tastes.items)
-    borrowed = np.zeros(tastes.items)
+    shared = np.zeros(tastes.items)
     parents[sources[order]] = targets[order]  # the last, and so the strongest, stays
-    borrowed[sources[order]] = shares[order].clip(0, MOST_BORROWED)
-    return parents, borrowed
+    shared[sources[order]] = shares[order].clip(0, tastes.settings.max_shared_draws)
+    return parents, shared
 
 
 @kernel(lean=True, fastmath={"reassoc", "contract"})
@@ -166,18 +163,18 @@ def _draw_ratings(ratings: Floats, population: _Population, users: Keys, items: 
     """Fill `ratings` [B, M] of the `items` [B or 1, M], with NaN for those that a user does not know."""
     rank = population.pool.shape[1]
     for row in range(len(users)):
-        taste = population.pool[below(mix(users[row]), POOL)]
+        taste = population.pool[below(mix(users[row]), len(population.pool))]
         own_items = items[min(row, len(items) - 1)]
         for place in range(len(own_items)):
             item = own_items[place]
-            luck = _luck(population, users[row], item)
+            key = _draw_key(population, users[row], item)
             known = population.offsets[item] + dot(population.loadings[SEEN, item], taste, rank)
-            if uniform(luck) >= known:
+            if uniform(key) >= known:
                 ratings[row, place] = np.nan
                 continue
-            opinion = dot(population.loadings[OPINION, item], taste, rank) / (min(known, 1.0) + RATING_SHRINKAGE)
+            opinion = dot(population.loadings[OPINION, item], taste, rank) / (min(known, 1.0) + population.shrinkage)
             rating = population.means[item] + population.opinion_unit * opinion
-            rating += population.deviations[item] * normal(mix(luck))
+            rating += population.deviations[item] * normal(mix(key))
             rating = min(max(rating, population.scale[0]), population.scale[1])
             if len(population.levels):
                 rating = population.levels[nearest_level(population.levels, rating)]
@@ -185,10 +182,10 @@ def _draw_ratings(ratings: Floats, population: _Population, users: Keys, items: 
 
 
 @subroutine
-def _luck(population: _Population, user: Key, item: int) -> Key:
+def _draw_key(population: _Population, user: Key, item: int) -> Key:
     """The key of a user's draws for an item. A parent is always better known, so the walk ends."""
-    luck = fold(user, item)
-    while float(luck & np.uint64(0xFFFF)) < population.borrowed[item] * 2**16:  # `uniform` reads the high bits
+    key = fold(user, item)
+    while float(key & np.uint64(0xFFFF)) < population.shared[item] * 2**16:  # `uniform` reads the high bits
         item = population.parents[item]
-        luck = fold(user, item)
-    return luck
+        key = fold(user, item)
+    return key

@@ -1,0 +1,182 @@
+"""`TasteSettings`: the hand-set numbers that decide the taste model's scores and the `taste` agent's questions."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from difflib import get_close_matches
+from functools import cache, cached_property
+from importlib.resources import files
+from numbers import Real
+from typing import Any, Self, cast
+
+import numpy as np
+
+from coldstart_gym._util.arrays import checked_numbers
+from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym.models.tastes.history_weights import MAX_WEIGHT, TYPICAL_WEIGHTS
+
+MAX_RANK = 128
+
+
+def _setting(default: Any, low: float, high: float, meaning: str) -> Any:
+    return field(default=default, metadata={"range": (low, high), "meaning": meaning})
+
+
+@dataclass(frozen=True, kw_only=True)
+class TasteSettings:
+    """The settings of a taste model. `fit` takes them, and the model stores them under its fingerprint.
+
+    docs/tastes.md has the equations in which they appear. A prior that is given as a number of raters, ratings or
+    likes counts as much as that many real ones.
+    """
+
+    # Factors and links
+    rank: int = _setting(32, 1, MAX_RANK, "the most factors")
+    core_items: int = _setting(2500, 3, 20_000, "how many of the best-known items define the factors")
+    opinion_weight: float = _setting(0.5, 0, 10, "the weight of opinions, against knowing, in choosing the factors")
+    user_weight_ratings: float = _setting(10.0, 0, 1e6, "a user with n ratings has the weight 1 / sqrt(n + this)")
+    item_prior_raters: float = _setting(5.0, 0.01, 1e3, "the prior on an item's mean rating, variance and like rate")
+    popularity_prior_raters: float = _setting(2.0, 0.01, 1e3, "added to an item's raters wherever their number divides")
+    min_like_slope: float = _setting(0.1, 0.01, 10, "the least that an opinion of 1 adds to the probability of liking")
+    links_per_item: int = _setting(48, 1, 512, "the most links that a rated item keeps")
+    link_threshold: float = _setting(1.5, 0, 100, "the standard errors by which a link must differ from zero")
+    max_ratings: int = _setting(20_000_000, 1, 10**10, "past this many ratings, a sample of the users is fitted")
+    max_rating_pairs: int = _setting(10**10, 1, 10**15, "the same limit for pairs of ratings by one user")
+    min_askable: int = _setting(1000, 1, 10**6, "how many of the best-known items are always askable")
+    max_askable: int = _setting(5000, 1, 10**6, "the most items that become askable")
+    askable_raters: int = _setting(5, 1, 10**6, "the raters that an item needs to be askable beyond `min_askable`")
+
+    # Asked answers
+    sampling_noise: float = _setting(10.0, 0.1, 1e4, "over the number of users, the noise variance of any observation")
+    misfit_noise: float = _setting(0.05, 0, 100, "further noise, as a share of the variable's unique variance")
+    noise_doubling: float = _setting(40.0, 1, 1e6, "the number of observations at which their noise has doubled")
+    min_unique_share: float = _setting(0.05, 0.001, 1, "the share of a variance that the factors never explain")
+    max_observations: int = _setting(2048, 2, 4096, "from this many on, a user's ratings are read as a history")
+    max_opinion: float = _setting(3.0, 0.1, 100, "where an opinion is cut off; 1 is two standard deviations")
+    neutral_width: float = _setting(0.125, 0, 1, "the share of the scale, below liking, that is not yet disliking")
+
+    # Volunteered histories
+    neutral_weight: float = _setting(0.5, 0, 1, "the weight of a neutral rating, against 1 for a like")
+    context_length: float = _setting(3.0, 0.01, 1e3, "a context counts as much as a history of this many items")
+    prior_history_weights: tuple[tuple[float, ...], ...] = _setting(
+        TYPICAL_WEIGHTS, -MAX_WEIGHT, MAX_WEIGHT, "the weight of each signal by history length, before fitting"
+    )
+    history_prior_likes: float = _setting(100.0, 0.01, 1e9, "the prior that holds the history weights to that table")
+    validation_share: float = _setting(0.2, 0.05, 0.5, "the share of the users in a fold that fits the history weights")
+    validation_folds: int = _setting(3, 0, 20, "the most such folds")
+    validation_users: int = _setting(1500, 1, 10**6, "no fold is added once this many users have been held out")
+    validation_histories: int = _setting(600, 1, 10_000, "the histories of each length that are drawn from a fold")
+    validation_items: int = _setting(200, 1, 1000, "how many of the best-scored items are fitted for each history")
+
+    # Scores
+    novelty_power: float = _setting(0.1, 0, 1, "scores are divided by relative popularity to this power")
+    min_relative_popularity: float = _setting(0.03, 1e-6, 1, "below this, a rarer item counts as no more novel")
+    min_probability_share: float = _setting(0.1, 0.001, 1, "a probability stays above this share of the population's")
+    max_probability: float = _setting(0.95, 0.5, 0.999, "a probability stays below this, or below the population's")
+    rating_shrinkage: float = _setting(0.15, 0.01, 10, "how far an expected rating leans on the user's mean opinion")
+    user_prior_ratings: float = _setting(4.0, 0.01, 1e3, "the prior that holds a user's mean opinion to zero")
+
+    # Fans of a label
+    max_label_boost: float = _setting(6.0, 1, 100, "the most that a fan's label multiplies a score by; 1 turns it off")
+    fan_odds: float = _setting(0.1, 1e-6, 100, "the prior odds of being a label's fan, over its share of all likes")
+    fan_loyalty: float = _setting(0.85, 0.5, 0.999, "the share of a fan's favourites that have the label")
+    fan_share: float = _setting(0.5, 0.01, 0.9, "a fan's label is boosted towards this share of their likes")
+    min_fan_favourites: int = _setting(2, 1, 100, "the favourites with a label that a fan has at least")
+
+    # Siblings, such as the films of a series
+    siblings: int = _setting(8, 1, 64, "the most siblings that the ratings give an item")
+    sibling_correlation: float = _setting(0.25, 0.01, 1, "the least correlation between knowing two siblings")
+    sibling_share: float = _setting(0.7, 0, 1, "the least such correlation, as a share of the closest sibling's")
+    sibling_prior_raters: float = _setting(5.0, 0.01, 1e3, "the prior that holds this correlation to zero")
+    title_siblings: int = _setting(6, 0, 64, "the most siblings that similar titles add")
+    title_cosine: float = _setting(0.45, 0.1, 1, "the least cosine between the words of such titles")
+    disliked_sibling_share: float = _setting(0.85, 0, 1, "the share of its score that a disliked item's sibling keeps")
+    disliked_sibling_floor: float = _setting(0.6, 0, 1, "it keeps this share of its score for an unknown user")
+
+    # Item features and new items
+    feature_rank: int = _setting(14, 1, 128, "how many directions of the items' features are kept")
+    feature_raters: float = _setting(2.0, 0.01, 1e3, "an item's features count as much as this many raters")
+    feature_ridge: float = _setting(1.0, 0.01, 1e4, "the penalty of the regressions on the features")
+    new_item_discount: float = _setting(0.5, 0.01, 1, "the share of its predicted popularity that a new item gets")
+    new_item_neighbours: int = _setting(40, 1, 512, "how many similar rated items a new item inherits links from")
+    new_item_links: int = _setting(64, 1, 512, "the most links that it inherits")
+
+    # Simulated users
+    max_clusters: int = _setting(128, 1, 1024, "the most clusters of real users that tastes are drawn from")
+    users_per_cluster: int = _setting(30, 10, 10**6, "the least mean size of a cluster")
+    simulated_tastes: int = _setting(4096, 1, 65_536, "how many different tastes are drawn")
+    max_shared_draws: float = _setting(0.9, 0, 1, "how often at most an item reuses the random draw of a linked one")
+    simulated_shrinkage: float = _setting(0.1, 0.01, 10, "damps a taste's effect on the rating of a rarely known item")
+    simulated_noise_share: float = _setting(0.8, 0, 1, "the share of an item's variance in ratings that is random")
+
+    # The `taste` agent
+    shortlist: int = _setting(192, 1, 5000, "how many questions are weighed at each turn")
+    finalists: int = _setting(32, 1, 5000, "on sparse data, for how many of those the opinion is weighed too")
+    targets: int = _setting(192, 1, 5000, "how many of the user's best-scored items the questions aim at")
+    target_pool: int = _setting(5000, 1, 10**6, "how many of the best-known items can be targets")
+    dense_from: float = _setting(0.4, 0, 1, "the mean popularity of that pool from which data counts as dense")
+    min_question_value: float = _setting(0.004, 0, 1, "below this value of the best question, `has_learnt_enough`")
+    preference_power: float = _setting(8.0, 0.1, 100, "a student learns to favour questions by this power of the value")
+    sibling_swap_share: float = _setting(0.6, 0, 1, "a better-known sibling replaces a tile at this share of its value")
+    genre_bonus: float = _setting(0.5, 0, 100, "what each further miss adds to the weight of an untried genre")
+    free_misses: int = _setting(5, 0, 1000, "the unknown or disliked items before that bonus starts")
+    misses_per_hit: int = _setting(4, 0, 1000, "how many misses one liked item makes up for")
+    min_genre_share: float = _setting(0.008, 0, 1, "the share of the items that a label needs to count as a genre")
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            checked = _checked(setting.name, getattr(self, setting.name), setting.default, *setting.metadata["range"])
+            object.__setattr__(self, setting.name, checked)
+
+    @classmethod
+    def of(cls, settings: "Self | Mapping[str, Any] | None") -> Self:
+        """`settings`, or the defaults with the changes that a mapping gives."""
+        if isinstance(settings, cls):
+            return settings
+        if not isinstance(settings, Mapping | None):
+            raise InputError(f"settings must be a TasteSettings or a dict such as {{'rank': 16}}, not {settings!r:.60}")
+        names = [setting.name for setting in fields(cls)]
+        for name in settings or {}:
+            if name not in names:
+                closest = ", ".join(get_close_matches(str(name), names, cutoff=0))
+                raise InputError(f"there is no setting {name!r}: the closest are {closest}")
+        return cls(**settings or {})
+
+    @classmethod
+    def from_json(cls, text: bytes) -> Self:
+        """The settings that a model stored. Any that it lacks have the values that they had before they were stored."""
+        try:
+            return cls.of(_format_2_values() | json.loads(text))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the stored settings are unusable: {error}") from error
+
+    def to_json(self) -> bytes:
+        """Every setting, so that later defaults change nothing."""
+        return json.dumps(asdict(self)).encode()
+
+    @cached_property
+    def for_kernels(self) -> Self:
+        """The single numbers as a NumPy record, which compiled code reads by the same names."""
+        numbers = {name: value for name, value in asdict(self).items() if not isinstance(value, tuple)}
+        layout = [(name, type(value)) for name, value in numbers.items()]
+        return cast(Self, np.array([tuple(numbers.values())], layout).view(np.recarray)[0])
+
+
+@cache
+def _format_2_values() -> dict[str, Any]:
+    """Models of formats 1 and 2 store no settings. Their values are frozen in a file, apart from today's defaults."""
+    return dict(json.loads(files(__package__).joinpath("format_2_settings.json").read_bytes()))
+
+
+def _checked(name: str, value: Any, default: Any, low: Any, high: Any) -> Any:
+    """`value` with the type of the `default`, so that equal settings are stored alike."""
+    if isinstance(default, tuple):
+        return tuple(map(tuple, checked_numbers(name, value, np.shape(default), low, high).tolist()))
+    if isinstance(default, int):
+        return whole_number(name, value, low, high)
+    if not (isinstance(value, Real) and low <= value <= high):
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+    return float(value)
+
+
+DEFAULT_SETTINGS = TasteSettings()
