@@ -15,7 +15,7 @@ from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.fitting.tastes.variables import Variables
 from coldstart_gym.metrics import top_positions
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Links
-from coldstart_gym.models.tastes.settings import TasteSettings
+from coldstart_gym.models.tastes.settings import KernelSettings, TasteSettings
 
 SOURCES_AT_ONCE = 128
 
@@ -47,7 +47,7 @@ class _Measured(NamedTuple):
     variances: Floats32
     squares: Floats32
     seen_terms: Floats32
-    settings: TasteSettings
+    settings: KernelSettings
 
 
 class _Found(NamedTuple):
@@ -112,7 +112,7 @@ def _search(
             opinion = _link(sums, measured, source, OPINION, target, OPINION, explained[OPINION, offset, target])
             strengths[target] = abs(seen) + abs(opinion)
         strengths[source] = 0
-        for slot, target in enumerate(top_positions(strengths, settings.links_per_item)):
+        for slot, target in enumerate(top_positions(strengths, found.targets.shape[1])):
             if strengths[target] <= 0:
                 break
             found.targets[source, slot] = target
@@ -124,7 +124,7 @@ def _search(
                     )
 
         _partial_correlations(strengths, sums[0], measured, source)
-        closest = top_positions(strengths, settings.siblings)
+        closest = top_positions(strengths, found.siblings.shape[1])
         for slot, target in enumerate(closest):
             if strengths[target] >= max(settings.sibling_correlation, settings.sibling_share * strengths[closest[0]]):
                 found.siblings[source, slot] = target

@@ -15,7 +15,7 @@ from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import DISLIKED, FAVOURED, VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
-from coldstart_gym.models.tastes.settings import TasteSettings
+from coldstart_gym.models.tastes.settings import KernelSettings
 from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTables, lists_of
 
 # The columns of a tally of labels.
@@ -47,7 +47,7 @@ def labels_of(tastes: Tastes) -> Labels:
 
 @kernel
 def lift_for_fans(
-    scores: Floats32, places: NDArray[np.int32], labels: Labels, evidence: Evidence, settings: TasteSettings
+    scores: Floats32, places: NDArray[np.int32], labels: Labels, evidence: Evidence, settings: KernelSettings
 ) -> None:
     """Raise the `scores` [B, M] of the items whose labels a user may be a fan of. `places` [I] give the columns.
 
@@ -80,7 +80,13 @@ def lift_for_fans(
 
 @subroutine
 def _weigh_labels(
-    candidates: Ints, odds: Floats, tallies: Ints, labels: Labels, evidence: Evidence, row: int, settings: TasteSettings
+    candidates: Ints,
+    odds: Floats,
+    tallies: Ints,
+    labels: Labels,
+    evidence: Evidence,
+    row: int,
+    settings: KernelSettings,
 ) -> int:
     """List the labels that a user may be a fan of, with the odds of each, and return how many there are."""
     favourites, named, offered = _tally(tallies, labels, evidence, row)
@@ -131,7 +137,7 @@ def _tally(tallies: Ints, labels: Labels, evidence: Evidence, row: int) -> tuple
 
 
 @subroutine
-def _fan_odds(share: float, expected_share: float, with_label: int, favourites: int, settings: TasteSettings) -> float:
+def _fan_odds(share: float, expected_share: float, with_label: int, favourites: int, settings: KernelSettings) -> float:
     """Bayes' rule between a fan of the label, and somebody else, whose favourites have it with `expected_share`."""
     log_odds = math.log(settings.fan_odds * share)
     log_odds += with_label * math.log(settings.fan_loyalty / expected_share)

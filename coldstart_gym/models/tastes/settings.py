@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from difflib import get_close_matches
-from functools import cache, cached_property
+from functools import cache
 from importlib.resources import files
 from numbers import Real
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,28 @@ MAX_RANK = 128
 
 def _setting(default: Any, low: float, high: float, meaning: str) -> Any:
     return field(default=default, metadata={"range": (low, high), "meaning": meaning})
+
+
+class KernelSettings(NamedTuple):
+    """Those of `TasteSettings` that kernels read. Passing them all would slow every call."""
+
+    link_threshold: float
+    misfit_noise: float
+    noise_doubling: float
+    max_observations: int
+    neutral_weight: float
+    context_length: float
+    max_label_boost: float
+    fan_odds: float
+    fan_loyalty: float
+    fan_share: float
+    min_fan_favourites: int
+    sibling_correlation: float
+    sibling_share: float
+    disliked_sibling_share: float
+    disliked_sibling_floor: float
+    finalists: int
+    sibling_swap_share: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,12 +176,10 @@ class TasteSettings:
         """Every setting, so that later defaults change nothing."""
         return json.dumps(asdict(self)).encode()
 
-    @cached_property
-    def for_kernels(self) -> Self:
-        """The single numbers as a NumPy record, which compiled code reads by the same names."""
-        numbers = {name: value for name, value in asdict(self).items() if not isinstance(value, tuple)}
-        layout = [(name, type(value)) for name, value in numbers.items()]
-        return cast(Self, np.array([tuple(numbers.values())], layout).view(np.recarray)[0])
+    @property
+    def for_kernels(self) -> KernelSettings:
+        """The settings that compiled code reads."""
+        return KernelSettings(*(getattr(self, name) for name in KernelSettings._fields))
 
 
 @cache

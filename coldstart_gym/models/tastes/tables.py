@@ -14,7 +14,7 @@ from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import subroutine
 from coldstart_gym.models.tastes.history_weights import by_factor
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
-from coldstart_gym.models.tastes.settings import TasteSettings
+from coldstart_gym.models.tastes.settings import KernelSettings
 from coldstart_gym.questions import Questions
 
 POPULARITY_COLUMN = -2
@@ -42,7 +42,6 @@ class TasteTables(NamedTuple):
         novelty: [I] what turns the probability of liking an item into its score.
         feature_vectors, siblings: as in `Tastes`.
         history_weights: those of `Tastes`, as `by_factor` lays them out.
-        settings: `TasteSettings.for_kernels`.
         rank: R.
         sampling_noise: a variance that stands for the error in the measured covariances.
         tells_seen: whether an answer says if the user knows the item.
@@ -60,7 +59,7 @@ class TasteTables(NamedTuple):
     feature_vectors: Floats32
     siblings: Ints
     history_weights: Floats32
-    settings: TasteSettings
+    settings: KernelSettings
     rank: int
     sampling_noise: float
     tells_seen: bool
