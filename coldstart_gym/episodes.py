@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.arrays import Flags, Floats, Ints, Keys, Masks
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.interfaces import Arrival, Cohort, State, UserModel, Users
+from coldstart_gym.interfaces import Arrival, Beliefs, Cohort, State, UserModel, Users
 from coldstart_gym.patience import Patience
 from coldstart_gym.questions import SKIPPED
 
@@ -97,17 +97,18 @@ class Episodes:
         """
         present = None if self.patience is None else ~self.ended
         if self.screen == 1:
-            ended = self._spend_question(questions, answers)
+            ended = self._spend_turn(questions[:, None], answers[:, None])
             self.beliefs.update(questions, answers)
         else:
-            ended = self._record_screen(questions, answers)
+            ended = self._spend_turn(questions, answers)
+            self.beliefs.update_screen(questions, answers)
         return ended if present is None else self._try_patience(present, answers)
 
     def ask(self, questions: Ints, users: Users, cohort: Cohort) -> int:
         """Put the checked `questions`, [B] or [B, screen], to the users, and `record` the answers."""
         if self.screen == 1:
-            return self.record(questions, _answers_of(users, cohort, questions))
-        answers = np.stack([_answers_of(users, cohort, tile) for tile in questions.T.copy()], axis=1)
+            return self.record(questions, _checked_answers(users, users.answer(cohort, questions), questions))
+        answers = _checked_answers(users, users.answer_screen(cohort, questions), questions)
         return self.record(questions, self.model.tile_answers(self.model.questions.is_liking(answers)))
 
     def take(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
@@ -166,14 +167,16 @@ class Episodes:
             self.ended,
         )
 
+    def select(self, rows: Ints, keys: Keys | None = None) -> "Episodes":
+        """An independent copy of `rows`, which may repeat. With `keys`, how long each user stays is drawn again."""
+        part = self._part(rows, self.beliefs.select(rows))
+        if self.patience is not None and keys is not None:
+            part._tolerances = self.patience.tolerances(keys, stayed_through=part.unanswered)
+        return part
+
     def view(self, rows: slice) -> "Episodes":
         """Some of the episodes, in the same memory. The beliefs must have views."""
-        part = copy.copy(self)
-        part.beliefs = self.beliefs.view(rows)
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray):  # each has a row for an episode
-                setattr(part, name, value[rows])
-        return part
+        return self._part(rows, self.beliefs.view(rows))
 
     def checked(self, actions: ArrayLike) -> Ints:
         """`actions`, [B] or [B, screen], as questions that are safe to hand to a kernel."""
@@ -199,10 +202,18 @@ class Episodes:
         last = self.mask.shape[1] - 1
         return InputError(f"action {action!r} is out of range: it must be a whole number from 0 to {last}")
 
-    def _spend_question(self, questions: Ints, answers: Floats) -> int:
-        return _spend_question(
+    def _spend_turn(self, questions: Ints, answers: Floats) -> int:
+        return _spend_turn(
             self.mask, self.asked, self.questions, self.answers, self.repeated, self.ended, questions, answers
         )
+
+    def _part(self, rows: slice | Ints, beliefs: Beliefs) -> "Episodes":
+        part = copy.copy(self)
+        part.beliefs = beliefs
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):  # each has a row for an episode
+                setattr(part, name, value[rows])
+        return part
 
     def _take_volunteered(self, items: Ints, answers: Floats) -> None:
         """Take `answers` [B, K] about `items` [B, K] free of cost, and close the questions about those items."""
@@ -210,18 +221,6 @@ class Episodes:
             self.beliefs.update_items(named[:, None], answer, Arrival.VOLUNTEERED)
             is_about = (self.model.questions.items == named[:, None, None]).any(2)
             self.mask[is_about & ~np.isnan(answer)[:, None]] = 0
-
-    def _record_screen(self, questions: Ints, answers: Floats) -> int:
-        any_repeated = np.zeros_like(self.repeated)
-        for tile in range(self.screen):
-            shown = questions[:, tile].copy()
-            taps = answers[:, tile].copy()
-            ended = self._spend_question(shown, taps)
-            self.beliefs.update_items(self.model.questions.items[shown], taps, Arrival.SCREEN)
-            answers[:, tile] = taps
-            any_repeated |= self.repeated
-        self.repeated[:] = any_repeated
-        return ended
 
     def _try_patience(self, present: Flags, answers: Floats) -> int:
         """Count the turn against the `present` users who could not answer it, and end the episodes of those who go."""
@@ -243,8 +242,8 @@ def checked_budget(model: UserModel, budget: int, screen: int = 1) -> int:
     return int(budget)
 
 
-def _answers_of(users: Users, cohort: Cohort, questions: Ints) -> Floats:
-    answers = np.ascontiguousarray(users.answer(cohort, questions), np.float64)
+def _checked_answers(users: Users, given: Floats, questions: Ints) -> Floats:
+    answers = np.ascontiguousarray(given, np.float64)
     if answers.shape != questions.shape:
         raise InputError(f"{type(users).__name__}.answer must give one number for each user, not {answers.shape}")
     return answers
@@ -269,7 +268,7 @@ def _forget(mask: Masks, asked: Ints, past_questions: Ints, repeated: Flags, end
 
 
 @kernel(lean=True)
-def _spend_question(
+def _spend_turn(
     mask: Masks,
     asked: Ints,
     past_questions: Ints,
@@ -279,21 +278,23 @@ def _spend_question(
     questions: Ints,
     answers: Floats,
 ) -> int:
+    """Put each episode's `questions` [B, screen], and return how many episodes have ended."""
     capacity = past_questions.shape[1]
     ended_count = 0
     for row in range(len(asked)):
-        if ended[row]:
-            repeated[row] = False
-            answers[row] = SKIPPED
-        else:
+        repeated[row] = False
+        for tile in range(questions.shape[1]):
+            if ended[row]:
+                answers[row, tile] = SKIPPED
+                continue
             place = asked[row]
-            question = questions[row]
-            repeated[row] = mask[row, question] == 0
-            if repeated[row]:
-                answers[row] = SKIPPED
+            question = questions[row, tile]
+            if mask[row, question] == 0:
+                repeated[row] = True
+                answers[row, tile] = SKIPPED
             mask[row, question] = 0
             past_questions[row, place] = question
-            past_answers[row, place] = answers[row]
+            past_answers[row, place] = answers[row, tile]
             asked[row] = place + 1
             ended[row] = place + 1 == capacity
         if ended[row]:

@@ -57,6 +57,7 @@ class Beliefs(ABC):
     summary_range: ClassVar[tuple[float, float]] = (-100.0, 100.0)
     # Where the summary holds the probabilities of some alternatives: what one of them is called.
     alternative: ClassVar[str | None] = None
+    summary_in_history: ClassVar[bool] = True  # whether the observation `history` begins with the summary
     has_views: ClassVar[bool] = False  # whether `view` is written
 
     def __init__(self, questions: Questions, size: int) -> None:
@@ -88,6 +89,11 @@ class Beliefs(ABC):
         if None in numbers:
             raise InputError(f"{type(self).__name__} take answers only about the items that may be asked")
         self.update(np.array(numbers, np.int64), answers)
+
+    def update_screen(self, questions: Ints, answers: Floats) -> None:
+        """Take each user's answers [B, S] to the tiles [B, S] of a screen."""
+        for tiles, taps in zip(questions.T.copy(), answers.T.copy(), strict=True):
+            self.update_items(self.questions.items[tiles], taps, Arrival.SCREEN)
 
     def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
         """`update_items` for a batch of one user, with T `answers` about distinct `items` [T, S] at once."""
@@ -204,6 +210,10 @@ class Users(ABC):
     @abstractmethod
     def answer(self, cohort: Cohort, questions: Ints) -> Floats:
         """[B] each user's answer to a question [B], as a new array. It must not depend on when it is asked."""
+
+    def answer_screen(self, cohort: Cohort, questions: Ints) -> Floats:
+        """[B, S] `answer` for each of several `questions` [B, S]. Write it if a screen can be answered faster."""
+        return np.stack([self.answer(cohort, tiles) for tiles in questions.T.copy()], axis=-1)
 
     def ratings(self, cohort: Cohort, items: Ints) -> Scores:
         """[B, M] the users' true ratings of any `items` [M], NaN where they have none. Only a task may call this."""

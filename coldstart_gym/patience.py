@@ -34,9 +34,17 @@ class Patience:
         remaining = shares[::-1].cumsum()[::-1]
         self._hazards: Floats = np.divide(shares, remaining, out=np.ones(len(shares)), where=remaining > 0)
 
-    def tolerances(self, keys: Keys) -> Ints:
-        """[B] the number of unanswered turns at which the user of each random key leaves."""
-        return 1 + np.searchsorted(self._cumulative, _quantiles(keys), side="right")
+    def tolerances(self, keys: Keys, stayed_through: Ints | None = None) -> Ints:
+        """[B] the number of unanswered turns at which the user of each random key leaves.
+
+        Args:
+            stayed_through: [B] so many unanswered turns are known not to have sent each user away.
+        """
+        quantiles = _quantiles(keys)
+        if stayed_through is not None:
+            gone = np.append(0, self._cumulative).take(stayed_through, mode="clip")
+            quantiles = gone + (1 - gone) * quantiles
+        return 1 + np.searchsorted(self._cumulative, quantiles, side="right")
 
     def leaving_probability(self, unanswered: Ints) -> Floats:
         """The probability that one more unanswered turn sends away a user who has stayed through so many."""

@@ -49,6 +49,8 @@ class ColdStartVecEnv(SimulatorFace, VecEnv):
         elif env_id is None:
             env_id = "ColdStart-v0" if "model" in keywords else "ColdStart-Netflix-v0"
         self.simulator = Simulator(setting_for(env_id, **keywords), num_envs)
+        if self.simulator.observes_text:
+            raise InputError("Stable-Baselines3 cannot read text: choose another observation")
         self.num_envs = num_envs
         self.render_mode = checked_render_mode(render_mode)
         super().__init__(num_envs, self.simulator.observer.space, self.simulator.action_space)

@@ -57,12 +57,17 @@ class _Root(NamedTuple):
     open_questions: Indices  # [width]
 
 
-class _Path(NamedTuple):
+class Path(NamedTuple):
     """One turn's way down the tree."""
 
     nodes: Indices  # [depth + 1] from the root
     questions: Indices  # [depth]
     includes: Flags  # [width] whether each question is on it
+
+
+def new_path(width: int, depth: int) -> Path:
+    """Room for a sequence of `depth` questions out of `width`."""
+    return Path(np.full(depth + 1, ROOT, np.uint32), np.zeros(depth, np.uint32), np.zeros(width, np.bool_))
 
 
 def answer_tables(answer_table: Floats32) -> SimulationTables:
@@ -90,7 +95,7 @@ def count_visits(
     depth = min(left, width)
     with np.errstate(divide="ignore"):
         root = _Root(belief, np.log(belief).astype(np.float32), open_questions.astype(np.uint32))
-    path = _Path(np.full(depth + 1, ROOT, np.uint32), np.zeros(depth, np.uint32), np.zeros(width, np.bool_))
+    path = new_path(width, depth)
     log_posterior = np.empty_like(root.log_belief)
     visits = np.zeros(width)
     _search(new_tree(width, turns), tables, root, path, log_posterior, turns, rollouts, key, visits)
@@ -102,7 +107,7 @@ def _search(
     tree: Tree,
     tables: SimulationTables,
     root: _Root,
-    path: _Path,
+    path: Path,
     log_posterior: Floats32,
     turns: int,
     rollouts: bool,
@@ -112,22 +117,17 @@ def _search(
     """Algorithm 1. Fills `visits` [width]."""
     for turn in range(turns):
         user_key = fold(key, turn)
-        depth, tries_new_child = _select(tree, path)
+        depth, tries_new_child = select(tree, path)
         length = depth + 1 if tries_new_child else depth
         if rollouts:
             length = _roll_out(path, length, user_key)
         reward = _simulate(tables, root, path.questions, length, user_key, log_posterior)
-
-        if tries_new_child:
-            record_first_visit(tree, tree.nodes[path.nodes[depth]], reward)
-        _back_up(tree, path.nodes, depth, reward)
+        finish_turn(tree, path, depth, tries_new_child, length, reward)
         visits[path.questions[0]] += 1
-        for step in range(length):
-            path.includes[path.questions[step]] = False
 
 
 @subroutine
-def _select(tree: Tree, path: _Path) -> tuple[int, bool]:
+def select(tree: Tree, path: Path) -> tuple[int, bool]:
     """Algorithm 2: fill `path` from the root down, by the best bound, until a node has an untried child.
 
     Returns the depth of the last node, and whether the question of an untried child follows it.
@@ -158,7 +158,17 @@ def _select(tree: Tree, path: _Path) -> tuple[int, bool]:
 
 
 @subroutine
-def _roll_out(path: _Path, length: int, key: Key) -> int:
+def finish_turn(tree: Tree, path: Path, depth: int, tries_new_child: bool, length: int, reward: int) -> None:
+    """Back up the `reward` of what `select` chose, and clear the path, which has grown to `length` questions."""
+    if tries_new_child:
+        record_first_visit(tree, tree.nodes[path.nodes[depth]], reward)
+    _back_up(tree, path.nodes, depth, reward)
+    for step in range(length):
+        path.includes[path.questions[step]] = False
+
+
+@subroutine
+def _roll_out(path: Path, length: int, key: Key) -> int:
     """Fill the path up with random questions, from its present `length`. Returns the new length."""
     while length < len(path.questions):
         key = fold(key, ROLLOUT_STREAM)

@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Flags, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.learned.stable_baselines import adapt_sb3_model
 from coldstart_gym.envs.observations import Observer
+from coldstart_gym.envs.text import TEXT, TextObserver
 from coldstart_gym.interfaces import UserModel
 
-PolicyFunction = Callable[[Floats32, Flags], ArrayLike]
+PolicyFunction = Callable[[Any, Flags], ArrayLike]
 
 
 class External(Agent):
     """Wraps `policy(observations [B, width], masks [B, Q]) -> actions`: questions [B], or screens [B, screen].
 
     A policy with memory also has `reset(batch_size)`, which is called before each batch's first question. Within a
-    batch, a row stays with its user. A policy's `observation` attribute overrides the layout given here.
+    batch, a row stays with its user. A policy's `observation` attribute overrides the layout given here,
+    and under `text` its observations are B strings.
     A Stable-Baselines3 model is taken as it is.
     """
 
@@ -35,7 +37,10 @@ class External(Agent):
             policy = adapt_sb3_model(policy, model, budget, observation, screen)
         _check_policy(policy)
         self.policy = policy
-        self.observer = Observer(model, budget, getattr(policy, "observation", observation), screen)
+        layout = getattr(policy, "observation", observation)
+        self.observer = (
+            TextObserver(model, budget, screen) if layout == TEXT else Observer(model, budget, layout, screen)
+        )
 
     def act(self, state: State) -> Ints:
         first_question = state.questions.size == 0

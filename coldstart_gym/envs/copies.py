@@ -39,6 +39,11 @@ class SimulatorFace:
         return self.setting.budget
 
     @property
+    def instructions(self) -> str:
+        """For a language model: the goal, the rules, and every action with its number and title."""
+        return self.simulator.text_observer.instructions
+
+    @property
     def item_features(self) -> Floats32:
         """[Q, F] a vector for each action, for policies that score actions."""
         return self.simulator.item_features
@@ -51,7 +56,7 @@ def attribute_of_each(simulator: Simulator, render_mode: str | None, name: str, 
         "budget": simulator.setting.budget,
         "setting": simulator.setting,
         "users": simulator.setting.users,
-        "observation_space": simulator.observer.space,
+        "observation_space": simulator.observation_space,
         "action_space": simulator.action_space,
         "render_mode": render_mode,
     }

@@ -143,10 +143,10 @@ def needs_answers(agent: str) -> InputError:
 
 def _observer_of(model: UserModel, budget: int, observations: Floats) -> Observer:
     """The observer in whose space all of `observations` lie."""
-    belief = Observer(model, budget, "belief")
-    candidates = [belief, Observer(model, budget, "full"), Observer(model, budget, "answers")]
-    slots = (observations.shape[1] - belief.left_offset - columns.FIRST_SLOT) // columns.SLOT_WIDTH
-    if slots > 0 and (share := observations[0, belief.left_offset + columns.TURN_SHARE]) >= 0.5 / slots:
+    candidates = [Observer(model, budget, layout) for layout in ("belief", "full", "answers")]
+    rules = observations[0, Observer(model, budget, "history").left_offset :]
+    slots = (len(rules) - columns.FIRST_SLOT) // columns.SLOT_WIDTH
+    if slots > 0 and (share := rules[columns.TURN_SHARE]) >= 0.5 / slots:
         own_budget = max(round(1 / share), 1)
         if own_budget <= min(slots, len(model.questions)):
             candidates.append(Observer(model, own_budget, "history", slots // own_budget))

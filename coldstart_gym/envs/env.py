@@ -31,7 +31,7 @@ class ColdStartEnv(DeclaresStepLimit, gym.Env[Floats32, Any]):
     def _set_up(self, setting: Setting, render_mode: str | None) -> None:
         self.render_mode = checked_render_mode(render_mode)
         self.simulator = Simulator(setting, 1)
-        self.observation_space = self.simulator.observer.space
+        self.observation_space = self.simulator.observation_space
         self.action_space = self.simulator.action_space
         self._question = np.zeros(1, np.int64)
         self._has_screens = setting.screen > 1

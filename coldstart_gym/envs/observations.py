@@ -46,7 +46,8 @@ class Observer:
     - `history`: the belief's summary [K], left, 1 / budget, unanswered turns / budget, 1 / patience, the probability
       of leaving at the next unanswered turn, and three numbers for each of the `budget * screen` questions in the
       order of asking: (question + 1) / Q; 1 for an answer, -1 for "haven't seen it" and 0 for none; and the answer
-      on a scale from 0 to 1. It is all of the public state, and its size does not depend on the catalogue.
+      on a scale from 0 to 1. It is all of the public state, and its size does not depend on the catalogue. A feed's
+      has no summary, which would have a number for each action.
 
     Attributes:
         width: of an observation.
@@ -62,11 +63,13 @@ class Observer:
         lowest, highest = map(float, model.answer_range)
         self.answer_range = lowest, highest
         if layout == "answers":
+            self._has_summary = False
             self.left_offset = self.question_count
             bounds = min(lowest, 0.0), max(highest, 0.0)
         else:
             beliefs = Episodes.begin(model, budget, 1).beliefs
-            self.left_offset = beliefs.summary().shape[1]
+            self._has_summary = layout != "history" or beliefs.summary_in_history
+            self.left_offset = self._summary(beliefs).shape[1]
             bounds = beliefs.summary_range
 
         self.width = self.left_offset + 1
@@ -130,7 +133,7 @@ class Observer:
 
     def _summary(self, beliefs: Beliefs) -> NDArray[Any]:
         """[B, K] the part of an observation that comes from the beliefs."""
-        return np.empty((beliefs.size, 0)) if self.layout == "answers" else beliefs.summary()
+        return beliefs.summary() if self._has_summary else np.empty((beliefs.size, 0))
 
     def _write(self, observations: Floats32, summary: NDArray[Any], episodes: Episodes | _Progress) -> None:
         """Each row must be zero, or hold an earlier observation of the same episode."""

@@ -7,12 +7,15 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.errors import InputError, check_instance, one_of, whole_number
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.setting import Setting
+from coldstart_gym.envs.text import TEXT
 from coldstart_gym.episodes import checked_budget
 from coldstart_gym.fitting.benchmark import SPLITS, fit_to_half, in_split, is_fitted, with_items_held_back
 from coldstart_gym.interfaces import UserModel, Users
+from coldstart_gym.models.stored import StoredModel
 from coldstart_gym.tasks.purpose import with_purpose
 from coldstart_gym.tasks.recommend import Metric, Recommend
 from coldstart_gym.users import NamedUsers, NumberedUsers
@@ -71,18 +74,18 @@ def make_recommend_setting(
         budget: turns in an episode.
         screen: items shown in a turn. On a screen of several, the user taps what they like.
         patience: the mean number of unanswered turns at which a user leaves. By default all stay.
-        observation: one of `OBSERVATIONS`.
+        observation: one of `OBSERVATIONS`, or `text`. For that, the titles of `books` and `shop` are downloaded.
         reward: `final` pays the NDCG@10 at the end, and `dense` each turn's gain in it. A function of the scores and
             the true ratings of the held-back items, as in `Recommend`, is paid at the end instead.
     """
     _check_sources(data_set, ratings, model, items, users)
     one_of("split", split, SPLITS)
-    one_of("observation", observation, OBSERVATIONS)
+    one_of("observation", observation, (*OBSERVATIONS, TEXT))
     if not callable(reward):
         one_of("reward", reward, Recommend.rewards)
 
     if data_set is not None:
-        model = data_set
+        model = _with_titles(data_set) if observation == TEXT else data_set
     elif model is None:
         model, ratings = _fit_and_keep_the_rest(ratings, items)
         new_users = True
@@ -125,6 +128,17 @@ def _check_sources(data_set: str | None, ratings: Any, model: ModelLike | None, 
         raise InputError('users="real" needs ratings= beside model=: a model holds nobody\'s ratings')
     elif items is not None and model is not None:
         raise InputError("items= describes the items of a model that is fitted here: leave it out, or use add_items")
+
+
+def _with_titles(data_set: str) -> UserModel:
+    """The embedded model, which ships without titles. They change neither its fingerprint nor any episode."""
+    from coldstart_gym.data.datasets.public_ratings import load_titles
+
+    model = load_model(data_set)
+    assert isinstance(model, StoredModel)
+    titles = load_titles(data_set)
+    ids = model.item_ids
+    return model.replace(catalogue=Catalogue(ids, [titles.get(str(item)) for item in ids], model.catalogue.attributes))
 
 
 def _fit_and_keep_the_rest(source: Any, items: Any) -> tuple[UserModel, "Ratings"]:

@@ -12,6 +12,12 @@ FAMILIES = {
     "ColdStart-v0": None,
 }
 RECOMMEND_IDS = {"ColdStart-Books-v0": "books", "ColdStart-Shop-v0": "shop", "ColdStart-Recommend-v0": None}
+FEED_IDS = {
+    "ColdStart-Toys-v0": "toys",
+    "ColdStart-Sports-v0": "sports",
+    "ColdStart-Papers-v0": "papers",
+    "ColdStart-Feed-v0": None,
+}
 
 
 def register_environments() -> None:
@@ -28,5 +34,12 @@ def register_environments() -> None:
             env_id,
             entry_point="coldstart_gym.envs.recommend:RecommendEnv",
             vector_entry_point="coldstart_gym.envs.recommend:RecommendVectorEnv",
+            kwargs={"data_set": data_set} if data_set else {},
+        )
+    for env_id, data_set in FEED_IDS.items():
+        gym.register(
+            env_id,
+            entry_point="coldstart_gym.envs.feed:FeedEnv",
+            vector_entry_point="coldstart_gym.envs.feed:FeedVectorEnv",
             kwargs={"data_set": data_set} if data_set else {},
         )

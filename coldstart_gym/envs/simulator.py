@@ -1,24 +1,27 @@
 """A batch of environments without an API: users, episodes and rewards. Gymnasium's and SB3's faces wrap it."""
 
+import copy
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Space
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys, frozen
 from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym._util.randomness import fold, mix, seed_key
+from coldstart_gym._util.randomness import fold, fold_each, mix, seed_key
 from coldstart_gym._util.threads import blocks_of, copy_rows, even_block_size, for_each_block
 from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.observations import Observer
 from coldstart_gym.envs.passes import Passes
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.envs.spaces import action_space
+from coldstart_gym.envs.text import TEXT, TextObserver
 from coldstart_gym.envs.visits import Visits
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Beliefs, Cohort, Measures, Users
@@ -52,7 +55,10 @@ class Simulator:
         size = whole_number("num_envs", size, 1, min(MAX_ENVS, MAX_CELLS // len(model.questions)))
         self.setting = setting
         self.episodes = Episodes(model, setting.budget, size, screen=setting.screen, patience=setting.patience)
-        self.observer = Observer(model, setting.budget, setting.observation, setting.screen)
+        self.observes_text = setting.observation == TEXT
+        layout = "history" if self.observes_text else setting.observation
+        self.observer = Observer(model, setting.budget, layout, setting.screen)
+        self.observation_space: Space[Any] = self.text_observer.space if self.observes_text else self.observer.space
         self.action_space = action_space(len(model.questions), setting.screen)
         self.rows = np.arange(size)
         _keep_freed_memory(size * self.observer.width * np.dtype(np.float32).itemsize)
@@ -163,9 +169,29 @@ class Simulator:
         """[Q, F] as `question_features` gives them."""
         return frozen(question_features(self.setting.model))
 
-    def observe(self) -> Floats32:
-        """[B, width] a new array."""
-        return self.observer.of_episodes(self.episodes)
+    @cached_property
+    def text_observer(self) -> TextObserver:
+        """What tells the episodes in words."""
+        setting = self.setting
+        return TextObserver(setting.model, setting.budget, setting.screen, setting.patience)
+
+    def observe(self) -> Any:
+        """A new array [B, width], or B texts."""
+        return (self.text_observer if self.observes_text else self.observer).of_episodes(self.episodes)
+
+    def with_users(self, users: Users, cohort: Cohort, seed: int) -> "Simulator":
+        """An independent copy of the running episodes, which a `cohort` of other `users` plays to the end."""
+        twin = copy.copy(self)
+        twin.setting = self.setting._replace(users=users, in_passes=False)
+        twin.episodes = self.episodes.select(self.rows, fold_each(seed_key(seed), self.rows))
+        twin.cohort = cohort
+        twin._usual_start = Start(users)
+        twin._seeds = seed_key(seed) + self.rows.astype(np.uint64)
+        twin._episode_numbers = np.ones_like(self._episode_numbers)
+        twin._progress = self._progress.copy()
+        twin._passes = None
+        twin._visits = None
+        return twin
 
     def _ask_in_blocks(self, questions: Ints) -> int:
         """`Episodes.ask`, on all cores."""

@@ -60,7 +60,7 @@ class ColdStartVectorEnv(DeclaresStepLimit, VectorEnv[Floats32, Any, Any]):
         self.max_episode_steps = max_episode_steps
         self.simulator = Simulator(setting, num_envs)
         self.num_envs = num_envs
-        self.single_observation_space = self.simulator.observer.space
+        self.single_observation_space = self.simulator.observation_space
         self.single_action_space = self.simulator.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batched_action_space(len(setting.model.questions), setting.screen, num_envs)
@@ -151,8 +151,8 @@ class ColdStartVectorEnv(DeclaresStepLimit, VectorEnv[Floats32, Any, Any]):
             actions = usable.tolist() if usable.dtype == object else usable
         return self.simulator.episodes.checked(actions)
 
-    def _observe(self) -> Floats32:
-        if self.copy:
+    def _observe(self) -> Any:
+        if self.copy or self.simulator.observes_text:
             return self.simulator.observe()
         self.simulator.observer.advance(self._observations, self.simulator.episodes)
         return frozen(self._observations.view())

@@ -26,13 +26,13 @@ MAX_ASKABLE = 500  # few enough for a policy with an output for each action
 
 def is_fitted(ratings: "Ratings") -> Flags:
     """[users] who belongs to the half that the model is fitted on."""
-    return _quantiles(ratings, b"fit") < FITTED_SHARE
+    return user_quantiles(ratings, b"fit") < FITTED_SHARE
 
 
 def in_split(ratings: "Ratings", split: str) -> Flags:
     """[users] who belongs to one of `SPLITS`, of users whom the model was not fitted on."""
     low, high = SPLITS[split]
-    quantiles = _quantiles(ratings, b"split")
+    quantiles = user_quantiles(ratings, b"split")
     return (low <= quantiles) & (quantiles < high)
 
 
@@ -72,7 +72,7 @@ def with_items_held_back(model: UserModel, held_back: Ints | None = None) -> Use
     return model.replace(askable=kept)
 
 
-def _quantiles(ratings: "Ratings", purpose: bytes) -> Floats:
+def user_quantiles(ratings: "Ratings", purpose: bytes) -> Floats:
     """[users] a number from 0 to 1 for each id. The id 7 in a frame gets that of "7" in a file."""
     names = (str(user).encode(errors="replace") for user in ratings.user_ids)
     digests = b"".join(hashlib.blake2b(name, digest_size=4, person=purpose).digest() for name in names)

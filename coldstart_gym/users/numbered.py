@@ -23,12 +23,12 @@ class NumberedUsers(Users):
     Args:
         population: a user's number is the key that it is sampled with.
         stream: from 0 to 3.
-        is_wanted: [B] which users of a cohort of the `population` to keep. The others are drawn again.
+        is_wanted: [B] which users of a cohort of the `population` to keep. The others are drawn again. By default, all.
     """
 
     reset_options = ("user",)
 
-    def __init__(self, population: Users, stream: int, is_wanted: Callable[[Cohort], Flags]) -> None:
+    def __init__(self, population: Users, stream: int, is_wanted: Callable[[Cohort], Flags] | None = None) -> None:
         self.population = population
         self.stream = whole_number("stream", stream, 0, STREAMS - 1)
         self.is_wanted = is_wanted
@@ -39,6 +39,8 @@ class NumberedUsers(Users):
     def sample(self, keys: Keys) -> Cohort:
         if self._only is not None:
             return np.full(len(keys), self._only)
+        if self.is_wanted is None:
+            return _draw_numbers(keys, 0, self.stream)
         numbers = np.empty(len(keys), np.int64)
         open_rows = np.arange(len(keys))
         for draw in range(MAX_DRAWS):
@@ -50,6 +52,9 @@ class NumberedUsers(Users):
 
     def answer(self, cohort: Cohort, questions: Ints) -> Floats:
         return self.population.answer(self._members(cohort), questions)
+
+    def answer_screen(self, cohort: Cohort, questions: Ints) -> Floats:
+        return self.population.answer_screen(self._members(cohort), questions)
 
     def ratings(self, cohort: Cohort, items: Ints) -> Scores:
         return self.population.ratings(self._members(cohort), items)

@@ -1,6 +1,7 @@
 """The public ratings behind the embedded taste models, whose other users are the environments' real ones."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.datasets.downloads import find_or_download
+from coldstart_gym.data.items import read_items
 from coldstart_gym.data.ratings import Ratings, read_ratings
 
 
@@ -48,6 +50,10 @@ DATA_SETS = {
         ratings_hash="cc470f5c386c123f732d5a9a60a76775ad86e75dd345732a92b1aa1ac9015fbb",
     ),
 }
+BOOK_TITLES = (
+    "https://raw.githubusercontent.com/zygmuntz/goodbooks-10k/6dd165b555a7b47b2dd36743a425776e641ff50c/books.csv"
+)
+BOOK_TITLES_HASH = "4d21d0e0433128657c752e3a3d0405ac0ec11675d6c70c64cb0abf4ab1acb76a"
 
 
 def load_data_set(name: str) -> Ratings:
@@ -57,6 +63,15 @@ def load_data_set(name: str) -> Ratings:
         data_set.folder, data_set.files, data_set.address, data_set.file_hash, "use simulated users"
     )
     return _read_checked(data_set, path)
+
+
+def load_titles(name: str) -> Mapping[str, str]:
+    """The titles of the items of one of `DATA_SETS`, by their ids as text. Those of `books` are a file of their own."""
+    if name != "books":
+        return load_data_set(name).titles or {}
+    path = find_or_download("goodbooks", ("books.csv",), BOOK_TITLES, BOOK_TITLES_HASH, "observe numbers, not text")
+    books = read_items(path)
+    return dict(zip(map(str, books.ids), books.titles, strict=True))
 
 
 def hash_ratings(ratings: Ratings) -> str:

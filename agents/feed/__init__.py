@@ -1,0 +1,1 @@
+"""Agents that fill a feed's screens with topics and items."""

@@ -1,0 +1,55 @@
+"""The feed environments, where the agent is the recommender. `make_feed_setting` describes their keywords."""
+
+import copy
+from typing import Self, Unpack
+
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode
+
+from coldstart_gym._util.randomness import seed_key
+from coldstart_gym.envs.env import ColdStartEnv
+from coldstart_gym.envs.feed_setting import FeedKeywords, make_feed_setting
+from coldstart_gym.envs.vector import ColdStartVectorEnv
+from coldstart_gym.models.feed import FeedBeliefs
+
+
+class FeedEnv(ColdStartEnv):
+    """Fill a new user's screens with topics and items. Each tapped item pays 1 at once, and a topic pays nothing.
+
+    The last step's info holds the `score`, which is the episode's hits, and the `user`.
+    """
+
+    def __init__(self, *, render_mode: str | None = None, **keywords: Unpack[FeedKeywords]) -> None:
+        self._set_up(make_feed_setting(**keywords), render_mode)
+
+    def redrawn(self, seed: int) -> Self:
+        """A copy for tree search: the same episode so far, with a hidden user who is drawn from what is public.
+
+        In the made-up world that is an exact draw from the posterior. On real data it is a training user whose
+        answers resemble those so far. The copy holds nothing of the true user, and stepping it changes nothing here.
+        """
+        if not self._begun:
+            raise ResetNeeded("no episode has begun: call reset() before redrawn()")
+        beliefs = self.simulator.episodes.beliefs.part(FeedBeliefs)
+        users, cohort = beliefs.model.draw_user(beliefs.taps[0], seed_key(seed))
+        twin = copy.copy(self)
+        twin.simulator = self.simulator.with_users(users, cohort, seed)
+        twin._question = self._question.copy()
+        twin._np_random = None  # or it would share ours. Gymnasium makes another on demand.
+        return twin
+
+
+class FeedVectorEnv(ColdStartVectorEnv):
+    """`num_envs` copies of `FeedEnv` in one batch. They share each pass over the real users of a split."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        copy: bool = True,
+        **keywords: Unpack[FeedKeywords],
+    ) -> None:
+        self._set_up(make_feed_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode, copy)
