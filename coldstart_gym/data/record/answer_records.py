@@ -55,6 +55,11 @@ _PUT_ANSWER = "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?)"
 _REMOVE_ANSWER = "DELETE FROM answers WHERE interview = ? AND item = ? AND versus = ?"
 _ALL_ANSWERS = """SELECT interview, kind, turn, item, versus, arrival, outcome, answer
     FROM answers JOIN interviews ON id = interview ORDER BY interview, turn, item, versus"""
+_ROWS_OUT_OF_PLACE = """
+    SELECT 1 FROM answers AS a WHERE NOT EXISTS
+        (SELECT 1 FROM answers WHERE interview = a.interview AND item = a.item AND versus = a.versus)
+    UNION ALL
+    SELECT 1 FROM interviews AS i WHERE NOT EXISTS (SELECT 1 FROM interviews WHERE id = i.id)"""
 
 
 class RecordedAnswer(NamedTuple):
@@ -125,7 +130,7 @@ def read_interviews(path: PathLike) -> list[RecordedInterview]:
     interviews = []
     with snapshot(path) as connection:
         _check_format(connection, path)
-        if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        if _is_damaged(connection):
             raise InputError(f"{path} is damaged, perhaps by being copied during a write: give the server's own file")
         for (interview, kind), rows in groupby(connection.execute(_ALL_ANSWERS), itemgetter(0, 1)):
             turns = [[_answer(*row[3:]) for row in turn] for _, turn in groupby(rows, itemgetter(2))]
@@ -189,6 +194,13 @@ def _stored(value: float) -> tuple[str, float | None]:
 def _answer(item: str, versus: str, arrival: str, outcome: str, value: float) -> RecordedAnswer:
     value = {"skipped": SKIPPED, "unseen": UNSEEN}.get(outcome, value)
     return RecordedAnswer(item, versus, Arrival(arrival), value)
+
+
+def _is_damaged(connection: sqlite3.Connection) -> bool:
+    if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        return True
+    # The check of an older SQLite does not notice rows that cannot be found by their keys.
+    return connection.execute(_ROWS_OUT_OF_PLACE).fetchone() is not None
 
 
 def _check_format(connection: sqlite3.Connection, path: PathLike) -> None:
