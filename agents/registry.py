@@ -33,6 +33,7 @@ AGENTS = {
     "helf": "coldstart_gym.agents.recommend.fixed_lists:Helf",
     "rmva": "coldstart_gym.agents.recommend.fixed_lists:Rmva",
     "best-list": "coldstart_gym.agents.recommend.fixed_lists:BestList",
+    "tuned-list": "coldstart_gym.agents.recommend.tuned_list:TunedList",
     "golbandi": "coldstart_gym.agents.recommend.golbandi:Golbandi",
     "distilled": "coldstart_gym.agents.learned.shipped:Distilled",
 }

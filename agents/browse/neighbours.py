@@ -22,13 +22,25 @@ LOOK_BACK = 20  # pages of a path that are compared
 _SAMPLES = (25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000)
 _NEIGHBOURS = (20, 50, 100, 200, 500, 1500)
 
-# VSKNN's weight of the page that stands `back` places before the end of a path of `length` pages.
-_DECAYS: dict[str, Callable[[Ints, Ints], Floats]] = {
+Decay = Callable[[Ints, Ints], Floats]
+
+# VSKNN's weights of the page that stands `back` places before the end of a path of `length` pages. In its authors' code
+# (github.com/rn5l/session-rec), one name stands for different formulas in the similarity and in the vote. Their `div`
+# is `position` in the first and `inverse` in the second. Their linear weights go negative, where ours stop at 0.
+_COMMON_DECAYS: dict[str, Decay] = {
     "same": lambda back, length: np.ones(back.shape),
-    "linear": lambda back, length: np.maximum(1 - 0.1 * back, 0),
     "position": lambda back, length: (length - back) / length,
-    "log": lambda back, length: 1 / np.log10(back + 2.7),
     "inverse": lambda back, length: 1 / (back + 1),
+}
+_SIMILARITY_DECAYS: dict[str, Decay] = _COMMON_DECAYS | {
+    "linear": lambda back, length: np.maximum(1 - 0.1 * back, 0),
+    "log": lambda back, length: 1 / np.log10(back + 1.7),
+    "quadratic": lambda back, length: ((length - back) / length) ** 2,
+    "inverse-square": lambda back, length: 1 / (back + 1) ** 2,  # not theirs, and steeper than any of them
+}
+_VOTE_DECAYS: dict[str, Decay] = _COMMON_DECAYS | {
+    "linear": lambda back, length: np.maximum(1 - 0.1 * (back + 1), 0),
+    "log": lambda back, length: 1 / np.log10(back + 2.7),
     "quadratic": lambda back, length: 1 / (back + 1) ** 2,
 }
 
@@ -67,8 +79,8 @@ class VSKNN(_NearestVisits):
     GRID: ClassVar[Grid] = {
         "sample": _SAMPLES,
         "neighbours": _NEIGHBOURS,
-        "similarity_decay": tuple(_DECAYS),
-        "vote_decay": tuple(_DECAYS),
+        "similarity_decay": tuple(_SIMILARITY_DECAYS),
+        "vote_decay": tuple(_VOTE_DECAYS),
         "idf": (0, 1, 5),
     }
 
@@ -93,8 +105,8 @@ class VSKNN(_NearestVisits):
             idf: The weight of a page's inverse document frequency.
         """
         super().__init__(knowledge, sample, neighbours)
-        self._similarity_decay = _DECAYS[similarity_decay]
-        self._vote_decay = _DECAYS[vote_decay]
+        self._similarity_decay = _SIMILARITY_DECAYS[similarity_decay]
+        self._vote_decay = _VOTE_DECAYS[vote_decay]
         visits_with_page = np.maximum(np.diff(self._index.page_bounds), 1)
         self._page_weight = 1 + idf * np.log(len(self._index.age) / visits_with_page)
         self._visit_weight = np.ones(len(self._index.age))

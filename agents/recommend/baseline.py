@@ -34,6 +34,7 @@ class Baseline(Agent):
 
     Attributes:
         length: how many questions it prepares: its budget, or more if the model's environment asks more.
+        targets: the positions of the items that may be recommended.
         question_of: [I] the number of the question about each askable item.
         by_popularity: the numbers of all questions, the most rated item first.
     """
@@ -46,7 +47,13 @@ class Baseline(Agent):
         super().__init__(model, budget, seed)
         purpose = purpose_of(model)
         self.length = max(self.budget, (purpose.budget or 0) * purpose.screen)
-        training = ratings if isinstance(ratings, TrainingSet) else _training_set(model, ratings, among, seed)
+        self.learns_from_simulated = ratings is None
+        if isinstance(ratings, TrainingSet):
+            self.targets = ratings.targets
+            training = ratings
+        else:
+            self.targets = _targets(model, among)
+            training = _training_set(model, ratings, self.targets, seed)
         self.question_of = np.full(model.items, -1)
         self.question_of[model.askable] = np.arange(len(model.askable))
         self.by_popularity = self.question_of[training.by_popularity]
@@ -69,10 +76,14 @@ def first_open(masks: Masks, order: Ints) -> Ints:
     return questions
 
 
-def _training_set(model: UserModel, source: Any, among: Iterable[ItemId] | None, seed: int) -> TrainingSet:
+def _targets(model: UserModel, among: Iterable[ItemId] | None) -> Ints:
     targets = purpose_of(model).items if among is None else np.unique(model.catalogue.among(among))
     if not targets.size:
         raise InputError("among is empty: list the items that may be recommended, or leave it out")
+    return targets
+
+
+def _training_set(model: UserModel, source: Any, targets: Ints, seed: int) -> TrainingSet:
     if source is None:
         if type(model).simulated_users is UserModel.simulated_users:
             raise InputError(f"{model.name} cannot simulate users to learn from: make this agent with ratings=")
@@ -80,9 +91,9 @@ def _training_set(model: UserModel, source: Any, among: Iterable[ItemId] | None,
     if isinstance(source, ReplayedUsers):
         ratings = source.matrix
     elif isinstance(source, Users):
-        targets = _most_popular(model, targets, MOST_SIMULATED_TARGETS)
-        items = np.union1d(targets, _most_popular(model, model.askable, MOST_CANDIDATES))
-        ratings = _sampled_ratings(model, source, items, seed)
+        targets = most_popular(model, targets, MOST_SIMULATED_TARGETS)
+        items = np.union1d(targets, most_popular(model, model.askable, MOST_CANDIDATES))
+        ratings = sampled_ratings(model, source, items, seed)
     else:
         ratings = _real_ratings(model, source)
     if ratings.shape[0] < LEAST_USERS or not ratings.nnz:
@@ -100,15 +111,15 @@ def _real_ratings(model: UserModel, source: Any) -> csr_array:
     return read_ratings(source, chosen=model.questions.implicit, scale=scale).align_items(model.item_ids).matrix
 
 
-def _most_popular(model: UserModel, items: Ints, count: int) -> Ints:
+def most_popular(model: UserModel, items: Ints, count: int) -> Ints:
     """Those of `items` that the model recommends before any answer."""
     return np.sort(model.favourites(items)[:count])
 
 
-def _sampled_ratings(model: UserModel, users: Users, items: Ints, seed: int) -> csr_array:
+def sampled_ratings(model: UserModel, users: Users, items: Ints, seed: int, count: int = SIMULATED_USERS) -> csr_array:
     """[users, I] the ratings of `items` by a sample of `users`."""
     # Keys of a generator's own, so that an evaluation with the same seed does not meet these very users.
-    keys = np.random.default_rng(seed).integers(2**64, size=SIMULATED_USERS, dtype=np.uint64)
+    keys = np.random.default_rng(seed).integers(2**64, size=count, dtype=np.uint64)
     blocks = []
     for start in range(0, len(keys), SIMULATED_AT_ONCE):
         ratings = users.ratings(users.sample(keys[start : start + SIMULATED_AT_ONCE]), items)

@@ -11,7 +11,7 @@ from coldstart_gym._util.arrays import Floats
 from coldstart_gym.experiments.backtest.curves import MethodCurves, Sample
 from coldstart_gym.experiments.backtest.folds import HISTORIES, QUESTIONS
 from coldstart_gym.experiments.backtest.histories import CASES
-from coldstart_gym.experiments.backtest.methods import FIXED_LISTS, HISTORY_BASELINES, NOTHING, Pairing
+from coldstart_gym.experiments.backtest.methods import HISTORY_BASELINES, NOTHING, Pairing, is_fixed_list
 from coldstart_gym.experiments.backtest.protocol import Protocol
 from coldstart_gym.experiments.reporting.intervals import Estimate
 
@@ -106,8 +106,8 @@ class Figures:
         return [NOTHING] + [self._best(list(self.curves), turns) for turns in range(1, self.budget + 1)]
 
     def best_fixed_list(self, questions: int) -> str:
-        """The best of the built-in lists with the linear model, after so many questions."""
-        return self._best([name for name in self.curves if name in FIXED_LISTS], questions)
+        """The best of the built-in lists, with any recommender that was tried, after so many questions."""
+        return self._best([name for name in self.curves if is_fixed_list(name)], questions)
 
     def best_baseline(self, case: int) -> str:
         """The best of the baselines for one of the `CASES` of known history."""

@@ -11,12 +11,14 @@ from coldstart_gym._util.errors import InputError, require
 from coldstart_gym.agents.entrants import import_agent, is_import_path
 from coldstart_gym.data.items import read_item_list
 
-FIXED_LISTS = ("most-rated", "entropy0", "helf", "rmva", "best-list")
+CLASSIC_LISTS = ("most-rated", "entropy0", "helf", "rmva", "best-list")
+FIXED_LISTS = (*CLASSIC_LISTS, "tuned-list")
 GROUP_ASKERS = ("paper", "greedy")
 
 # Each asker, and the recommender that follows it unless another is named.
 ASKERS = {
-    **dict.fromkeys(FIXED_LISTS, "linear"),
+    **dict.fromkeys(CLASSIC_LISTS, "linear"),
+    "tuned-list": "taste",
     "golbandi": "tree",
     "paper": "groups",
     "greedy": "taste",
@@ -90,6 +92,11 @@ def history_recommenders(recommenders: Iterable[Any] | None, pairings: list[Pair
     if len({part.name for part in parts}) < len(parts):
         raise InputError("two recommenders have the same name: rename one of your functions")
     return parts
+
+
+def is_fixed_list(method: str) -> bool:
+    """Whether a method of this name asks one of the built-in lists, whatever recommends afterwards."""
+    return method.partition("+")[0] in FIXED_LISTS
 
 
 def has_als() -> bool:

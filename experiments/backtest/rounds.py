@@ -125,7 +125,8 @@ class ScoringRound:
     def _fixed_list(self, asker: Part) -> Ints:
         if isinstance(asker.own, tuple):
             return self.models.catalogue.known(asker.own)[: self.rules.questions]
-        agent = agent_class(asker.name)(self.plain, self.rules.questions, ratings=self.training)  # type: ignore[call-arg]
+        model = self._asking_tastes if asker.is_one_of("tuned-list") else self.plain
+        agent = agent_class(asker.name)(model, self.rules.questions, ratings=self.training)  # type: ignore[call-arg]
         assert isinstance(agent, FixedList)
         return agent.items
 
@@ -139,12 +140,9 @@ class ScoringRound:
             return _QuickGreedy(self._independent_groups, budget)
         if asker.is_one_of("greedy"):
             return _QuickGreedy(self.models.correlated_groups.replace(askable=self._independent_groups.askable), budget)
-        # The items that `fit` would make askable, but for those set aside.
-        well_known = np.setdiff1d(self.models.questions.askable, self.scoring)
-        model = self.models.tastes.replace(askable=np.union1d(well_known, self.training.by_popularity[:budget]))
         if asker.is_one_of("taste"):
-            return Taste(model, budget).aimed_at(self.scoring)
-        return as_agent(asker.own or asker.name, model, budget, self.models.seed)
+            return Taste(self._asking_tastes, budget).aimed_at(self.scoring)
+        return as_agent(asker.own or asker.name, self._asking_tastes, budget, self.models.seed)
 
     def _recommender(self, recommender: Part, asked: Ints) -> UserModel:
         if recommender.is_one_of("linear"):
@@ -168,6 +166,13 @@ class ScoringRound:
     @cached_property
     def _tastes(self) -> UserModel:
         return self.models.tastes.replace(askable=self.open)
+
+    @cached_property
+    def _asking_tastes(self) -> UserModel:
+        """With the questions that `fit` would give it, but for the items set aside."""
+        well_known = np.setdiff1d(self.models.questions.askable, self.scoring)
+        enough = self.training.by_popularity[: self.rules.questions]
+        return self.models.tastes.replace(askable=np.union1d(well_known, enough))
 
     @cached_property
     def _golbandi(self) -> Golbandi:

@@ -11,12 +11,14 @@ import numpy as np
 
 from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, whole_number
-from coldstart_gym.agents.recommend.fixed_lists import BestList
+from coldstart_gym.agents.recommend.fixed_lists import USUAL_LENGTH, BestList
+from coldstart_gym.agents.recommend.tuned_list import TunedList
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import Ratings, read_ratings
 from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.experiments.backtest.curves import join_folds
 from coldstart_gym.experiments.backtest.findings import Findings
+from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.folds import SCREEN_SIZE, SCREEN_TURNS, FoldJob, reserved_items
 from coldstart_gym.experiments.backtest.histories import FAVOURITES
 from coldstart_gym.experiments.backtest.methods import Pairing, history_recommenders, pairings_of
@@ -105,10 +107,10 @@ def run_backtest(
         else:
             shards = runner.map(job, folds, done=lambda _: advance(job.steps))
 
-    training = _training_set_of_all(data, protocol, questions)
-    with one_blas_thread():
-        best_list = BestList(PlainModel(training.catalogue, training.questions), job.budget, ratings=training)
-    return Findings(
+    everybody, kept = protocol.training(data, protocol.users(data))
+    models = FoldModels(everybody, catalogue.select(kept), questions, groups, protocol.seed)
+    training = _training_set_of_all(models)
+    findings = Findings(
         studies=join_folds(shards),
         methods=pairings,
         protocol=protocol,
@@ -118,9 +120,15 @@ def run_backtest(
         liked_from=questions.liked_from,
         groups=sorted({int(count) for shard in shards for count in shard["groups"]}),
         tuned=[json.loads(shard["tuned"].item()) for shard in shards],
-        questionnaire=training.catalogue.ids[best_list.items].tolist(),
+        questionnaire=[],
         titles=_titles_by_id(catalogue),
     )
+    with one_blas_thread():
+        if findings.best_fixed_list(min(USUAL_LENGTH, job.budget)).startswith("tuned-list"):
+            best: BestList = TunedList(models.tastes.replace(askable=training.targets), job.budget, ratings=training)
+        else:
+            best = BestList(PlainModel(training.catalogue, training.questions), job.budget, ratings=training)
+    return replace(findings, questionnaire=training.catalogue.ids[best.items].tolist())
 
 
 def questions_of(data: Ratings) -> Questions:
@@ -152,11 +160,11 @@ def _check_lists(pairings: list[Pairing], catalogue: Catalogue) -> None:
             raise InputError(f"{name} must list one item or more, each once")
 
 
-def _training_set_of_all(data: Ratings, protocol: Protocol, questions: Questions) -> TrainingSet:
-    """All users, with every item both askable and a target."""
-    train, _ = protocol.training(data, protocol.users(data))
-    items = np.arange(train.items)
-    return TrainingSet(Catalogue(train.item_ids), changed_questions(questions, {"askable": items}), train.matrix, items)
+def _training_set_of_all(models: FoldModels) -> TrainingSet:
+    """The users of `models`, with every item both askable and a target."""
+    items = np.arange(models.train.items)
+    questions = changed_questions(models.questions, {"askable": items})
+    return TrainingSet(models.catalogue, questions, models.train.matrix, items)
 
 
 def _titles_by_id(catalogue: Catalogue) -> dict[str, str]:

@@ -16,7 +16,7 @@ import typer
 from coldstart_gym.experiments.backtest.figures import USUAL_LENGTH
 from coldstart_gym.experiments.backtest.folds import SCREEN_TURNS
 from coldstart_gym.experiments.backtest.histories import FAVOURITES
-from coldstart_gym.experiments.backtest.methods import FIXED_LISTS
+from coldstart_gym.experiments.backtest.methods import is_fixed_list
 from coldstart_gym.experiments.reporting.report import markdown_table
 
 Row = dict[str, Any]
@@ -34,9 +34,10 @@ def cells_of(result: dict[str, Any]) -> Iterator[TableCell]:
     """One column of the table, from a `backtest.json`."""
     at_usual_length = {row["method"]: row for row in result["rows"] if row["questions"] == USUAL_LENGTH}
     ours = at_usual_length["taste"]
-    fixed = max((at_usual_length[name] for name in FIXED_LISTS if name in at_usual_length), key=lambda row: row["ndcg"])
+    fixed = max((row for name, row in at_usual_length.items() if is_fixed_list(name)), key=lambda row: row["ndcg"])
     yield TableCell("test users", f"{result['users']:,}")
     yield TableCell("NDCG@10 with no questions", f"{ours['ndcg'] - ours['ndcg_gain']:.3f}")
+    yield TableCell("best fixed ten", f"`{fixed['method']}`")
     yield TableCell("gain of the best fixed ten", _with_margin(fixed, "ndcg_gain"))
     yield TableCell("gain of ten by `taste`", _with_margin(ours, "ndcg_gain"), ours["ndcg_gain"] / fixed["ndcg_gain"])
     yield TableCell("its lead, paired", _with_margin(ours, "against_best_list"))

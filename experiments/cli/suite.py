@@ -15,7 +15,7 @@ def suite(
         Option(
             help="Names, module:name or files, with commas between. {task} and {seed} in a file's name are filled in."
         ),
-    ] = "most-rated,taste",
+    ] = "tuned-list,taste",
     seeds: Annotated[int, Option(help="How many runs of each task, from seed 0.")] = 5,
     tasks: Annotated[
         str | None, Option(help="Only these tasks, such as books-questions,shop-screens.", show_default="all six")

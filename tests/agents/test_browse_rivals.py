@@ -11,6 +11,12 @@ from coldstart_gym.agents.browse.neighbours import STAN, VSKNN
 from coldstart_gym.browse import Site, Visits
 
 PAGES = "abcdefgh"
+# Of the i-th page of a path of n. The first two are as in the code of VSKNN's authors.
+SIMILARITY_WEIGHTS = {
+    "quadratic": lambda i, n: (i / n) ** 2,
+    "log": lambda i, n: 1 / np.log10(n - i + 1.7),
+    "inverse": lambda i, n: 1 / (n - i + 1),
+}
 
 
 def knowledge_of(words):
@@ -43,12 +49,13 @@ def test_markov_smooths_counts_with_popularity():
 
 
 @pytest.mark.parametrize("path", ["a", "cab", "hgfe"])
-def test_vsknn(words, path):
+@pytest.mark.parametrize("decay", SIMILARITY_WEIGHTS)
+def test_vsknn(words, path, decay):
     def back(page):
         return len(path) - 1 - path.index(page)
 
     def similarity(visit):
-        return sum(1 / (back(page) + 1) for page in path if page in words[visit])
+        return sum(SIMILARITY_WEIGHTS[decay](path.index(page) + 1, len(path)) for page in path if page in words[visit])
 
     expected = Counter()
     for word, weight, shared in neighbours_of(words, path, similarity):
@@ -56,7 +63,7 @@ def test_vsknn(words, path):
             rarity = np.log(len(words) / sum(page in other for other in words))
             expected[page] += weight / (back(shared) + 1) ** 2 * (1 + 2 * rarity)
     knowledge = knowledge_of(words)
-    agent = VSKNN(knowledge, sample=20, neighbours=7, similarity_decay="inverse", vote_decay="quadratic", idf=2)
+    agent = VSKNN(knowledge, sample=20, neighbours=7, similarity_decay=decay, vote_decay="quadratic", idf=2)
     assert scores(agent, knowledge, path) == pytest.approx(dict(expected))
 
 

@@ -13,7 +13,8 @@ from coldstart_gym.agents.registry import agent_class
 from coldstart_gym.experiments import evaluate
 
 QUICK = {"uct": {"turns": 1500}, "lookahead": {"effort": 100}, "tree": {"users_per_group": 100}}
-GENERAL = [name for name in AGENTS if name not in ("distilled", "taste")]  # those two need models of their own
+WITH_TASTES = ("taste", "tuned-list")
+GENERAL = [name for name in AGENTS if name not in ("distilled", *WITH_TASTES)]  # those need models of their own
 
 
 @cache
@@ -23,8 +24,8 @@ def quick(name, model, budget=4):
 
 @pytest.fixture(params=list(AGENTS))
 def agent(request, small):
-    if request.param == "taste":
-        return quick("taste", request.getfixturevalue("with_tastes"))
+    if request.param in WITH_TASTES:
+        return quick(request.param, request.getfixturevalue("with_tastes"))
     return quick(request.param, "jester-8" if request.param == "distilled" else small)
 
 

@@ -183,6 +183,16 @@ def test_worth_is_read_off_the_best_fixed_list_at_each_length(findings):
     assert [made_up.worth("taste", turns) for turns in range(4)] == [0, 1.5, 2.5, np.inf]
 
 
+def test_a_list_with_any_recommender_may_be_the_best_fixed_one(findings):
+    def curves(level):
+        table = {"ndcg": np.array([[0, level]] * 2)}
+        return MethodCurves(table, table)
+
+    for winner in ("tuned-list", "best-list+ease"):
+        methods = {"best-list": curves(1), winner: curves(2), "taste": curves(3)}
+        assert replace(findings, studies={"questions": methods}).best_fixed_list(1) == winner
+
+
 def test_a_large_gain_that_may_be_luck_does_not_crown_a_small_one(findings):
     def curves(*gains_by_round):
         by_user = np.outer(np.mean(gains_by_round) + np.tile([-0.01, 0.01], 500), [0, 1])

@@ -11,7 +11,6 @@ from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import require
 from coldstart_gym.experiments.backtest.histories import Scorer
 
-ITERATIONS = 8
 ENTRIES_AT_ONCE = 1000  # of histories, whose factors then stay in the processor's cache
 
 
@@ -29,9 +28,7 @@ class Als:
         """The library's model. `confidence` is the weight of an interaction, against 1 for none."""
         library = require("implicit.cpu.als", "als")
         with one_blas_thread():  # as the library asks
-            model = library.AlternatingLeastSquares(
-                factors, ridge, confidence, iterations=ITERATIONS, num_threads=threads, random_state=0
-            )
+            model = library.AlternatingLeastSquares(factors, ridge, confidence, num_threads=threads, random_state=0)
             model.fit(self.interactions, show_progress=False)
         return model
 
