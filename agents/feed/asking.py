@@ -11,7 +11,7 @@ from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.feed.base import FeedAgent, Turn
 from coldstart_gym.agents.feed.tuning import grid, tuned
 from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.feed.model import NOT_SHOWN, Taps
+from coldstart_gym.models.feed.taps import NOT_SHOWN, Taps
 
 LEAST_PROBABILITY = 1e-3  # of either answer to a topic, and of a hit on the last item that will be shown
 MOST_ASKING_TURNS = 8  # that tuning tries

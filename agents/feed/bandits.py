@@ -10,7 +10,7 @@ from coldstart_gym._util.arrays import Ints, checked_numbers
 from coldstart_gym.agents.feed.base import FeedAgent, Turn
 from coldstart_gym.agents.feed.tuning import grid, tuned
 from coldstart_gym.interfaces import UserModel
-from coldstart_gym.models.feed.model import NOT_SHOWN
+from coldstart_gym.models.feed.taps import NOT_SHOWN
 
 RIDGES = (0.02, 0.005, 0.1, 0.5)
 MAX_OPTION = 1e6

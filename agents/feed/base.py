@@ -10,7 +10,7 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.metrics import ranking
 from coldstart_gym.models.feed import FeedBeliefs, FeedModel
-from coldstart_gym.models.feed.model import IGNORED, NOT_SHOWN, TAPPED, Taps
+from coldstart_gym.models.feed.taps import IGNORED, NOT_SHOWN, TAPPED, Taps
 
 # Scores that rank below every open item. A screen falls back on topics only when the items run out.
 OPEN_TOPIC = -1e30

@@ -74,7 +74,7 @@ class FeedUCT(FeedAgent):
         return chosen
 
     def _search_from(self, posterior: Floats, open_tiles: Ints, left: int, key: Key) -> int:
-        """The most visited first tile. Equal tiles pool their visits, and no more of them compete than can be shown."""
+        """The most visited first tile. Of equal tiles, no more compete than can still be shown."""
         alike: dict[int, list[int]] = {}
         for tile in open_tiles.tolist():
             alike.setdefault(self._kinds[tile], []).append(tile)
@@ -93,7 +93,7 @@ class FeedUCT(FeedAgent):
         visits = np.zeros(len(tiles))
         path = new_path(len(tiles), min(left, len(tiles)))
         _search(new_tree(len(tiles), turns), root, path, np.empty_like(posterior), turns, key, visits)
-        return int(tiles[np.bincount(kinds, visits)[kinds].argmax()])
+        return int(tiles[visits.argmax()])
 
 
 @kernel(lean=True)

@@ -33,7 +33,7 @@ MAX_TOPIC_SHARE = 0.5  # of all likes: a broader label, such as the shop's own n
 LIFT = 1.2  # as in `topic_taps`
 USERS_AT_ONCE = 50_000  # whose taps are worked out
 
-_WORD = re.compile(r"[^\W\d_]{4,}")
+_WORD = re.compile(r"[^\W\d_]{3,}")
 logger = logging.getLogger(__name__)
 
 
@@ -129,7 +129,9 @@ def _labels(catalogue: Catalogue) -> Iterator[tuple[int, str]]:
     """Each item with each of its labels. Where the items have none, the words of their titles stand in."""
     columns = list(catalogue.attributes.labels.values())
     if not columns and catalogue.titles is not None:
-        columns = [[_WORD.findall(title) for title in catalogue.titles]]
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        columns = [[list(set(_WORD.findall(folded(title))) - ENGLISH_STOP_WORDS) for title in catalogue.titles]]
     for column in columns:
         for item, labels in enumerate(column):
             yield from ((item, label) for label in labels)

@@ -9,7 +9,8 @@ from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.threads import blocks_of
 from coldstart_gym.interfaces import Beliefs, Cohort, Measures, Task, Users
 from coldstart_gym.metrics import LIST_LENGTH, ranking
-from coldstart_gym.models.feed.model import NOT_SHOWN, FeedBeliefs, FeedModel
+from coldstart_gym.models.feed.model import FeedBeliefs, FeedModel
+from coldstart_gym.models.feed.taps import NOT_SHOWN
 
 USERS_AT_ONCE = 4096  # whose likes are counted
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.models.feed.model import NOT_SHOWN, Taps
+from coldstart_gym.models.feed.taps import NOT_SHOWN, Taps
 
 RIDGE = 0.02  # on validation users of Toys, Sports and Papers, a third or three times as much did no better
 

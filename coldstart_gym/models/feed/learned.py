@@ -13,7 +13,8 @@ from coldstart_gym._util.randomness import Key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS, Cohort, Users
 from coldstart_gym.models.feed.gaussian import Gaussian
-from coldstart_gym.models.feed.model import NOT_SHOWN, FeedModel, Rules, Taps
+from coldstart_gym.models.feed.model import FeedModel, Rules
+from coldstart_gym.models.feed.taps import NOT_SHOWN, Taps
 from coldstart_gym.users.feed import FeedUsers
 
 PRACTICE_SHARE = 0.3  # of the training users, whom an agent is tuned on while the others fit its model
@@ -65,7 +66,7 @@ class LearnedFeed(FeedModel):
     def practice(self) -> tuple[FeedModel, Users]:
         held_out = int(np.clip(PRACTICE_SHARE * self.training.shape[0], 1, MAX_PRACTICE_USERS))
         model = copy.copy(self)
-        for cached in ("gaussian", "fingerprint", "_training_users", "_training_by_tile"):
+        for cached in ("gaussian", "embeddings", "fingerprint", "_training_users", "_training_by_tile"):
             vars(model).pop(cached, None)
         model.training = self.training[held_out:]
         return model, FeedUsers(model, self.training[:held_out], range(held_out), "training")

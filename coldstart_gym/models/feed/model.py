@@ -1,33 +1,29 @@
 """What every model of a feed has in common.
 
 A *tile* is a topic or an item, and each tile is one question. The T topics come first, and then the items, which alone
-pay. All that is known about a user is one row of `taps`: for each of the Q tiles, `TAPPED`, `IGNORED` or `NOT_SHOWN`.
+pay.
 """
 
 import copy
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, frozen
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import Key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import Beliefs, Cohort, UserModel, Users
+from coldstart_gym.models.feed.gaussian import Gaussian
+from coldstart_gym.models.feed.taps import IGNORED, NOT_SHOWN, TAPPED, Taps
 from coldstart_gym.questions import ChoiceQuestions
 
-if TYPE_CHECKING:
-    from coldstart_gym.models.feed.gaussian import Gaussian
-
-Taps = NDArray[np.int8]
-TAPPED = 1
-IGNORED = 0
-NOT_SHOWN = -1
-
 LABELS_IN_A_NAME = 6
+EMBEDDING_SIZE = 32
 
 
 class Rules(NamedTuple):
@@ -69,7 +65,7 @@ class FeedModel(UserModel):
 
     @property
     @abstractmethod
-    def gaussian(self) -> "Gaussian":
+    def gaussian(self) -> Gaussian:
         """The mean and covariance of a new user's taps, which is all that a linear bandit knows."""
 
     @abstractmethod
@@ -79,6 +75,21 @@ class FeedModel(UserModel):
     @abstractmethod
     def practice(self) -> tuple["FeedModel", Users]:
         """A model like this one, and users who are new to it, to tune an agent on. No environment tests on them."""
+
+    @cached_property
+    def embeddings(self) -> Floats32:
+        """[Q, 34] each tile's `item_features`: 1 for a topic, its mean tap rate, and its main correlations."""
+        from scipy.linalg import eigh
+
+        mean, covariance, _ = self.gaussian
+        deviations = np.sqrt(covariance.diagonal())
+        scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
+        largest = max(len(mean) - EMBEDDING_SIZE, 0), len(mean) - 1
+        variances, axes = eigh(covariance * np.outer(scales, scales), subset_by_index=largest)
+        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(variances))])  # a sign is arbitrary
+        loadings = (axes * np.sqrt(variances.clip(0)))[:, ::-1]
+        is_topic = np.arange(len(mean)) < self.topic_count
+        return frozen(np.column_stack([is_topic, mean, loadings]).astype(np.float32))
 
     def beliefs(self, size: int) -> "FeedBeliefs":
         return FeedBeliefs(self, size)

@@ -20,7 +20,8 @@ from coldstart_gym._util.randomness import Key, fold, mix, uniform
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS, Cohort, Users
 from coldstart_gym.models.feed.gaussian import Gaussian
-from coldstart_gym.models.feed.model import IGNORED, NOT_SHOWN, TAPPED, FeedModel, Rules, Taps
+from coldstart_gym.models.feed.model import FeedModel, Rules
+from coldstart_gym.models.feed.taps import IGNORED, NOT_SHOWN, TAPPED, Taps
 
 MAX_GROUPS = 256
 BESTSELLERS = 48
