@@ -33,7 +33,10 @@ FILE_READERS = {
     *("read", "readline", "readlines", "read_text", "read_bytes"),
 }
 # What Python keeps in a class for itself.
-BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__annotations__", "__firstlineno__", "__doc__", "_abc_impl"}
+BOOKKEEPING = {
+    *("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "__doc__", "_abc_impl"),
+    *("__annotations__", "__annotations_cache__", "__annotate_func__", "__classdictcell__"),
+}
 
 
 class UnknownCodeError(Exception):
