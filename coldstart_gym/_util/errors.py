@@ -10,12 +10,16 @@ class InputError(ValueError):
     """A mistake in a file, an argument or a call. The message is one line: the cause, then the fix."""
 
 
+class MissingExtraError(InputError):
+    """An optional library is not installed. Nothing is wrong with the user's files."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import a module that comes with one of the package's extras."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
+        raise MissingExtraError(
             f'{error.name} is not installed: run pip install ".[{extra}]" in the coldstart-gym folder'
         ) from error
 

@@ -14,7 +14,7 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
-from coldstart_gym.data.ratings import read_ratings
+from coldstart_gym.data.items import ItemTable
 from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
 from coldstart_gym.data.record.answer_records import read_interviews
 from coldstart_gym.data.tables.columns import ColumnChoice
@@ -24,6 +24,7 @@ from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.groups.estimates import estimate
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
+from coldstart_gym.fitting.item_file import read_ratings_and_items, without_unpublished_questions
 from coldstart_gym.fitting.recognition import origin_of, record_users
 from coldstart_gym.fitting.side_inputs import Report, SideInputs
 from coldstart_gym.models.fitted import FittedModel
@@ -127,11 +128,11 @@ def fit_in_detail(
         raise InputError("the settings are those of the tastes, which an independent model lacks; leave one out")
     settings = TasteSettings.of(settings)
     interviews = None if recorded is None else read_interviews(recorded)
+    data, items = read_ratings_and_items(ratings, items, reading)
     side = SideInputs.read(
         ratings, items=items, embeddings=embeddings, labels=labels, contexts=contexts, askable=askable, reading=reading
     )
-    data = read_ratings(ratings, **reading.keywords())
-    for note in data.notes:
+    for note in (*data.notes, *(items.notes() if isinstance(items, ItemTable) else ())):
         report(note)
     if data.chosen and answers not in (None, "chosen"):
         raise InputError(f"these rows have no ratings, so users cannot answer with {answers}; leave answers unset")
@@ -165,7 +166,7 @@ def fit_in_detail(
             origin=origin_of(data),
         )
         if independent:
-            return Fit(group_model, members, error, one_group_error)
+            return Fit(without_unpublished_questions(group_model), members, error, one_group_error)
 
         from coldstart_gym.fitting.tastes import add_tastes
 
@@ -177,7 +178,7 @@ def fit_in_detail(
             from coldstart_gym.fitting.recorded import learn_from_interviews
 
             model = learn_from_interviews(model, interviews, report)
-    return Fit(model, members, error, one_group_error)
+    return Fit(without_unpublished_questions(model), members, error, one_group_error)
 
 
 def _model_only(detailed: Callable[Parameters, Fit]) -> Callable[Parameters, FittedModel | GroupModel]:

@@ -14,12 +14,13 @@ from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.ids import spelled_as_in
-from coldstart_gym.data.items import find_items_file, read_item_list
+from coldstart_gym.data.items import read_item_list
 from coldstart_gym.data.items.catalogues import read_catalogue
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
 from coldstart_gym.data.tables.columns import Column
 from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
+from coldstart_gym.fitting.item_file import joined, remembering_excluded
 
 MAX_CONTEXTS = 10_000
 # A rarer value, such as an email address, could identify a person, and says too little to set a prior.
@@ -53,8 +54,6 @@ class SideInputs:
     ) -> Self:
         """Read what `fit` was given beside the `ratings`."""
         encoding = reading.encoding
-        if items is None:
-            items = find_items_file(ratings)
         # The caller knows the order of a matrix's users, but not that of a table's.
         has_order = isinstance(ratings, Ratings) or issparse(ratings)
         return cls(
@@ -72,21 +71,14 @@ class SideInputs:
         titles = [data.titles.get(str(item)) for item in data.item_ids] if data.titles else None
         whole = Catalogue(data.item_ids, titles)
         if self.items is not None:
-            if not len(whole.known(self.items.ids)):
-                raise InputError(
-                    f"the item file has none of the items in the ratings, such as {data.item_ids[0]!r}; "
-                    "use the same ids in both, or name their column with --item-id"
-                )
-            if self.items.titles is None:
-                report("the item file has no titles; --title names their column")
-            kept = np.setdiff1d(np.arange(len(self.items)), self.items.known(self.excluded))
-            whole = whole.merged(self.items.select(kept))
+            whole, notes = joined(whole, self.items, self.excluded)
+            for note in notes:
+                report(note)
+        if self.excluded:
+            whole = remembering_excluded(whole, self.excluded)
         rated = whole if len(whole) == data.items else whole.select(np.arange(data.items))
         if rated.titles is not None:
             report(f"found a title for {np.count_nonzero(rated.titles):,} of {data.items:,} items")
-        attributes = whole.attributes
-        if names := [*attributes.labels, *attributes.numbers, *attributes.texts, *attributes.vectors]:
-            report(f"attributes of the items: {', '.join(names)}")
         return rated, whole
 
     def askable_of(self, data: Ratings, report: Report) -> Ints | None:

@@ -43,10 +43,11 @@ class StoredModel(UserModel):
         """A copy that can recommend more items, without a refit. `items` and `embeddings` are as in `fit`.
 
         An item that the model has keeps its ratings, and takes the title and attributes that are given for it.
+        The columns and the items that the fit was told to leave out stay out.
         """
-        from coldstart_gym.data.items.catalogues import read_catalogue
+        from coldstart_gym.data.items.additions import with_added_items
 
-        return self.with_catalogue(self.catalogue.merged(read_catalogue(items, embeddings, encoding=encoding)))
+        return self.with_catalogue(with_added_items(self.catalogue, items, embeddings, encoding))
 
     def entries(self) -> Entries:
         """What `save` writes. A subclass adds its own parameters."""

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym._util.text import printable
+from coldstart_gym._util.text import listed, printable
 from coldstart_gym.experiments.cli.options import Embeddings, Encoding, ItemAttributes, column_option
 from coldstart_gym.experiments.cli.out_file import check_out, locked
 
@@ -26,7 +26,9 @@ def add_items(
 ) -> None:
     """Add new items to a fitted model, and update the titles and attributes of those that it has."""
     from coldstart_gym.data.items import read_items
+    from coldstart_gym.data.items.additions import without_withheld
     from coldstart_gym.experiments.cli.model_file import save_with_added_items
+    from coldstart_gym.fitting.item_file import availability_notes
     from coldstart_gym.models.files import read_model
 
     if not model.is_file():
@@ -35,15 +37,23 @@ def add_items(
     check_out(out, "model", items, embeddings)
     if out.exists() and not out.samefile(model) and not force:
         raise InputError(f"{out} exists; give --out another name, or replace it with --force")
-    table = items and read_items(items, item=item_id, title=title, attributes=attributes, encoding=encoding)
-    for note in table.notes() if table else ():
-        typer.echo(printable(note), err=True)
-
     with locked(out):  # two commands at once would each write the model without the other's items
         before = read_model(model)
+        table = None
+        if items is not None:
+            like = before.catalogue.attributes
+            table = read_items(items, item=item_id, title=title, attributes=attributes, encoding=encoding, like=like)
+            table = without_withheld(table, like)
+            for note in table.notes():
+                typer.echo(printable(note), err=True)
         after = before.add_items(table, embeddings=embeddings, encoding=encoding)
         save_with_added_items(after, before.items, model, out)
 
+    choices = after.catalogue.attributes.choices
+    if table and choices and (excluded := sorted(set(choices.excluded).intersection(table.ids))):
+        typer.echo(printable(f"left out {listed(excluded)}, as the fit's --exclude-items did"), err=True)
+    for note in availability_notes(after.catalogue):
+        typer.echo(printable(note), err=True)
     added = after.items - before.items
     features = after.catalogue.features
     unlinked = added if features is None else int((features[before.items :].count_nonzero(axis=1) == 0).sum())

@@ -32,7 +32,9 @@ _LONGEST_TITLE = 60  # characters that fit the table of groups
 def fit(
     ratings: Annotated[Path, typer.Argument(help="A table of user, item and perhaps rating, or a data set's folder.")],
     out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.npz"),
-    force: Annotated[bool, typer.Option("--force", help="Replace a model that was fitted to other data.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a model that was fitted to other or more data.")
+    ] = False,
     items: Annotated[
         Path | None, typer.Option(help="A table of item ids, with their titles and any other columns.")
     ] = None,
@@ -76,11 +78,11 @@ def fit(
     reading: ReadingOptions,
 ) -> None:
     """Fit a model of your users to their ratings, purchases or clicks."""
-    from coldstart_gym.data.items import find_items_file, read_items
-    from coldstart_gym.data.ratings import read_ratings
+    from coldstart_gym.data.items import find_items_file
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.experiments.cli import model_file
     from coldstart_gym.fitting import fit_in_detail
+    from coldstart_gym.fitting.item_file import read_ratings_and_items
     from coldstart_gym.models.tastes.settings import TasteSettings
 
     items = items or find_items_file(ratings)
@@ -90,18 +92,18 @@ def fit(
     if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     encoding = reading.encoding
-    item_table = items and read_items(items, item=item_id, title=title, attributes=attributes, encoding=encoding)
-    for note in item_table.notes() if item_table else ():
-        typer.echo(printable(note), err=True)
     own_labels = labels and read_user_attribute(labels, LABEL, column=label, user=user_id, encoding=encoding)
     contexts = users and read_user_attribute(users, CONTEXT, column=context or None, user=user_id, encoding=encoding)
     if kind == "chosen":
         reading = replace(reading, chosen=True)
-    data = read_ratings(ratings, **reading.keywords())
+    data, item_table = read_ratings_and_items(ratings, items, reading, item=item_id, title=title, attributes=attributes)
     source = model_file.describe_source(ratings, out)
     if not force:
         model_file.check_replaceable(out, ratings, data)
         model_file.check_keeps_added_items(out, chain(data.item_ids, item_table.ids if item_table else ()))
+        has_vectors = embeddings is not None or bool(getattr(item_table, "vectors", None))
+        given = {"--items": items, "--embeddings": has_vectors, "--users": users, "--answers": recorded}
+        model_file.check_nothing_forgotten(out, data, [flag for flag, value in given.items() if value])
     result = fit_in_detail(
         data,
         groups,
@@ -171,7 +173,7 @@ def _report(result: "Fit", out: Path, json: bool) -> None:
     lift = model.mean - model.prior @ model.mean
     if model.seen is not None and not model.questions.implicit:
         lift *= model.seen
-    typical = lift.argmax(1)
+    typical = np.where(model.catalogue.published, lift, -np.inf).argmax(1)
     rows = [
         (group, f"{size:,}", f"{size / sizes.sum():.1%}", model.catalogue.title(typical[group])[:_LONGEST_TITLE])
         for group, size in enumerate(sizes)

@@ -44,7 +44,9 @@ def find_item(catalogue: "Catalogue", text: str) -> "ItemId":
         return catalogue.ids.item(position)  # type: ignore[no-any-return]
     typed = _words(text)
     titles = [] if catalogue.titles is None or not typed else catalogue.titles.tolist()
-    matches = [position for position, title in enumerate(titles) if typed <= _words(title)]
+    matches = [
+        position for position, title in enumerate(titles) if catalogue.published[position] and typed <= _words(title)
+    ]
     # "Alien" means Alien (1979), and "The Godfather" means Godfather, The (1972).
     whole = [position for position in matches if _words(_NOTE_IN_BRACKETS.sub("", titles[position])) <= typed]
     matches = whole or matches

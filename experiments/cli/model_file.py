@@ -5,7 +5,7 @@ hashes, of the path and of the bytes, so that the same ratings are recognised af
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,24 @@ def check_keeps_added_items(out: Path, item_ids: Iterable[Any]) -> None:
             f"{out} holds {len(lost):,} added item(s), such as {lost[0]!r}, that these files lack; "
             "list them in --items, or drop them with --force"
         )
+
+
+def check_nothing_forgotten(out: Path, data: Ratings, given_flags: Collection[str]) -> None:
+    """Refuse to replace a model at `out` that learnt from a file which this fit was not given."""
+    if kind_of(out) != "model":
+        return
+    model = read_model(out)
+    attributes = model.catalogue.attributes
+    has_columns = attributes.labels or attributes.numbers or attributes.texts or attributes.facts()
+    holdings = {
+        "--items": ("what an item file said", has_columns or (model.titles is not None and not data.titles)),
+        "--embeddings": ("embeddings", attributes.vectors),
+        "--users": ("the users' contexts", model.contexts),
+        "--answers": ("what it learnt from recorded answers", "interviews" in model.origin),
+    }
+    for flag, (what, is_held) in holdings.items():
+        if is_held and flag not in given_flags:
+            raise InputError(f"{out} holds {what}, which this fit would lose; give {flag} FILE again, or --force")
 
 
 def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:

@@ -49,7 +49,7 @@ ItemAttributes = Annotated[
     Option(
         metavar="COLUMNS",
         help="The item file's columns to keep in the model, such as genres,year.",
-        show_default="all but those that look private, such as costs and suppliers",
+        show_default="those that are known to be public, such as genres and prices",
     ),
 ]
 Settings = Annotated[

@@ -130,8 +130,9 @@ def test_a_spreadsheets_slips_make_no_item_and_no_wrong_range():
     rows = pd.DataFrame({"item": ["a", "b", "c", "d", "Total"], "price": ["10", "15", "20", "on request", "45"]})
     catalogue = read_catalogue(rows)
     assert catalogue.ids.tolist() == list("abcd")
-    with pytest.raises(InputError, match="'on request'"):
-        catalogue.matching({"price": [10, 20]})
+    assert catalogue.matching({"price": [10, 20]}).tolist() == [True, True, True, False]
+    with pytest.raises(InputError, match="'M'"):
+        read_catalogue(rows.assign(size=["38", "40", "42", "M", ""])).matching({"size": [38, 42]})
 
 
 def test_merging_appends_new_items_and_loses_nothing(films):

@@ -2,6 +2,7 @@
 
 import hashlib
 import http.server
+import sys
 import threading
 from functools import partial
 
@@ -40,6 +41,13 @@ def test_a_data_set_is_downloaded_once(served):
     assert load_data_set("tiny").users == 2
     served.unlink()
     assert load_data_set("tiny").users == 2
+
+
+def test_a_missing_extra_is_not_blamed_on_the_download(served, monkeypatch):
+    monkeypatch.setattr("coldstart_gym.data.tables.workbooks.is_workbook", lambda path: True)
+    monkeypatch.setitem(sys.modules, "fastexcel", None)
+    with pytest.raises(InputError, match=r"^fastexcel is not installed: .*excel.* folder$"):
+        load_data_set("tiny")
 
 
 @pytest.mark.parametrize("content", [ROWS.replace(b"4", b"2"), b"<html>moved</html>"])

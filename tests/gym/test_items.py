@@ -81,10 +81,10 @@ EXPORT = {
 }
 
 
-def test_columns_that_look_private_are_left_out():
+def test_columns_that_are_not_known_to_be_public_are_left_out():
     items = read_items(pd.DataFrame(EXPORT))
-    assert [*items.labels, *items.numbers, *items.texts] == ["Tasting notes", "costume", "price"]
-    assert items.left_out == ("Cost per item", "Supplier", "unitCosts", "Purchase price", "Notes", "buyer")
+    assert [*items.labels, *items.numbers, *items.texts] == ["Tasting notes", "price"]
+    assert items.left_out == ("Cost per item", "Supplier", "unitCosts", "Purchase price", "Notes", "buyer", "costume")
     assert items.images == EXPORT["image"]
 
 

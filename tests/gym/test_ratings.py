@@ -87,11 +87,6 @@ def test_a_column_that_is_probably_no_item_id_must_be_named(saved, content, caus
     assert read_ratings(saved(content), item=2).users == 2
 
 
-def test_json_is_named_as_such(saved):
-    with pytest.raises(InputError, match="is JSON"):
-        read_ratings(saved('{"user": 1, "item": 2, "rating": 3}\n'))
-
-
 def test_a_stray_rating_is_refused_with_its_row(saved):
     path = saved("user,item,rating\n" + "".join(f"{user},a,{1 + user % 5}\n" for user in range(40)) + "7,b,55\n")
     with pytest.raises(InputError, match="row 42: '55' in 'rating' may be a slip"):

@@ -19,6 +19,7 @@ from coldstart_gym.agents.serving.web.replies import (
 )
 from coldstart_gym.agents.serving.web.settings import web_address
 from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.catalogue.attributes import without_ancestors
 from coldstart_gym.interfaces import Scores
 
 # An item shows the labels of the first attribute whose name has one of these words, in this order.
@@ -47,7 +48,7 @@ class Cards:
             ItemCard(
                 id=str(item),
                 title=printable(catalogue.label(position)),
-                labels=[printable(label) for label in captions[position][:MAX_LABELS]],
+                labels=[printable(label) for label in without_ancestors(captions[position])[:MAX_LABELS]],
                 image=web_address(catalogue.image(position)),
             )
             for position, item in enumerate(catalogue.ids)

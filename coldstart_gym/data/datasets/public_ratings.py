@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.errors import InputError, MissingExtraError
 from coldstart_gym.data.datasets.downloads import find_or_download
 from coldstart_gym.data.items import read_items
 from coldstart_gym.data.ratings import Ratings, read_ratings
@@ -93,6 +93,8 @@ def _read_checked(data_set: DataSet, path: Path) -> Ratings:
     fix = f"delete it, and fetch it again from {data_set.address}"
     try:
         ratings = read_ratings(path)
+    except MissingExtraError:
+        raise
     except InputError as error:
         raise InputError(f"{path} cannot be read ({error}): {fix}") from error
     if hash_ratings(ratings) != data_set.ratings_hash:

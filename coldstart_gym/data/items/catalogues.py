@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Floats, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
+from coldstart_gym.data.items.kinds import as_vectors
 from coldstart_gym.data.items.reader import read_items
 from coldstart_gym.data.items.table import ItemTable
 from coldstart_gym.data.tables import frames, names
-from coldstart_gym.data.tables.cells import is_summary
 from coldstart_gym.data.tables.columns import header_key, header_words
 from coldstart_gym.data.tables.reader import Column, open_table
 
@@ -23,7 +22,7 @@ EMBEDDINGS = "embeddings"
 MAX_DIMENSIONS = 8192
 MAX_COMPONENT = 1e18  # its square still fits a float32
 MAX_TEXT_LENGTH = 2000  # of a description, in characters; the rest would only make the model file larger
-FEWEST_NUMBERED_COLUMNS = 8  # such as e0, e1, ..., that are read as one vector; ratings_1 to ratings_5 are not
+
 
 _NO_DIMENSIONS = {"", "unnamed0", *map(header_key, names.TITLE)}
 _YEAR_IN_TITLE = re.compile(r"\(((?:18|19|20)\d\d)\)\s*$")
@@ -61,13 +60,12 @@ def read_catalogue(items: Any = None, embeddings: Any = None, *, encoding: str =
 
 
 def _catalogue_of(table: ItemTable) -> Catalogue:
-    numbers, vectors = _gather_vectors(table.numbers)
-    vectors |= table.vectors
+    numbers, vectors = dict(table.numbers), table.vectors
     if len(vectors) == 1:  # under one name, later items can bring theirs in a column or in a file
         vectors = {EMBEDDINGS: next(iter(vectors.values()))}
     has_year = any("year" in header_words(name) for name in (*numbers, *table.labels))
     years = _years_in(table.titles)
-    if not has_year and np.isfinite(years).mean() >= 0.5:
+    if not has_year and len(years) and np.isfinite(years).mean() >= 0.5:
         numbers["year"] = years
     attributes = Attributes(
         labels=table.labels,
@@ -75,31 +73,16 @@ def _catalogue_of(table: ItemTable) -> Catalogue:
         texts={name: [text[:MAX_TEXT_LENGTH] for text in texts] for name, texts in table.texts.items()},
         vectors={name: _checked_vectors(columns) for name, columns in vectors.items()},
         images=table.images,
+        choices=table.choices,
+        **table.facts,
     )
-    catalogue = Catalogue(table.ids, table.titles if any(table.titles) else None, attributes)
-    is_item = [bool(title) or not is_summary(item) for item, title in zip(table.ids, table.titles, strict=True)]
-    return catalogue if all(is_item) else catalogue.select(np.flatnonzero(is_item))
+    return Catalogue(table.ids, table.titles if any(table.titles) else None, attributes)
 
 
 def _years_in(titles: list[str]) -> Floats:
     """[I] the year at the end of a title such as "Toy Story (1995)", or NaN."""
     matches = [_YEAR_IN_TITLE.search(title) for title in titles]
     return np.array([float(match[1]) if match else np.nan for match in matches])
-
-
-def _gather_vectors(columns: dict[str, Floats]) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """Part the columns of numbers into those that stand alone, and the numbered ones that make up vectors."""
-    families = defaultdict(list)
-    for name in columns:
-        if name[-1:].isdigit():
-            families[name.rstrip("0123456789")].append(name)
-    numbers = dict(columns)
-    vectors = {}
-    for stem, members in families.items():
-        if len(members) >= FEWEST_NUMBERED_COLUMNS:
-            members.sort(key=lambda name: (len(name), name))
-            vectors[stem] = np.stack([numbers.pop(name) for name in members], axis=1)
-    return numbers, vectors
 
 
 def _read_embeddings(source: Any, encoding: str) -> tuple[list[Any] | None, NDArray[np.float32]]:
@@ -124,18 +107,19 @@ def _read_embedding_table(source: Any, encoding: str) -> tuple[list[Any], NDArra
         id_position = reader.find([id_column])["item-id"]
         header = reader.header or ["column"] * reader.width
         others = [at for at, name in enumerate(header) if at != id_position and header_key(name) not in _NO_DIMENSIONS]
-        if len(others) > 1:
-            if len(others) > MAX_DIMENSIONS:
-                raise InputError(f"the embeddings have {len(others):,} dimensions; the limit is {MAX_DIMENSIONS:,}")
-            table = reader.read([id_column, *(Column(str(at), kind="number", given=at + 1) for at in others)])
-            ids = table.ids["item-id"].tolist()
-            if None in ids or len(set(ids)) < len(ids):
-                raise InputError(f"{table.name} must have one row for each item, with its id")
-            return ids, _checked_vectors(np.stack([table.numbers[str(at)] for at in others], axis=1))
-    lists = read_items(source, encoding=encoding)
-    if len(lists.vectors) != 1:
+        if len(others) > MAX_DIMENSIONS:
+            raise InputError(f"the embeddings have {len(others):,} dimensions; the limit is {MAX_DIMENSIONS:,}")
+        kind: Any = "number" if len(others) > 1 else "id"
+        table = reader.read([id_column, *(Column(str(at), kind=kind, given=at + 1) for at in others)])
+    ids = table.ids["item-id"].tolist()
+    if None in ids or len(set(ids)) < len(ids):
+        raise InputError(f"{table.name} must have one row for each item, with its id")
+    if len(others) > 1:
+        return ids, _checked_vectors(np.stack([table.numbers[str(at)] for at in others], axis=1))
+    vectors = as_vectors([str(cell or "") for cell in table.ids[str(others[0])].tolist()]) if others else None
+    if vectors is None:
         raise InputError("the embeddings need a column of ids, and then columns of numbers or one column of lists")
-    return lists.ids, _checked_vectors(next(iter(lists.vectors.values())))
+    return ids, _checked_vectors(vectors)
 
 
 def _ids_of_rows(catalogue: Catalogue | None, table: ItemTable | None, rows: int) -> list[Any]:

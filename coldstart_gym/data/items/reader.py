@@ -6,14 +6,18 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
-
-from coldstart_gym.data.items.private_columns import columns_to_keep
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import listed
+from coldstart_gym.catalogue import Attributes, Catalogue
+from coldstart_gym.catalogue.attributes import ItemFileChoices
+from coldstart_gym.data.items.kinds import ColumnSorter
 from coldstart_gym.data.items.published import holds_jokes, read_jokes, read_netflix_titles
-from coldstart_gym.data.items.table import ItemTable, commonest_by_id
+from coldstart_gym.data.items.rows import one_row_an_item
+from coldstart_gym.data.items.table import ItemTable
 from coldstart_gym.data.tables import frames, names, zips
+from coldstart_gym.data.tables.cells import BLANK_WORDS
 from coldstart_gym.data.tables.columns import ColumnChoice, header_key
-from coldstart_gym.data.tables.reader import Column, Table, TableReader, open_table, read_table
+from coldstart_gym.data.tables.reader import Column, TableReader, open_table, read_table
 
 _NETFLIX_TITLES = ("movie_titles.txt", "movie_titles.csv")
 # What published data sets call their table of items.
@@ -36,7 +40,7 @@ _HEADERS = {
     "u.item": ("id", "title", "release year", "video release year", "url", *_MOVIELENS_GENRES.split()),
     "movies.dat": ("id", "title", "genres"),
 }
-_LEAST_AGREEMENT = 0.95  # of an item's rows on a value; a column with less describes the row and not the item
+_BLANKS = {*BLANK_WORDS, "(no genres listed)", "(not set)", "[]", "{}", "\u2014"}
 
 
 def find_items_file(ratings: Any) -> Path | None:
@@ -57,18 +61,21 @@ def read_items(
     title: ColumnChoice = None,
     attributes: Collection[str] | None = None,
     encoding: str = "utf-8",
+    rated: Collection[Any] = (),
+    like: Attributes | None = None,
 ) -> ItemTable:
     """Read the ids and titles of items, and what the other columns say about them.
 
     Args:
         source: A table or frame with the items' ids, a mapping from id to title, Netflix's `movie_titles.txt`,
-            Jester's zip of jokes, or an `ItemTable`. Where an item has several rows, as in a shop's export, its
-            commonest title counts, and only the columns on which its rows agree are kept.
+            Jester's zip of jokes, or an `ItemTable`. Where an item has several rows, most of them decide.
         item: The ids' column, by header or number from 1, if it has none of the usual names.
         title: Likewise, the titles' column.
-        attributes: The headers of the other columns to keep. By default all are kept, except those that look private,
-            such as a cost or a supplier.
+        attributes: The headers of the other columns to keep. By default, those that are known to be public.
         encoding: A text file's encoding.
+        rated: The ids that the ratings use. If the file has several columns of ids, the one that has them is taken.
+        like: The attributes of a model that the items will be added to. Its columns of ids and titles are looked for
+            first, and the columns that it stores are kept.
     """
     if isinstance(source, ItemTable):
         return source
@@ -81,13 +88,23 @@ def read_items(
         if title is None and _is_netflix_titles(path):
             return ItemTable.from_titles(read_netflix_titles(path))
         file_name = _zipped_items_name(path) or path.name
+    earlier = (like and like.choices) or ItemFileChoices()
     columns = [
-        Column("item-id", (*names.ITEM, "id", *names.ITEM_NAME), position=0, given=item),
-        Column("title", names.TITLE, required=False, position=1, given=title),
+        Column("item-id", _first(earlier.id_column, names.ITEM_FILE_ID), position=0, given=item),
+        Column("title", _first(earlier.title_column, names.ITEM_FILE_TITLE), required=False, position=1, given=title),
     ]
     encoding = "latin-1" if file_name == "u.item" else encoding
     with open_table(source, columns, encoding=encoding, members=_USUAL_NAMES) as reader:
-        return _read_item_table(reader, columns, file_name, attributes)
+        cells, id_header, title_header, order = _read_cells(reader, columns, file_name, rated)
+    rows = one_row_an_item(cells, id_header, title_header, order)
+    asked = _asked_columns(attributes, list(dict.fromkeys([*rows.columns, *rows.roles])))
+
+    table = ItemTable(rows.ids, rows.titles, facts=rows.facts, roles=rows.roles, remarks=rows.remarks)
+    table.row_ids = [item for item in cells[id_header] if item]
+    table.choices = ItemFileChoices(id_header, title_header, asked)
+    stored = [*(like.names if like else ()), *(earlier.columns or ())]
+    ColumnSorter(table, stored if asked is None else asked, only_wanted=asked is not None).add(rows.columns)
+    return table
 
 
 def read_titles(
@@ -116,45 +133,76 @@ def _is_netflix_titles(path: Path) -> bool:
         return path.name in _NETFLIX_TITLES and file.read(1).isdigit()
 
 
-def _read_item_table(
-    reader: TableReader, columns: list[Column], file_name: str, attributes: Collection[str] | None
-) -> ItemTable:
-    header = reader.header or _HEADERS.get(file_name, ())
-    if len(header) != reader.width:
-        header = [f"column {at + 1}" for at in range(reader.width)]
-    taken = reader.find(columns).values()
-    others = [at for at, name in enumerate(header) if at not in taken and header_key(name) not in ("", "unnamed0")]
-    table = reader.read(columns)
-    ids = table.ids["item-id"]
-    titles = commonest_by_id(ids, table.ids["title"])[0] if "title" in table.ids else [""] * len(ids.values)
-    described = {header[at]: cells for at, cells in _cells_by_item(reader, table, others).items()}
-    if header == _HEADERS["u.item"]:
-        flags = {genre: described.pop(genre, [""] * len(titles)) for genre in _MOVIELENS_GENRES.split()}
-        described["genres"] = [
-            "|".join(genre for genre in flags if flags[genre][at] == "1") for at in range(len(titles))
+def _first(name: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
+    return usual if name is None else (name, *usual)
+
+
+def _read_cells(
+    reader: TableReader, columns: list[Column], file_name: str, rated: Collection[Any]
+) -> tuple[dict[str, list[str]], str, str | None, list[str]]:
+    """Every column's cells by header; the headers of the ids and of the titles; and the distinct ids in order."""
+    header = _distinct_headers(reader, file_name)
+    texts = reader.read_text(range(reader.width))
+    id_column, title_column = columns
+    if id_column.given is None and len(rated) and reader.header:
+        id_column = replace(
+            id_column, given=_column_with_most(rated, reader, texts, reader.find(columns)["item-id"]) + 1
+        )
+    found = reader.find([id_column, title_column])
+    id_at, title_at = found["item-id"], found.get("title")
+    if title_at is None and header_key(header[id_at]) in names.ITEM_NAME:
+        title_at = id_at
+    order = [str(item) for item in reader.read([id_column]).ids["item-id"].values]
+
+    cells = {
+        name: column if at in (id_at, title_at) else ["" if cell.lower() in _BLANKS else cell for cell in column]
+        for at, (name, column) in enumerate(zip(header, texts, strict=True))
+        if at in (id_at, title_at) or header_key(name) not in ("", "unnamed0")
+    }
+    if reader.source.types[id_at] in ("DOUBLE", "FLOAT") and not any("." in item for item in order):
+        cells[header[id_at]] = [item.removesuffix(".0") for item in texts[id_at]]
+    if header == list(_HEADERS["u.item"]):
+        genres = _MOVIELENS_GENRES.split()
+        flags = zip(*(cells.pop(genre) for genre in genres), strict=True)
+        cells["genres"] = [
+            "|".join(genre for genre, flag in zip(genres, row, strict=True) if flag == "1") for row in flags
         ]
-    kept = columns_to_keep(described, attributes)
-    items = ItemTable.from_columns([str(item) for item in ids.values], titles, {name: described[name] for name in kept})
-    left_out = tuple(name for name in described if name not in kept)
-    return replace(items, row_ids=[str(item) for item in ids.tolist()], left_out=left_out)
+    return cells, header[id_at], None if title_at is None else header[title_at], order
 
 
-def _cells_by_item(reader: TableReader, table: Table, positions: list[int]) -> dict[int, list[str]]:
-    """Each column's cell for each item, in the order of the ids, without the columns that vary within items."""
-    if not positions:
-        return {}
-    ids = table.ids["item-id"]
-    key = table.positions["item-id"]
-    codes = ids.codes[ids.codes >= 0]
-    if len(codes) == len(ids.values):  # a row for each item
-        columns = reader.read_text(key, positions)
-        if len(columns[0]) == len(codes):
-            order = np.argsort(codes).tolist()
-            return {at: [cells[row] for row in order] for at, cells in zip(positions, columns, strict=True)}
-    repeated = reader.read([Column(str(at), given=at + 1) for at in (key, *positions)]).ids
-    described = {}
-    for at in positions:
-        cells, agreement = commonest_by_id(repeated[str(key)], repeated[str(at)])
-        if agreement >= _LEAST_AGREEMENT:
-            described[at] = cells
-    return described
+def _distinct_headers(reader: TableReader, file_name: str) -> list[str]:
+    header = list(reader.header or _HEADERS.get(file_name, ()))
+    if len(header) != reader.width:
+        return [f"column {at + 1}" for at in range(reader.width)]
+    first_places = {name: at for at, name in reversed(list(enumerate(header)))}
+    return [name if first_places[name] == at or not name else f"{name} {at + 1}" for at, name in enumerate(header)]
+
+
+def _column_with_most(rated: Collection[Any], reader: TableReader, texts: list[list[str]], usual: int) -> int:
+    """The position of the `usual` column of ids, unless another has far more of the `rated` items.
+
+    A few more are not enough, since a column that numbers the rows has many whole numbers by chance.
+    """
+    known = Catalogue(rated)
+    candidates = [at for at, name in enumerate(reader.header or ()) if header_key(name) in names.ITEM_FILE_ID]
+    usual_matches = len(known.known(set(texts[usual])))
+    if usual_matches >= len(known) / 2:
+        return usual
+    matches = {at: len(known.known(set(texts[at]))) for at in candidates}
+    best = max(matches, key=matches.__getitem__, default=usual)
+    has_most = matches.get(best, 0) >= min(len(known), len(set(texts[best]))) / 2
+    return best if has_most and matches[best] > 2 * usual_matches else usual
+
+
+def _asked_columns(attributes: Collection[str] | None, headers: list[str]) -> tuple[str, ...] | None:
+    """`attributes` may also be one text, with commas between the headers."""
+    if attributes is None:
+        return None
+    if isinstance(attributes, str):
+        attributes = attributes.split(",") if attributes else []
+    keys = set(map(header_key, headers))
+    for name in attributes:
+        if header_key(name) not in keys:
+            known = listed([repr(header[:40]) for header in headers], 20) or "none"
+            raise InputError(f"the item file has no attribute {name.strip()!r}; beside ids and titles it has {known}")
+    return tuple(name.strip() for name in attributes)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.ratings.play_times import holds_play_times
 from coldstart_gym.data.tables import events, names
 from coldstart_gym.data.tables.columns import Column, header_key, header_words
 from coldstart_gym.data.tables.events import Meaning
@@ -31,13 +32,15 @@ def choice_columns(reader: TableReader, options: ReadingOptions, taken: Collecti
     """The columns that say whether a row is a choice, among those whose position is not `taken`.
 
     Their roles are `flag`; `quantity`; `amount`; `returned 6` for a quantity sent back in column 6; `event` or
-    `status`; `status 7` for another status in column 7; `mark 8` for a column 8 such as `is_returned`; and `order`.
+    `status`; `status 7` for another status in column 7; `mark 8` for a column 8 such as `is_returned`; `playtime`;
+    and `order`.
     """
     found = _size_columns(reader, options)
     for at, header in enumerate(reader.header or ()):
         if _is_returned_quantity(header) and at not in found.values():
             found[f"returned {at + 1}"] = at
     if options.asked_events() != ["all"]:
+        found |= _play_time_column(reader, [*taken, *found.values()] if options.quantity else taken)
         free = [at for at in range(reader.width) if at not in taken and at not in found.values()]
         found |= _state_columns(reader, options, free)
     role_at = {at: role for role, at in found.items() if at not in taken}
@@ -63,6 +66,13 @@ def _size_columns(reader: TableReader, options: ReadingOptions) -> dict[str, int
     if flag and not _headers_with(reader, _QUANTITY_WORDS):
         return flag
     return flag | quantity | amount
+
+
+def _play_time_column(reader: TableReader, taken: Collection[int]) -> dict[str, int]:
+    for at, header in enumerate(reader.header or ()):
+        if at not in taken and holds_play_times(header, reader.sample[at]):
+            return {"playtime": at}
+    return {}
 
 
 def _is_returned_quantity(header: str) -> bool:

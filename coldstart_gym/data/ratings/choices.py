@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import listed
 from coldstart_gym.data.ratings.choice_columns import is_shopify
 from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.data.ratings.play_times import seconds_played, shortest_play
 from coldstart_gym.data.ratings.rows import RatingRows
 from coldstart_gym.data.tables import events
 from coldstart_gym.data.tables.cells import BLANK_WORDS
@@ -56,6 +58,8 @@ class ChoiceFinder:
         self.rows_of_counted_kinds()
         if "flag" in self._table.ids:
             self._leave_out(~self._table.ids["flag"].map(_says_yes, False, bool), f"where {self._label('flag')} is no")
+        if "playtime" in self._table.ids:
+            self._leave_out_short_plays()
         quantities = self._quantities()
         self._leave_out(quantities == 0, "with a quantity of 0")
         self._undoes[Meaning.RETURN] |= self.adds & (quantities < 0)
@@ -76,6 +80,14 @@ class ChoiceFinder:
         if count := np.count_nonzero(mask & self.adds):
             self.notes.append(f"left out {count:,} row(s) {why}")
         self.adds &= ~mask
+
+    def _leave_out_short_plays(self) -> None:
+        header = self._label("playtime")
+        seconds = self._table.ids["playtime"].map(lambda cell: seconds_played(header, cell), np.nan)
+        # In a log of events, a like or a purchase has no length.
+        is_play = self._is_interest & (seconds > 0) if "event" in self._table.ids else self.adds
+        shortest = shortest_play(seconds)
+        self._leave_out(is_play & (seconds < shortest), f"that {header} gives as played for under {shortest:.3g} s")
 
     def _quantities(self) -> Floats:
         """[rows] how many were chosen, or if negative sent back. A row that does not say counts as one."""
@@ -154,12 +166,13 @@ class ChoiceFinder:
         is_marked = self._filled(role).map(events.is_marked, False, bool)
         meaning = events.meaning_of_mark(self._label(role))
         assert meaning is not None
-        if is_marked.mean() > _MOST_UNDONE:
+        if meaning in events.UNDOING and is_marked.mean() > _MOST_UNDONE:
             raise InputError(
                 f"{self._table.name}: {self._label(role)} marks {is_marked.mean():.0%} of the rows as undone; if they "
                 "are choices all the same, as loans are, give --events all, and otherwise keep only the rows that are"
             )
-        self._undoes[meaning] |= is_marked
+        if meaning in events.UNDOING:
+            self._undoes[meaning] |= is_marked
         self._leave_out(is_marked, f"marked in {self._label(role)}")
 
     def _mark_undoing(self, meanings: NDArray[np.object_]) -> None:
@@ -207,5 +220,4 @@ def _matching_kinds(counts: dict[str, int], asked: list[str], where: str) -> set
 
 def _listed(counts: dict[str, int]) -> str:
     commonest = sorted(counts, key=counts.__getitem__, reverse=True)
-    listed = ", ".join(f"{kind[:40]!r} ({counts[kind]:,})" for kind in commonest[:_MOST_KINDS_LISTED])
-    return listed if len(counts) <= _MOST_KINDS_LISTED else f"{listed} and {len(counts) - _MOST_KINDS_LISTED:,} more"
+    return listed([f"{kind[:40]!r} ({counts[kind]:,})" for kind in commonest], _MOST_KINDS_LISTED)

@@ -60,7 +60,7 @@ def refuse_unnamed_rating(reader: TableReader, table: Table) -> None:
 
 def refuse_unexplained_flag(reader: TableReader, table: Table, options: ReadingOptions) -> None:
     """Do not count every row as a choice if a column of 0 and 1, or of unnamed quantities, may say which rows are."""
-    if options.events or options.quantity or not {"flag", "event", "status"}.isdisjoint(table.ids):
+    if options.events or options.quantity or not {"flag", "event", "status", "playtime"}.isdisjoint(table.ids):
         return
     others = _other_columns(table)
     is_alone = len(others) == 1 and "quantity" not in table.ids

@@ -20,6 +20,7 @@ from coldstart_gym.data.tables.reader import TableReader, open_table
 from coldstart_gym.interfaces import UserModel
 
 ONLY_USER = "you"
+_ABOUT_THE_ITEM = ("author", "authorlf", "additionalauthors", "isbn13", "year", "genre", "genres", "brand")
 _USER_HEADER = "coldstart user"
 
 
@@ -105,7 +106,7 @@ def _header_of_one_user(reader: TableReader, model: UserModel, options: ReadingO
     if item_position is None:
         return header if keys[0] == "id" else None
     # A column of unknown meaning before the items may well be the users. The usual reader then asks for --user.
-    usual = {"", "unnamed0", *names.TITLE, *names.RATING, *names.TIME, *names.QUANTITY}
+    usual = {"", "unnamed0", *names.TITLE, *names.RATING, *names.TIME, *names.QUANTITY, *names.ITEM, *_ABOUT_THE_ITEM}
     has_repeats = len(set(reader.sample[item_position])) < len(reader.sample[item_position])
     suspects = keys if has_repeats else keys[:item_position]
     is_doubtful = any(key not in usual for at, key in enumerate(suspects) if at != item_position)

@@ -1,14 +1,13 @@
 """A long table: a row for each rating, purchase or event."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.items.table import commonest_by_id
+from coldstart_gym._util.text import listed
 from coldstart_gym.data.ratings.choice_columns import choice_columns
 from coldstart_gym.data.ratings.choices import ChoiceFinder
 from coldstart_gym.data.ratings.doubts import refuse_doubtful_ids, refuse_unexplained_flag, refuse_unnamed_rating
@@ -16,14 +15,15 @@ from coldstart_gym.data.ratings.histogram import LARGEST_USUAL_RATING, Locate, l
 from coldstart_gym.data.ratings.matrix import Ratings
 from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.data.ratings.rows import RatingRows
+from coldstart_gym.data.ratings.titles import title_columns, titles_in
+from coldstart_gym.data.ratings.visitors import visitor_columns, with_visitors
 from coldstart_gym.data.tables import events, names
-from coldstart_gym.data.tables.cells import BLANK_WORDS, is_summary
+from coldstart_gym.data.tables.cells import BLANK_WORDS, is_no_id, is_summary
 from coldstart_gym.data.tables.columns import Column, header_key
 from coldstart_gym.data.tables.reader import Ids, Table, TableReader
 
 _SMALLEST_TIME = 10_000  # a third column of larger numbers holds no ratings or quantities
 _MOST_TOTAL_ROWS = 10  # under a table
-_LEAST_AGREEMENT = 0.75  # of an item's rows on its title; a column with less describes the row and not the item
 
 
 def usual_columns(options: ReadingOptions, times: bool) -> list[Column]:
@@ -47,8 +47,10 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
     wanted = [column for column in (user, item, rating_column, time if time.needed else None) if column]
     if rating_column is None or options.chosen or options.events or options.event:
         wanted += choice_columns(reader, options, reader.find(wanted).values())
-    wanted += _title_columns(reader, reader.find(wanted).values())
-    table = reader.read(wanted, options.date_format)
+    wanted += title_columns(reader, reader.find(wanted).values())
+    if options.user is None:
+        wanted += visitor_columns(reader, reader.find(wanted).values())
+    table = _with_real_ids(reader.read(wanted, options.date_format))
     refuse_doubtful_ids(table, options)
 
     users, skipped = _users_of_data_rows(table)
@@ -68,7 +70,7 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
     def read_times() -> Floats | None:
         if options.chosen and options.liked is None and values is not None and (values > 1).any():
             return None  # whichever of two ratings is the later, the item was chosen
-        reread = reader.read([*wanted, time], options.date_format)
+        reread = _with_real_ids(reader.read([*wanted, time], options.date_format))
         if "time" not in reread.numbers:
             return None
         # Rows with only a time were blank at the first reading, so the two are matched by the rows that have ids.
@@ -84,7 +86,15 @@ def read_long_table(reader: TableReader, options: ReadingOptions, times: bool) -
     ratings = rows.select(is_kept).assemble(notes, read_times)
     if not (has_ids := rows.has_ids()).all():  # the label of a row without an item, such as a subtotal, is no user
         ratings = ratings.select_users(np.bincount(users.codes[has_ids], minlength=ratings.users) > 0)
-    return replace(ratings, titles=_titles(table)), locate
+    return replace(ratings, titles=titles_in(table)), locate
+
+
+def _with_real_ids(table: Table) -> Table:
+    """Blank the ids such as "(not set)", and find the users of the rows that only name a visitor."""
+    ids = {role: table.ids[role].without(is_no_id) for role in ("user", "item", "visitor") if role in table.ids}
+    if "visitor" in ids:
+        ids["user"] = with_visitors(ids["user"], ids["visitor"])
+    return replace(table, ids=table.ids | ids)
 
 
 def _users_of_data_rows(table: Table) -> tuple[Ids, list[str]]:
@@ -198,28 +208,10 @@ def _verdict(cell: str) -> float:
     return verdict
 
 
-def _title_columns(reader: TableReader, taken: Collection[int]) -> list[Column]:
-    """A shop's export describes the item in every row. Beside a review, a title may be the review's."""
-    keys = [header_key(name) for name in reader.header or ()]
-    is_of_reviews = not set(keys).isdisjoint(names.REVIEW_TEXT)
-    doubtful = {"name", "label", "title", "description"} if is_of_reviews else {"name", "label"}
-    for name in names.TITLE:
-        if name in keys and name not in doubtful and keys.index(name) not in taken:
-            return [Column("title", given=keys.index(name) + 1)]
-    return []
-
-
-def _titles(table: Table) -> dict[str, str] | None:
-    if "title" not in table.ids:
-        return None
-    items = table.ids["item"]
-    titles, agreement = commonest_by_id(items, table.ids["title"])
-    if agreement < _LEAST_AGREEMENT:
-        return None
-    return {str(item): title for item, title in zip(items.values, titles, strict=True) if title} or None
-
-
 def _roles_note(table: Table) -> str:
-    """Say which column gave what. `status 7` is only told apart from other statuses by its number."""
-    roles = [f"{role.split()[0]} from {label}" for role, label in table.found.items()]
-    return f"{table.name}: {', '.join(roles)}"
+    """Say which column gave what, and which gave nothing."""
+    roles = [f"{role.split()[0]} from {label}" for role, label in table.found.items()]  # `status 7` is a status
+    unused = [name for at, name in enumerate(table.header or ()) if name and at not in table.positions.values()]
+    # Times are read later, if they turn out to matter.
+    ignored = [repr(name[:40]) for name in unused if header_key(name) not in names.TIME]
+    return f"{table.name}: {', '.join(roles)}" + (f"; ignored {listed(ignored)}" if ignored else "")

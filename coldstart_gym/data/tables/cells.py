@@ -5,17 +5,30 @@ second parses every cell in the one way that those styles allow. A cell that doe
 out as infinity, and a blank one as NaN.
 """
 
+import re
 from collections.abc import Collection, Sequence
 
 BLANK_WORDS = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")
 # What a spreadsheet calls a row or a column that sums up the others.
 SUMMARY_WORDS = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "all")
+# What analytics tools, databases and scripts write where a row has no user or no item.
+_NO_IDS = {"(not set)", "(not provided)", "(none)", "(other)", "undefined", "NULL", "null", "\\N", "#N/A", "<NA>"}
 _MINUS_SIGN = "\u2212"
 
 
 def is_summary(cell: object) -> bool:
     """Tell a label such as "Total:"."""
     return str(cell).lower().rstrip(": ") in SUMMARY_WORDS
+
+
+def is_no_id(cell: str) -> bool:
+    """Tell a cell such as "(not set)", which would otherwise become the most popular item or the busiest user."""
+    return cell in _NO_IDS
+
+
+def is_spreadsheet_error(cell: str) -> bool:
+    """Tell a cell such as #DIV/0!, #WERT! or #NAME?."""
+    return re.fullmatch(r"#[¡¿]?[A-ZÉ/0]{2,10}[!?]|#N/[AVD]|#NV", cell) is not None
 
 
 def quote(text: str) -> str:

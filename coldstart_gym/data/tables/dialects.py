@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -22,6 +22,8 @@ BLOCK_SIZE = 1 << 22
 UNQUOTED_SEPARATORS = ("::", "\t", "|")
 QUOTED_CELL = '"([^"]|"")*"'
 COMMENT = r"#+(\s|$)"  # `# words` is a comment, and `#7` is an id
+# How exports keep a spreadsheet from taking an id for a number: Goodreads writes ="007", and Shopify '007.
+GUARDED_DIGITS = r"""^(?:="([^"]*)"|'(\d+))$"""
 _WIDEST_LONG_TABLE = 4  # without a header: user, item, rating and time
 
 
@@ -35,6 +37,7 @@ class Dialect:
         skip: Rows before the first row of data, the header included.
         header: The columns' names, if the file has them.
         preamble: Rows of titles and comments above the table.
+        guards_digits: Whether its first rows have cells of `GUARDED_DIGITS`.
     """
 
     separator: str
@@ -42,6 +45,7 @@ class Dialect:
     skip: int
     header: tuple[str, ...] | None
     preamble: int
+    guards_digits: bool = False
 
 
 def is_gzip(path: Path) -> bool:
@@ -111,7 +115,8 @@ def settle_dialect(path: Path, source: str, columns: Sequence[Column]) -> Dialec
     candidates = list(filter(None, (_try_separator(lines, separator, columns) for separator in separators)))
     if not candidates:
         raise InputError(f"{source} has no rows")
-    return max(candidates, key=lambda one: (one.named_columns, one.is_table, one.regular_share)).dialect
+    dialect = max(candidates, key=lambda one: (one.named_columns, one.is_table, one.regular_share)).dialect
+    return replace(dialect, guards_digits=any(re.search(r"""(^|[,;|\t])"?(="|'\d)""", line) for line in lines))
 
 
 def _try_separator(lines: list[str], separator: str, columns: Sequence[Column]) -> _Candidate | None:

@@ -91,8 +91,10 @@ def holds_ways_to_pay(cells: Collection[str]) -> bool:
 
 
 def meaning_of_mark(header: str) -> Meaning | None:
-    """What a column such as `is_returned` or `Cancelled at` says of the rows that it marks. None for other columns."""
+    """What a column such as `is_returned` or `skipped` says of the rows that it marks. None for other columns."""
     words = [word for word in header_words(header) if word not in _MARK_WORDS]
+    if words in (["skip"], ["skipped"]):
+        return Meaning.NO_CHOICE
     meaning = _MEANINGS.get("".join(words))
     return meaning if meaning in UNDOING else None
 

@@ -1,5 +1,7 @@
 """Hand a pandas or polars frame to DuckDB."""
 
+import json
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -40,9 +42,17 @@ def _with_settled_types(frame: Any) -> Any:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, list | tuple | set | np.ndarray):
-        return "|".join(map(str, value))
+    if isinstance(value, list | tuple | set | dict | np.ndarray):
+        return json.dumps(value, ensure_ascii=False, default=_as_json)
+    if isinstance(value, Decimal) and value.is_finite() and value == int(value):
+        return str(int(value))
     return str(value)
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return list(value) if isinstance(value, set) else str(value)
 
 
 class _ArrowStream:

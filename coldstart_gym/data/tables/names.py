@@ -14,21 +14,41 @@ USER = (
     *_names("uid custid username customeremail email userpseudoid emailaddress"),
     *_with_ids("person respondent participant rater"),
 )
-ITEM = (
+# Ids of a browser or device, which analytics tools write beside the id of a user who has signed in.
+VISITOR = _names("userpseudoid anonymousid visitorid")
+_USUAL_ITEM = (
     *_with_ids("item movie book product article clickarticle film joke song track game anime business"),
     *_names("sku lineitemsku asin isbn stockcode productcode itemcode iid parentasin productsku variantsku"),
-    *_with_ids("artist album video recipe course content"),
+    *_names("artikelnummer ugs listingid variantid spotifytrackuri trackuri"),
 )
+_RARER_ITEM = _with_ids("artist album video recipe course content")
+ITEM = (*_USUAL_ITEM, *_RARER_ITEM)
 # Headers that can stand for an item where a table has no ids.
-ITEM_NAME = _names("title itemname productname itemtitle producttitle movietitle booktitle lineitemname")
+ITEM_NAME = _names(
+    """title itemname productname itemtitle producttitle movietitle booktitle lineitemname trackname tracktitle songname
+    songtitle mastermetadatatrackname"""
+)
 TITLE = (*ITEM_NAME, *_names("name description productdescription itemdescription label"))
+# In a file with a row for each item, a bare `id` or `name` is the item's.
+ITEM_FILE_ID = (
+    *_USUAL_ITEM,
+    "id",
+    *_RARER_ITEM,
+    *_names("handle urlhandle entityid isbn13 gtin ean upc barcode variantbarcode itemgroupid"),
+    *ITEM_NAME,
+)
+ITEM_FILE_TITLE = (
+    *ITEM_NAME,
+    *_names("name posttitle titel titre título titulo titolo nom nombre nome naam produktname artikelname bezeichnung"),
+    *TITLE,
+)
 RATING = _names(
     """rating ratings userrating bookrating ratingvalue starrating stars reviewscore score overall
     liked like thumbs thumb thumbsup isliked recommended isrecommended votedup"""
 )
 TIME = _names(
     """timestamp time datetime date ratedat createdat clicktimestamp eventtime orderdate invoicedate purchasedate
-    reviewdate unixreviewtime eventtimestamp eventdate"""
+    reviewdate unixreviewtime eventtimestamp eventdate playedat ts"""
 )
 ORDER = (*_with_ids("order invoice transaction"), "ordername")
 

@@ -1,4 +1,4 @@
-"""The one reader of users' tables: text files, Parquet, workbooks and data frames, parsed strictly."""
+"""The one reader of users' tables: text files, Parquet, JSON, workbooks and data frames, parsed strictly."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,6 +40,14 @@ class Ids:
     def tolist(self) -> list[Any]:
         """Return each row's value, or None where it is blank."""
         return list(np.append(self.values, np.array([None]))[self.codes])
+
+    def without(self, is_blank: Callable[[str], bool]) -> "Ids":
+        """The same column, blank wherever `is_blank` holds of the text."""
+        is_kept = np.array([not is_blank(str(value)) for value in self.values], np.bool_)
+        if is_kept.all():
+            return self
+        new_codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1).astype(np.int32)
+        return Ids(new_codes[self.codes], self.values[is_kept])
 
     def map(self, meaning: Callable[[str], Any], blank: Any, dtype: Any = np.float64) -> NDArray[Any]:
         """[rows] the `meaning` of each row's text, worked out once for each distinct value."""
@@ -156,16 +164,14 @@ class TableReader:
             self._refuse_unparsed(table, role, kind_of_role[role])
         return table
 
-    def read_text(self, key: int, positions: Sequence[int]) -> list[list[str]]:
-        """The cells of some columns as they stand, "" where blank, in the rows that `read` gives an id in `key`.
+    def read_text(self, positions: Sequence[int]) -> list[list[str]]:
+        """The cells of some columns as they stand, "" where blank, in the rows where any is filled.
 
         This is much faster than `read` for many columns whose cells all differ.
         """
-        texts = ", ".join(f"coalesce(trim(c{at}::VARCHAR), '') AS t{at}" for at in positions)
-        has_key = f"{cells.trimmed(f'c{key}::VARCHAR')} IS NOT NULL"
-        if self.source.dialect is not None and self.header is not None:
-            has_key += f" AND trim(c{key}) != {cells.quote(self.header[key])}"
-        arrays = self._execute(f"SELECT {texts} FROM {self.source.view} WHERE {has_key}").fetchnumpy()
+        texts = ", ".join(f"coalesce(c{at}, '') AS t{at}" for at in positions)
+        arrays = self._execute(f"SELECT {texts} FROM {self._cells(list(positions))}").fetchnumpy()
+        self.source.raise_for_broken_rows()
         return [array.tolist() for array in arrays.values()]
 
     def describe_cell(self, table: Table, role: str, index: int) -> str:
@@ -222,7 +228,13 @@ class TableReader:
         # Sorting them again is ten times as quick as asking the enum for its range.
         values = self._execute(_sorted_ids(at)).fetchnumpy()[f"s{at}"].tolist()
         stored = self.source.types[at]
-        if stored.endswith(("INT", "INTEGER")):
+        is_float = stored in ("DOUBLE", "FLOAT", "DECIMAL")
+        if is_float and (long := next((value for value in values if "e+" in value), None)):
+            raise InputError(
+                f"{self.name}: ids in {self.label(at)}, such as {long}, are too long to be read from its type "
+                f"{stored}, so different ones look alike; store that column as text"
+            )
+        if stored.endswith(("INT", "INTEGER")) or (stored.startswith("DECIMAL") and "." not in "".join(values)):
             values = [int(value) for value in values]
         # pandas stores whole numbers as floats as soon as one is missing.
         elif stored in ("DOUBLE", "FLOAT") and all(value.endswith(".0") for value in values):

@@ -1,4 +1,4 @@
-"""Open a text file, a Parquet file, a workbook, a zip of one of those, or a data frame as one DuckDB view."""
+"""Open a text file, a Parquet or JSON file, a workbook, a zip of one of those, or a frame as one DuckDB view."""
 
 import csv
 import glob
@@ -18,7 +18,7 @@ from typing import Any
 import duckdb
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.tables import dialects, frames, workbooks, zips
+from coldstart_gym.data.tables import dialects, frames, typed_sources, workbooks, zips
 from coldstart_gym.data.tables.cells import quote
 from coldstart_gym.data.tables.columns import Column
 from coldstart_gym.data.tables.dialects import Dialect, is_gzip, open_text
@@ -117,16 +117,8 @@ def _not_text(name: str, encoding: str) -> str:
     return f"{name} is not {encoding} text; save it as UTF-8, or give --encoding, such as cp1252 or utf-16"
 
 
-def _open_typed(database: duckdb.DuckDBPyConnection, name: str, scan: str) -> Source:
-    described = database.execute(f"DESCRIBE SELECT * FROM {scan}").fetchall()
-    header = [row[0] for row in described]
-    types = [row[1] for row in described]
-    # A list becomes `a|b`, as a text file would hold it.
-    cells = [
-        f"array_to_string(c{at}, '|') AS c{at}" if stored.endswith("]") else f"c{at}" for at, stored in enumerate(types)
-    ]
-    renamed = ", ".join(f"#{at + 1} AS c{at}" for at in range(len(types)))
-    database.execute(f"CREATE TEMP VIEW source AS SELECT {', '.join(cells)} FROM (SELECT {renamed} FROM {scan})")
+def _open_typed(database: duckdb.DuckDBPyConnection, name: str, scan: str, rounded: set[str] | None = None) -> Source:
+    header, types = typed_sources.create_view(database, scan, rounded)
     is_unnamed = header == [str(at) for at in range(len(header))]
     return Source(database, name, None if is_unnamed else header, types)
 
@@ -139,9 +131,8 @@ def _open_file(
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"PAR1":
-        return _open_typed(database, name, f"read_parquet({_literal(path)}, hive_partitioning = false)")
-    if signature.startswith((b'{"', b"[{")):
-        raise InputError(f"{name} is JSON; save it as CSV or Parquet")
+        scan = f"read_parquet({_literal(path)}, hive_partitioning = false)"
+        return _open_typed(database, name, scan, typed_sources.wide_decimals(database, _literal(path)))
     copy = scratch / "table"
     if workbooks.is_workbook(path):
         note = workbooks.save_as_csv(path, name, columns, copy)
@@ -156,6 +147,9 @@ def _open_file(
 
 
 def _open_text(database: duckdb.DuckDBPyConnection, name: str, path: Path, columns: Sequence[Column]) -> Source:
+    compression = "gzip" if is_gzip(path) else "uncompressed"
+    if typed_sources.is_json(path):
+        return _open_typed(database, name, typed_sources.json_scan(_literal(path), compression))
     dialect = dialects.settle_dialect(path, name, columns)
     if dialect.width > MAX_COLUMNS:
         raise InputError(f"{name} has {dialect.width:,} columns; the limit is {MAX_COLUMNS:,}")
@@ -165,14 +159,17 @@ def _open_text(database: duckdb.DuckDBPyConnection, name: str, path: Path, colum
         quote_mark = '"'
     else:
         quote_mark = ""
-        cells = [f"{_unquoted(cell)} AS {cell}" for cell in cells]
+        cells = [_unquoted(cell) for cell in cells]
+    if dialect.guards_digits:
+        cells = [f"regexp_replace({cell}, {quote(dialects.GUARDED_DIGITS)}, '\\1\\2')" for cell in cells]
+    cells = [f"{cell} AS c{at}" for at, cell in enumerate(cells)]
     # Left to detect anything, read_csv drops rows and changes ids in silence.
     database.execute(
         f"""CREATE TEMP VIEW source AS SELECT {", ".join(cells)} FROM read_csv({_literal(path)},
         auto_detect = false, header = false, hive_partitioning = false, columns = {{{types}}},
         delim = {quote(dialect.separator)}, skip = {dialect.skip},
         quote = {quote(quote_mark)}, escape = {quote(quote_mark)},
-        compression = {quote("gzip" if is_gzip(path) else "none")},
+        compression = {quote(compression)},
         store_rejects = true, rejects_limit = {_MAX_REJECTS})
         WHERE CASE WHEN starts_with(c0, '#') THEN NOT regexp_matches(c0, '^{dialects.COMMENT}') ELSE true END"""
     )

@@ -1,0 +1,98 @@
+"""Join an item file to the ratings."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import listed
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.catalogue.attributes import NO, UNLISTED, ItemFileChoices
+from coldstart_gym.data.items import ItemTable, find_items_file, read_items
+from coldstart_gym.data.ratings import Ratings, ReadingOptions, read_ratings
+from coldstart_gym.models.stored import StoredModel
+
+Model = TypeVar("Model", bound=StoredModel)
+
+
+def read_ratings_and_items(
+    ratings: Any, items: Any, reading: ReadingOptions, **item_options: Any
+) -> tuple[Ratings, ItemTable | Catalogue | None]:
+    """Read both, each by a column of ids that the other has. `item_options` are keywords of `read_items`."""
+    data = read_ratings(ratings, **reading.keywords())
+    if items is None:
+        items = find_items_file(ratings)
+    if items is None or isinstance(items, Catalogue):
+        return data, items
+    table = read_items(items, encoding=reading.encoding, rated=data.item_ids, **item_options)
+    may_change = reading.item is None and not isinstance(ratings, Ratings)
+    if may_change and table.choices is not None and not len(Catalogue(table.ids).known(data.item_ids)):
+        # Amazon's reviews name a variant by `asin`, and its item file lists only each `parent_asin`.
+        with suppress(InputError):
+            data = read_ratings(ratings, **replace(reading, item=table.choices.id_column).keywords())
+    return data, table
+
+
+def joined(rated: Catalogue, items: Catalogue, excluded: list[Any]) -> tuple[Catalogue, list[str]]:
+    """The `rated` items and then the other `items`, without the `excluded`; and what the user should be told."""
+    if not len(rated.known(items.ids)):
+        raise InputError(
+            f"the item file has none of the items in the ratings, such as {rated.ids[0]!r}; "
+            "use the same ids in both, or name their columns with --item and --item-id"
+        )
+    whole = rated.merged(items.select(np.setdiff1d(np.arange(len(items)), items.known(excluded))))
+    attributes = whole.attributes
+    notes = ["the item file has no titles; --title names their column"] if items.titles is None else []
+
+    if _lists_the_whole_catalogue(items):
+        unlisted = np.setdiff1d(np.arange(len(whole)), whole.known(items.ids))
+        if len(unlisted):
+            published = np.array(attributes.published or [""] * len(whole), dtype=object)
+            published[unlisted] = UNLISTED
+            attributes = replace(attributes, published=published.tolist())
+    if set(items.attributes.in_stock or ()) == {NO}:
+        notes.append("the item file has no stock of any item, so the shop is taken not to count its stock")
+        attributes = replace(attributes, in_stock=None)
+
+    whole = Catalogue(whole.ids, whole.titles, attributes)
+    if not whole.published[: len(rated)].any():
+        raise InputError("the item file gives none of the rated items as published; correct or delete that column")
+    return whole, notes + availability_notes(whole)
+
+
+def remembering_excluded(catalogue: Catalogue, excluded: list[Any]) -> Catalogue:
+    """The same catalogue, with a record of the ids that `add_items` must not bring back."""
+    choices = (catalogue.attributes.choices or ItemFileChoices())._replace(excluded=tuple(map(str, excluded)))
+    return Catalogue(catalogue.ids, catalogue.titles, replace(catalogue.attributes, choices=choices))
+
+
+def without_unpublished_questions(model: Model) -> Model:
+    """`model`, which asks only about published items, in an environment as in an interview."""
+    published = model.catalogue.published
+    askable = model.askable[published[model.askable]]
+    if not len(askable):
+        raise InputError("none of the items to ask about is published; list others with --askable")
+    return model if len(askable) == len(model.askable) else model.replace(askable=askable)
+
+
+def availability_notes(catalogue: Catalogue) -> list[str]:
+    """How many items will not be shown, and why."""
+    states = np.array(catalogue.attributes.published or [""] * len(catalogue))
+    kinds = {
+        "are not published, and will not be shown": states == NO,
+        "have ratings but are not in the item file, and will not be shown": states == UNLISTED,
+        "are sold out, and will not be recommended": catalogue.published & ~catalogue.recommendable,
+    }
+    return [
+        f"{mask.sum():,} item(s) {what}: {listed(list(map(str, catalogue.ids[mask])), 5)}"
+        for what, mask in kinds.items()
+        if mask.any()
+    ]
+
+
+def _lists_the_whole_catalogue(items: Catalogue) -> bool:
+    """A table of titles or of stock does. A mapping of some titles, or a table of embeddings alone, may be partial."""
+    attributes = items.attributes
+    return attributes.choices is not None and (items.titles is not None or bool(attributes.facts()))
