@@ -17,6 +17,7 @@ from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.feed import FeedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.model import TasteModel
+from coldstart_gym.models.vectors.model import VectorModel
 
 AGENTS = {
     "random": "coldstart_gym.agents.uniform:Random",
@@ -28,6 +29,7 @@ AGENTS = {
     "greedy": "coldstart_gym.agents.groups.greedy:Greedy",
     "lookahead": "coldstart_gym.agents.groups.lookahead:Lookahead",
     "taste": "coldstart_gym.agents.recommend.taste:Taste",
+    "vector": "coldstart_gym.agents.recommend.vector:Vector",
     "most-rated": "coldstart_gym.agents.recommend.fixed_lists:MostRated",
     "entropy0": "coldstart_gym.agents.recommend.fixed_lists:Entropy0",
     "helf": "coldstart_gym.agents.recommend.fixed_lists:Helf",
@@ -48,7 +50,7 @@ FEED_AGENTS = {
 }
 
 # The agent that plans on each kind of model. Of a model with several parts, the first one listed counts.
-PLANNERS = {TasteModel: "taste", GroupModel: "greedy", FeedModel: "farsighted"}
+PLANNERS = {TasteModel: "taste", GroupModel: "greedy", VectorModel: "vector", FeedModel: "farsighted"}
 
 
 def default_agent(model: UserModel) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from coldstart_gym.catalogue import Catalogue
     from coldstart_gym.data.models import load_model
     from coldstart_gym.fitting.pipeline import fit
+    from coldstart_gym.fitting.vectors.pipeline import fit_vectors
     from coldstart_gym.interfaces import Beliefs, Task, UserModel, Users
     from coldstart_gym.models.groups.model import GroupModel
     from coldstart_gym.models.tastes.settings import TasteSettings
@@ -31,6 +32,7 @@ __all__ = [
     "Users",
     "__version__",
     "fit",
+    "fit_vectors",
     "load_model",
     "make_questions",
 ]
@@ -45,6 +47,7 @@ __getattr__ = lazy_exports(
     UserModel="coldstart_gym.interfaces",
     Users="coldstart_gym.interfaces",
     fit="coldstart_gym.fitting.pipeline",
+    fit_vectors="coldstart_gym.fitting.vectors.pipeline",
     load_model="coldstart_gym.data.models",
     make_questions="coldstart_gym.questions",
 )

@@ -108,6 +108,10 @@ class Beliefs(ABC):
         """[B, N, A] the probability of each of `questions.outcomes` as the answer to each of `questions` [N]."""
         raise InputError(f"{type(self).__name__} do not predict answers")
 
+    def vectors(self) -> Scores | None:
+        """[B, D] each user's vector, if the scores are its products with the item vectors of another recommender."""
+        return None
+
     def contributions(self, row: int, items: Ints) -> tuple[Ints, Scores] | None:
         """The T items that one user has answered about, and [T, M] what each answer adds to the scores of `items`.
 

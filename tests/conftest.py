@@ -108,6 +108,15 @@ def with_tastes(film_ratings):
     return fit(film_ratings, 4)
 
 
+@pytest.fixture(scope="session")
+def with_vectors(film_ratings):
+    """A model of those ratings and of five singular vectors. Every second film may be asked about."""
+    from coldstart_gym import fit_vectors
+
+    vectors = np.linalg.svd(film_ratings.toarray().T, full_matrices=False)[0][:, :5]
+    return fit_vectors(film_ratings, vectors, askable=range(0, 60, 2))
+
+
 @pytest.fixture(
     scope="session", params=[*KINDS, None], ids=lambda kind: "+".join(map(str, (kind or {0: "chosen"}).values()))
 )

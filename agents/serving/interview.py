@@ -236,6 +236,12 @@ class Interview:
         return np.array(self.beliefs.summary()[0])
 
     @property
+    def vector(self) -> Floats | None:
+        """The user's vector in the space of your own recommender, under a model from `fit_vectors`. Otherwise None."""
+        vectors = self.beliefs.vectors()
+        return None if vectors is None else vectors[0].astype(np.float64)
+
+    @property
     def among(self) -> list[ItemId] | None:
         """The ids that the interview keeps to."""
         return None if self._scope.among is None else list(self._scope.among)

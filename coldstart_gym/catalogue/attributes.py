@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError
 
+EMBEDDINGS = "embeddings"  # the name, among the vectors, of those that the user gives for the items
+
 Labels = Sequence[Sequence[str]]
 Cell = TypeVar("Cell")
 

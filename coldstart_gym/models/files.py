@@ -8,6 +8,7 @@ from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.stored import FORMAT_VERSION, Entries, StoredModel
 from coldstart_gym.models.tastes.model import TasteModel, taste_arrays
+from coldstart_gym.models.vectors.model import VectorModel, holds_vector_model
 
 
 def read_model(path: PathLike) -> StoredModel:
@@ -18,6 +19,8 @@ def read_model(path: PathLike) -> StoredModel:
     try:
         if entries.meta["version"] == 1:
             entries = _upgraded_from_1(entries)
+        if holds_vector_model(entries):
+            return VectorModel.from_entries(entries)
         if not taste_arrays(entries):
             return GroupModel.from_entries(entries)
         return FittedModel.from_entries(entries) if "mean" in entries.arrays else TasteModel.from_entries(entries)

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from coldstart_gym.interfaces import UserModel, Users
 
 DEFAULT_AGENTS = ("random", "tree", "cbb", "uct", "greedy")
-DEFAULT_AGENTS_WITHOUT_GROUPS = ("random", "most-rated", "taste")
 DEFAULT_MODEL = "netflix-8"
 DEFAULT_BUDGET = 5
 DEFAULT_USERS = 2000
@@ -155,8 +154,9 @@ def _report(line: str) -> None:
 
 def _able(model: "UserModel") -> list[str]:
     """The default agents that can take the model's kind of answer."""
-    from coldstart_gym.agents.registry import agent_class
+    from coldstart_gym.agents.registry import agent_class, default_agent
     from coldstart_gym.models.groups.model import GroupModel
 
-    names = DEFAULT_AGENTS if model.has_part(GroupModel) else DEFAULT_AGENTS_WITHOUT_GROUPS
+    baselines = ("random", "most-rated") if model.can_simulate else ("random",)
+    names = DEFAULT_AGENTS if model.has_part(GroupModel) else (*baselines, default_agent(model))
     return [name for name in names if model.answers in agent_class(name).kinds]

@@ -20,6 +20,7 @@ from coldstart_gym.experiments.cli import (
     compare,
     export,
     fit,
+    fit_vectors,
     interview,
     recommend,
     reproduce,
@@ -45,6 +46,7 @@ app.command(short_help="Score agents on the recommendation benchmark.")(suite.su
 app.command(short_help="Rerun the experiments of Rajapakse and Leith (2022).")(reproduce.reproduce)
 app.command(short_help="Measure error against time per question.")(tradeoff.tradeoff)
 app.command(short_help="Fit a model to your ratings, purchases or clicks.")(fit.fit)
+app.command(short_help="Fit a model to your recommender's item vectors.")(fit_vectors.fit_vectors)
 app.command(short_help="Add new items to a fitted model.")(add_items.add_items)
 app.command(short_help="Find out on your ratings which questions pay.")(backtest.backtest)
 app.command(short_help="Be the new user, in the terminal.")(interview.interview)

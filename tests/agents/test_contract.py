@@ -14,7 +14,7 @@ from coldstart_gym.experiments import evaluate
 
 QUICK = {"uct": {"turns": 1500}, "lookahead": {"effort": 100}, "tree": {"users_per_group": 100}}
 WITH_TASTES = ("taste", "tuned-list")
-GENERAL = [name for name in AGENTS if name not in ("distilled", *WITH_TASTES)]  # those need models of their own
+GENERAL = [name for name in AGENTS if name not in ("distilled", "vector", *WITH_TASTES)]  # those need their own models
 
 
 @cache
@@ -26,6 +26,8 @@ def quick(name, model, budget=4):
 def agent(request, small):
     if request.param in WITH_TASTES:
         return quick(request.param, request.getfixturevalue("with_tastes"))
+    if request.param == "vector":
+        return quick("vector", request.getfixturevalue("with_vectors"))
     return quick(request.param, "jester-8" if request.param == "distilled" else small)
 
 

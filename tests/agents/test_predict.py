@@ -36,7 +36,7 @@ def questions_asked(agent, env, episodes, masks=False):
 
 
 def test_every_agent_is_listed_here():
-    listed = {parse_agent(text)[0] for text in [*ON_SUMMARY, *ON_ANSWERS, *RECOMMENDERS, "distilled"]}
+    listed = {parse_agent(text)[0] for text in [*ON_SUMMARY, *ON_ANSWERS, *RECOMMENDERS, "distilled", "vector"]}
     assert listed >= set(AGENTS)
 
 
@@ -47,6 +47,13 @@ def test_predict_asks_what_the_evaluator_asks(name, rules, with_tastes):
     agent = agent_for(name, env)
     evaluated = evaluate_setting(env.unwrapped.setting, {name: agent}, sample=6)[name].questions
     assert questions_asked(agent, env, 6) == evaluated[evaluated >= 0].tolist()
+
+
+def test_the_vector_agent_predicts_what_the_evaluator_asks(with_vectors, film_ratings):
+    env = gym.make("ColdStart-Recommend-v0", model=with_vectors, ratings=film_ratings, users="real", new_users=True)
+    agent = agent_for("vector", env)
+    evaluated = evaluate_setting(env.unwrapped.setting, {"vector": agent})["vector"].questions.tolist()
+    assert all(asked in evaluated for asked in np.reshape(questions_asked(agent, env, 6), (6, -1)).tolist())
 
 
 @pytest.mark.parametrize("name", ON_SUMMARY + ON_ANSWERS)

@@ -1,4 +1,4 @@
-"""Parts that a user writes plug into the environments and the evaluator, and every model keeps one contract."""
+"""Parts that a user writes plug into the environments and the evaluator."""
 
 import gymnasium as gym
 import numpy as np
@@ -9,7 +9,6 @@ from sklearn.metrics import ndcg_score
 from coldstart_gym import InputError, Task, Users
 from coldstart_gym.experiments import evaluate
 from coldstart_gym.models.tastes.model import TasteModel
-from coldstart_gym.questions import SKIPPED
 from coldstart_gym.tasks import IdentifyGroup, Recommend
 
 
@@ -79,24 +78,6 @@ def answered(model, answers):
     beliefs.reset(np.arange(len(answers)))
     beliefs.update(np.zeros(len(answers), np.int64), np.array(answers))
     return beliefs
-
-
-def test_a_skip_or_a_reset_leaves_the_prior(model):
-    beliefs = answered(model, [SKIPPED, 5.0, 5.0])
-    beliefs.reset(np.array([1]))
-    for values in (beliefs.summary(), beliefs.scores(np.arange(model.items))):
-        np.testing.assert_allclose(values[0], values[1], atol=1e-6)
-        assert not np.allclose(values[0], values[2], atol=1e-4)
-
-
-def test_selected_beliefs_are_a_copy(model):
-    items = np.arange(model.items)
-    beliefs = answered(model, [1.0, 5.0])
-    before = beliefs.scores(items).copy()
-    selected = beliefs.select(np.array([1, 1, 0]))
-    np.testing.assert_allclose(selected.scores(items), before[[1, 1, 0]], atol=1e-6)
-    selected.update(np.ones(3, np.int64), np.full(3, 5.0))
-    np.testing.assert_array_equal(beliefs.scores(items), before)
 
 
 def test_the_answers_probabilities_sum_to_one(model):

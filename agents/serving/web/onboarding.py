@@ -123,7 +123,7 @@ class Onboarding:
         if request.screen:
             session.take_screen(request.screen)
         unknown = [printable(item) for item in session.interview.missing]
-        return RecommendReply(recommendations=self._recommendations(session.interview, request), unknown=unknown)
+        return self._recommend_reply(session.interview, request, unknown)
 
     def recommend_from_history(self, request: requests.HistoryRequest) -> RecommendReply:
         """From ratings or purchases."""
@@ -132,7 +132,7 @@ class Onboarding:
         if unknown and not session.interview.answers:
             example = self._cards.items[0]["id"]
             raise FieldError("history", f"has no item of the model, whose ids look like {example!r}")
-        return RecommendReply(recommendations=self._recommendations(session.interview, request), unknown=unknown)
+        return self._recommend_reply(session.interview, request, unknown)
 
     def search(self, text: str, count: int) -> list[ItemCard]:
         """The items whose titles or labels match `text` best."""
@@ -163,6 +163,12 @@ class Onboarding:
         if not self._about_single_items:
             raise FieldError("tiles", "this model asks for comparisons, which make no tiles: leave it out")
         return [self._cards.question(item) for item in interview.ask_many(tiles)]
+
+    def _recommend_reply(self, interview: Interview, listing: requests.Listing, unknown: list[str]) -> RecommendReply:
+        reply = RecommendReply(recommendations=self._recommendations(interview, listing), unknown=unknown)
+        if (vector := interview.vector) is not None:
+            reply["vector"] = vector.tolist()
+        return reply
 
     def _recommendations(self, interview: Interview, listing: requests.Listing) -> list[RecommendationCard]:
         if listing.adventure is not None and not self._can_adventure:

@@ -66,10 +66,14 @@ class TurnReply(TypedDict):
 
 
 class RecommendReply(TypedDict):
-    """Best first. `unknown` has the ids that were answered about and that the model lacks."""
+    """Best first. `unknown` has the ids that were answered about and that the model lacks.
+
+    Under a model from `fit-vectors`, `vector` is the user's vector in the space of your own recommender.
+    """
 
     recommendations: list[RecommendationCard]
     unknown: list[str]
+    vector: NotRequired[list[float]]
 
 
 class SearchReply(TypedDict):

@@ -1,0 +1,1 @@
+"""From a recommender's item vectors, and ratings, to a `VectorModel`."""
