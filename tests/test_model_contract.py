@@ -155,19 +155,17 @@ def test_a_history_means_the_same_in_a_batch_and_in_an_interview(model):
 @pytest.mark.parametrize("screen", [1, TILES])
 def test_it_plays_an_environment_and_the_evaluator(model, users, screen):
     name = default_agent(model)
-    task = Recommend(model, users)
-    env = gym.make(
-        "ColdStart-v0", model=model, users=users, task=task, budget=BUDGET, screen=screen, observation="history"
-    )
+    unasked = model.item_ids[np.setdiff1d(np.arange(model.items), model.askable)]
+    env = gym.make("ColdStart-Recommend-v0", model=model, users=users, held_back=unasked, budget=BUDGET, screen=screen)
     check_env(env.unwrapped, skip_render_check=True)
-    agent = make_agent(name, model, BUDGET * screen)
+    agent = make_agent(name, env.unwrapped.model, BUDGET * screen)
     observation, _ = env.reset(seed=0)
     for turn in range(BUDGET):
         observation, reward, done, _, _ = env.step(agent.predict(observation)[0])
         assert done == (turn == BUDGET - 1)
     assert 0 <= reward <= 1
 
-    results = evaluate(model, [name, "likeliest"], BUDGET, users, task=task, screen=screen)
+    results = evaluate(model, [name, "likeliest"], BUDGET, users, task=Recommend(model, users), screen=screen)
     for label in (name, "likeliest"):
         assert (np.diff(np.sort(results[label].questions)) > 0).all()
 
