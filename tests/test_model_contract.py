@@ -113,10 +113,10 @@ def test_selected_beliefs_are_a_copy_or_are_refused(model):
 
 
 def test_the_fingerprint_stays_through_use_and_copying(model):
-    copy = pickle.loads(pickle.dumps(model))
-    new_interview(copy).ask_many(TILES)
-    vars(copy).pop("fingerprint", None)
-    assert copy.fingerprint == model.fingerprint
+    before = model.fingerprint
+    new_interview(model).ask_many(TILES)
+    del model.fingerprint  # so that it is worked out again
+    assert model.fingerprint == pickle.loads(pickle.dumps(model)).fingerprint == before
 
 
 @pytest.mark.parametrize("screen", [1, TILES])

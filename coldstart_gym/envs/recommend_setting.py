@@ -89,9 +89,9 @@ def make_recommend_setting(
     elif model is None:
         model, ratings = _fit_and_keep_the_rest(ratings, items)
         new_users = True
-    loaded = load_model(model)
-    judged = None if held_back is None else _positions(loaded, held_back)
-    loaded = with_items_held_back(loaded, judged)
+    given = load_model(model)
+    judged = None if held_back is None else _positions(given, held_back)
+    loaded = with_items_held_back(given, judged)
     if whole_number("budget", budget, 1) * whole_number("screen", screen, 1) > len(loaded.questions):
         raise InputError(
             f"a budget of {budget} with screen={screen} needs more than the {len(loaded.questions)} questions that are "
@@ -101,7 +101,9 @@ def make_recommend_setting(
     budget = checked_budget(loaded, budget, screen)
 
     if isinstance(users, Users):
-        users.check_made_for(loaded)
+        # The part of a model that recommends has its own fingerprint, though it may ask just the same questions.
+        is_for_given = users.made_for == given.fingerprint and np.array_equal(given.askable, loaded.askable)
+        users.check_made_for(given if is_for_given else loaded)
         population = users
     elif users == "simulated":
         simulated = loaded.simulated_users()
