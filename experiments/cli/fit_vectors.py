@@ -38,7 +38,8 @@ def fit_vectors(
     reading: ReadingOptions,
 ) -> None:
     """Fit a model that ranks by your recommender's item vectors, and finds a new user's vector in their space."""
-    from coldstart_gym.data.items import read_items
+    from coldstart_gym.data.items import ItemTable
+    from coldstart_gym.fitting.item_file import read_ratings_and_items
     from coldstart_gym.fitting.vectors import pipeline
 
     def report(line: str) -> None:
@@ -47,11 +48,11 @@ def fit_vectors(
     check_out(out, "model", ratings, item_vectors, user_vectors, biases, items, askable)
     if out.is_file() and out.stat().st_size and not force:
         raise InputError(f"{out} exists; give --out another name, or replace it with --force")
-    table = items and read_items(items, item=item_id, title=title, attributes=attributes, encoding=reading.encoding)
-    for note in table.notes() if table else ():
+    data, table = read_ratings_and_items(ratings, items, reading, item=item_id, title=title, attributes=attributes)
+    for note in table.notes() if isinstance(table, ItemTable) else ():
         report(note)
     model = pipeline.fit_vectors(
-        ratings,
+        data,
         item_vectors,
         user_vectors=user_vectors,
         biases=biases,
@@ -60,7 +61,8 @@ def fit_vectors(
         seed=seed,
         name=out.stem,
         report=report,
-        **reading.keywords(),
+        exclude_items=reading.exclude_items,  # the vectors may list them too
+        encoding=reading.encoding,
     )
     model.save(out)
     typer.echo(printable(f"{model.name}: {model.origin}"))

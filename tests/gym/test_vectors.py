@@ -53,7 +53,7 @@ def tables():
     item_ids = np.array([f"sku-{item}" for item in range(80)])
     ratings = pd.DataFrame({"user": entries.row + 1000, "item": item_ids[entries.col], "rating": entries.data})
     items = pd.DataFrame(Towers.items, item_ids).add_prefix("e").reset_index(names="item")
-    users = pd.DataFrame(Towers.users, np.arange(900) + 1000).add_prefix("e").reset_index(names="id")
+    users = pd.DataFrame(Towers.users, np.arange(900) + 1000).add_prefix("e").reset_index(names="user_id")
     biases = pd.DataFrame({"item": item_ids, "bias": Towers.biases})
     return {"ratings": ratings, "item_vectors": items[::-1], "user_vectors": users[::-1], "biases": biases[::-1]}
 
@@ -157,15 +157,16 @@ def test_it_is_saved_whole_and_its_noise_is_in_its_fingerprint(model, tmp_path):
     assert model.replace(parameters=noisier).fingerprint != model.fingerprint
 
 
-def test_an_added_item_is_scored_by_its_vector_and_can_be_a_favourite(model):
+def test_an_added_item_is_scored_by_its_vector_and_can_be_a_favourite(model, caplog):
     grown = model.add_items(embeddings={100: 3 * Towers.items[5]}).with_biases({100: 0.25})
     interview = interview_of(grown)
     before = interview.beliefs.scores(np.array([5, 80]))[0]
     assert before[1] == pytest.approx(3 * Towers.items[5] @ interview.vector + 0.25, abs=1e-5)
     interview.tell(100)
     assert interview.beliefs.scores(np.array([5])).item() > before[0]
-    with pytest.raises(InputError, match="such as 101, have no vector"):
-        model.add_items({101: "A title alone"})
+    renamed = model.add_items({0: "A new title", 101: "A title alone"})
+    assert (renamed.items, renamed.titles[0]) == (80, "A new title")
+    assert "left out 1 new item(s), which have no vector" in caplog.text
 
 
 def test_tables_are_matched_by_id_whatever_their_order(tables, model):
@@ -181,7 +182,15 @@ def test_items_without_a_vector_are_left_out_and_those_without_ratings_are_kept(
     lines = []
     fitted = fit_vectors(tables["ratings"], vectors, exclude_items=["sku-1"], report=lines.append)
     assert set(fitted.item_ids) == set(vectors) - {"sku-1"}
-    assert "left out 1 of 81 items, which have no vector" in lines
+    assert "left out 1 of 79 rated items, which have no vector" in lines
+
+
+def test_items_that_the_item_file_lacks_are_unpublished(tables):
+    listed = pd.DataFrame({"item": [f"sku-{item}" for item in range(40)], "title": [f"Thing {n}" for n in range(40)]})
+    fitted = fit_vectors(**tables, items=listed)
+    assert (
+        set(fitted.item_ids[fitted.askable]) == set(fitted.item_ids[fitted.catalogue.published]) == set(listed["item"])
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Floats, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
+from coldstart_gym.catalogue.attributes import EMBEDDINGS
 from coldstart_gym.data.items.kinds import as_vectors
 from coldstart_gym.data.items.reader import read_items
 from coldstart_gym.data.items.table import ItemTable
@@ -18,7 +19,7 @@ from coldstart_gym.data.tables import frames, names
 from coldstart_gym.data.tables.columns import header_key, header_words
 from coldstart_gym.data.tables.reader import Column, open_table
 
-EMBEDDINGS = "embeddings"
+ITEM_IDS = Column("item-id", (*names.ITEM, "id"), position=0)
 MAX_DIMENSIONS = 8192
 MAX_COMPONENT = 1e18  # its square still fits a float32
 MAX_TEXT_LENGTH = 2000  # of a description, in characters; the rest would only make the model file larger
@@ -47,7 +48,7 @@ def read_catalogue(items: Any = None, embeddings: Any = None, *, encoding: str =
         assert isinstance(catalogue, Catalogue)
         return catalogue
 
-    ids, vectors = _read_embeddings(embeddings, encoding)
+    ids, vectors = read_embeddings(embeddings, encoding)
     if ids is None:
         ids = _ids_of_rows(catalogue, table, len(vectors))
     embedded = Catalogue(ids, attributes=Attributes(vectors={EMBEDDINGS: vectors}))
@@ -85,7 +86,9 @@ def _years_in(titles: list[str]) -> Floats:
     return np.array([float(match[1]) if match else np.nan for match in matches])
 
 
-def _read_embeddings(source: Any, encoding: str) -> tuple[list[Any] | None, NDArray[np.float32]]:
+def read_embeddings(
+    source: Any, encoding: str, id_column: Column = ITEM_IDS
+) -> tuple[list[Any] | None, NDArray[np.float32]]:
     """The ids, if the source has any, and their vectors."""
     if frames.is_mapping(source):
         pairs = list(source.items())
@@ -98,22 +101,21 @@ def _read_embeddings(source: Any, encoding: str) -> tuple[list[Any] | None, NDAr
         except (ValueError, EOFError) as error:
             raise InputError(f"{source} is not an array of numbers ({error})") from error
         return None, _checked_vectors(array)
-    return _read_embedding_table(source, encoding)
+    return _read_embedding_table(source, encoding, id_column)
 
 
-def _read_embedding_table(source: Any, encoding: str) -> tuple[list[Any], NDArray[np.float32]]:
-    id_column = Column("item-id", (*names.ITEM, "id"), position=0)
+def _read_embedding_table(source: Any, encoding: str, id_column: Column) -> tuple[list[Any], NDArray[np.float32]]:
     with open_table(source, [id_column], encoding=encoding) as reader:
-        id_position = reader.find([id_column])["item-id"]
+        id_position = reader.find([id_column])[id_column.role]
         header = reader.header or ["column"] * reader.width
         others = [at for at, name in enumerate(header) if at != id_position and header_key(name) not in _NO_DIMENSIONS]
         if len(others) > MAX_DIMENSIONS:
             raise InputError(f"the embeddings have {len(others):,} dimensions; the limit is {MAX_DIMENSIONS:,}")
         kind: Any = "number" if len(others) > 1 else "id"
         table = reader.read([id_column, *(Column(str(at), kind=kind, given=at + 1) for at in others)])
-    ids = table.ids["item-id"].tolist()
+    ids = table.ids[id_column.role].tolist()
     if None in ids or len(set(ids)) < len(ids):
-        raise InputError(f"{table.name} must have one row for each item, with its id")
+        raise InputError(f"{table.name} must have an id in every row, and each id only once")
     if len(others) > 1:
         return ids, _checked_vectors(np.stack([table.numbers[str(at)] for at in others], axis=1))
     vectors = as_vectors([str(cell or "") for cell in table.ids[str(others[0])].tolist()]) if others else None

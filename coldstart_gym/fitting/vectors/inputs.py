@@ -11,31 +11,34 @@ from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.catalogue.attributes import EMBEDDINGS
-from coldstart_gym.data.items.catalogues import read_catalogue
+from coldstart_gym.data.items.catalogues import ITEM_IDS, read_catalogue, read_embeddings
 from coldstart_gym.data.tables import frames, names
 from coldstart_gym.data.tables.reader import Column, read_table
-from coldstart_gym.fitting.side_inputs import Report
+from coldstart_gym.models.vectors.model import with_vectors_only
 
-_BIAS_COLUMNS = (
-    Column("item", (*names.ITEM, "id"), position=0),
-    Column("bias", ("bias", "biases", "item_bias", "intercept", "offset"), kind="number", position=1),
-)
+USER_IDS = Column("user-id", (*names.USER, "id"), position=0)
+_BIASES = Column("bias", ("bias", "biases", "item_bias", "intercept", "offset"), kind="number", position=1)
 
 
-def read_vectors(name: str, source: Any, rows: Any, encoding: str) -> Catalogue:
-    """The ids and vectors in the argument of that `name`.
+def read_vectors(name: str, source: Any, rows: Any, encoding: str, id_column: Column = ITEM_IDS) -> Catalogue:
+    """The ids and vectors in the argument of that `name`, without the blank ones.
 
     Args:
-        rows: the item file or `Catalogue` whose order an array follows, if there is one.
+        rows: the item table or `Catalogue` whose order an array follows, if there is one.
     """
-    has_ids = not _is_array(source)
-    if source is None or (rows is None and not has_ids):
+    if source is None or (rows is None and _is_array(source)):
         raise InputError(f"{name} must say whose each row is: give a table of ids and numbers, or a mapping from id")
     try:
-        found = read_catalogue(None if has_ids else rows, source, encoding=encoding)
+        ids, vectors = read_embeddings(source, encoding, id_column)
+        if ids is None:
+            ordered = read_catalogue(rows, vectors)
+            ids, vectors = ordered.ids.tolist(), ordered.attributes.vectors[EMBEDDINGS]
+        found = Catalogue(ids, attributes=Attributes(vectors={EMBEDDINGS: vectors}))
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    return Catalogue(found.ids, attributes=Attributes(vectors={EMBEDDINGS: found.attributes.vectors[EMBEDDINGS]}))
+    if np.isnan(vectors).all():
+        raise InputError(f"every row of {name} has a blank or NaN: check that the training has not diverged")
+    return with_vectors_only(found)
 
 
 def read_biases(source: Any, rows: Any, encoding: str) -> Catalogue:
@@ -48,8 +51,8 @@ def read_biases(source: Any, rows: Any, encoding: str) -> Catalogue:
         except (ValueError, EOFError) as error:
             raise InputError(f"biases must be an array of numbers ({error})") from error
     else:
-        table = read_table(source, _BIAS_COLUMNS, encoding=encoding)
-        ids = table.ids["item"].tolist()
+        table = read_table(source, [ITEM_IDS, _BIASES], encoding=encoding)
+        ids = table.ids[ITEM_IDS.role].tolist()
         if None in ids or len(set(ids)) < len(ids):
             raise InputError(f"{table.name} must have one row for each item, with its id")
         source, rows = table.numbers["bias"][:, None], Catalogue(ids)
@@ -68,16 +71,12 @@ def vectors_of(name: str, ids: Any, vectors: Catalogue) -> Floats32:
     return matched.astype(np.float32, copy=False)
 
 
-def embedded_items(described: Catalogue, vectors: Catalogue, excluded: list[Any], report: Report) -> Catalogue:
-    """The items that have `vectors` and are not `excluded`, with what is `described` of them."""
+def with_embeddings(described: Catalogue, vectors: Catalogue) -> Catalogue:
+    """Those of the `described` items that have `vectors`, with them."""
     # An item file's own embeddings lie in another space, and must not fill any gap.
     others = {name: column for name, column in described.attributes.vectors.items() if name != EMBEDDINGS}
-    whole = Catalogue(described.ids, described.titles, replace(described.attributes, vectors=others)).merged(vectors)
-    is_kept = ~np.isnan(whole.attributes.vectors[EMBEDDINGS][:, 0])
-    if not is_kept.all():
-        report(f"left out {np.count_nonzero(~is_kept):,} of {len(whole):,} items, which have no vector")
-    is_kept[whole.known(excluded)] = False
-    return whole if is_kept.all() else whole.select(np.flatnonzero(is_kept))
+    plain = Catalogue(described.ids, described.titles, replace(described.attributes, vectors=others))
+    return with_vectors_only(plain.merged(vectors))
 
 
 def biases_of(catalogue: Catalogue, biases: Catalogue | None) -> Floats32:

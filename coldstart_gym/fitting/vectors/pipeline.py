@@ -12,15 +12,23 @@ from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.attributes import EMBEDDINGS
-from coldstart_gym.data.ratings import Ratings, read_ratings
+from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
 from coldstart_gym.fitting.groups.estimates import rating_levels
+from coldstart_gym.fitting.item_file import read_ratings_and_items, without_unpublished_questions
 from coldstart_gym.fitting.recognition import origin_of, record_users
 from coldstart_gym.fitting.side_inputs import Report, SideInputs
 from coldstart_gym.fitting.tastes.pipeline import well_known_items
 from coldstart_gym.fitting.training_set import indicator
 from coldstart_gym.fitting.vectors.fold_in import closest_fold_in, folded_vectors, plain_fold_in
-from coldstart_gym.fitting.vectors.inputs import biases_of, embedded_items, read_biases, read_vectors, vectors_of
+from coldstart_gym.fitting.vectors.inputs import (
+    USER_IDS,
+    biases_of,
+    read_biases,
+    read_vectors,
+    vectors_of,
+    with_embeddings,
+)
 from coldstart_gym.fitting.vectors.regression import regress_answers
 from coldstart_gym.fitting.vectors.trials import MOST_VALIDATION_USERS, choose_noise
 from coldstart_gym.models.vectors.model import VectorModel
@@ -66,31 +74,34 @@ def fit_vectors(
         raise InputError(f"fit_vectors has no keyword {unknown.pop()}")
     options = ReadingOptions(**reading)
     rng = np.random.default_rng(whole_number("seed", seed, 0))
+    data, items = read_ratings_and_items(ratings, items, options)
+    for note in data.notes:
+        report(note)
     side = SideInputs.read(
         ratings, items=items, embeddings=None, labels=None, contexts=None, askable=askable, reading=options
     )
-    data = read_ratings(ratings, **options.keywords())
-    for note in data.notes:
-        report(note)
 
     user_rows, item_rows = None, items
     if issparse(ratings):
         user_rows, item_rows = (Catalogue(range(size)) for size in ratings.shape)
     vectors = read_vectors("item_vectors", item_vectors, item_rows, options.encoding)
-    vectors_of("item_vectors", data.item_ids, vectors)  # refuses ids that match none of the ratings
-    catalogue = embedded_items(side.catalogues_of(data, report)[1], vectors, side.excluded, report)
     given_biases = None if biases is None else read_biases(biases, item_rows, options.encoding)
     given_users = None
     if user_vectors is not None:
-        users = read_vectors("user_vectors", user_vectors, user_rows, options.encoding)
+        users = read_vectors("user_vectors", user_vectors, user_rows, options.encoding, USER_IDS)
         given_users = vectors_of("user_vectors", data.user_ids, users)
 
-    aligned = data.align_items(catalogue.ids)
+    if lacking := np.isnan(vectors_of("item_vectors", data.item_ids, vectors)[:, 0]).sum():
+        report(f"left out {lacking:,} of {data.items:,} rated items, which have no vector")
+    vectors = vectors.select(np.setdiff1d(np.arange(len(vectors)), vectors.known(side.excluded)))
+    aligned = data.align_items(vectors.ids)
+    catalogue = with_embeddings(side.catalogues_of(aligned, report)[0], vectors)
     listed = side.askable_of(aligned, report)
     questions = _questions_for(aligned, well_known_items(aligned.matrix) if listed is None else listed)
     with one_blas_thread():
         model = _fit(aligned.matrix, catalogue, questions, biases_of(catalogue, given_biases), given_users, rng, report)
-    return model.replace(name=name, origin=f"your item vectors, {origin_of(data)}", fitted_users=record_users(data))
+    model = model.replace(name=name, origin=f"your item vectors, {origin_of(data)}", fitted_users=record_users(data))
+    return without_unpublished_questions(model)
 
 
 def _fit(

@@ -1,6 +1,7 @@
 """`VectorModel`: onboarding for a recommender that ranks by the product of a user's vector and an item's."""
 
 import hashlib
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 PREFIX = "vectors."  # of the model's own arrays in a model file
+
+_log = logging.getLogger("coldstart_gym")
 
 
 class VectorModel(StoredModel):
@@ -48,6 +51,8 @@ class VectorModel(StoredModel):
     ) -> None:
         super().__init__(catalogue, questions, name=name, origin=origin, fitted_users=fitted_users)
         self.item_vectors = _item_vectors(catalogue)
+        if not np.isfinite(self.item_vectors).all():
+            raise InputError("every item of a model of vectors must have embeddings")
         self.parameters = parameters
 
     def beliefs(self, size: int) -> VectorBeliefs:
@@ -89,9 +94,12 @@ class VectorModel(StoredModel):
 
     def with_catalogue(self, catalogue: Catalogue) -> Self:
         """This model with more items, each with a bias of 0. `catalogue` lists the present items first."""
-        added = _item_vectors(catalogue)[self.items :]
+        kept = with_vectors_only(catalogue)
+        if lacking := len(catalogue) - len(kept):
+            _log.warning("left out %d new item(s), which have no vector: give their vectors as embeddings", lacking)
+        added = _item_vectors(kept)[self.items :]
         parameters = self.parameters.with_unrated_items(added, np.zeros(len(added), np.float32))
-        return self.replace(catalogue=catalogue, parameters=parameters)
+        return self.replace(catalogue=kept, parameters=parameters)
 
     def with_biases(self, biases: Mapping[Any, float]) -> Self:
         """A copy in which the items with these ids have other biases."""
@@ -128,12 +136,11 @@ def holds_vector_model(entries: Entries) -> bool:
     return any(name.startswith(PREFIX) for name in entries.arrays)
 
 
+def with_vectors_only(catalogue: Catalogue) -> Catalogue:
+    """Those of the items that have embeddings."""
+    has_vector = ~np.isnan(_item_vectors(catalogue)[:, 0])
+    return catalogue if has_vector.all() else catalogue.select(np.flatnonzero(has_vector))
+
+
 def _item_vectors(catalogue: Catalogue) -> Floats32:
-    vectors = catalogue.attributes.vectors[EMBEDDINGS].astype(np.float32, copy=False)
-    lacking = np.flatnonzero(np.isnan(vectors[:, 0]))
-    if len(lacking):
-        raise InputError(
-            f"{len(lacking):,} item(s), such as {catalogue.ids[lacking[0]]!r}, have no vector, and this model ranks by "
-            "nothing else: give their vectors as embeddings"
-        )
-    return vectors
+    return catalogue.attributes.vectors[EMBEDDINGS].astype(np.float32, copy=False)
