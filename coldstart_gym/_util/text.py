@@ -11,6 +11,8 @@ _ENTITY = re.compile(r"&(?:amp;)*#?\w{1,30};")  # an export may have escaped its
 
 def unescaped(text: str) -> str:
     """`Gintama&#039;` as `Gintama'`. Only whole entities count, so `Salt&notes` stays as it is."""
+    if "&" not in text:
+        return text
     return _ENTITY.sub(lambda entity: html.unescape(re.sub("^&(amp;)+(?=.)", "&", entity[0])), text)
 
 

@@ -29,6 +29,7 @@ def pairs(ratings):
         ("Watch time (s)", "200", "3"),
         ("play_duration", "00:03:20", "0:04"),
         ("watch_time_ms", "12000", "900"),
+        ("percent_watched", "95", "4"),
         ("playtime_forever", "7", "0"),
     ],
 )
@@ -41,6 +42,10 @@ def test_a_skip_is_no_choice(saved, header, long, short):
 def test_an_items_own_length_is_no_play_time_and_is_named_as_ignored(saved):
     ratings = read_ratings(saved("user,track,duration_ms\nu,a,200000\nu,b,9000\n"))
     assert pairs(ratings) == {"u a", "u b"} and "ignored 'duration_ms'" in ratings.notes[0]
+
+
+def test_a_refund_with_a_space_between_its_thousands_takes_back_a_purchase(saved):
+    assert pairs(read_ratings(saved("user;item;amount\nu;a;5\nv;a;1 299,99 €\nv;a;-1\xa0299,99 €\n"))) == {"u a"}
 
 
 def test_visitors_who_never_sign_in_are_users_too(saved):

@@ -30,6 +30,7 @@ def column(header, cells, **options):
         (["1200円", "¥1,500"], [1200, 1500]),
         (["12 zł", "-3,50 zł", "1.234.567 zł"], [12, -3.5, 1234567]),
         (["5", "#DIV/0!", "#WERT!", "#REF!"], [5, NAN, NAN, NAN]),
+        (["\uff11\uff12\uff0e\uff15", "7"], [12.5, 7]),
         (["5", "7", "on request"], [5, 7, NAN]),
     ],
 )
@@ -44,6 +45,11 @@ def test_a_date_is_its_year(cell):
     assert column("release date", [cell, "1995"]).numbers["release date"].tolist() == [2019, 1995]
 
 
+def test_dates_that_are_plain_numbers():
+    dates = ["43466", "20190305", "1546300800", "1577836799000", "2019"]
+    assert column("release date", dates).numbers["release date"].tolist() == [2019] * 5
+
+
 def test_dates_and_measures_under_other_headers():
     assert column("added", ["March 5, 2019"], attributes="added").numbers["added"] == [2019]
     assert column("runtime", ["142 min", "90 min"]).numbers["runtime"].tolist() == [142, 90]
@@ -56,6 +62,7 @@ def test_dates_and_measures_under_other_headers():
     [
         ("pages", ["100"] * 9 + ["many"], "'pages' is left blank in 1 cell(s) that are no numbers: 'many'"),
         ("size", ["38"] * 9 + ["M"], "'size' is read as labels, though it is mostly numbers: it has 'M'"),
+        ("price", ["5 to 9", "from 6"], "'price' is read as labels"),
         ("price", ["5 EUR", "6 USD"], "'price' mixes EUR, USD"),
         ("price", ["1.299", "2.499"], "'price' has 1.299, whose point is read as a decimal point"),
     ],

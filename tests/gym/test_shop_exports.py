@@ -119,12 +119,13 @@ def test_etsy(saved):
     items = read_catalogue(
         saved(
             "TITLE,PRICE,QUANTITY,TAGS,IMAGE1,IMAGE2,VARIATION 1 NAME,VARIATION 1 VALUES,SKU\n"
-            'Ring,20,0,"silver,gift",/a.jpg,/b.jpg,Size,"S,M",a\n'
+            'Ring,20,0,"silver,gift",/a.jpg,/b.jpg,Size,"S,M","a1,a2"\n'
             "Bowl,30,2,gift,,/c.jpg,,,b\n"
         )
     )
-    assert (items.attributes.images, ids_where(items, items.recommendable)) == (["/a.jpg", "/c.jpg"], "b")
-    assert items.attributes.labels == {"TAGS": [("silver", "gift"), ("gift",)], "Size": [("S", "M"), ()]}
+    assert (items.attributes.images, ids_where(items, items.recommendable)) == (["/a.jpg", "/a.jpg", "/c.jpg"], "b")
+    assert product_of(items) == "a1 a1 b"
+    assert items.attributes.of_item(1) == {"TAGS": ["silver", "gift"], "Size": ["S", "M"], "PRICE": 20, "QUANTITY": 0}
 
 
 @pytest.mark.parametrize(
@@ -159,6 +160,10 @@ def test_a_column_that_numbers_the_rows_does_not_replace_the_ids(saved):
     path = saved("id,item_id,title\n1,2,A\n2,3,B\n3,9,C\n")
     assert read_items(path, rated=["1", "2", "3"]).title_by_id() == {"2": "A", "3": "B", "9": "C"}
     assert read_items(saved("id,title,artist\n1,Song,Band\n")).ids == ["1"]
+
+
+def test_an_empty_column_of_ids_gives_way_to_another(saved):
+    assert read_items(saved("Handle,Title,Variant SKU\ntee,Tee,\nmug,Mug,\n")).ids == ["mug", "tee"]
 
 
 def test_the_notes_name_every_column(saved):

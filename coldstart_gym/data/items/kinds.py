@@ -11,7 +11,7 @@ from coldstart_gym._util.text import listed, unescaped
 from coldstart_gym.data.items import public_columns
 from coldstart_gym.data.items.headers import english_words, has_word
 from coldstart_gym.data.items.labels import LIST_WORDS, is_named_list, parse_structure, read_labels
-from coldstart_gym.data.items.numbers import plain_numbers, read_numbers
+from coldstart_gym.data.items.numbers import plain_numbers, promises_numbers, read_numbers
 from coldstart_gym.data.items.pictures import best_pictures, holds_pictures
 from coldstart_gym.data.items.table import ItemTable
 from coldstart_gym.data.tables.columns import header_key, plain_header
@@ -123,6 +123,8 @@ class ColumnSorter:
             table.texts[name] = [_plain_text(cell) for cell in cells]
         else:
             table.labels[name] = read_labels(header, cells)
+            if promises_numbers(header) and any(re.search(r"\d", cell) for cell in filled):
+                table.remarks.append(f"{header!r} is read as labels, as most of its cells are no numbers")
 
 
 def as_vectors(cells: Sequence[str]) -> Floats | None:

@@ -1,6 +1,7 @@
 """Read a column of an item file as numbers: plain ones, prices, measures, or dates as their year."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -34,6 +35,9 @@ _WELL_GROUPED = re.compile(r"\d*[.,]?\d+|\d{1,3}(?:([.,])\d{2,3})*[.,]\d{3}(?:[.
 _SCIENTIFIC = re.compile(r"[-+]?\d+([.,]\d+)?[eE][-+]?\d\d?")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _DATE_IN_DIGITS = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?")
+# Dates as plain numbers: each kind's lowest and highest usual value, what it counts from, and in which unit.
+_COUNTED_DATES = ((3e3, 8e4, "1899-12-30", "D"), (1e8, 5e9, "1970-01-01", "s"), (1e11, 5e12, "1970-01-01", "ms"))
+_COMPACT_DATES = (15_000_101, 21_001_231)
 _NO_DATE = datetime(1, 1, 1)
 
 
@@ -55,9 +59,8 @@ def read_numbers(header: str, cells: Sequence[str]) -> NumberColumn | None:
     """The column as numbers, or None if too few of its cells are."""
     is_money = has_word(header, _MONEY_WORDS)
     if not is_money and (plain := plain_numbers(cells)) is not None:
-        return NumberColumn(plain, [])
-    is_named = has_word(header, _MONEY_WORDS | _DATE_WORDS | _MEASURE_WORDS)
-    least_share = LEAST_SHARE_UNDER_A_NUMBERS_HEADER if is_named else LEAST_SHARE_OF_NUMBERS
+        return NumberColumn(_as_years(plain) if has_word(header, {"date", "released"}) else plain, [])
+    least_share = LEAST_SHARE_UNDER_A_NUMBERS_HEADER if promises_numbers(header) else LEAST_SHARE_OF_NUMBERS
     filled = [cell for cell in cells if cell]
     tried = filled[:: max(1, len(filled) // _CELLS_TRIED_FIRST)]
     found = _parse(header, set(tried))[0]
@@ -69,6 +72,11 @@ def read_numbers(header: str, cells: Sequence[str]) -> NumberColumn | None:
     if not found or len(filled) - len(odd_cells) < least_share * (len(filled) - errors):
         return None
     return NumberColumn(np.array([found.get(cell, np.nan) for cell in cells], np.float64), odd_cells, remark)
+
+
+def promises_numbers(header: str) -> bool:
+    """Tell a header such as `price`, `year` or `weight`."""
+    return has_word(header, _MONEY_WORDS | _DATE_WORDS | _MEASURE_WORDS)
 
 
 def plain_numbers(cells: Sequence[str]) -> Floats | None:
@@ -91,7 +99,9 @@ def _parse(header: str, cells: Iterable[str]) -> tuple[dict[str, float], str]:
             found[cell] = float(cell.replace(",", "."))
         elif (year := _year_of(cell, has_word(header, _DATE_WORDS))) is not None:
             found[cell] = year
-        elif (amount := _AMOUNT.fullmatch(cell)) and _WELL_GROUPED.fullmatch(_digits(amount)):
+        elif (amount := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell))) and _WELL_GROUPED.fullmatch(
+            _digits(amount)
+        ):
             amounts[cell] = amount
 
     is_money = has_word(header, _MONEY_WORDS)
@@ -154,6 +164,16 @@ def _decimal_mark(numbers: list[str], is_money: bool) -> tuple[str, str]:
     if "." in doubtful[0] and not (is_money and has_whole_numbers and has_padding):
         return ".", f"has {doubtful[0]}, whose point is read as a decimal point" if is_money else ""
     return ("," if "." in doubtful[0] else "."), f"has {doubtful[0]}, which is read as thousands"
+
+
+def _as_years(dates: Floats) -> Floats:
+    """The years of dates that are written as 20190305, as a spreadsheet's count of days, or as epoch times."""
+    years = np.where((dates >= _COMPACT_DATES[0]) & (dates <= _COMPACT_DATES[1]), dates // 10_000, dates)
+    for lowest, highest, start, unit in _COUNTED_DATES:
+        is_counted = (dates >= lowest) & (dates <= highest)
+        moments = np.datetime64(start) + dates[is_counted].astype(np.int64).astype(f"timedelta64[{unit}]")
+        years[is_counted] = 1970 + moments.astype("datetime64[Y]").astype(np.int64)
+    return years
 
 
 def _year_of(cell: str, is_named_date: bool) -> int | None:

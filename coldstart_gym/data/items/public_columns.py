@@ -19,7 +19,7 @@ _PUBLIC_WORDS = _words(
     genre category categories subcategory subgenre department aisle section collection type kind class tag keyword label
     topic subject theme mood style cuisine series franchise season episode volume edition occasion shelves bookshelves
     author writer artist composer narrator director creator actor cast crew performer developer instructor brand
-    manufacturer vendor store publisher studio network channel album platform journal venue source companies company
+    manufacturer vendor store publisher studio network channel album platform journal venue companies company
     year decade release released published aired premiered language lang country countries region city origin format
     binding rating certificate certification runtime duration length width height depth weight gram page color size
     material fabric pattern fit shape gender age audience condition level difficulty ingredient flavor flavour diet

@@ -1,7 +1,7 @@
 """Files about items: what is known of each, and lists of their ids."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -14,9 +14,10 @@ from coldstart_gym.data.items.kinds import ColumnSorter
 from coldstart_gym.data.items.published import holds_jokes, read_jokes, read_netflix_titles
 from coldstart_gym.data.items.rows import one_row_an_item
 from coldstart_gym.data.items.table import ItemTable
+from coldstart_gym.data.items.variants import with_a_row_for_each_sku
 from coldstart_gym.data.tables import frames, names, zips
 from coldstart_gym.data.tables.cells import BLANK_WORDS
-from coldstart_gym.data.tables.columns import ColumnChoice, header_key
+from coldstart_gym.data.tables.columns import ColumnChoice, header_key, named_in
 from coldstart_gym.data.tables.reader import Column, TableReader, open_table, read_table
 
 _NETFLIX_TITLES = ("movie_titles.txt", "movie_titles.csv")
@@ -96,6 +97,8 @@ def read_items(
     encoding = "latin-1" if file_name == "u.item" else encoding
     with open_table(source, columns, encoding=encoding, members=_USUAL_NAMES) as reader:
         cells, id_header, title_header, order = _read_cells(reader, columns, file_name, rated)
+    if listed_skus := with_a_row_for_each_sku(cells, id_header):
+        cells, order = listed_skus, sorted(set(listed_skus[id_header]) - {""})
     rows = one_row_an_item(cells, id_header, title_header, order)
     asked = _asked_columns(attributes, list(dict.fromkeys([*rows.columns, *rows.roles])))
 
@@ -144,10 +147,8 @@ def _read_cells(
     header = _distinct_headers(reader, file_name)
     texts = reader.read_text(range(reader.width))
     id_column, title_column = columns
-    if id_column.given is None and len(rated) and reader.header:
-        id_column = replace(
-            id_column, given=_column_with_most(rated, reader, texts, reader.find(columns)["item-id"]) + 1
-        )
+    if id_column.given is None and reader.header:
+        id_column = replace(id_column, given=_best_id_column(reader.header, texts, id_column, rated))
     found = reader.find([id_column, title_column])
     id_at, title_at = found["item-id"], found.get("title")
     if title_at is None and header_key(header[id_at]) in names.ITEM_NAME:
@@ -178,20 +179,25 @@ def _distinct_headers(reader: TableReader, file_name: str) -> list[str]:
     return [name if first_places[name] == at or not name else f"{name} {at + 1}" for at, name in enumerate(header)]
 
 
-def _column_with_most(rated: Collection[Any], reader: TableReader, texts: list[list[str]], usual: int) -> int:
-    """The position of the `usual` column of ids, unless another has far more of the `rated` items.
+def _best_id_column(
+    header: Sequence[str], texts: list[list[str]], column: Column, rated: Collection[Any]
+) -> int | None:
+    """The number of the likeliest column of ids that is not empty, unless another has far more of the `rated` items.
 
     A few more are not enough, since a column that numbers the rows has many whole numbers by chance.
     """
+    named = [at for name in column.names for at in named_in(header, replace(column, names=[name]))]
+    candidates = [at for at in dict.fromkeys(named) if any(texts[at])]
+    if not candidates:
+        return None
     known = Catalogue(rated)
-    candidates = [at for at, name in enumerate(reader.header or ()) if header_key(name) in names.ITEM_FILE_ID]
-    usual_matches = len(known.known(set(texts[usual])))
-    if usual_matches >= len(known) / 2:
-        return usual
-    matches = {at: len(known.known(set(texts[at]))) for at in candidates}
-    best = max(matches, key=matches.__getitem__, default=usual)
-    has_most = matches.get(best, 0) >= min(len(known), len(set(texts[best]))) / 2
-    return best if has_most and matches[best] > 2 * usual_matches else usual
+    best = usual = candidates[0]
+    if len(known) and (usual_matches := len(known.known(set(texts[usual])))) < len(known) / 2:
+        matches = {at: len(known.known(set(texts[at]))) for at in candidates}
+        most = max(matches, key=matches.__getitem__)
+        if matches[most] > 2 * usual_matches and matches[most] >= min(len(known), len(set(texts[most]))) / 2:
+            best = most
+    return None if best == named[0] else best + 1
 
 
 def _asked_columns(attributes: Collection[str] | None, headers: list[str]) -> tuple[str, ...] | None:

@@ -61,6 +61,17 @@ def inherited(header: str, cells: Sequence[str], variants: Variants) -> list[str
     return filled
 
 
+def with_a_row_for_each_sku(columns: Columns, id_header: str) -> dict[str, list[str]] | None:
+    """Etsy has a row for each listing, with its variants' SKUs in one cell. None for any other file."""
+    cells = columns[id_header]
+    has_variations = any(english_key(header) == "variationvalues" for header in columns)
+    if english_key(id_header) != "sku" or not has_variations or not any("," in cell for cell in cells):
+        return None
+    skus = [(row, sku.strip()) for row, cell in enumerate(cells) for sku in cell.split(",")]
+    repeated = {header: [column[row] for row, _ in skus] for header, column in columns.items()}
+    return repeated | {id_header: [sku for _, sku in skus], "handle": [cells[row].split(",")[0] for row, _ in skus]}
+
+
 def with_options_as_columns(columns: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """Turn pairs of columns such as `Option1 Name` and `Option1 Value` into columns such as `Size`."""
     halves: dict[tuple[str, str], str] = {}

@@ -12,7 +12,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import listed
 from coldstart_gym.data.ratings.choice_columns import is_shopify
 from coldstart_gym.data.ratings.options import ReadingOptions
-from coldstart_gym.data.ratings.play_times import seconds_played, shortest_play
+from coldstart_gym.data.ratings.play_times import find_skips
 from coldstart_gym.data.ratings.rows import RatingRows
 from coldstart_gym.data.tables import events
 from coldstart_gym.data.tables.cells import BLANK_WORDS
@@ -83,11 +83,10 @@ class ChoiceFinder:
 
     def _leave_out_short_plays(self) -> None:
         header = self._label("playtime")
-        seconds = self._table.ids["playtime"].map(lambda cell: seconds_played(header, cell), np.nan)
+        lengths, shortest, in_words = find_skips(header, self._table.ids["playtime"])
         # In a log of events, a like or a purchase has no length.
-        is_play = self._is_interest & (seconds > 0) if "event" in self._table.ids else self.adds
-        shortest = shortest_play(seconds)
-        self._leave_out(is_play & (seconds < shortest), f"that {header} gives as played for under {shortest:.3g} s")
+        is_play = self._is_interest & (lengths > 0) if "event" in self._table.ids else self.adds
+        self._leave_out(is_play & (lengths < shortest), f"where {header} is {in_words}")
 
     def _quantities(self) -> Floats:
         """[rows] how many were chosen, or if negative sent back. A row that does not say counts as one."""

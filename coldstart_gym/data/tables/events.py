@@ -111,12 +111,12 @@ def verdict_of(cell: str) -> float | None:
 
 
 def number_in(cell: str) -> float | None:
-    """Read a quantity or a sum of money as people write it, such as `1,200`, `-$4.50` or `(3)`. True is 1."""
+    """Read a quantity or a sum of money as people write it, such as `1 200`, `-$4.50` or `(3)`. True is 1."""
     if (verdict := verdict_of(cell)) is not None:
         return verdict
     if re.fullmatch(r"[-+]?\d+(\.\d*)?([eE][-+]?\d\d?)?", cell):
         return float(cell)
-    found = re.fullmatch(r"(\D*?)(\d[\d.,]*|\.\d+)(\D*)", cell)
+    found = re.fullmatch(r"(\D*?)(\d[\d.,]*|\.\d+)(\D*)", re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))", "", cell))
     if found is None or cell.startswith("#"):  # a spreadsheet's #DIV/0! is no 0
         return None
     before, digits, after = found.groups()
