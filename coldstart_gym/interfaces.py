@@ -22,6 +22,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.randomness import fold_each, seed_key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.fitted_users import FittedUsers
+from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.patience import Patience
 from coldstart_gym.questions import SKIPPED, Questions
 
@@ -112,10 +113,10 @@ class Beliefs(ABC):
         """[B, D] each user's vector, if the scores are its products with the item vectors of another recommender."""
         return None
 
-    def contributions(self, row: int, items: Ints) -> tuple[Ints, Scores] | None:
-        """The T items that one user has answered about, and [T, M] what each answer adds to the scores of `items`.
+    def scores_without(self, answered: Ints, items: Ints) -> Scores | None:
+        """[T, M] one user's scores of `items` [M] without the answer about each of the items `answered` [T] in turn.
 
-        Without this method, reasons are found by leaving out each answer in turn, which is slower.
+        Reasons come from this. Where it is not written they come from replaying the interview, which is slower.
         """
         return None
 
@@ -126,11 +127,6 @@ class Beliefs(ABC):
     def view(self, rows: slice) -> Self:
         """The beliefs about `rows`, in the same memory. With `has_views` set, threads then share a large batch."""
         raise InputError(f"{type(self).__name__} cannot be split by row")
-
-    @property
-    def takes_any_item(self) -> bool:
-        """Whether `update_items` is written, so that a user can name an item that is never asked about."""
-        return type(self).update_items is not Beliefs.update_items
 
     @property
     def can_select(self) -> bool:
@@ -340,6 +336,25 @@ class UserModel(ABC):
     def popularity(self) -> Scores | None:
         """[I] the share of users who know each item, if the model can tell. `adventure` needs it."""
         return None
+
+    def audiences(self) -> Audiences:
+        """Who knows each item. A model that gives its items vectors gets more varied lists, and better reasons."""
+        return Audiences.of(self.usual_scores() if self.popularity is None else self.popularity)
+
+    def usual_scores(self) -> Scores:
+        """[I] the scores before any answer."""
+        beliefs = self.beliefs(1)
+        beliefs.reset(np.zeros(1, np.int64))
+        scores: Scores = beliefs.scores(np.arange(self.items))[0]
+        return scores
+
+    @property
+    def nameable(self) -> Flags:
+        """[I] whether a user can name an item as a favourite. Beliefs without `update_items` take only askable ones."""
+        takes_any = type(self.beliefs(1)).update_items is not Beliefs.update_items
+        nameable = np.full(self.items, takes_any)
+        nameable[self.askable] = True
+        return nameable & self.questions.about_single_items
 
     def simulated_users(self) -> Users:
         """Users who behave as the model says."""

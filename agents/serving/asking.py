@@ -2,10 +2,36 @@
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.randomness import fold_each
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.serving.answers import AnswerLog
+from coldstart_gym.agents.serving.reactions import Reactions
+from coldstart_gym.agents.serving.recommendations import list_maker, shopper_of
+
+
+def narrowed(
+    state: State, wanted: int, log: AnswerLog, reactions: Reactions, allowed: Flags | None, variety: float
+) -> State:
+    """`state` without the questions that a person would find odd, as long as the `wanted` number remain.
+
+    Those are about what they have said that they own or do not want. With `variety` they are also about a second form
+    of one product, and about a sequel before the part that comes first.
+    """
+    questions = log.model.questions
+    maker = list_maker(log.model)
+    has_forms = variety > 0 and questions.about_single_items and maker.has_forms_or_sequels
+    if not (has_forms or any(reactions)):
+        return state
+    shopper = shopper_of(log, reactions)
+    is_askable = np.zeros(log.model.items, np.bool_)
+    is_askable[questions.askable] = True if allowed is None else allowed[questions.askable]
+    is_askable[[*shopper.had, *shopper.refused]] = False
+    if has_forms:
+        is_askable = maker.first_unread(is_askable, shopper)
+    mask = state.mask & is_askable[questions.items].all(axis=1)
+    return state._replace(mask=mask) if np.count_nonzero(mask) >= wanted else state
 
 
 def next_question(agent: Agent, state: State) -> int:
@@ -30,6 +56,7 @@ def _after_imagined_answers(agent: Agent, log: AnswerLog, state: State, size: in
     users = agent.model.simulated_users().given(np.array(state.belief[0]), {})
     cohort = users.sample(fold_each(agent.keys(state)[0], np.zeros(1, np.int64)))
     trial = log.with_steps(log.steps).episodes
+    trial.mask[:] = state.mask
     questions = []
     for tile in range(size):
         questions.append(next_question(agent, trial.state(state.users, max(state.left - tile, 1))))

@@ -8,13 +8,13 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.agents.serving.interview import Interview
-from coldstart_gym.agents.serving.recommendations import Recommendation
+from coldstart_gym.agents.serving.recommendations import Recommendation, list_maker
 from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.agents.uniform import Random
 from coldstart_gym.catalogue import ItemId, Where
 from coldstart_gym.data.models import load_model
 from coldstart_gym.interfaces import UserModel
-from coldstart_gym.lists import DEFAULT_ADVENTURE, adventure_weights, checked_adventure, rank
+from coldstart_gym.lists import DEFAULT_ADVENTURE, DEFAULT_VARIETY, ListOptions, Shopper
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -36,20 +36,22 @@ class HistoryRecommender:
         among: Iterable[ItemId] | None = None,
         where: Where | None = None,
         adventure: float = DEFAULT_ADVENTURE,
+        variety: float = DEFAULT_VARIETY,
+        repeats: bool = False,
     ) -> None:
         questions = model.questions
         takes_ratings = questions.implicit or questions.takes_answers_of("ratings")
         self.model = model if takes_ratings else load_model(model, answers="ratings")
         self._scope = ItemScope.of(model.catalogue, exclude, among, where)
+        self._options = ListOptions().changed(model.popularity, adventure=adventure, variety=variety, repeats=repeats)
         self._new_interview = partial(
             Interview,
             Random(self.model, 1),  # it is never asked for a question
             self._scope.exclude,
             among=self._scope.among,
             where=self._scope.where,
-            adventure=adventure,
+            **self._options._asdict(),
         )
-        self._weights = adventure_weights(model.popularity, checked_adventure(adventure, model.popularity))
 
     def for_one(self, ratings: Mapping[ItemId, float], count: int) -> list[Recommendation]:
         """One user's list, with reasons."""
@@ -63,14 +65,18 @@ class HistoryRecommender:
         catalogue = self.model.catalogue
         ids = catalogue.ids.tolist()
         titles = [catalogue.title(position) for position in range(len(catalogue))]
+        maker = list_maker(self.model)
         block_size = max(SCORES_AT_ONCE // len(catalogue), 1)
         for start in range(0, histories.shape[0], block_size):
             block = histories[start : start + block_size].astype(np.float64)
             block.data = self._answers(block.data)
+            is_liking = self.model.questions.is_liking(block.data)
             for row, scores in enumerate(self.model.beliefs_from(block).scores(np.arange(len(catalogue)))):
-                allowed = self._scope.allowed_but(block.indices[block.indptr[row] : block.indptr[row + 1]], len(scores))
-                ranking = rank(scores, allowed, count, self._weights)
-                ranked = zip(ranking.positions.tolist(), ranking.scores.tolist(), strict=True)
+                entries = slice(block.indptr[row], block.indptr[row + 1])
+                liked = dict.fromkeys(block.indices[entries][is_liking[entries]].tolist(), 1.0)
+                shopper = Shopper(liked, block.indices[entries].tolist(), bought=liked)
+                positions, scores = maker.make(scores, self._scope.allowed, shopper, count, self._options)
+                ranked = zip(positions.tolist(), scores.tolist(), strict=True)
                 yield [Recommendation(ids[position], titles[position], score, []) for position, score in ranked]
 
     def _answers(self, ratings: Floats) -> Floats:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, Self
@@ -16,14 +17,15 @@ from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.serving import replies
 from coldstart_gym.agents.serving.answers import Answer, AnswerLog, Entry
-from coldstart_gym.agents.serving.asking import next_question, next_screen
-from coldstart_gym.agents.serving.recommendations import Recommendation, explained, ranked
+from coldstart_gym.agents.serving.asking import narrowed, next_question, next_screen
+from coldstart_gym.agents.serving.reactions import Reactions, checked_reaction
+from coldstart_gym.agents.serving.recommendations import PersonalList, Recommendation
 from coldstart_gym.agents.serving.replies import FAVOURITE
 from coldstart_gym.agents.serving.scope import ItemScope
-from coldstart_gym.agents.serving.transcript import Step, Transcript
+from coldstart_gym.agents.serving.transcript import Reaction, Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
 from coldstart_gym.interfaces import Beliefs
-from coldstart_gym.lists import DEFAULT_ADVENTURE, Ranking, checked_adventure
+from coldstart_gym.lists import DEFAULT_ADVENTURE, DEFAULT_VARIETY, ListOptions
 
 MAX_SCREEN = 1000
 
@@ -39,6 +41,8 @@ class Interview:
         context, prior: what is known of the user beforehand, as a context's name or in the model's own terms.
         among, where: ask about and recommend only these ids, and only items with these attributes.
         adventure: from 0, for familiar recommendations, to 1, for those that few people know.
+        variety: from 0, for the plain ranking, to 1. Above 0, no series floods a list and each taste gets its share.
+        repeats: whether what the user has bought and liked may be recommended again.
     """
 
     _question: int | None  # the one that has been chosen and not yet answered
@@ -54,9 +58,11 @@ class Interview:
         among: Iterable[ItemId] | None = None,
         where: Where | None = None,
         adventure: float = DEFAULT_ADVENTURE,
+        variety: float = DEFAULT_VARIETY,
+        repeats: bool = False,
     ) -> None:
         self._identify(agent, key, context, prior)
-        self.adventure = adventure
+        self._options = self._options_with(adventure=adventure, variety=variety, repeats=repeats)
         self._apply(ItemScope.of(self.model.catalogue, exclude, among, where), [])
 
     # Asking
@@ -64,10 +70,9 @@ class Interview:
     def ask(self) -> Any:
         """The id of the item to ask about, or two ids for a comparison. It stays the same until it is answered."""
         if self._question is None:
-            left = self.left
-            if left == 0:
+            if self.done:
                 raise InputError("the interview is over: call recommend(), or tell() to add an answer")
-            self._question = next_question(self._asker(), self._log.episodes.state(self._user, left))
+            self._question = next_question(self._asker(), self._state(1))
             self._subject = self._ids_of(self._question)
         return self._subject
 
@@ -77,7 +82,7 @@ class Interview:
         if self.done:
             return []
         whole_number("count", count, 1, MAX_SCREEN)
-        return [self._ids_of(question) for question in next_screen(self._asker(), self._log, self._state(), count)]
+        return [self._ids_of(question) for question in next_screen(self._asker(), self._log, self._state(count), count)]
 
     # Answering
 
@@ -121,6 +126,14 @@ class Interview:
         if step := replies.history_step(self.model, history, ignore_unknown=ignore_unknown):
             self._add(step)
 
+    def react(self, item: ItemId, reaction: str, time: datetime | float | None = None) -> None:
+        """Take a reaction to a recommendation: "not_for_me", "have_it", "click" or "view". It costs no turn.
+
+        The first two also take the item off the list. A click or a view with a `time` fades, by half in a week.
+        """
+        self._reactions.add(checked_reaction(self.model, item, reaction, time))
+        self._question = None
+
     # Editing
 
     def change(self, item: Any, answer: Any) -> None:
@@ -132,8 +145,11 @@ class Interview:
             self._use(self._log.changed(entry, replies.checked_reply(self.model, answer)))
 
     def remove(self, item: Any) -> None:
-        """Forget what was said about an item. A turn that held nothing else is given back."""
-        self._use(self._log.without(self._entry_about(item).key))
+        """Forget the reaction to an item, or else the answer about it. A turn that held nothing else is given back."""
+        if self._reactions.discard(item):
+            self._question = None
+        else:
+            self._use(self._log.without(self._entry_about(item).key))
 
     def undo(self) -> None:
         """Take back the last answer, skip, screen or history."""
@@ -154,12 +170,15 @@ class Interview:
         *,
         where: Where | None = None,
         adventure: float | None = None,
+        variety: float | None = None,
+        offset: int = 0,
     ) -> list[ItemId]:
-        """The best `count` ids, best first, without those that the user has rated, tapped or skipped.
+        """The list of `count` ids that the user should see, without those that they have rated, tapped or skipped.
 
-        `among` and `where` narrow the interview's own filter for this call, and `adventure` stands in for its own.
+        `among` and `where` narrow the interview's own filter for this call. `adventure` and `variety` stand in for
+        its own. For "show more", `offset` is the number of items that have been shown.
         """
-        return list(self.model.catalogue.ids[self._ranking(count, among, where, adventure).positions])
+        return list(self.model.catalogue.ids[self._list(count, among, where, adventure, variety, offset).positions])
 
     def explain(
         self,
@@ -168,9 +187,11 @@ class Interview:
         *,
         where: Where | None = None,
         adventure: float | None = None,
+        variety: float | None = None,
+        offset: int = 0,
     ) -> list[Recommendation]:
-        """The items of `recommend`, each with its title, its score and the answers that raised it most."""
-        return explained(self._log, self._ranking(count, among, where, adventure))
+        """The items of `recommend`, each with its title, its score and the answers that raised it."""
+        return self._list(count, among, where, adventure, variety, offset).explained()
 
     # Where it stands
 
@@ -197,7 +218,7 @@ class Interview:
     @property
     def has_learnt_enough(self) -> bool:
         """Whether the agent expects little from any further question, so that the user may as well stop."""
-        return not self._log.open_count or bool(self._asker().has_learnt_enough(self._state()).item())
+        return not self._log.open_count or bool(self._asker().has_learnt_enough(self._state(1)).item())
 
     @property
     def answers(self) -> list[Answer]:
@@ -214,6 +235,11 @@ class Interview:
         """The answer that stands about an item or a pair, if there is one."""
         entry = self._log.standing.get(self._log.key_of(item))
         return None if entry is None else entry.answer
+
+    @property
+    def reactions(self) -> list[Reaction]:
+        """The reactions that stand, oldest first. Each has an `item`, a `kind` and a `time`."""
+        return list(self._reactions)
 
     @property
     def liked(self) -> list[ItemId]:
@@ -259,11 +285,11 @@ class Interview:
     @property
     def adventure(self) -> float:
         """From 0, for familiar recommendations, to 1, for those that few people know. It can be set at any time."""
-        return self._adventure
+        return self._options.adventure
 
     @adventure.setter
     def adventure(self, adventure: float) -> None:
-        self._adventure = checked_adventure(adventure, self.model.popularity)
+        self._options = self._options_with(adventure=adventure)
 
     # Storing
 
@@ -277,10 +303,11 @@ class Interview:
             exclude=self._scope.exclude,
             among=self._scope.among,
             where=self._scope.where,
-            adventure=None if self._adventure == DEFAULT_ADVENTURE else self._adventure,
+            reactions=self.reactions,
             context=self._context,
             prior=None if prior is None else prior.tolist(),
             model=None if prior is None else self.model.fingerprint,
+            **self._options.unusual(),
         )
         return transcript.to_json()
 
@@ -310,9 +337,9 @@ class Interview:
         prior = saved.prior if saved.model is not None and saved.model == model.fingerprint else None
         interview = cls.__new__(cls)
         interview._identify(agent, saved.key, context, prior)
-        interview.adventure = DEFAULT_ADVENTURE
-        if saved.adventure is not None and interview.can_adventure:
-            interview.adventure = saved.adventure
+        adventure = saved.adventure if interview.can_adventure else None
+        interview._options = interview._options_with(adventure=adventure, variety=saved.variety, repeats=saved.repeats)
+        interview._reactions = Reactions(model, saved.reactions or ())
         interview._apply(
             ItemScope.of(model.catalogue, saved.exclude, saved.among, saved.where, stored=True), saved.steps
         )
@@ -328,6 +355,11 @@ class Interview:
         self._prior = self.model.prior_for(context, prior)
         self._context = None if context is None else str(context)
         self._has_own_prior = prior is not None
+        self._options = ListOptions()
+        self._reactions = Reactions(self.model)
+
+    def _options_with(self, **changes: Any) -> ListOptions:
+        return self._options.changed(self.model.popularity, **changes)
 
     def _apply(self, scope: ItemScope, steps: list[Step]) -> None:
         open_questions = None
@@ -350,8 +382,10 @@ class Interview:
             raise InputError(f"there is no answer about {item!r}")
         return entry
 
-    def _state(self) -> State:
-        return self._log.episodes.state(self._user, max(self.left, 1))
+    def _state(self, wanted: int) -> State:
+        """What the agent sees when it is to choose so many questions."""
+        state = self._log.episodes.state(self._user, max(self.left, 1))
+        return narrowed(state, wanted, self._log, self._reactions, self._scope.allowed, self._options.variety)
 
     def _asker(self) -> Agent:
         if self._aimed_agent is None:
@@ -363,12 +397,19 @@ class Interview:
         questions = self.model.questions
         return questions.subject([self.model.catalogue.ids.item(item) for item in questions.items[question].tolist()])
 
-    def _ranking(
-        self, count: int, among: Iterable[ItemId] | None, where: Where | None, adventure: float | None
-    ) -> Ranking:
-        scopes = self._scope, ItemScope.of(self.model.catalogue, among=among, where=where)
-        adventure = self._adventure if adventure is None else checked_adventure(adventure, self.model.popularity)
-        return ranked(self._log, whole_number("count", count, 0), scopes, adventure)
+    def _list(
+        self,
+        count: int,
+        among: Iterable[ItemId] | None,
+        where: Where | None,
+        adventure: float | None,
+        variety: float | None,
+        offset: int,
+    ) -> PersonalList:
+        allowed = self._scope.within(ItemScope.of(self.model.catalogue, among=among, where=where))
+        options = self._options_with(adventure=adventure, variety=variety)
+        end = whole_number("offset", offset, 0) + whole_number("count", count, 0)
+        return PersonalList(self._log, self._reactions, allowed, options, end, int(offset))
 
 
 def _key_number(key: ItemId) -> int:

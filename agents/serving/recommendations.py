@@ -1,18 +1,21 @@
 """One person's best items, and the answers behind each."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym.agents.serving.answers import AnswerLog, Entry
-from coldstart_gym.agents.serving.scope import ItemScope
+from coldstart_gym.agents.serving.reactions import WORDS, Reactions
 from coldstart_gym.catalogue import ItemId
-from coldstart_gym.interfaces import Arrival, Scores
-from coldstart_gym.lists import Ranking, adventure_weights, rank, strongest_reasons
+from coldstart_gym.interfaces import Arrival, Scores, UserModel
+from coldstart_gym.lists import ListMaker, ListOptions, Shopper
+from coldstart_gym.lists.reasons import closeness_of, least_lifts, likely_sources, reasons_among
 
-# Beliefs without `contributions` are asked again without each answer, so only the latest ones are tried.
-MAX_ANSWERS_LEFT_OUT = 30
+TAP_STRENGTH = 0.5  # of a liking that we prompted, against a favourite that the user thought of
+
+_MAKERS: WeakKeyDictionary[UserModel, ListMaker] = WeakKeyDictionary()
 
 
 class Reason(NamedTuple):
@@ -20,8 +23,8 @@ class Reason(NamedTuple):
 
     Attributes:
         item, title: what the answer was about. For a comparison, the preferred item.
-        answer: in words, such as "5", "like" or "tapped".
-        weight: how much it added to the score.
+        answer: in words, such as "5", "like", "tapped" or "clicked".
+        weight: how much lower the model would score the recommendation without it.
     """
 
     item: ItemId
@@ -31,7 +34,7 @@ class Reason(NamedTuple):
 
 
 class Recommendation(NamedTuple):
-    """An item with its score and its reasons, strongest first. One without reasons is there for its popularity."""
+    """An item with its score and its reasons, closest first. It has none if no one answer accounts for it."""
 
     item: ItemId
     title: str
@@ -39,31 +42,86 @@ class Recommendation(NamedTuple):
     reasons: list[Reason]
 
 
-def ranked(log: AnswerLog, count: int, scopes: tuple[ItemScope, ItemScope], adventure: float) -> Ranking:
-    """The list of `count` items that lie in both `scopes`, and that the user has not settled."""
-    model = log.model
-    allowed = scopes[0].allowed_but(log.settled_items(), model.items)
-    if scopes[1].allowed is not None:
-        allowed &= scopes[1].allowed
-    scores = log.episodes.beliefs.scores(np.arange(model.items))[0]
-    return rank(scores, allowed, count, adventure_weights(model.popularity, adventure))
+def list_maker(model: UserModel) -> ListMaker:
+    """The list stage for a model. It is made once, and lives as long as the model does."""
+    if model not in _MAKERS:
+        _MAKERS[model] = ListMaker(model.catalogue, model.audiences(), model.usual_scores())
+    return _MAKERS[model]
 
 
-def explained(log: AnswerLog, ranking: Ranking) -> list[Recommendation]:
-    """The ranked items with their titles and reasons."""
-    if not len(ranking.positions):
-        return []
-    catalogue = log.model.catalogue
-    opinions = _opinions(log)
-    sources, lifts = _lifts(log, opinions, ranking.positions)
-    lifts = lifts * ranking.weights
-    recommendations = []
-    for column, rows in enumerate(strongest_reasons(lifts)):
-        reasons = [_reason(log, sources[row], opinions[sources[row]], lifts.item(row, column)) for row in rows]
-        position = ranking.positions.item(column)
-        score = ranking.scores.item(column)
-        recommendations.append(Recommendation(catalogue.ids[position], catalogue.title(position), score, reasons))
-    return recommendations
+def shopper_of(log: AnswerLog, reactions: Reactions) -> Shopper:
+    """What a person's answers and reactions say that they like, have and refuse."""
+    liked = {
+        position: 1.0 if entry.answer.arrival is Arrival.VOLUNTEERED else TAP_STRENGTH
+        for position, entry in log.liked().items()
+    }
+    owned = reactions.positions("have_it")
+    return Shopper(liked, {*log.settled_items(), *owned}, reactions.positions("not_for_me"), liked.keys() - owned)
+
+
+class PersonalList:
+    """The first `count` places of one person's list, less the first `offset` of them.
+
+    Args:
+        allowed: [I] the items that may be recommended. By default, all.
+
+    Attributes:
+        positions: of the items, in the list's order.
+    """
+
+    def __init__(
+        self, log: AnswerLog, reactions: Reactions, allowed: Flags | None, options: ListOptions, count: int, offset: int
+    ) -> None:
+        self._log = log
+        self._maker = list_maker(log.model)
+        shopper = shopper_of(log, reactions)
+        self._model_scores = log.episodes.beliefs.scores(np.arange(log.model.items))[0]
+        self._effects = reactions.effects(self._maker.usual_scores, set(log.settled_items()))
+        if self._effects.items:
+            self._model_scores = self._model_scores + self._effects.lifts.sum(axis=0)
+            strengths = zip(self._effects.items, self._effects.strengths.tolist(), strict=True)
+            shopper = shopper._replace(liked={**shopper.liked, **{item: own for item, own in strengths if own > 0}})
+        positions, scores = self._maker.make(self._model_scores, allowed, shopper, count, options)
+        self.positions = positions[offset:]
+        self._scores = scores[offset:]
+
+    def explained(self) -> list[Recommendation]:
+        """The items with their titles and reasons."""
+        catalogue = self._log.model.catalogue
+        entries = zip(self.positions.tolist(), self._scores.tolist(), self._reasons(self.positions), strict=True)
+        return [Recommendation(catalogue.ids[item], catalogue.title(item), score, own) for item, score, own in entries]
+
+    def _reasons(self, items: Ints) -> list[list[Reason]]:
+        model = self._log.model
+        opinions = _opinions(self._log)
+        answered = np.array(list(opinions), np.int64)
+        sources = np.concatenate([answered, self._effects.items]).astype(np.int64)
+        if not (len(sources) and len(items)):
+            return [[] for _ in items]
+        closeness = closeness_of(sources, items, self._maker.audiences, self._maker.relations)
+        closeness[sources[:, None] == items] = 0  # a repeat purchase is no reason for itself
+        tried = likely_sources(closeness[: len(answered)])
+        entries = [opinions[source] for source in answered[tried].tolist()]
+
+        rows = np.concatenate([tried, np.arange(len(answered), len(sources))])
+        lifts = np.vstack([self._lifts(answered[tried], entries, items), self._effects.lifts[:, items]])
+        words = [_in_words(model, entry) for entry in entries] + [WORDS.get(kind, "") for kind in self._effects.kinds]
+        least = least_lifts(self._model_scores, self._maker.usual_scores, items)
+        named = [(model.catalogue.ids[source], model.catalogue.title(source)) for source in sources[rows].tolist()]
+        return [
+            [Reason(*named[row], words[row], lifts.item(row, column)) for row in own]
+            for column, own in enumerate(reasons_among(lifts, closeness[rows], least))
+        ]
+
+    def _lifts(self, sources: Ints, entries: list[Entry], items: Ints) -> Scores:
+        """[T, M] how much lower the `items` would score without each of the `entries`, which are about `sources`."""
+        if not entries:
+            return np.zeros((0, len(items)))
+        beliefs = self._log.episodes.beliefs
+        without = beliefs.scores_without(sources, items)
+        if without is None:
+            without = np.vstack([self._log.without(entry.key).episodes.beliefs.scores(items) for entry in entries])
+        return beliefs.scores(items) - without
 
 
 def _opinions(log: AnswerLog) -> dict[int, Entry]:
@@ -76,23 +134,5 @@ def _opinions(log: AnswerLog) -> dict[int, Entry]:
     }
 
 
-def _lifts(log: AnswerLog, opinions: dict[int, Entry], positions: Ints) -> tuple[list[int], Scores]:
-    """T of the items in `opinions`, and [T, M] what the answer about each adds to the scores at `positions`."""
-    beliefs = log.episodes.beliefs
-    if (contributions := beliefs.contributions(0, positions)) is not None:
-        answered, lifts = contributions
-        rows = [row for row, item in enumerate(answered.tolist()) if item in opinions]
-        return answered[rows].tolist(), lifts[rows]
-
-    sources = list(opinions)[-MAX_ANSWERS_LEFT_OUT:]
-    scores = beliefs.scores(positions)[0]
-    lifts = np.empty((len(sources), len(positions)))
-    for row, source in enumerate(sources):
-        lifts[row] = scores - log.without(opinions[source].key).episodes.beliefs.scores(positions)[0]
-    return sources, lifts
-
-
-def _reason(log: AnswerLog, source: int, entry: Entry, lift: float) -> Reason:
-    model = log.model
-    words = "tapped" if entry.answer.arrival is Arrival.SCREEN else model.questions.describe_liking(entry.value)
-    return Reason(model.catalogue.ids[source], model.catalogue.title(source), words, lift)
+def _in_words(model: UserModel, entry: Entry) -> str:
+    return "tapped" if entry.answer.arrival is Arrival.SCREEN else model.questions.describe_liking(entry.value)

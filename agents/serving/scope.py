@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Flags
 from coldstart_gym.catalogue import Catalogue, ItemId, Where, id_list
@@ -12,7 +11,7 @@ from coldstart_gym.catalogue.filters import PlainWhere
 
 
 class ItemScope(NamedTuple):
-    """A filter as it was given, which is what an interview stores, and the items that pass it.
+    """A filter as it was given, which is what an interview stores, and the published items that pass it.
 
     Attributes:
         allowed: [I], or None if every item is.
@@ -37,10 +36,10 @@ class ItemScope(NamedTuple):
         excluded = id_list("exclude", exclude)
         listed = None if among is None else id_list("among", among)
         conditions = None if where is None else catalogue.filters.plain(where, known_labels=not stored) or None
-        if not excluded and listed is None and conditions is None:
+        if not excluded and listed is None and conditions is None and catalogue.published.all():
             return cls(excluded, None, None, None)
 
-        allowed = catalogue.filters.matching(conditions or {})
+        allowed = catalogue.filters.matching(conditions or {}) & catalogue.published
         if listed is not None:
             is_listed = np.zeros(len(catalogue), np.bool_)
             is_listed[catalogue.known(listed) if stored else catalogue.among(listed)] = True
@@ -48,11 +47,11 @@ class ItemScope(NamedTuple):
         allowed[catalogue.known(excluded)] = False
         return cls(excluded, listed, conditions, allowed)
 
-    def allowed_but(self, positions: ArrayLike, items: int) -> Flags:
-        """[I] a new array of which of so many `items` are allowed, less those at these `positions`."""
-        allowed = np.ones(items, np.bool_) if self.allowed is None else self.allowed.copy()
-        allowed[np.asarray(positions, np.int64)] = False
-        return allowed
+    def within(self, other: "ItemScope") -> Flags | None:
+        """[I] the items that both allow, or None if that is all."""
+        if self.allowed is None or other.allowed is None:
+            return other.allowed if self.allowed is None else self.allowed
+        return self.allowed & other.allowed
 
     @property
     def is_narrow(self) -> bool:

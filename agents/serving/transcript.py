@@ -42,6 +42,15 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Reaction:
+    """What a user did with a recommended item, and perhaps when, in seconds since 1970."""
+
+    item: Id
+    kind: Literal["view", "click", "have_it", "not_for_me"]
+    time: Annotated[float, Field(allow_inf_nan=False)] | None = None
+
+
+@dataclass(frozen=True)
 class Transcript:
     """What is stored.
 
@@ -56,7 +65,10 @@ class Transcript:
     exclude: list[Id] = field(default_factory=list)
     among: list[Id] | None = None
     where: dict[str, Any] | None = None
+    reactions: list[Reaction] | None = None
     adventure: StrictFloat | None = None
+    variety: StrictFloat | None = None
+    repeats: StrictBool | None = None
     context: StrictStr | None = None
     prior: list[StrictFloat] | None = None
     model: StrictStr | None = None
@@ -64,6 +76,7 @@ class Transcript:
     def to_dict(self) -> dict[str, Any]:
         """In JSON's types, without what is not set."""
         saved = {"version": FORMAT_VERSION, **vars(self), "steps": [vars(step) for step in self.steps]}
+        saved["reactions"] = [vars(reaction) for reaction in self.reactions or ()] or None
         if not self.exclude:
             del saved["exclude"]
         return {name: value for name, value in saved.items() if value is not None}

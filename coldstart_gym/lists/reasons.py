@@ -1,16 +1,73 @@
-"""Which answers to name as the reasons for an item."""
+"""Which of a user's answers to name as the reasons for an item.
+
+A reason must be true and make sense: the item would score less without this very answer, and the two items are alike.
+A bestseller gains a little from almost any answer, so a small lift counts only if the answers together add much.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.jit import kernel
+from coldstart_gym.lists.audiences import Audiences
+from coldstart_gym.lists.relations import Relations
+
 MAX_REASONS = 3
-LEAST_SHARE = 0.25  # of the strongest reason's lift; an answer that adds less is not worth naming
+MAX_SOURCES = 8  # answers that are tried as reasons for one list; each costs an update of the beliefs
+LEAST_CLOSENESS = 0.4
+FAMILY_CLOSENESS = 0.5  # added to the cosine of two items' audiences, for a series or a maker in common
+# As shares of how far an item's score stands above the average item's:
+LARGE_LIFT = 0.2
+SMALL_LIFT = 0.02
+LEAST_SHARE = 0.25  # of the greatest lift; an answer that adds less is not worth naming
 
 
-def strongest_reasons(lifts: NDArray[Any]) -> list[list[int]]:
-    """For each of M items the rows of its reasons, strongest first. `lifts` [T, M] are what each answer adds."""
-    strongest = np.argsort(-lifts, axis=0, kind="stable")[:MAX_REASONS]
-    is_reason = lifts > LEAST_SHARE * lifts.max(axis=0, initial=0)
-    return [[row for row in rows if is_reason[row, column]] for column, rows in enumerate(strongest.T.tolist())]
+def closeness_of(sources: Ints, items: Ints, audiences: Audiences, relations: Relations) -> Floats32:
+    """[T, M] how alike each of the `sources` is to each of the `items`. Without audiences, any two may be."""
+    closeness = audiences.directions[sources] @ audiences.directions[items].T
+    if not audiences.has_directions:
+        closeness += LEAST_CLOSENESS
+    _add_family_closeness(closeness, sources, items, relations)
+    return closeness
+
+
+@kernel(lean=True)
+def _add_family_closeness(closeness: Floats32, sources: Ints, items: Ints, relations: Relations) -> None:
+    starts, families = relations.families
+    for row, source in enumerate(sources):
+        for column, item in enumerate(items):
+            is_related = False
+            for own in range(starts[source], starts[source + 1]):
+                for other in range(starts[item], starts[item + 1]):
+                    is_related |= families[own] == families[other]
+            closeness[row, column] += FAMILY_CLOSENESS * is_related
+
+
+def least_lifts(scores: NDArray[Any], usual_scores: NDArray[Any], items: Ints) -> NDArray[Any]:
+    """[M] what an answer must add to each of the `items` to be a reason, given the user's and a stranger's scores."""
+    margins = np.abs(scores[items] - scores.mean())
+    is_lifted = scores[items] - usual_scores[items] > LARGE_LIFT * margins
+    return np.asarray(margins * np.where(is_lifted, SMALL_LIFT, LARGE_LIFT))
+
+
+def likely_sources(closeness: Floats32) -> Ints:
+    """The rows that are worth trying: each item's closest, then its second closest, and so on. Of equals, the last."""
+    ranks = np.argsort(closeness, axis=0, kind="stable")[::-1][:MAX_SOURCES]
+    is_close = np.take_along_axis(closeness, ranks, axis=0) >= LEAST_CLOSENESS
+    return np.array(list(dict.fromkeys(ranks[is_close].tolist()))[:MAX_SOURCES], np.int64)
+
+
+def reasons_among(lifts: NDArray[Any], closeness: Floats32, least: NDArray[Any]) -> list[list[int]]:
+    """For each of M items, the rows of its reasons, closest first.
+
+    Args:
+        lifts, closeness: [T, M] how much lower each item would score without each answer, and how alike they are.
+        least: [M] from `least_lifts`.
+    """
+    lifts = np.where(closeness >= LEAST_CLOSENESS, lifts, 0)
+    least = np.maximum(least, LEAST_SHARE * lifts.max(axis=0, initial=0))
+    is_reason = (lifts > least).T.tolist()
+    order = np.lexsort((-lifts, -closeness), axis=0).T.tolist()
+    return [[row for row in rows if flags[row]][:MAX_REASONS] for rows, flags in zip(order, is_reason, strict=True)]

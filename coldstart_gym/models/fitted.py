@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import Arrival, Beliefs, Scores, SomeBeliefs, UserModel, Users
+from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.models.deferred import Deferred
 from coldstart_gym.models.groups.beliefs import GroupBeliefs
 from coldstart_gym.models.groups.extension import with_average_items
@@ -75,7 +76,10 @@ class FittedModel(StoredModel):
 
     @property
     def popularity(self) -> Scores:
-        return self.tastes.statistics.popularity
+        return self.taste_model.popularity
+
+    def audiences(self) -> Audiences:
+        return self.taste_model.audiences()
 
     def simulated_users(self) -> Users:
         return self.group_model.simulated_users()
@@ -176,8 +180,8 @@ class FittedBeliefs(Beliefs):
     def answer_probabilities(self, questions: Ints) -> Scores:
         return self.tastes.current().answer_probabilities(questions)
 
-    def contributions(self, row: int, items: Ints) -> tuple[Ints, Scores]:
-        return self.tastes.current().contributions(row, items)
+    def scores_without(self, answered: Ints, items: Ints) -> Scores | None:
+        return self.tastes.current().scores_without(answered, items)
 
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)

@@ -11,6 +11,7 @@ from scipy import stats
 from coldstart_gym import Catalogue, GroupModel, InputError
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.catalogue import Attributes
+from coldstart_gym.lists.reasons import LARGE_LIFT
 
 
 @pytest.fixture(scope="module")
@@ -196,7 +197,8 @@ def test_a_reasons_weight_is_what_its_answer_adds(small, agent):
     gains = (posterior(small, {"001": 5}) - small.prior) @ small.mean
     for entry in interview.explain(29):
         gain = gains[int(entry.item)]
-        assert [reason.weight for reason in entry.reasons] == ([pytest.approx(gain)] if gain > 0 else [])
+        is_lifted = gain > LARGE_LIFT * abs(entry.score - interview.beliefs.scores(np.arange(small.items)).mean())
+        assert [reason.weight for reason in entry.reasons] == ([pytest.approx(gain)] if is_lifted else [])
 
 
 def test_any_key_survives_json(agent):

@@ -156,7 +156,7 @@ def test_reasons_name_the_answers_behind_each_item(agent):
         entries = interview.explain(5, where={"genres": genre})
         assert [entry.item for entry in entries] == interview.recommend(5, where={"genres": genre})
         assert {(entry.reasons[0].item, entry.reasons[0].answer) for entry in entries} == {(favourite, "5")}
-    entries = interview.explain(160)
+    entries = interview.explain(160, variety=0)
     assert [entry.score for entry in entries] == sorted((entry.score for entry in entries), reverse=True)
     assert "0002" not in {reason.item for entry in entries for reason in entry.reasons}
     assert Interview(agent).explain(1)[0].reasons == []

@@ -10,10 +10,11 @@ from coldstart_gym import fit, load_model
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.randomness import fold_each
 from coldstart_gym.interfaces import Arrival
+from coldstart_gym.lists import ListOptions
 from coldstart_gym.metrics import ndcg
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.models.tastes.observations import noise_of
-from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
+from coldstart_gym.models.tastes.parameters import OPINION, SEEN
 from coldstart_gym.questions import SKIPPED, UNSEEN
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -114,12 +115,14 @@ def test_any_list_of_items_gets_the_same_scores(model):
 
 
 @pytest.mark.parametrize("arrival", Arrival)
-def test_contributions_and_popularity_add_up_to_the_score(model, arrival):
-    beliefs = after(model, {9: 4, FILM: 5, 30: UNSEEN}, arrival)
-    answered, parts = beliefs.contributions(0, ITEMS)
-    popularity = model.tables.columns[LIKED, :, -2:] @ beliefs.posterior.tastes[0, -2:] * model.tables.novelty
-    np.testing.assert_allclose(parts.sum(0) + popularity, beliefs.scores(ITEMS)[0], atol=1e-5)
-    assert answered[parts[:, SEQUEL].argmax()] == FILM
+def test_scores_without_an_answer_are_those_of_a_user_who_never_gave_it(model, arrival):
+    answers = {9: 4, FILM: 5, 30: UNSEEN}
+    beliefs = after(model, answers, arrival)
+    before = beliefs.scores(ITEMS)
+    for item, scores in zip((FILM, 9), beliefs.scores_without(np.array([FILM, 9]), ITEMS), strict=True):
+        others = {other: answer for other, answer in answers.items() if other != item}
+        np.testing.assert_allclose(scores, after(model, others, arrival).scores(ITEMS)[0], atol=1e-5)
+    np.testing.assert_array_equal(beliefs.scores(ITEMS), before)
 
 
 def test_every_kind_of_answer_is_predicted_and_helps(any_kind_with_tastes):
@@ -178,7 +181,9 @@ def test_a_batch_of_histories_gets_what_each_gets_alone(model, film_ratings, amo
     positions, scores = model.recommend(histories, 8, among=among, adventure=0.8)
     for row, ratings in enumerate(histories.toarray()):
         told = {item: ratings[item] for item in np.flatnonzero(ratings)}
-        alone = after(model, told, Arrival.VOLUNTEERED).scores(ITEMS)[0] * model.adventure_weights(0.8)
+        alone = after(model, told, Arrival.VOLUNTEERED).scores(ITEMS)[0] * ListOptions(0.8).adventure_weights(
+            model.popularity
+        )
         best = [item for item in np.argsort(-alone) if item not in told and item in (among or ITEMS)][:8]
         assert positions[row].tolist() == best + [-1] * (8 - len(best))
         np.testing.assert_allclose(scores[row, : len(best)], alone[best], atol=1e-5)
@@ -196,7 +201,7 @@ def test_adventure_moves_from_well_known_items_to_others(model, film_ratings):
     lists = [model.recommend(film_ratings[:200], 3, adventure=adventure)[0] for adventure in (0, 0.5, 1)]
     familiar, default, adventurous = (popularity[positions].mean() for positions in lists)
     assert familiar > default > adventurous
-    assert (model.adventure_weights() == 1).all()
+    assert (ListOptions().adventure_weights(popularity) == 1).all()
 
 
 def test_bad_histories_are_refused(model):
@@ -209,7 +214,7 @@ def test_bad_histories_are_refused(model):
         with pytest.raises(InputError, match=message):
             model.recommend(histories)
     with pytest.raises(InputError, match="adventure"):
-        model.adventure_weights(2)
+        model.recommend(csr_array((1, 60)), adventure=2)
     assert model.recommend(csr_array((0, 60)))[0].shape == (0, 10)
 
 

@@ -26,14 +26,21 @@ from coldstart_gym.interfaces import Scores
 CAPTION_WORDS = ("author", "artist", "genre", "brand", "categor", "department", "tag")
 MAX_LABELS = 3
 MAX_FILTER_VALUES = 100
-WELL_LIKED_ITEMS = 100  # that lead an unknown user's list, and so can be said to suit most people
+# The best-known tenth of a catalogue counts as popular. In a small one, so do a hundred items or half of them.
+POPULAR_SHARE = 0.1
+POPULAR_ITEMS = 100
+REASON_SENTENCES = {
+    "clicked": "Because you looked at {}",
+    "viewed": "Because you looked at {}",
+    "owned": "Because you have {}",
+}
 
 
 class Cards:
     """Shows the items of one catalogue. Each item's card is made once, and must not be changed.
 
     Args:
-        popularity: [I] the items' scores for an unknown user.
+        popularity: [I] any numbers that are higher for better-known items.
 
     Attributes:
         items: [I] by position.
@@ -41,8 +48,8 @@ class Cards:
 
     def __init__(self, catalogue: Catalogue, popularity: Scores) -> None:
         self._catalogue = catalogue
-        leaders = np.argsort(-popularity, kind="stable")[: min(WELL_LIKED_ITEMS, len(catalogue) // 2)]
-        self._well_liked = set(catalogue.ids[leaders])
+        count = max(int(POPULAR_SHARE * len(catalogue)), min(POPULAR_ITEMS, len(catalogue) // 2))
+        self._popular = set(catalogue.ids[np.argsort(-popularity, kind="stable")[:count]])
         captions = _captions(catalogue)
         self.items = [
             ItemCard(
@@ -76,20 +83,18 @@ class Cards:
     def recommendation(self, recommendation: Recommendation, liked: set[Any]) -> RecommendationCard:
         """`liked` has the ids of the items that the user likes."""
         because = []
-        liked_titles = []
         for reason in recommendation.reasons:
             card = self.item(reason.item)
             because.append(ReasonCard(id=card["id"], title=card["title"], answer=reason.answer, weight=reason.weight))
-            if reason.item in liked:
-                liked_titles.append(card["title"])
-        if liked_titles:
-            sentence = f"Because you like {liked_titles[0]}"
+        if recommendation.item in liked:
+            sentence = "Have it again"
+        elif because and recommendation.reasons[0].item in liked:
+            sentence = f"Because you like {because[0]['title']}"
         elif because:
-            sentence = f"Follows from your answer on {because[0]['title']}"
-        elif recommendation.item in self._well_liked:
-            sentence = "A good start for most people"
+            template = REASON_SENTENCES.get(because[0]["answer"], "Follows from your answer on {}")
+            sentence = template.format(because[0]["title"])
         else:
-            sentence = "Something less known to try"
+            sentence = "Popular with many people" if recommendation.item in self._popular else "Worth a try"
         return {**self.item(recommendation.item), "score": recommendation.score, "reason": sentence, "because": because}
 
 

@@ -11,6 +11,7 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.entrants import as_agent
 from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.agents.serving.interview import Interview
+from coldstart_gym.agents.serving.recommendations import list_maker
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
@@ -61,12 +62,12 @@ class Onboarding:
         self._about_single_items = model.questions.about_single_items
         self._screens = min(settings.screens, turns) if self._about_single_items else 0
         stranger = Interview(self._agent)
-        popularity = stranger.beliefs.scores(np.arange(model.items))[0]
+        popularity = list_maker(model).audiences.popularity
         self._public = public_catalogue(model.catalogue, settings.filters)
         self._cards = Cards(self._public, popularity)
         self._can_adventure = stranger.can_adventure
         # Search finds favourites, so it offers only the items that the model takes an answer about.
-        nameable = np.arange(model.items) if stranger.beliefs.takes_any_item else model.askable
+        nameable = np.flatnonzero(model.nameable) if self._about_single_items else np.arange(model.items)
         self._nameable = [self._cards.items[position] for position in nameable]
         self._search = TitleSearch(
             [card["title"] for card in self._nameable],

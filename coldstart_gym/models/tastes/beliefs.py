@@ -13,7 +13,7 @@ from coldstart_gym.interfaces import Arrival, Beliefs
 from coldstart_gym.models.tastes import evidence as entries
 from coldstart_gym.models.tastes.adjustments import Labels, lift_for_fans, lower_disliked_siblings
 from coldstart_gym.models.tastes.evidence import Evidence, RatingScale, record, record_histories
-from coldstart_gym.models.tastes.inference import TastePosterior, infer, taste_by_entry
+from coldstart_gym.models.tastes.inference import TastePosterior, infer
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
 from coldstart_gym.models.tastes.scoring import add_links, times_columns
 from coldstart_gym.models.tastes.tables import TasteTables
@@ -181,21 +181,13 @@ class TasteBeliefs(Beliefs):
         _summarise(summary, posterior, self.evidence)
         return summary.clip(*self.summary_range, out=summary)
 
-    def contributions(self, row: int, items: Ints) -> tuple[Ints, Floats32]:
-        """The T items that one user has answered about, and [T, M] what each answer adds to the score of each of the
-        distinct `items`. Popularity makes up the rest of a score."""
-        places = self._places(items)
-        if places is None:
-            raise InputError("contributions need a list of items without repeats")
-        user = self.select(np.array([row]))
-        count = user.evidence.counts[0]
-        values = taste_by_entry(self.tables, user.evidence, user.priors) @ self.tables.columns[LIKED, items].T
-        # Each entry becomes a user of its own, with the weights that it has among the others.
-        apart = user.evidence.mapped(np.ones(count, np.int64), lambda table: table[0, :count, None].copy())
-        link_weights = user.posterior.link_weights[0, :count, None].copy()
-        add_links(values, places, LIKED, self.tables, apart, link_weights)
-        lower_disliked_siblings(values, places, self.tables, apart, link_weights)
-        return apart.items[:, 0].astype(np.int64), values * self.tables.novelty[items]
+    def scores_without(self, answered: Ints, items: Ints) -> Floats32 | None:
+        if not self.questions.about_single_items:  # an entry then sums up several comparisons
+            return None
+        users = self.select(np.zeros(len(answered), np.int64))
+        users.evidence.forget(answered)
+        users._stale[:] = True
+        return users.scores(items)
 
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)

@@ -63,6 +63,14 @@ class Evidence(NamedTuple):
         """Evidence with these `counts`, and with the same `change` made to each table of entries."""
         return Evidence(counts, change(self.items), change(self.arrivals), change(self.verdicts), change(self.opinions))
 
+    def forget(self, items: Ints) -> None:
+        """Take out each user's entry about one of the `items` [B], which must exist. The last entry fills its place."""
+        rows = np.arange(len(items))
+        entries = (self.items == items[:, None]).argmax(axis=1)
+        self.counts[:] -= 1
+        for table in self[1:]:
+            table[rows, entries] = table[rows, self.counts]
+
     def in_use(self) -> Flags:
         """[B, T] which entries hold something."""
         return np.arange(self.capacity) < self.counts[:, None]

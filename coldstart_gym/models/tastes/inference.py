@@ -52,22 +52,12 @@ class TastePosterior(NamedTuple):
 def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
     """Bring the `posterior` of some `rows` up to date. `priors` [B, R] are the factors expected before any answer."""
     evidence = within_limit(evidence, tables.settings.max_observations)
-    no_parts = np.zeros((0, tables.columns.shape[2]), np.float32)
 
     def infer_block(block: slice) -> None:
         observations = Observations.empty(tables, evidence)
-        _infer(posterior, tables, evidence, priors, rows[block], observations, no_parts)
+        _infer(posterior, tables, evidence, priors, rows[block], observations)
 
     for_each_block(infer_block, len(rows), block_size=USERS_PER_BLOCK)
-
-
-def taste_by_entry(tables: TasteTables, evidence: Evidence, priors: Floats32) -> Floats32:
-    """[T, D] what each entry of the one user of `evidence` adds to their taste vector."""
-    evidence = within_limit(evidence, tables.settings.max_observations)
-    observations = Observations.empty(tables, evidence)
-    parts = np.zeros((evidence.counts[0], tables.columns.shape[2]), np.float32)
-    _infer(TastePosterior.empty(tables, evidence), tables, evidence, priors, np.zeros(1, np.int64), observations, parts)
-    return parts
 
 
 @kernel
@@ -78,14 +68,12 @@ def _infer(
     priors: Floats32,
     rows: Ints,
     observations: Observations,
-    parts: Floats32,
 ) -> None:
-    """Unless `parts` is empty, each entry's part of the taste is also added to it."""
     weights = np.empty(tables.history_weights.shape[1], np.float32)
     whitened = np.empty((len(observations.items), tables.rank), np.float32)
     for row in rows:
-        _read_history(posterior, tables, evidence, row, priors[row], weights, parts)
-        _read_answers(posterior, tables, evidence, row, observations, whitened, parts)
+        _read_history(posterior, tables, evidence, row, priors[row], weights)
+        _read_answers(posterior, tables, evidence, row, observations, whitened)
 
 
 @kernel(lean=True, fastmath=True)
@@ -96,7 +84,6 @@ def _read_history(
     row: int,
     prior: Floats32,
     weights: Floats32,
-    parts: Floats32,
 ) -> None:
     size = history_size(tables, evidence, row)
     if size.entries:
@@ -113,8 +100,6 @@ def _read_history(
         if evidence.arrivals[row, entry] == VOLUNTEERED:
             link_weights = posterior.link_weights[row, entry]
             add_volunteered(taste, link_weights, tables, evidence, row, entry, weights, size)
-            if len(parts):
-                add_volunteered(parts[entry], link_weights, tables, evidence, row, entry, weights, size)
 
 
 @kernel(lean=True, fastmath=True)
@@ -125,7 +110,6 @@ def _read_answers(
     row: int,
     observations: Observations,
     whitened: Floats32,
-    parts: Floats32,
 ) -> None:
     count = observe(observations, tables, evidence, row)
     _subtract_expected(observations, count, posterior, tables, evidence, row)
@@ -142,8 +126,6 @@ def _read_answers(
         weight = weights[observation]
         add_scaled(posterior.tastes[row], loadings, weight, rank)
         add_scaled(posterior.link_weights[row, entry], tables.mixtures[variable, item], link_strength * weight, 2)
-        if len(parts):
-            add_scaled(parts[entry], loadings, weight, rank)
         for factor in range(rank):
             whitened[observation, factor] = loadings[factor]
 

@@ -13,12 +13,13 @@ from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.fitted_users import FittedUsers
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS, UserModel
+from coldstart_gym.lists import DEFAULT_ADVENTURE, Audiences, ListOptions
 from coldstart_gym.models.stored import Entries, StoredModel, stored_catalogue, stored_questions, stored_users
 from coldstart_gym.models.tastes.adjustments import Labels, labels_of
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
-from coldstart_gym.models.tastes.parameters import LIKED, Arrays, Tastes
+from coldstart_gym.models.tastes.parameters import LIKED, SEEN, Arrays, Tastes
 from coldstart_gym.models.tastes.scoring import best_unrated
-from coldstart_gym.models.tastes.tables import TasteTables, relative_popularity, taste_tables
+from coldstart_gym.models.tastes.tables import TasteTables, taste_tables
 from coldstart_gym.models.tastes.users import SimulatedTasteUsers
 from coldstart_gym.questions import Questions, changed_questions
 from coldstart_gym.questions.base import MAX_MAGNITUDE
@@ -27,9 +28,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 PREFIX = "tastes."  # of the model's arrays in a file
-
-DEFAULT_ADVENTURE = 0.5  # ranks by the scores as they are
-ADVENTURE_POWER = 1.4  # scores are divided by popularity to this power, times the distance from the default
 
 SCORES_PER_BLOCK = 2**20  # of a batch of histories: 4 MB, which stays in the processor's cache
 
@@ -113,12 +111,10 @@ class TasteModel(StoredModel):
         columns = [*correlations, np.sqrt(popularity), np.log(popularity) / 10, statistics.like_rate]
         return frozen(np.column_stack(columns).astype(np.float32))
 
-    def adventure_weights(self, adventure: float = DEFAULT_ADVENTURE) -> Floats32:
-        """[I] what to multiply scores by: 0 favours familiar items, and 1 those that few people know."""
-        adventure = float(checked_numbers("adventure", adventure, (), 0, 1))
-        return np.asarray(
-            relative_popularity(self.tastes) ** (ADVENTURE_POWER * (DEFAULT_ADVENTURE - adventure)), np.float32
-        )
+    def audiences(self) -> Audiences:
+        unrated = np.zeros(self.items, np.bool_)
+        unrated[self.tastes.guessed] = True
+        return Audiences.of(self.popularity, self.tastes.loadings[SEEN], unrated)
 
     def beliefs_from(self, histories: "csr_array") -> TasteBeliefs:
         """Beliefs about users who have volunteered these ratings [users, I]. A stored zero is an answer."""
@@ -142,13 +138,14 @@ class TasteModel(StoredModel):
         Args:
             histories: [users, I] sparse ratings, or for purchases ones.
             among: the positions of the items that may be recommended. By default, all.
-            adventure: as for `adventure_weights`.
+            adventure: from 0, for familiar items, to 1, for those that few people know.
         """
         histories = self._checked_histories(histories)
         items = np.arange(self.items)
         if among is not None:
             items = np.unique(checked_numbers("among", among, (None,), 0, self.items - 1, np.int64))
-        weights = (self.tables.novelty * self.adventure_weights(adventure))[items]
+        options = ListOptions().changed(self.popularity, adventure=adventure)
+        weights = (self.tables.novelty * options.adventure_weights(self.popularity))[items]
         shape = (histories.shape[0], whole_number("count", count, 0))
         positions = np.full(shape, -1)
         scores = np.full(shape, -np.inf, np.float32)

@@ -90,10 +90,10 @@ def test_recommending_takes_filters_and_adventure(api, films):
     assert fame(0) > fame(0.5) > fame(1)
 
 
-def test_only_a_well_liked_item_is_said_to_suit_most_people(api, films):
+def test_only_a_well_known_item_is_said_to_be_popular(api, films):
     ranked = Interview(make_agent("taste", films)).recommend(films.items)
     cards = api.call("recommend-from-history", history=[], among=[ranked[0], ranked[-1]])["recommendations"]
-    assert [card["reason"] for card in cards] == ["A good start for most people", "Something less known to try"]
+    assert [card["reason"] for card in cards] == ["Popular with many people", "Worth a try"]
 
 
 def test_a_history_is_answered_in_one_call(api, films):
