@@ -16,7 +16,7 @@ from coldstart_gym.lists.relations import Relations
 
 MAX_REASONS = 3
 MAX_SOURCES = 8  # answers that are tried as reasons for one list; each costs an update of the beliefs
-LEAST_CLOSENESS = 0.4
+LEAST_CLOSENESS = 0.5
 FAMILY_CLOSENESS = 0.5  # added to the cosine of two items' audiences, for a series or a maker in common
 # As shares of how far an item's score stands above the average item's:
 LARGE_LIFT = 0.2

@@ -134,7 +134,8 @@ def _best(
     fallback = -1
     weighed = 0
     for candidate in range(first, len(candidates.items)):
-        item = _first_unread(relations.products[candidates.items[candidate]], forms, relations)
+        product = relations.products[candidates.items[candidate]]
+        item = _first_unread(product, forms, relations)
         if item < 0:
             continue
         repeats = 0
@@ -142,7 +143,9 @@ def _best(
             repeats = max(repeats, listed[relations.families.members[member]])
         if repeats >= most_listed:
             continue
-        if (place + 1) % candidates.spacing[candidate]:
+        # A sequel's score gets its series into the list. After that, each part must earn its own place.
+        is_lending = repeats > 0 and item != forms[product]
+        if is_lending or (place + 1) % candidates.spacing[candidate]:
             if fallback < 0:
                 fallback = candidate
             continue

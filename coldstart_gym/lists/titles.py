@@ -11,6 +11,7 @@ FILLERS = {"the", "a", "an", "and", "of", "in", "on", "to", "for", "with", "at",
 COLOURS = {
     *("black", "white", "grey", "gray", "red", "green", "blue", "pink", "purple", "yellow", "orange", "brown"),
     *("beige", "cream", "ivory", "navy", "teal", "turquoise", "lilac", "mint", "gold", "silver", "khaki", "burgundy"),
+    *("chocolate", "charcoal", "olive", "maroon", "violet"),
 }
 
 _NUMBER = rf"\d{{1,2}}|{'|'.join(ROMAN_NUMERALS)}"

@@ -67,7 +67,8 @@ class Onboarding:
         self._cards = Cards(self._public, popularity)
         self._can_adventure = stranger.can_adventure
         # Search finds favourites, so it offers only the items that the model takes an answer about.
-        nameable = np.flatnonzero(model.nameable) if self._about_single_items else np.arange(model.items)
+        published = model.catalogue.published
+        nameable = np.flatnonzero(model.nameable & published if self._about_single_items else published)
         self._nameable = [self._cards.items[position] for position in nameable]
         self._search = TitleSearch(
             [card["title"] for card in self._nameable],
