@@ -3,8 +3,8 @@
 Kernels are serial and release the GIL: threads run them side by side, and they stay safe in a forked child, where
 numba's parallel kernels can hang. They check no bounds, so their callers check every index.
 
-numba has no public way to turn off reference counts (`_nrt`), to replace a function's cache (`_cache`) or to skip
-one of LLVM's passes. The package therefore accepts no numba newer than `tests/gym/test_kernels.py` has passed with.
+numba has no public way to turn off reference counts (`_nrt`) or to replace a function's cache (`_cache`). The package
+therefore accepts no numba newer than `tests/gym/test_kernels.py` has passed with.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,6 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 
-from coldstart_gym._util.compiler import KernelCompiler
 from coldstart_gym._util.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,16 +32,10 @@ def kernel(function: Function | None = None, /, *, lean: bool = False, **options
         return partial(kernel, lean=lean, **options)
     # Left unset, `fastmath` comes from whichever caller is compiled first, and breaks tests for infinity.
     defaults = {"fastmath": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not lean}
-    dispatcher = numba.njit(pipeline_class=KernelCompiler, **(defaults | options))(function)
+    dispatcher = numba.njit(**(defaults | options))(function)
     if not numba.config.DISABLE_JIT:
         dispatcher._cache = KernelCache(dispatcher)
-        dispatcher.get_call_template = partial(_call_with_plain_types, dispatcher.get_call_template)
     return dispatcher
-
-
-def _call_with_plain_types(get_template: Callable[..., Any], arguments: tuple[Any, ...], keywords: Any) -> Any:
-    """Left alone, numba compiles a kernel once more for each constant that another kernel passes to it."""
-    return get_template(tuple(numba.types.unliteral(argument) for argument in arguments), keywords)
 
 
 def subroutine(function: Function, /) -> Function:

@@ -1,6 +1,5 @@
 """The kernels' cache, and the files that a killed writer leaves."""
 
-import gc
 import signal
 import subprocess
 import sys
@@ -105,16 +104,6 @@ def test_a_lean_kernel_is_compiled_without_numbas_runtime():
         kernel(lean=True)(allocate)(3)
 
 
-@pytest.mark.parametrize("collecting", [True, False])
-def test_compiling_leaves_the_garbage_collector_as_it_was(collecting, request):
-    request.addfinalizer(gc.enable)
-    if not collecting:
-        gc.disable()
-    with pytest.raises(TypingError):
-        kernel(lambda value: value.nothing)(1)
-    assert gc.isenabled() == collecting
-
-
 def test_a_killed_writers_draft_is_removed_and_a_living_writers_is_not(tmp_path, fresh_python):
     writer = """
 import os, sys
@@ -130,18 +119,3 @@ with atomic_write(sys.argv[1]) as file:
         assert killed.returncode == -signal.SIGKILL and len(list(tmp_path.glob(".*.tmp"))) == 2
         fresh_python(writer, tmp_path / "next", "spared")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["next", "slow"]
-
-
-def test_a_kernel_is_compiled_once_for_all_constants(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernel_cache, "cache_folders", lambda _: [tmp_path])
-
-    @kernel
-    def doubled(value):
-        return 2 * value
-
-    @kernel
-    def caller():
-        return doubled(1) + doubled(20)
-
-    assert caller() == 42
-    assert len(doubled.signatures) == 1
