@@ -37,3 +37,13 @@ def test_a_model_of_format_3_opens_with_its_settings():
     interview = Interview(make_agent("taste", model, 3))
     interview.tell(0, 5)
     assert set(interview.recommend(5)) == {2, 4, 6, 8, 10}
+
+
+def test_a_model_of_vectors_of_format_3_gives_the_vector_that_it_gave():
+    model = load_model(FORMATS / "model-vectors-3.npz")
+    assert model.fingerprint == "01554ebb02e294c8"
+    interview = Interview(make_agent("vector", model, 3))
+    interview.tell(0, 5)
+    interview.answer(1, 2)
+    assert interview.vector == pytest.approx([-10.9417, 0.3601, 14.6712], abs=1e-4)
+    assert set(interview.recommend(5)) == {2, 4, 6, 8, 10}

@@ -14,8 +14,6 @@ from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments import evaluate
-from coldstart_gym.fitting.training_set import indicator
-from coldstart_gym.metrics import ndcg
 from coldstart_gym.models.vectors.observations import Observations
 from coldstart_gym.users import ReplayedUsers
 
@@ -252,23 +250,10 @@ def test_the_api_returns_the_vector(model):
 
 
 def test_on_real_purchases_two_screens_rank_better_than_the_fold_in_of_als(shared_data):
-    from coldstart_gym.experiments.backtest.recommenders.als import Als, as_implicit_matrix
     from coldstart_gym.experiments.reporting.intervals import mean_interval
+    from coldstart_gym.experiments.scripts.against_als import compare
 
-    purchases = read_ratings(shared_data / "retail" / "transactions.csv.gz").matrix
-    is_new = np.arange(purchases.shape[0]) % 3 == 0
-    training, new = purchases[~is_new], purchases[is_new]
-    als = Als(training).fitted(32, 30, 5)
-    asked = np.argsort(-training.sum(axis=0))[1:1000:2]
-    model = fit_vectors(training, als.item_factors, askable=asked.tolist(), chosen=True)
-
-    episodes = after_two_screens(model, new)
-    rows = np.repeat(np.arange(new.shape[0]), 24)
-    shown = csr_array((episodes.answers.ravel(), (rows, model.askable[episodes.questions].ravel())), new.shape)
-    folded = als.recalculate_user(np.arange(new.shape[0]), as_implicit_matrix(indicator(shown, shown.data == 1)))
-    folded[~folded.any(axis=1)] = als.user_factors.mean(axis=0)
-
-    judged = np.setdiff1d(np.arange(model.items), asked)
-    relevant = new[:, judged].toarray() > 0
-    ours, theirs = (ndcg(each @ als.item_factors[judged].T, relevant) for each in (episodes.beliefs.vectors(), folded))
-    assert mean_interval((ours - theirs)[relevant.any(axis=1)]).low > 0
+    results = compare(read_ratings(shared_data / "retail" / "transactions.csv.gz"), 32, 30, 5)
+    ours, theirs = results["vector"]
+    assert mean_interval(ours - theirs).low > 0
+    assert mean_interval(ours - results["most liked"][0]).low > 0
