@@ -12,6 +12,7 @@ from coldstart_gym import TasteSettings
 SECTIONS = {
     "Functions": [
         "coldstart_gym:fit",
+        "coldstart_gym:fit_vectors",
         "coldstart_gym:load_model",
         "coldstart_gym:make_questions",
         "coldstart_gym.agents:make_agent",

@@ -42,6 +42,10 @@ class VectorBeliefs(Beliefs):
     def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
         self.observe(np.arange(self.size), items, answers, arrival)
 
+    def update_screen(self, questions: Ints, answers: Floats) -> None:
+        users = np.repeat(np.arange(self.size), questions.shape[1])
+        self.observe(users, self.questions.items[questions.ravel()], answers.ravel(), Arrival.SCREEN)
+
     def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
         self.observe(np.zeros(len(items), np.int64), items, answers, arrival)
 
