@@ -1,116 +1,151 @@
-// The controls for each kind of answer. `kind` is the `answers` object of GET v1/model.
+// The words and the controls for each kind of answer. The kind is the `answers` object of GET v1/model.
 
-import { button, element } from "./dom.js";
-import { poster, wording } from "./tiles.js";
+import { keyOf } from "./actions.js";
+import { announce, button, element } from "./dom.js";
+import { removeAnswer, undoRemoval } from "./interview.js";
+import { saved } from "./store.js";
+import { poster, subject, wording } from "./tiles.js";
+import { words } from "./words.js";
 
 const MOST_BUTTONS = 11; // a finer scale gets a slider
 const SLIDER_STEPS = 100;
-const WORDS = { likes: ["Not for me", "I like it"], chosen: ["Not for me", "I'd choose it"] };
-const PROMPTS = { likes: "Do you like it?", chosen: "Would you choose it?", pairs: "Which do you prefer?" };
 
-export const promptFor = (kind) => PROMPTS[kind.kind] ?? "How would you rate it?";
-
-export const bestAnswer = ({ values, scale }) => values.at(-1) ?? scale[1];
+const kind = () => saved.model.answers;
 
 const short = (value) => String(Number(value.toPrecision(4)));
 
-function isStars({ values }) {
-  return [5, 10].includes(values.length) && values.every((value, at) => value === ((at + 1) * 5) / values.length);
+export const prompt = () => words.singleTitle[kind().kind] ?? words.ratingTitle;
+
+export const bestAnswer = () => kind().values.at(-1) ?? kind().scale[1];
+
+export const isFavourite = (given) => given.arrival === "volunteered" && given.answer === bestAnswer();
+
+/** An earlier answer in words. */
+export function describe(given) {
+  const { item, answer } = given;
+  if (given.skipped) {
+    return words.skipped;
+  }
+  if (given.arrival === "screen") {
+    return answer ? words.liked : words.passedOver;
+  }
+  if (answer === null) {
+    return unknownWords(item);
+  }
+  if (item.versus) {
+    return words.preferred(wording(answer === item.id ? item : item.versus).title);
+  }
+  return isFavourite(given) ? words.favourite : valueWords(answer);
 }
 
-/** An answer in words. */
-export function describe(kind, value) {
-  if (WORDS[kind.kind]) {
-    return WORDS[kind.kind][value];
+/** One question, with controls that call `onAnswer` with a number, the preferred id, or null for not known. */
+export function questionCard(item, onAnswer) {
+  const choices = new Choices(onAnswer);
+  if (item.versus) {
+    const tile = (side) => button({ className: "tile", "data-key": "pair", onclick: () => onAnswer(side.id) }, poster(side));
+    const or = element("span", { className: "or" }, words.or);
+    return element("div", { className: "card pair" }, tile(item), or, tile(item.versus), choices.unknown(item));
   }
-  return isStars(kind) ? `${value} ${value === 1 ? "star" : "stars"}` : short(value);
-}
-
-/** The words for not knowing an item, or null where that is the same as not choosing it. */
-export function unseenWords(kind) {
-  if (kind.kind === "chosen") {
-    return null;
-  }
-  return kind.kind === "pairs" ? "I don't know them" : "Haven't seen it";
-}
-
-/** One question, with controls that call `onAnswer` with a number, the preferred id, or null for not seen. */
-export function singleQuestion(kind, question, onAnswer) {
-  function choice(value, properties, ...children) {
-    const key = question.versus && value ? "pair" : `answer ${value}`;
-    return button({ "data-key": key, onclick: () => onAnswer(value), ...properties }, ...children);
-  }
-
-  const unseen = unseenWords(kind) && choice(null, { className: "unseen" }, unseenWords(kind));
-  if (question.versus) {
-    const tiles = [question, question.versus].map((item) => choice(item.id, { className: "tile" }, poster(item)));
-    return element("div", { className: "card pair" }, tiles[0], element("span", {}, "or"), tiles[1], unseen);
-  }
-  const { title, caption } = wording(question);
-  const controls = element("div", { role: "group", "aria-labelledby": "asked" }, scale(kind, choice, onAnswer), unseen);
+  const { title, caption } = wording(item);
+  const controls = element("div", { role: "group", "aria-labelledby": "asked" }, choices.scale(), choices.unknown(item));
   const heading = element("h2", { id: "asked", dir: "auto" }, title);
   const side = element("div", { className: "side" }, heading, element("p", {}, caption), controls);
-  const picture = element("div", { "aria-hidden": "true" }, poster(question));
+  const picture = element("div", { "aria-hidden": "true" }, poster(item));
   return element("div", { className: "card single" }, picture, side);
 }
 
-function scale(kind, choice, onAnswer) {
-  const { values } = kind;
-  if (isStars(kind)) {
-    const star = (value) => choice(value, { "aria-label": describe(kind, value), title: describe(kind, value) });
-    const stars = values.map(star);
-    return element("div", { className: values.length > 5 ? "stars halves" : "stars" }, ...stars);
+/** The controls for changing an earlier answer. They are buttons, so that moving among them changes nothing. */
+export function editor(given, onAnswer) {
+  const { item } = given;
+  const choices = new Choices(onAnswer, given);
+  const group = { className: "editor", role: "group", "aria-label": subject(item) };
+  if (given.arrival === "screen") {
+    return element("div", group, choices.button(true, words.liked), choices.button(false, words.passedOver));
   }
-  if (values.length && values.length <= MOST_BUTTONS) {
-    const choices = values.map((value) => choice(value, {}, describe(kind, value)));
-    return element("div", { className: WORDS[kind.kind] ? "verdicts" : "levels" }, ...choices);
-  }
-  const levels = levelsOf(kind);
-  const slider = element("input", { type: "range", max: levels.length - 1, "aria-label": "Your rating" });
-  const rate = button({ className: "primary", "data-key": "rate", onclick: () => onAnswer(levels[slider.value]) });
-  slider.value = Math.floor(levels.length / 2);
-  slider.oninput = () => {
-    slider.setAttribute("aria-valuetext", short(levels[slider.value]));
-    rate.textContent = `Rate it ${short(levels[slider.value])}`;
-  };
-  slider.oninput();
-  const ends = kind.scale.map((end) => element("span", { "aria-hidden": "true" }, short(end)));
-  return element("div", { className: "slider" }, ends[0], slider, ends[1], rate);
+  const side = (one) => choices.button(one.id, wording(one).title);
+  const controls = item.versus ? [side(item), side(item.versus)] : [choices.scale()];
+  return element("div", group, ...controls, choices.unknown(item));
 }
 
-function levelsOf({ values, scale: [low, high] }) {
+/** The × of an answer, or the Undo that takes its place. */
+export function removalButton(given) {
+  const title = subject(given.item);
+  const key = { "data-key": `removal ${keyOf(given.item)}` };
+  if (given.removal) {
+    const undo = { className: "undo", "aria-label": words.undoRemoval(title), onclick: () => undoRemoval(given) };
+    return button({ ...key, ...undo }, words.undo);
+  }
+  function remove() {
+    removeAnswer(given);
+    announce(words.itemRemoved(title));
+  }
+  return button({ ...key, className: "remove", "aria-label": words.removeItem(title), onclick: remove });
+}
+
+/** Makes the buttons of one question. The one for an `earlier` answer shows as pressed. */
+class Choices {
+  constructor(onAnswer, earlier) {
+    this.onAnswer = onAnswer;
+    this.earlier = earlier;
+  }
+
+  button(value, text, properties = {}) {
+    const node = button({ "data-key": `answer ${value}`, onclick: () => this.onAnswer(value), ...properties }, text);
+    if (this.earlier) {
+      node.setAttribute("aria-pressed", !this.earlier.skipped && this.earlier.answer === value);
+    }
+    return node;
+  }
+
+  /** Nothing, where not knowing an item is the same as not choosing it. */
+  unknown(item) {
+    return kind().kind !== "chosen" && this.button(null, unknownWords(item), { className: "unknown" });
+  }
+
+  scale() {
+    const { values } = kind();
+    if (isStars()) {
+      const star = (value) => this.button(value, "", { "aria-label": words.stars(value), title: words.stars(value) });
+      return element("div", { className: values.length > 5 ? "stars halves" : "stars" }, ...values.map(star));
+    }
+    if (values.length && values.length <= MOST_BUTTONS) {
+      const buttons = values.map((value) => this.button(value, valueWords(value)));
+      return element("div", { className: words.verdicts[kind().kind] ? "verdicts" : "levels" }, ...buttons);
+    }
+    return this.slider();
+  }
+
+  slider() {
+    const levels = sliderLevels();
+    const slider = element("input", { type: "range", max: levels.length - 1, "aria-label": words.yourRating });
+    const rate = button({ className: "primary", "data-key": "rate", onclick: () => this.onAnswer(levels[slider.value]) });
+    const earlier = levels.indexOf(this.earlier?.answer);
+    slider.value = earlier < 0 ? Math.floor(levels.length / 2) : earlier;
+    slider.oninput = () => {
+      slider.setAttribute("aria-valuetext", short(levels[slider.value]));
+      rate.textContent = words.rate(short(levels[slider.value]));
+    };
+    slider.oninput();
+    const [low, high] = kind().scale.map((end) => element("span", { "aria-hidden": "true" }, short(end)));
+    return element("div", { className: "slider" }, low, slider, high, rate);
+  }
+}
+
+function isStars() {
+  const { values } = kind();
+  return [5, 10].includes(values.length) && values.every((value, at) => value === ((at + 1) * 5) / values.length);
+}
+
+function valueWords(value) {
+  return words.verdicts[kind().kind]?.[value] ?? (isStars() ? words.stars(value) : short(value));
+}
+
+function unknownWords(item) {
+  return item.versus ? words.unknownPair : words.unknown;
+}
+
+function sliderLevels() {
+  const { values, scale: [low, high] } = kind();
   const level = (_, step) => Number((low + ((high - low) * step) / SLIDER_STEPS).toPrecision(10));
   return values.length ? values : Array.from({ length: SLIDER_STEPS + 1 }, level);
-}
-
-/** A menu for changing an earlier answer. It calls `onChange` with the body of POST v1/change. */
-export function answerMenu(kind, given, onChange) {
-  const options = alternatives(kind, given);
-  if (given.skipped) {
-    options.unshift(["Skipped", undefined]);
-  }
-  const about = { item: given.item.id, versus: given.item.versus?.id };
-  const present = given.skipped ? undefined : given.answer;
-  const nodes = options.map(([label, value]) =>
-    element("option", { selected: value === present, disabled: value === undefined }, label),
-  );
-  const key = `menu ${about.item} ${about.versus}`;
-  const menu = element("select", { "aria-label": given.item.title, "data-key": key }, ...nodes, new Option("Remove"));
-  menu.onchange = () => {
-    const chosen = options[menu.selectedIndex];
-    onChange(chosen ? { ...about, answer: chosen[1] } : { ...about, remove: true });
-  };
-  return menu;
-}
-
-function alternatives(kind, { item, arrival, answer }) {
-  if (arrival === "screen") {
-    return [["Liked", true], ["Passed over", false]];
-  }
-  const unseen = unseenWords(kind) ? [[unseenWords(kind), null]] : [];
-  if (item.versus) {
-    return [...[item, item.versus].map((side) => [wording(side).title, side.id]), ...unseen];
-  }
-  const values = [...new Set([...levelsOf(kind), answer ?? bestAnswer(kind)])].sort((one, other) => other - one);
-  return [...values.map((value) => [describe(kind, value), value]), ...unseen];
 }

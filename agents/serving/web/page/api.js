@@ -1,11 +1,18 @@
 // Requests to the server. Addresses are relative, so the page works wherever the application is mounted.
 
-import { byId } from "./dom.js";
-
 const TIMEOUT_MILLISECONDS = 15000;
-const WORTH_RETRYING = [408, 429];
+const REFUSED = 422;
+const SIGNED_OUT = [401, 403];
 
-/** The server understood the request and refused it. Sending it again would not help. */
+/** A request that did not get through, and may later. Its `kind` is a key of `words.problems`. */
+export class Outage extends Error {
+  constructor(kind) {
+    super(kind);
+    this.kind = kind;
+  }
+}
+
+/** The API understood the request and refused it. Its message is for programmers, and is never shown. */
 export class Refusal extends Error {
   constructor({ error, field }) {
     super(error);
@@ -13,62 +20,20 @@ export class Refusal extends Error {
   }
 }
 
-let waiting = null;
-
-/** A GET, or with a body a POST. If it fails, the page says so and sends it again when the user asks. */
+/** A GET, or with a body a POST. It throws an `Outage` or a `Refusal`. */
 export async function request(path, body) {
-  for (;;) {
-    let problem = "The connection was lost. Your answers are safe.";
-    try {
-      const response = await send(path, body);
-      if (response.ok) {
-        return await response.json();
-      }
-      problem = "Something went wrong on our side. Your answers are safe.";
-      if (response.status < 500 && !WORTH_RETRYING.includes(response.status)) {
-        throw new Refusal(await response.json());
-      }
-    } catch (error) {
-      if (error instanceof Refusal) {
-        throw error;
-      }
-    }
-    waiting ??= untilRetried(problem);
-    await waiting;
-  }
-}
-
-/** Show a problem and one button. Resolves when the button is pressed. */
-export function report(text, action) {
-  const banner = byId("problem");
-  (document.querySelector("dialog[open]") ?? document.body).append(banner); // an open dialog disables all else
-  banner.hidden = false;
-  byId("problem-text").textContent = text;
-  byId("problem-action").textContent = action;
-  byId("problem-action").focus();
-  return new Promise((resolve) => {
-    byId("problem-action").onclick = () => {
-      banner.hidden = true;
-      resolve();
-    };
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  // The API never redirects, so a redirect is a host application's way to its sign-in page.
+  const options = { ...post, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) };
+  const response = await fetch(`v1/${path}`, options).catch(() => {
+    throw new Outage("offline");
   });
-}
-
-async function untilRetried(problem) {
-  const focused = document.activeElement;
-  const retry = () => byId("problem-action").click();
-  addEventListener("online", retry);
-  await report(problem, "Try again");
-  removeEventListener("online", retry);
-  focused?.focus();
-  waiting = null;
-}
-
-function send(path, body) {
-  const signal = AbortSignal.timeout(TIMEOUT_MILLISECONDS);
-  if (body === undefined) {
-    return fetch(`v1/${path}`, { signal });
+  if (response.type === "opaqueredirect" || SIGNED_OUT.includes(response.status)) {
+    throw new Outage("signedOut");
   }
-  const headers = { "Content-Type": "application/json" };
-  return fetch(`v1/${path}`, { method: "POST", headers, body: JSON.stringify(body), signal });
+  const reply = await response.json().catch(() => null);
+  if (response.ok && reply) {
+    return reply;
+  }
+  throw response.status === REFUSED && reply?.field ? new Refusal(reply) : new Outage("server");
 }

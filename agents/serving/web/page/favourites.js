@@ -1,42 +1,39 @@
 // The first step: naming favourites.
 
-import { bestAnswer } from "./answering.js";
-import { announce, button, byId, element, fill } from "./dom.js";
+import { bestAnswer, isFavourite, removalButton } from "./answering.js";
+import { announce, byId, drawList, element, setText } from "./dom.js";
+import { addFavourite, answers } from "./interview.js";
 import { setUpSearch } from "./search.js";
-import { model, session } from "./session.js";
-import { focusHeading } from "./steps.js";
+import { saved } from "./store.js";
 import { poster } from "./tiles.js";
+import { words } from "./words.js";
 
 const FAVOURITES_WANTED = 3;
 
-function favourites() {
-  const isFavourite = (given) => given.arrival === "volunteered" && given.answer === bestAnswer(model.answers);
-  return session.reply.answers.filter(isFavourite).map((given) => given.item);
-}
-
 export function drawFavourites() {
-  const items = favourites();
-  const tiles = items.map((item) => {
-    const onclick = () => session.edit("change", { item: item.id, remove: true }).then(focusHeading);
-    const remove = button({ className: "remove", "aria-label": `Remove ${item.title}`, onclick });
-    return element("li", { className: "tile" }, poster(item), remove);
-  });
-  do {
-    const slot = element("span", { className: "slot", onclick: () => byId("search").focus() });
-    tiles.push(element("li", { "aria-hidden": "true" }, slot));
-  } while (tiles.length < FAVOURITES_WANTED);
-  fill(byId("chosen"), tiles);
-  byId("favourites-count").textContent = items.length ? `${items.length} chosen` : "None chosen yet";
-  byId("favourites-next").textContent = items.length ? "Continue" : "Skip this step";
-  byId("favourites-next").classList.toggle("primary", items.length > 0);
+  const favourites = answers().filter(isFavourite);
+  const slots = Array.from({ length: Math.max(1, FAVOURITES_WANTED - favourites.length) }, (_, slot) => ({ slot }));
+  drawList(byId("chosen"), [...favourites, ...slots], (entry) => (entry.item ? tile(entry) : emptySlot()));
+
+  const count = favourites.filter((given) => !given.removal).length;
+  setText(byId("favourites-count"), words.favouritesCount(count));
+  setText(byId("favourites-next"), count ? words.continue : words.skipFavourites);
+  byId("favourites-next").classList.toggle("primary", count > 0);
+  byId("search").placeholder = saved.model.made_up ? words.searchMadeUp : words.search;
+  byId("search").maxLength = saved.model.limits.search_characters;
 }
 
-async function addFavourite(item) {
-  await session.edit("answer", { favourites: [item.id] });
-  announce(`Added ${item.title}`);
+function tile(given) {
+  return element("li", { className: given.removal ? "tile removed" : "tile" }, poster(given.item), removalButton(given));
 }
 
-setUpSearch(model.limits.search_characters, addFavourite);
-if (model.made_up) {
-  byId("search").placeholder = "Try “Lisbon”, “dragon” or “horror”";
+function emptySlot() {
+  return element("li", { className: "slot", "aria-hidden": "true", onclick: () => byId("search").focus() });
 }
+
+setUpSearch((item) => {
+  if (!answers().some((given) => given.item.id === item.id && isFavourite(given) && !given.removal)) {
+    addFavourite(item, bestAnswer());
+  }
+  announce(words.itemAdded(item.title));
+});

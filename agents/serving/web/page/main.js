@@ -1,54 +1,59 @@
-// Starts the page, draws it whenever the session changes, and keeps the list of answers.
+// Starts the page, and draws it whenever anything changes.
 
-import { answerMenu } from "./answering.js";
-import { byId, element, fill } from "./dom.js";
+import { drawAnswers } from "./answers.js";
+import { byId, keepingFocus, setText } from "./dom.js";
 import { drawFavourites } from "./favourites.js";
+import { drawNotice } from "./notice.js";
 import { drawPicks, drawPicksSoFar } from "./picks.js";
+import { ignoreRepeatedPresses, settleAgain } from "./presses.js";
 import { drawQuestions } from "./questions.js";
-import { model, session } from "./session.js";
-import { currentStep, focusHeading, showStep } from "./steps.js";
-import { row, wording } from "./tiles.js";
+import { currentStep, drawSteps, focusHeading } from "./steps.js";
+import { live, onChange, save, saved } from "./store.js";
+import { startSync } from "./sync.js";
+import { words } from "./words.js";
 
 const DRAW_STEP = { favourites: drawFavourites, questions: drawQuestions, picks: drawPicks };
 
 function draw() {
-  DRAW_STEP[currentStep()]();
-  drawPicksSoFar();
-  drawAnswers();
-}
-
-function drawAnswers() {
-  const change = (body) => session.edit("change", body);
-  const rows = session.reply.answers.toReversed().map((given) => {
-    const { item } = given;
-    const line = item.versus ? `or ${wording(item.versus).title}` : undefined;
-    return element("li", {}, ...row(item, line), answerMenu(model.answers, given, change));
-  });
-  fill(byId("answers-list"), rows);
-  byId("no-answers").hidden = rows.length > 0;
-}
-
-async function enterStep() {
-  showStep();
-  draw();
-  if (currentStep() === "picks") {
-    await session.keepTaps();
-  } else if (session.where || session.screen.liked.length) {
-    await session.filter(undefined);
+  if (saved.model) {
+    drawFrame();
+    drawSteps();
+    DRAW_STEP[currentStep()]();
+    drawPicksSoFar();
+    drawAnswers();
   }
+  drawNotice();
 }
 
-document.title = `${model.brand}: tell us what you like`;
-byId("brand").textContent = model.brand;
-byId("made-up").hidden = !model.made_up;
-byId("favourites-link").hidden = !model.favourites;
-byId("review").onclick = () => byId("answers").showModal();
-byId("answers").onclose = () => document.body.append(byId("problem"));
+function drawFrame() {
+  document.title = words.pageTitle(saved.model.brand);
+  setText(byId("brand"), saved.model.brand);
+  byId("made-up").hidden = !saved.model.made_up;
+  byId("top").hidden = false;
+  byId("main").hidden = false;
+}
 
-await session.send(session.saved.state ? "next" : "start");
-session.onChange = draw;
+function enterStep() {
+  Object.assign(live, { filter: null, isLeaving: false });
+  save({ hasFinished: saved.hasFinished || location.hash === "#picks" });
+}
+
+for (const node of document.querySelectorAll("[data-text]")) {
+  node.textContent = words[node.dataset.text];
+}
+for (const node of document.querySelectorAll("[data-label]")) {
+  node.setAttribute("aria-label", words[node.dataset.label]);
+}
+ignoreRepeatedPresses();
+onChange(() => keepingFocus(draw));
 addEventListener("hashchange", () => {
   enterStep();
-  focusHeading();
+  settleAgain();
+  if (saved.model && !byId("answers").open) {
+    focusHeading();
+  }
 });
-await enterStep();
+// A page that the browser has kept in memory may be behind what a later visit in this tab has stored.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+enterStep();
+startSync();

@@ -1,69 +1,72 @@
 // The recommendations: beside the first two steps, and as the last.
 
-import { button, byId, element, fill } from "./dom.js";
-import { model, session } from "./session.js";
-import { STEPS } from "./steps.js";
+import { button, byId, drawList, element, setText } from "./dom.js";
+import { drawContinue } from "./handover.js";
+import { answers, isDone, restart } from "./interview.js";
+import { currentStep } from "./steps.js";
+import { live, save, saved, show } from "./store.js";
+import { filterAttribute, isWaiting } from "./sync.js";
 import { art, poster, reason, row, wording } from "./tiles.js";
+import { words } from "./words.js";
 
 const PICKS_SO_FAR = 6;
+const PICKS_IN_THE_STRIP = 3;
 const FILTER_CHOICES = 10;
-const ADVENTURE_WORDS = ["Familiar", "Rather familiar", "Balanced", "Rather adventurous", "Adventurous"];
-
-const filter = model.filters.find((attribute) => attribute.values.length > 1);
-let drawnPicks = [];
 
 export function drawPicks() {
-  const { answers, progress, state } = session.reply;
-  const knowsNothing = answers.every((given) => given.skipped);
-  byId("picks-lead").textContent = knowsNothing ? "Tell us more to make it yours." : "Based on what you told us.";
-  byId("more").hidden = progress.done;
-  if (model.continue_url) {
-    const address = new URL(model.continue_url, location.href);
-    address.hash = new URLSearchParams({ state });
-    Object.assign(byId("continue"), { href: address, hidden: false });
-  }
-  const values = filter ? [null, ...filter.values.slice(0, FILTER_CHOICES)] : [];
-  fill(byId("filters"), values.map(filterChip));
-  const tiles = session.recommendations.map((item) => element("li", {}, poster(item), element("p", {}, reason(item))));
-  fill(byId("picks-list"), tiles.length ? tiles : [element("li", { className: "lead" }, "Nothing more to show here.")]);
+  const knowsNothing = answers().every((given) => given.skipped || given.removal);
+  setText(byId("picks-lead"), knowsNothing ? words.picksLeadWithoutAnswers : words.picksLead);
+  byId("more").hidden = isDone();
+  drawContinue();
+  drawFilters();
+  drawList(byId("picks-list"), shownPicks(), ({ item, why }) => element("li", {}, poster(item), element("p", {}, why)));
+  byId("picks-list").setAttribute("aria-busy", isWaiting());
+  byId("no-picks").hidden = live.picks?.length !== 0;
 }
 
 export function drawPicksSoFar() {
-  const items = session.recommendations.slice(0, PICKS_SO_FAR);
-  const rows = items.map((item) => {
-    const className = drawnPicks.includes(item.id) ? "" : "new";
-    return element("li", { className }, ...row(item, reason(item)));
+  const picks = shownPicks().slice(0, PICKS_SO_FAR);
+  const items = picks.map((pick) => pick.item);
+  drawList(byId("so-far-list"), picks, ({ item, why }) => element("li", {}, ...row(item, why)));
+  drawList(byId("peek-art"), items.slice(0, PICKS_IN_THE_STRIP), art);
+  setText(byId("peek-title"), items.map((item) => wording(item).title).join(" · "));
+  drawAdventure();
+}
+
+/** Without the scores, which change with every answer and would have each pick drawn anew. */
+function shownPicks() {
+  return (live.picks ?? []).map((pick) => {
+    const { score, because, reason: _, ...item } = pick;
+    return { item, why: reason(pick) };
   });
-  drawnPicks = items.map((item) => item.id);
-  fill(byId("so-far-list"), rows);
-  fill(byId("peek-art"), items.slice(0, 3).map(art));
-  byId("peek-title").textContent = items.map((item) => wording(item).title).join(" · ");
 }
 
-function filterChip(value) {
-  const pressed = value === (session.where?.[filter.name] ?? null);
-  const onclick = () => session.filter(value === null ? undefined : { [filter.name]: value });
-  return button({ "aria-pressed": pressed, "data-key": `filter ${value}`, onclick }, value ?? "All");
+function drawFilters() {
+  const labels = filterAttribute()?.values.slice(0, FILTER_CHOICES);
+  const chips = (labels ? [null, ...labels] : []).map((label) => ({ label, isPressed: label === live.filter }));
+  drawList(byId("filters"), chips, ({ label, isPressed }) => {
+    const onclick = () => show({ filter: label });
+    return button({ "aria-pressed": isPressed, "data-key": `filter ${label}`, onclick }, label ?? words.all);
+  });
 }
 
-function showAdventure() {
-  const { adventure } = session.saved;
-  const words = ADVENTURE_WORDS[Math.round(adventure * (ADVENTURE_WORDS.length - 1))];
-  byId("adventure").value = adventure;
-  byId("adventure").setAttribute("aria-valuetext", words);
-}
-
-showAdventure();
-byId("adventure-control").hidden = !model.adventure;
-byId("adventure").oninput = () => {
-  session.remember({ adventure: byId("adventure").valueAsNumber });
-  showAdventure();
-  session.relist();
-};
-byId("peek").onclick = () => byId("peek").setAttribute("aria-expanded", byId("peek").ariaExpanded !== "true");
-byId("restart").onclick = async () => {
-  if (confirm("Start again from the beginning?")) {
-    await session.send("start", {}, { tapped: [] });
-    location.hash = STEPS[0];
+function drawAdventure() {
+  const control = byId("adventure-control");
+  const place = byId(currentStep() === "picks" ? "picks-adventure" : "so-far-adventure");
+  if (control.parentNode !== place) {
+    place.append(control);
   }
+  control.hidden = !saved.model.adventure;
+  const level = Math.round(saved.adventure * (words.adventureLevels.length - 1));
+  byId("adventure").value = saved.adventure;
+  byId("adventure").setAttribute("aria-valuetext", words.adventureLevels[level]);
+}
+
+byId("adventure").oninput = () => save({ adventure: byId("adventure").valueAsNumber });
+byId("peek").onclick = () => byId("peek").setAttribute("aria-expanded", byId("peek").ariaExpanded !== "true");
+byId("restart").onclick = () => byId("confirm").showModal();
+byId("confirm-restart").onclick = () => {
+  live.picks = null;
+  restart();
+  location.hash = "";
 };

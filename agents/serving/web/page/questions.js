@@ -1,134 +1,150 @@
 // The second step: screens of tiles, or one question at a time.
 
-import { promptFor, singleQuestion } from "./answering.js";
-import { announce, button, byId, element, fill } from "./dom.js";
-import { model, session } from "./session.js";
+import { prompt, questionCard } from "./answering.js";
+import { announce, button, byId, drawList, element, setText } from "./dom.js";
+import * as interview from "./interview.js";
+import { settleAgain } from "./presses.js";
 import { focusHeading } from "./steps.js";
-import { poster } from "./tiles.js";
+import { save, saved } from "./store.js";
+import { poster, subject } from "./tiles.js";
+import { words } from "./words.js";
 
-const UNDER_THE_BAR = "0px 0px -124px 0px"; // on a phone, the bar and the picks cover this much
+const SEEN_SHARE = 0.6; // of a tile, which must come into view for it to count as seen
 
-const sight = new IntersectionObserver(noteSeenTiles, { rootMargin: UNDER_THE_BAR, threshold: 0.6 });
-let drawnQuestion = null;
+let sight = null; // watches the tiles on show
+let seenIds = new Set();
+let drawnForm = null;
+let isExpectingQuestions = false; // the user has moved on, and is yet to be told where to
+
+const usesTiles = () => interview.form() === "tiles";
 
 export function drawQuestions() {
-  const { questions, progress } = session.reply;
-  const tiles = session.usesTiles;
-  const { title, lead } = questionWording();
-  byId("questions-title").textContent = title;
-  byId("questions-lead").textContent = lead;
-  byId("form-tiles").setAttribute("aria-pressed", tiles);
-  byId("form-single").setAttribute("aria-pressed", !tiles);
-  byId("forms").hidden = model.tiles < 2 || progress.done;
-  byId("progress").value = progress.share;
-  byId("progress-text").textContent = progressWords(progress);
-  byId("skip").hidden = progress.done;
-  byId("finish").textContent = progress.done ? "See your picks" : "Finish now";
-  byId("finish").className = progress.done ? "button primary" : "button quiet";
-  byId("next").hidden = !tiles || progress.done;
-  if (tiles) {
-    const tapped = session.screen.liked.length;
-    byId("next").textContent = tapped ? `Next (${tapped})` : "None of these";
+  const questions = interview.questions();
+  const isDone = interview.isDone();
+  drawHeading(isDone);
+  drawButtons(questions, isDone);
+  byId("question").setAttribute("aria-busy", !questions);
+  if (questions) {
+    drawItems(questions);
+  } else if (drawnForm !== interview.form()) {
+    drawItems([]); // otherwise, what was submitted stays in view while the page waits
   }
+  for (const control of byId("question").querySelectorAll("button")) {
+    control.setAttribute("aria-disabled", !questions);
+  }
+  if (questions && isExpectingQuestions) {
+    isExpectingQuestions = false;
+    introduce(questions);
+  }
+}
 
-  // Drawn only when it changes, so that a slider that is being moved is left alone.
-  const key = JSON.stringify([tiles, questions]);
-  if (key !== drawnQuestion) {
-    drawnQuestion = key;
-    fill(byId("question"), progress.done ? [] : [tiles ? screenOfTiles(questions) : oneQuestion(questions[0])]);
+function drawHeading(isDone) {
+  const asking = usesTiles() ? [words.tilesTitle, words.tilesLead] : [prompt(), words.singleLead];
+  const [title, lead] = isDone ? [words.doneTitle, words.doneLead] : asking;
+  setText(byId("questions-title"), title);
+  setText(byId("questions-lead"), lead);
+  setText(byId("progress-text"), progressWords());
+  byId("progress").value = saved.turn?.progress.share ?? 0;
+  byId("forms").hidden = saved.model.tiles < 2 || isDone;
+  byId("form-tiles").setAttribute("aria-pressed", usesTiles());
+  byId("form-single").setAttribute("aria-pressed", !usesTiles());
+}
+
+function progressWords() {
+  const progress = saved.turn?.progress;
+  if (!progress || progress.done) {
+    return interview.isDone() ? words.done : "";
   }
+  return usesTiles() ? words.screensLeft(progress.screens_left) : words.questionsLeft(progress.questions_left);
+}
+
+function drawButtons(questions, isDone) {
+  byId("back").hidden = !interview.canGoBack();
+  setText(byId("finish"), isDone ? words.seePicks : words.finish);
+  byId("finish").className = isDone ? "button primary" : "button quiet";
+  byId("skip").hidden = isDone;
+  byId("skip").setAttribute("aria-disabled", !questions);
+  byId("next").hidden = isDone || !usesTiles();
+  byId("next").setAttribute("aria-disabled", !questions);
+  if (questions || !byId("next").textContent) {
+    const tapped = interview.tappedIds();
+    setText(byId("next"), words.next(questions?.filter((item) => tapped.includes(item.id)).length));
+  }
+}
+
+function drawItems(items) {
+  drawnForm = interview.form();
+  const entries = items.length ? [{ items, form: drawnForm }] : [];
+  const onAnswer = (answer) => submit(() => interview.submitQuestion({ answer }));
+  drawList(byId("question"), entries, () => (usesTiles() ? screenOfTiles(items) : questionCard(items[0], onAnswer)));
+  const tapped = interview.tappedIds();
   for (const tile of byId("question").querySelectorAll(".screen .tile")) {
-    tile.setAttribute("aria-pressed", session.saved.tapped.includes(tile.dataset.item));
+    tile.setAttribute("aria-pressed", tapped.includes(tile.dataset.item));
   }
-}
-
-function questionWording() {
-  if (session.reply.progress.done) {
-    return { title: "That's all we need", lead: "You can still change any of your answers." };
-  }
-  if (session.usesTiles) {
-    return { title: "Tap the ones you like", lead: "Each screen follows from what you chose before." };
-  }
-  return { title: promptFor(model.answers), lead: "Each question follows from your answers so far." };
-}
-
-function progressWords(progress) {
-  if (progress.done) {
-    return "All done";
-  }
-  const count = session.usesTiles ? progress.screens_left : progress.questions_left;
-  const unit = session.usesTiles ? "screen" : "question";
-  return count === 1 ? `Last ${unit}` : `${count} ${unit}s to go`;
 }
 
 function screenOfTiles(items) {
-  const tile = (item) => button({ className: "tile", "data-item": item.id, onclick: () => tap(item.id) }, poster(item));
-  const tiles = items.map((item) => element("li", {}, tile(item)));
-  session.seenTiles.clear();
-  sight.disconnect();
-  tiles.forEach((node) => sight.observe(node.firstChild));
-  return element("ul", { className: "tiles screen", "aria-label": "Tiles" }, ...tiles);
+  const tiles = items.map((item) => {
+    const onclick = () => interview.questions() && interview.toggleTap(item);
+    return button({ className: "tile", "data-item": item.id, "data-key": `tile ${item.id}`, onclick }, poster(item));
+  });
+  watch(tiles);
+  const cells = tiles.map((tile) => element("li", {}, tile));
+  return element("ul", { className: "tiles screen", "aria-label": words.tiles }, ...cells);
+}
+
+/** Note which tiles come into view. Those under the bar at the bottom are not in view. */
+function watch(tiles) {
+  const covered = getComputedStyle(document.documentElement).scrollPaddingBottom;
+  seenIds = new Set();
+  sight?.disconnect();
+  sight = new IntersectionObserver(noteSeenTiles, { rootMargin: `0px 0px -${covered} 0px`, threshold: SEEN_SHARE });
+  tiles.forEach((tile) => sight.observe(tile));
 }
 
 function noteSeenTiles(entries) {
-  for (const entry of entries.filter(({ isIntersecting }) => isIntersecting)) {
-    session.seenTiles.add(entry.target.dataset.item);
+  for (const entry of entries.filter(({ intersectionRatio }) => intersectionRatio >= SEEN_SHARE)) {
+    seenIds.add(entry.target.dataset.item);
   }
 }
 
-function tap(id) {
-  const { tapped } = session.saved;
-  session.remember({ tapped: tapped.includes(id) ? tapped.filter((other) => other !== id) : [...tapped, id] });
-  drawQuestions();
-  session.relist();
-}
-
-const about = (question) => ({ item: question.id, versus: question.versus?.id });
-
-function oneQuestion(question) {
-  const onAnswer = (value) => answer({ answers: [{ ...about(question), answer: value }] });
-  return singleQuestion(model.answers, question, onAnswer);
-}
-
-async function answer(body) {
-  if (session.pending) {
-    return; // a second click on the question that is on its way out
+/** Nothing can be submitted while the page waits for its questions. */
+function submit(send) {
+  if (interview.questions()) {
+    isExpectingQuestions = true;
+    send();
   }
-  await session.send("answer", body, { tapped: [] });
-  const { progress, questions } = session.reply;
-  if (progress.done) {
+}
+
+function introduce(questions) {
+  settleAgain();
+  if (!questions.length) {
     location.hash = "picks";
-  } else if (session.usesTiles) {
+  } else if (!usesTiles()) {
+    announce(subject(questions[0]));
+  } else if (!byId("answers").open) {
     focusHeading();
-    announce(`New tiles. ${progressWords(progress)}`);
-  } else {
-    announce([questions[0].title, questions[0].versus?.title].filter(Boolean).join(" or "));
+    announce(words.newTiles(progressWords()));
   }
 }
 
 function skip() {
-  if (session.usesTiles) {
-    return answer({ screen: { shown: session.screen.shown, skip: true } });
-  }
-  return answer({ answers: [{ ...about(session.reply.questions[0]), skip: true }] });
-}
-
-async function chooseForm(form) {
-  await session.queue;
-  await session.keepTaps();
-  session.remember({ form });
-  await session.send("next");
-}
-
-/** The next question arrives between the two clicks of a double click, and must not get the second. */
-function ignoreDoubleClick(event) {
-  if (event.detail === 2 && !event.target.closest(".screen")) {
-    event.stopPropagation();
+  if (usesTiles()) {
+    interview.submitScreen(seenIds, { skipped: true });
+  } else {
+    interview.submitQuestion({ skipped: true });
   }
 }
 
-byId("questions").addEventListener("click", ignoreDoubleClick, { capture: true });
-byId("form-tiles").onclick = () => chooseForm("tiles");
-byId("form-single").onclick = () => chooseForm("single");
-byId("next").onclick = () => answer({ screen: session.screen });
-byId("skip").onclick = skip;
+byId("form-tiles").onclick = () => save({ form: "tiles" });
+byId("form-single").onclick = () => save({ form: "single" });
+byId("next").onclick = () => submit(() => interview.submitScreen(seenIds, { skipped: false }));
+byId("skip").onclick = () => submit(skip);
+byId("back").onclick = () => {
+  isExpectingQuestions = true;
+  interview.goBack();
+};
+// Somebody who has gone to another step meanwhile is not moved on when they return.
+addEventListener("hashchange", () => {
+  isExpectingQuestions = false;
+});

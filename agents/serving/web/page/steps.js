@@ -1,21 +1,23 @@
-// Which step is on show. It is kept in the address, so that the back button works.
+// Which step is on show. It is kept in the address, so that the browser's back button works.
 
 import { byId } from "./dom.js";
-import { model } from "./session.js";
+import { saved } from "./store.js";
 
-export const STEPS = model.favourites ? ["favourites", "questions", "picks"] : ["questions", "picks"];
+const STEPS = ["favourites", "questions", "picks"];
 
-export const currentStep = () => STEPS.find((step) => location.hash === `#${step}`) ?? STEPS[0];
+export function currentStep() {
+  const offered = saved.model.favourites ? STEPS : STEPS.slice(1);
+  return offered.find((step) => location.hash === `#${step}`) ?? offered[0];
+}
 
-export function showStep() {
+export function drawSteps() {
   const step = currentStep();
   document.body.dataset.step = step;
-  byId("main").hidden = false;
+  byId("favourites-link").hidden = !saved.model.favourites;
   for (const name of STEPS) {
     byId(name).hidden = name !== step;
     document.querySelector(`.steps [href="#${name}"]`).setAttribute("aria-current", name === step ? "step" : "false");
   }
-  byId(step === "picks" ? "picks-adventure" : "so-far-adventure").append(byId("adventure-control"));
 }
 
 export function focusHeading() {

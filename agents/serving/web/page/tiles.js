@@ -1,6 +1,7 @@
 // How an item looks: its picture, or else a design of its own that its id decides.
 
 import { element } from "./dom.js";
+import { words } from "./words.js";
 
 const MOTIFS = ["sun", "rings", "peaks", "stripes", "arch", "waves"];
 const PALETTES = ["ember", "dusk", "ocean", "lagoon", "rose", "forest", "amber", "night", "slate", "wine"];
@@ -21,27 +22,32 @@ export function wording({ title: listed, labels = [] }) {
   return { title, caption: [year, labels.slice(0, 2).join(", ")].filter(Boolean).join(" · ") };
 }
 
+/** What a question is about: one title, or the two of a comparison. */
+export function subject(item) {
+  return item.versus ? words.pair(wording(item).title, wording(item.versus).title) : wording(item).title;
+}
+
 /** Why an item is recommended, with the title in that sentence worded as everywhere else. */
 export function reason(item) {
   const cause = item.because.find(({ title }) => item.reason.endsWith(title));
   return cause ? item.reason.slice(0, -cause.title.length) + wording(cause).title : item.reason;
 }
 
-/** The picture alone. */
+/** The picture alone. It is shown whole, whatever its shape, over a blurred copy that fills the rest of the frame. */
 export function art(item) {
   const choose = (choices, salt) => choices[hash(salt + item.id) % choices.length];
   const className = `art ${choose(MOTIFS, "motif")} ${choose(PALETTES, "palette")}`;
   const node = element("span", { className, "aria-hidden": "true" });
   node.style.setProperty("--x", choose(["24%", "36%", "50%", "62%"], "position"));
   if (item.image) {
-    const image = element("img", { alt: "", loading: "lazy", src: item.image });
-    image.onerror = () => image.remove();
-    node.append(image);
+    const image = (layer) => element("img", { className: layer, alt: "", loading: "lazy", src: item.image });
+    node.append(image("backdrop"), image("picture"));
+    node.lastChild.onerror = () => node.replaceChildren();
   }
   return node;
 }
 
-/** The picture with the title on it. */
+/** The picture with its title: under a real picture, and on a design. */
 export function poster(item) {
   const { title, caption } = wording(item);
   const isLong = title.length > LONG_TITLE || /[A-Z ]{12}/.test(title);
@@ -52,6 +58,6 @@ export function poster(item) {
 
 /** The parts of a row in a list: a small picture, the title, and a line under it. */
 export function row(item, line = wording(item).caption) {
-  const text = [element("strong", { dir: "auto" }, wording(item).title), " ", element("small", {}, line)];
+  const text = [element("strong", { dir: "auto" }, subject(item)), " ", element("small", {}, line)];
   return [art(item), element("span", { className: "text" }, ...text)];
 }
