@@ -152,6 +152,20 @@ def test_a_history_means_the_same_in_a_batch_and_in_an_interview(model):
         np.testing.assert_allclose(beliefs.scores(items)[user], interview.beliefs.scores(items)[0], atol=1e-4)
 
 
+def test_a_reason_weighs_what_its_answer_adds_to_the_score(model):
+    interview = new_interview(model)
+    first, second, third = model.item_ids[model.askable[2:5]]
+    interview.tell(first)
+    interview.answer_many([second, third], liked=[second])
+    reasons = [(entry, reason) for entry in interview.explain(5, variety=0) for reason in entry.reasons]
+    assert reasons
+    for entry, reason in reasons:
+        without = Interview.from_json(interview.agent, interview.to_json())
+        without.remove(reason.item)
+        score = without.beliefs.scores(np.array([model.catalogue.position(entry.item)])).item()
+        assert reason.weight == pytest.approx(entry.score - score, abs=1e-4)
+
+
 @pytest.mark.parametrize("screen", [1, TILES])
 def test_it_plays_an_environment_and_the_evaluator(model, users, screen):
     name = default_agent(model)

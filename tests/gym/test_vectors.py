@@ -93,7 +93,7 @@ def test_the_list_is_ranked_by_the_vector_and_the_given_items(model):
     interview.answer(interview.ask(), 2)
     scores = Towers.items @ interview.vector + Towers.biases
     np.testing.assert_allclose(interview.beliefs.scores(np.arange(80))[0], scores, atol=1e-5)
-    listed = interview.recommend(10)
+    listed = interview.recommend(10, variety=0)
     rest = set(range(80)) - {answer.item for answer in interview.answers if answer.is_opinion}
     assert listed == sorted(rest, key=lambda item: -scores[item])[:10]
 
@@ -123,7 +123,7 @@ def test_a_favourite_is_the_reason_and_adventure_leans_to_rare_items(model):
     interview = interview_of(model)
     interview.tell(3)
     assert {reason.item for entry in interview.explain(5) for reason in entry.reasons} == {3}
-    familiar, rare = (model.popularity[interview.recommend(10, adventure=level)].mean() for level in (0, 1))
+    familiar, rare = (model.popularity[interview.recommend(adventure=level, variety=0)].mean() for level in (0, 1))
     assert rare < familiar
 
 

@@ -99,6 +99,12 @@ class VectorBeliefs(Beliefs):
             return super().ratings(items)
         return self.expected(OPINION, items).clip(*self.questions.scale)
 
+    def scores_without(self, answered: Ints, items: Ints) -> Floats32:
+        copies = self.select(np.zeros(len(answered), np.int64))
+        both = copies.observations, copies.favourites
+        copies._use(*(kept.at(kept.rows % len(self.item_vectors) != answered[kept.users]) for kept in both))
+        return copies.scores(items)
+
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)
         selected.size = len(rows)

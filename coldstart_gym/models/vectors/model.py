@@ -15,6 +15,7 @@ from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.attributes import EMBEDDINGS
 from coldstart_gym.fitted_users import FittedUsers
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS, Arrival, Scores
+from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.models.stored import Entries, StoredModel, stored_catalogue, stored_questions, stored_users
 from coldstart_gym.models.vectors.beliefs import VectorBeliefs
 from coldstart_gym.models.vectors.parameters import LARGEST, LIKED, VectorParameters
@@ -70,6 +71,10 @@ class VectorModel(StoredModel):
     @property
     def popularity(self) -> Scores:
         return np.asarray(self.parameters.baselines[LIKED])
+
+    def audiences(self) -> Audiences:
+        is_unliked = self.popularity <= self.parameters.unrated_baselines[LIKED]
+        return Audiences.of(self.popularity, self.parameters.loadings[LIKED], is_unliked)
 
     def most_liked(self, count: int, among: Ints | None = None) -> Ints:
         """The positions of the `count` items, of all or `among` some, that most training users like."""

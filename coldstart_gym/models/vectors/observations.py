@@ -33,11 +33,11 @@ class Observations(NamedTuple):
 
     def joined(self, other: Self) -> Self:
         """These observations, and then the `other` ones."""
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+        return type(self)(*(np.concatenate(columns) for columns in zip(self, other, strict=True)))
 
     def at(self, which: Flags | Ints) -> Self:
         """Some of the observations."""
-        return self._make(column[which] for column in self)
+        return type(self)(self.users[which], self.rows[which], self.residuals[which], self.precisions[which])
 
     def of_users(self, users: Ints) -> Self:
         """The observations of `users`, which may repeat. They are numbered afresh, from 0."""
