@@ -52,7 +52,7 @@ class LabelIndex:
                 key = folded(label)
                 spellings.setdefault(key, label)
                 positions[key].append(position)
-        by_name = defaultdict(list)
+        by_name: dict[str, list[int]] = defaultdict(list)
         for key, rows in positions.items():
             path = key.split(PATH_SEPARATOR)
             for name in {_path_key(key), _path_key(path[-1])}:

@@ -2,21 +2,34 @@
 
 from collections.abc import Collection, Iterable
 
+import numpy as np
+
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.catalogue.attributes import folded
+from coldstart_gym.data.items.headers import has_word
 from coldstart_gym.data.items.public_columns import is_public
+
+# One shop's brand is another's supplier.
+_MAY_NAME_A_SUPPLIER = {"vendor", "manufacturer", "company", "store"}
 
 
 def public_catalogue(catalogue: Catalogue, names: Collection[str] | None) -> Catalogue:
     """The same items with only the attributes of these `names` or, by default, with those known to be public."""
     attributes = catalogue.attributes
     if names is None:
-        public = set(filter(is_public, (*attributes.labels, *attributes.numbers)))
+        stored = *attributes.labels, *attributes.numbers
+        public = {name for name in stored if is_public(name) and not has_word(name, _MAY_NAME_A_SUPPLIER)}
     else:
         public = set(map(catalogue.filters.attribute_named, names))
-    labels = {name: column for name, column in attributes.labels.items() if name in public}
-    numbers = {name: column for name, column in attributes.numbers.items() if name in public}
+    # The labels and prices of drafts would otherwise show among the values to filter by.
+    shown = catalogue.published
+    labels = {
+        name: [cell if is_shown else () for cell, is_shown in zip(column, shown, strict=True)]
+        for name, column in attributes.labels.items()
+        if name in public
+    }
+    numbers = {name: np.where(shown, column, np.nan) for name, column in attributes.numbers.items() if name in public}
     return Catalogue(catalogue.ids, catalogue.titles, Attributes(labels, numbers, **attributes.facts()))
 
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from dateutil.parser import parse as parse_date
+from dateutil.parser import parse as parse_date  # type: ignore[import-untyped]
 from price_parser import Price
 from price_parser.parser import parse_number
 

@@ -77,9 +77,9 @@ def with_options_as_columns(columns: Mapping[str, list[str]]) -> dict[str, list[
     halves: dict[tuple[str, str], str] = {}
     for header in columns:
         words = set(english_words(header))
-        if words & _OPTION_WORDS and (number := re.search(r"\d+", header)):
+        if words & _OPTION_WORDS and (digits := re.search(r"\d+", header)):
             for half in words & {"name", "value", "values"}:
-                halves[number[0], half.removesuffix("s")] = header
+                halves[digits[0], half.removesuffix("s")] = header
     result = dict(columns)
     taken = set(map(english_key, columns))
     for (number, half), header in halves.items():
