@@ -148,6 +148,7 @@ def test_the_command_takes_a_record_beside_a_kind_of_answer(command, film_rating
     assert (model.answers, model.origin.endswith("and 50 interviews")) == ("likes", True)
     write_revisions(tmp_path / "empty.sqlite", [])
     for answers, message in [
+        ("likes", "learnt from recorded answers, which this fit would lose"),
         (tmp_path / "empty.sqlite", "holds no answers"),
         (record, "recorded answers are likes"),
         ("strs", "must be one of"),
