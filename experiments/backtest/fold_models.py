@@ -19,6 +19,7 @@ from coldstart_gym.fitting.pipeline import Fit, fit_in_detail
 from coldstart_gym.fitting.tastes import fit_taste_model, well_known_items
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.model import TasteModel
+from coldstart_gym.models.tastes.settings import DEFAULT_SETTINGS, TasteSettings
 from coldstart_gym.questions import Questions, changed_questions
 
 
@@ -31,19 +32,26 @@ class FoldModels:
     """
 
     def __init__(
-        self, train: Ratings, catalogue: Catalogue, questions: Questions, groups: int | None, seed: int
+        self,
+        train: Ratings,
+        catalogue: Catalogue,
+        questions: Questions,
+        groups: int | None,
+        seed: int,
+        settings: TasteSettings = DEFAULT_SETTINGS,
     ) -> None:
         self.train = train
         self.catalogue = catalogue
-        self.questions = changed_questions(questions, {"askable": well_known_items(train.matrix)})
+        self.questions = changed_questions(questions, {"askable": well_known_items(train.matrix, settings)})
         self.groups = groups
         self.seed = seed
+        self.settings = settings
         self._recommenders: dict[Part, list[Tuned]] = {}
 
     @cached_property
     def tastes(self) -> TasteModel:
         """As `coldstart fit` makes it."""
-        return fit_taste_model(self.train, self.catalogue, self.questions, self.seed)
+        return fit_taste_model(self.train, self.catalogue, self.questions, self.seed, self.settings)
 
     @cached_property
     def independent_groups(self) -> GroupModel:

@@ -24,6 +24,7 @@ from coldstart_gym.experiments.backtest.rounds import Rules, ScoringRound
 from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.fitting.training_set import entries_where, with_values
 from coldstart_gym.interfaces import Measures
+from coldstart_gym.models.tastes.settings import DEFAULT_SETTINGS, TasteSettings
 from coldstart_gym.questions import Questions
 
 # The studies.
@@ -58,6 +59,7 @@ class FoldJob:
     budget: int
     screens: bool
     groups: int | None = None
+    settings: TasteSettings = DEFAULT_SETTINGS
     workers: int | None = 1
     advance: Callable[[float], None] | None = None
 
@@ -98,9 +100,8 @@ class FoldJob:
 
     def models_of(self, fold: Fold) -> FoldModels:
         """What the fold's training users give."""
-        return FoldModels(
-            fold.train, self.catalogue.select(fold.items), self.questions, self.groups, self.protocol.seed
-        )
+        catalogue = self.catalogue.select(fold.items)
+        return FoldModels(fold.train, catalogue, self.questions, self.groups, self.protocol.seed, self.settings)
 
     def _studies(self, fold: Fold, draw: int, is_scoring: Flags) -> dict[str, tuple[Rules, list[Pairing]]]:
         studies = {QUESTIONS: (Rules(self.budget), self.methods)}

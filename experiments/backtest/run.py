@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +30,7 @@ from coldstart_gym.fitting.groups.estimates import rating_levels
 from coldstart_gym.fitting.pipeline import MAX_GROUPS
 from coldstart_gym.fitting.side_inputs import SideInputs
 from coldstart_gym.fitting.training_set import TrainingSet
+from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.questions import Questions, changed_questions, make_questions
 
 MAX_BUDGET = 100
@@ -41,6 +42,7 @@ def run_backtest(
     *,
     budget: int = 25,
     groups: int | None = None,
+    settings: TasteSettings | Mapping[str, Any] | None = None,
     methods: Iterable[Any] | None = None,
     recommenders: Iterable[Any] | None = None,
     screens: bool | None = None,
@@ -61,13 +63,14 @@ def run_backtest(
         recommenders: those to try on known histories, each as in `Method`. By default all, or if `methods` are
             given, the ones that they use.
         screens: whether `taste` and `best-list` also show screens of tiles. By default, unless `methods` are given.
-        groups, items, embeddings, encoding: as in `fit`.
+        groups, settings, items, embeddings, encoding: as in `fit`.
         workers, scheduler: as in `Runner`. Each fold is a shard.
     """
     protocol = protocol or Protocol()
     budget = whole_number("budget", budget, 1, MAX_BUDGET)
     if groups is not None:
         groups = whole_number("groups", groups, 1, MAX_GROUPS)
+    settings = TasteSettings.of(settings)
     pairings = pairings_of(methods, encoding)
     on_histories = history_recommenders(recommenders, pairings, use_all=methods is None)
     reading = ReadingOptions(encoding=encoding)
@@ -96,6 +99,7 @@ def run_backtest(
         budget=min(budget, askable),
         screens=wants_screens and askable >= SCREEN_TURNS * SCREEN_SIZE + FAVOURITES.size,
         groups=groups,
+        settings=settings,
         workers=workers if len(folds) == 1 else 1,
     )
     with (
@@ -108,7 +112,7 @@ def run_backtest(
             shards = runner.map(job, folds, done=lambda _: advance(job.steps))
 
     everybody, kept = protocol.training(data, protocol.users(data))
-    models = FoldModels(everybody, catalogue.select(kept), questions, groups, protocol.seed)
+    models = FoldModels(everybody, catalogue.select(kept), questions, groups, protocol.seed, settings)
     training = _training_set_of_all(models)
     findings = Findings(
         studies=join_folds(shards),

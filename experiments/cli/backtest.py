@@ -13,9 +13,11 @@ from coldstart_gym.experiments.cli.options import (
     Json,
     Scheduler,
     Seed,
+    Settings,
     Workers,
     column_option,
     comma_list,
+    parsed_settings,
     with_reading_options,
 )
 from coldstart_gym.experiments.cli.out_file import ReportFolder
@@ -59,6 +61,7 @@ def backtest(
     groups: Annotated[
         int | None, typer.Option(help="How many groups paper and greedy have.", show_default="validation users decide")
     ] = None,
+    settings: Settings = None,
     methods: Methods = None,
     recommenders: Recommenders = None,
     screens: Screens = None,
@@ -101,6 +104,7 @@ def backtest(
         protocol,
         budget=budget,
         groups=groups,
+        settings=parsed_settings(settings),
         methods=None if methods is None else comma_list(methods),
         recommenders=None if recommenders is None else comma_list(recommenders),
         screens=screens,
