@@ -52,6 +52,9 @@ export async function sync() {
       failures = 0;
       show({ problem: null });
     }
+    if (live.problem) {
+      show({ problem: null }); // the user has taken back what could not be sent
+    }
   } catch (error) {
     if (!(error instanceof Outage)) {
       throw error;

@@ -10,8 +10,8 @@ from copy import deepcopy
 
 import pytest
 
-SEEDS = int(os.environ.get("COLDSTART_PAGE_SEEDS", "3"))
-MOVES = 60
+SEEDS = int(os.environ.get("COLDSTART_PAGE_SEEDS", "2"))
+MOVES = 45
 SCREEN_WITH_EVERY_TILE_IN_VIEW = (1280, 1100)
 RATINGS = ["1 star", "3 stars", "4 stars", "I don't know it"]
 

@@ -70,6 +70,15 @@ def test_an_outage_does_not_hold_a_user_who_wants_to_go_on(visit):
     visitor.page.wait_for_url("**/home#state=*")
 
 
+def test_the_notice_goes_when_nothing_is_left_to_send(visit):
+    visitor = visit("questions")
+    visitor.site.fault = "down"
+    visitor.press(visitor.tiles.first)
+    expect(visitor.alert).to_be_visible()
+    visitor.press(visitor.tiles.first)
+    expect(visitor.alert).to_be_hidden()
+
+
 def test_taps_outlast_a_refit_that_drops_some_of_their_screen(visit):
     visitor = visit("questions")
     shown = visitor.shown()
