@@ -183,6 +183,12 @@ def test_items_without_a_vector_are_left_out_and_those_without_ratings_are_kept(
     assert "left out 1 of 79 rated items, which have no vector" in lines
 
 
+def test_a_row_of_totals_is_no_item(tables):
+    vectors = tables["item_vectors"]
+    totals = vectors.sum(numeric_only=True).to_frame().T.assign(item="Total")
+    assert set(fit_vectors(tables["ratings"], pd.concat([vectors, totals])).item_ids) == set(vectors["item"])
+
+
 def test_items_that_the_item_file_lacks_are_unpublished(tables):
     listed = pd.DataFrame({"item": [f"sku-{item}" for item in range(40)], "title": [f"Thing {n}" for n in range(40)]})
     fitted = fit_vectors(**tables, items=listed)

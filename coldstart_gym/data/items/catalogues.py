@@ -16,6 +16,7 @@ from coldstart_gym.data.items.kinds import as_vectors
 from coldstart_gym.data.items.reader import read_items
 from coldstart_gym.data.items.table import ItemTable
 from coldstart_gym.data.tables import frames, names
+from coldstart_gym.data.tables.cells import is_summary
 from coldstart_gym.data.tables.columns import header_key, header_words
 from coldstart_gym.data.tables.reader import Column, open_table
 
@@ -101,7 +102,9 @@ def read_embeddings(
         except (ValueError, EOFError) as error:
             raise InputError(f"{source} is not an array of numbers ({error})") from error
         return None, _checked_vectors(array)
-    return _read_embedding_table(source, encoding, id_column)
+    ids, vectors = _read_embedding_table(source, encoding, id_column)
+    rows = [row for row, item in enumerate(ids) if not is_summary(item)]  # a spreadsheet's totals are no vector
+    return [ids[row] for row in rows], vectors[rows]
 
 
 def _read_embedding_table(source: Any, encoding: str, id_column: Column) -> tuple[list[Any], NDArray[np.float32]]:
