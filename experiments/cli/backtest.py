@@ -93,8 +93,8 @@ def backtest(
     protocol = Protocol(split, folds, item_splits, catalogue, min_ratings, seed, test_users)
     folder = ReportFolder(out, ["backtest.json", "best_list.csv"], [ratings], force)
     items = items or find_items_file(ratings)
-    item_table = items and read_items(items, item=item_id, title=title, encoding=reading.encoding)
     data = read_ratings(ratings, times=split == "time", **reading.keywords())
+    item_table = items and read_items(items, item=item_id, title=title, encoding=reading.encoding, rated=data.item_ids)
     for note in data.notes:
         typer.echo(printable(note), err=True)
     if methods is None and recommenders is None and not has_als():
