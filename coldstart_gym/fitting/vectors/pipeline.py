@@ -82,7 +82,8 @@ def fit_vectors(
     )
 
     user_rows, item_rows = None, items
-    if issparse(ratings):
+    has_order = issparse(ratings)  # the caller knows the order of a matrix, but not that of a table
+    if has_order:
         user_rows, item_rows = (Catalogue(range(size)) for size in ratings.shape)
     vectors = read_vectors("item_vectors", item_vectors, item_rows, options.encoding)
     given_biases = None if biases is None else read_biases(biases, item_rows, options.encoding)

@@ -25,6 +25,8 @@ class VectorBeliefs(Beliefs):
         favourites: the volunteered likes. They are among the `observations` too.
     """
 
+    _factors: Floats32 | None  # None until they are solved for
+
     def __init__(self, questions: Questions, item_vectors: Floats32, parameters: VectorParameters, size: int) -> None:
         super().__init__(questions, size)
         self.item_vectors = item_vectors
@@ -136,4 +138,4 @@ class VectorBeliefs(Beliefs):
     def _use(self, observations: Observations, favourites: Observations) -> None:
         self.observations = observations
         self.favourites = favourites
-        self._factors: Floats32 | None = None
+        self._factors = None

@@ -87,15 +87,16 @@ class VectorModel(StoredModel):
         questions = self.questions
         settings = questions.kind, questions.unseen, questions.scale, questions.liked_from
         digest = hashlib.sha256(repr(settings).encode())
-        for array in (questions.items, questions.values, self.item_vectors, *self.parameters.arrays().values()):
-            digest.update(array.tobytes())
+        for array in [questions.items, questions.values, self.item_vectors, *self.parameters.arrays().values()]:
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:FINGERPRINT_DIGITS]
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other arguments of the constructor or of `make_questions`, such as `askable`."""
         names = ("catalogue", "questions", "parameters", "name", "origin", "fitted_users")
-        arguments = {name: changes.pop(name, getattr(self, name)) for name in names}
-        return type(self)(**arguments | {"questions": changed_questions(arguments["questions"], changes)})
+        arguments: dict[str, Any] = {name: changes.pop(name, getattr(self, name)) for name in names}
+        arguments["questions"] = changed_questions(arguments["questions"], changes)
+        return type(self)(**arguments)
 
     def with_catalogue(self, catalogue: Catalogue) -> Self:
         """This model with more items, each with a bias of 0. `catalogue` lists the present items first."""
