@@ -65,6 +65,13 @@ class Agent(ABC):
             answers = np.column_stack([answers, np.full(len(rows), SKIPPED)])
         return questions[:, -size:]
 
+    def screen_with_topics(self, state: State, size: int, topics: Ints) -> Ints | None:
+        """Up to `size` tiles for a batch of one user, among the open questions and the `topics` with these numbers.
+
+        Of Q questions, tile Q + t is topic t. By default an agent asks about no topics, and returns None.
+        """
+        return None
+
     def turn(self, state: State) -> Ints:
         """What the episode's rules call for: a question [B], or a screen [B, state.screen]."""
         return self.act(state) if state.screen == 1 else self.screen(state, state.screen)

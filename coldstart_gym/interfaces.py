@@ -9,7 +9,7 @@ The environments and the evaluator take a model, its users and a task. An agent 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
@@ -25,6 +25,7 @@ from coldstart_gym.fitted_users import FittedUsers
 from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.patience import Patience
 from coldstart_gym.questions import SKIPPED, Questions
+from coldstart_gym.topics import Topic, Topics
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -100,6 +101,10 @@ class Beliefs(ABC):
         """`update_items` for a batch of one user, with T `answers` about distinct `items` [T, S] at once."""
         for row in range(len(items)):
             self.update_items(items[row : row + 1], answers[row : row + 1], arrival)
+
+    def update_topics(self, row: int, topics: Sequence[Topic], answers: Floats, arrival: Arrival) -> None:
+        """Take one user's `answers` [N] about some of the model's `topics` [N]. They are of the kind that items get."""
+        raise InputError(f"these {type(self).__name__} take no answers about topics")
 
     def ratings(self, items: Ints) -> Scores:
         """[B, M] the expected rating of each of `items` [M]. NaN for a model that predicts none."""
@@ -355,6 +360,11 @@ class UserModel(ABC):
         nameable = np.full(self.items, takes_any)
         nameable[self.askable] = True
         return nameable & self.questions.about_single_items
+
+    @cached_property
+    def topics(self) -> Topics:
+        """The named sets of items that may be asked about, by id. By default there are none."""
+        return Topics(self.catalogue)
 
     def simulated_users(self) -> Users:
         """Users who behave as the model says."""

@@ -17,6 +17,7 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.recommend.exploration import Exploration
 from coldstart_gym.agents.recommend.information import Candidates, question_values
 from coldstart_gym.agents.recommend.screens import choose_tiles
+from coldstart_gym.agents.recommend.topic_screens import choose_mixed_tiles
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.metrics import largest_columns
@@ -92,22 +93,35 @@ class Taste(Agent):
             raise InputError("a screen shows single items, and this model asks about pairs")
         size = whole_number("size", size, 1, len(self._question_items))
         beliefs, mask, repeats = _distinct_users(state)
-        questions, candidates = self._candidates(beliefs, mask, LIKED, 2 * max(self.shortlist, size))
+        questions, candidates = self._candidates(
+            beliefs, mask, LIKED, 2 * max(self.shortlist, size), self.settings.targets
+        )
         observations = Observations.empty(beliefs.tables, beliefs.evidence)
         tiles = choose_tiles(beliefs.tables, beliefs.evidence, observations, candidates, size)
         return np.take_along_axis(questions, tiles, 1)[repeats]
 
+    def screen_with_topics(self, state: State, size: int, topics: Ints) -> Ints:
+        beliefs = state.beliefs.part(TasteBeliefs)
+        if beliefs.size != 1:
+            raise InputError(f"a screen with topics is chosen for one user at a time, not for {beliefs.size}")
+        topics = checked_numbers("topics", topics, (None,), 0, self.model.topics.numbers.max(initial=-1), np.int64)
+        shortlist = max(self.settings.topic_shortlist, whole_number("size", size, 1))
+        questions, candidates = self._candidates(beliefs, state.mask, LIKED, shortlist, self.settings.topic_targets)
+        tiles = choose_mixed_tiles(beliefs, candidates, topics, size)
+        first_topic = len(self._question_items)
+        return np.concatenate([questions[0], first_topic + np.arange(topics.max(initial=0) + 1)])[tiles]
+
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
         """[B, N] shortlisted questions, and [B, N] their values, which are minus infinity for closed ones."""
         beliefs, mask, repeats = _distinct_users(state)
-        questions, candidates = self._candidates(beliefs, mask, SEEN, self.shortlist)
+        questions, candidates = self._candidates(beliefs, mask, SEEN, self.shortlist, self.settings.targets)
         observations = Observations.empty(beliefs.tables, beliefs.evidence)
         values = question_values(beliefs.tables, beliefs.evidence, observations, candidates)
         values[candidates.probabilities == 0] = -np.inf
         return questions[repeats], values[repeats]
 
     def _candidates(
-        self, beliefs: TasteBeliefs, mask: NDArray[np.int8], variable: int, count: int
+        self, beliefs: TasteBeliefs, mask: NDArray[np.int8], variable: int, count: int, targets: int
     ) -> tuple[Ints, Candidates]:
         """The `count` open questions whose `variable` is likeliest to be 1, and what `information.py` needs."""
         probabilities = beliefs.probabilities(variable, self._asked_items)
@@ -119,7 +133,7 @@ class Taste(Agent):
 
         scores = beliefs.probabilities(LIKED, self._targets)
         scores[_rated(beliefs, self._targets)] = 0  # they will not be recommended
-        top = largest_columns(scores, self.settings.targets)
+        top = largest_columns(scores, targets)
         return questions, Candidates(
             items=self._question_items[questions],
             probabilities=np.take_along_axis(probabilities, questions, axis=1),
@@ -159,8 +173,8 @@ def _distinct_users(state: State) -> tuple[TasteBeliefs, NDArray[np.int8], Ints]
     Early in an interview many users have given the same answers, and one calculation serves them all.
     """
     beliefs = state.beliefs.part(TasteBeliefs)
-    if beliefs.size == 1:
-        return beliefs, state.mask, np.zeros(1, np.int64)
+    if beliefs.size == 1 or beliefs.topic_answers:
+        return beliefs, state.mask, np.arange(beliefs.size)
     in_use = beliefs.evidence.in_use()
     tables = [beliefs.priors, np.packbits(state.mask, axis=1), in_use]
     tables += [np.where(in_use, table, 0) for table in beliefs.evidence[1:]]

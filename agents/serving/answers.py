@@ -14,7 +14,9 @@ from coldstart_gym.agents.serving.transcript import Step, ids_in
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Arrival, UserModel
-from coldstart_gym.questions import SKIPPED
+from coldstart_gym.models.topic_verdicts import TopicVerdict, verdict_of
+from coldstart_gym.questions import SKIPPED, UNSEEN
+from coldstart_gym.topics import Topic
 
 MAX_ANSWERS = 20_000
 
@@ -26,15 +28,15 @@ _ARRIVALS = {
     "volunteered": Arrival.VOLUNTEERED,
 }
 
-# What an answer is about: the positions of its items, in rising order. Text stands for ids that the model lacks.
-Key = tuple[int, ...] | str
+# What an answer is about: the positions of its items in rising order, or a topic. Text stands for unknown ids.
+Key = tuple[int, ...] | Topic | str
 
 
 class Answer(NamedTuple):
     """An answer that stands.
 
     Attributes:
-        item: the id, or for a comparison two.
+        item: the id of an item or a topic, or for a comparison two.
         value: as it was given. None is "haven't seen it". For a tile it is True or False: tapped or not.
         arrival: "asked", "screen" or "volunteered". A tile that was changed into a full answer counts as asked.
     """
@@ -66,8 +68,8 @@ class Entry(NamedTuple):
 
     @property
     def items(self) -> tuple[int, ...]:
-        """The positions of its items, or none if the model lacks one of them."""
-        return () if isinstance(self.key, str) else self.key
+        """The positions of its items, or none for a topic or if the model lacks one of them."""
+        return self.key if isinstance(self.key, tuple) else ()
 
 
 class AnswerLog:
@@ -78,7 +80,7 @@ class AnswerLog:
         open_questions: [Q] which questions may be asked. By default, all.
 
     Attributes:
-        standing: the latest entry about each item or pair, oldest first.
+        standing: the latest entry about each item, pair or topic, oldest first.
         spent: the turns that the steps have cost.
         open_count: how many questions may still be asked.
     """
@@ -189,10 +191,33 @@ class AnswerLog:
         entries = {liked_item(entry.value, entry.items): entry for entry in self.standing.values() if entry.items}
         return {position: entry for position, entry in entries.items() if position is not None}
 
+    def topics(self) -> dict[Topic, Entry]:
+        """The entries about topics."""
+        return {entry.key: entry for entry in self.standing.values() if isinstance(entry.key, Topic)}
+
+    def topics_with(self, *verdicts: TopicVerdict) -> dict[Topic, Entry]:
+        """Those of the `topics` that have one of these `verdicts`."""
+        questions = self.model.questions
+        return {
+            topic: entry
+            for topic, entry in self.topics().items()
+            if verdict_of(questions, entry.value, entry.answer.arrival) in verdicts
+        }
+
+    def without_rejected(self, allowed: Flags | None) -> Flags | None:
+        """[I] the `allowed` items, less those of the topics that are not for this user. None stands for all."""
+        rejected = self.topics_with(TopicVerdict.REJECTED)
+        if not rejected:
+            return allowed
+        allowed = np.ones(self.model.items, np.bool_) if allowed is None else allowed.copy()
+        for topic in rejected:
+            allowed[topic.positions] = False
+        return allowed
+
     def missing(self) -> Iterator[ItemId]:
         """The answered ids that the model lacks."""
         for entry in self.standing.values():
-            if not entry.items:
+            if isinstance(entry.key, str):
                 yield from (item for item in entry.answer.ids if self.model.catalogue.index.find(item) is None)
 
     def key_of(self, subject: Any) -> Key:
@@ -201,6 +226,8 @@ class AnswerLog:
         positions = {position for position in map(self.model.catalogue.index.find, ids) if position is not None}
         if len(positions) == len(ids):
             return tuple(sorted(positions))
+        if len(ids) == 1 and (topic := self.model.topics.find(ids[0])):
+            return topic
         if None not in map(self.model.catalogue.index.find, ids):
             raise InputError(f"a comparison is between two different ids, not {subject!r}")
         return repr(sorted(map(str, ids)))
@@ -215,8 +242,12 @@ class AnswerLog:
                 value = SKIPPED
             elif arrival is Arrival.SCREEN and isinstance(reply, bool):
                 value = self._tile_answers[reply]
+            elif reply is None and isinstance(key, Topic):  # where items are only chosen, None would read as a no
+                value = UNSEEN
             else:
-                value = self.model.questions.answer_in(reply, () if isinstance(key, str) else key, self.model.catalogue)
+                value = self.model.questions.answer_in(
+                    reply, key if isinstance(key, tuple) else (), self.model.catalogue
+                )
                 if arrival is Arrival.SCREEN:  # a comparison, or a tile that has since been given a full answer
                     answer = answer._replace(arrival=Arrival.ASKED)
             entries.append(Entry(key, answer, value, number, place))
@@ -237,6 +268,10 @@ class AnswerLog:
             run = list(group)
             items = np.array([entry.key for entry in run], np.int64)
             self.episodes.take(items, np.array([entry.value for entry in run]), arrival)
+        about_topics = [(entry.key, entry) for entry in entries if isinstance(entry.key, Topic)]
+        for arrival, pairs in groupby(about_topics, lambda pair: pair[1].answer.arrival):
+            values = {topic: entry.value for topic, entry in pairs}
+            self.episodes.beliefs.update_topics(0, list(values), np.array(list(values.values())), arrival)
         self.open_count = int(np.count_nonzero(self.episodes.mask))
 
 

@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Flags
+from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.randomness import fold_each
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.serving.answers import AnswerLog
 from coldstart_gym.agents.serving.reactions import Reactions
 from coldstart_gym.agents.serving.recommendations import list_maker, shopper_of
+from coldstart_gym.topics import Topic, Topics
+
+LEAST_ALLOWED_ITEMS = 3  # of a topic, under a filter
 
 
 def narrowed(
@@ -22,11 +25,12 @@ def narrowed(
     questions = log.model.questions
     maker = list_maker(log.model)
     has_forms = variety > 0 and questions.about_single_items and maker.has_forms_or_sequels
-    if not (has_forms or any(reactions)):
+    unrejected = log.without_rejected(allowed)
+    if not (has_forms or any(reactions) or unrejected is not allowed):
         return state
     shopper = shopper_of(log, reactions)
     is_askable = np.zeros(log.model.items, np.bool_)
-    is_askable[questions.askable] = True if allowed is None else allowed[questions.askable]
+    is_askable[questions.askable] = True if unrejected is None else unrejected[questions.askable]
     is_askable[[*shopper.had, *shopper.refused]] = False
     if has_forms:
         is_askable = maker.first_unread(is_askable, shopper)
@@ -49,6 +53,27 @@ def next_screen(agent: Agent, log: AnswerLog, state: State, size: int) -> list[i
     else:
         screen = Agent.screen(agent, state, size)
     return [_checked(question, state) for question in screen[0].tolist()]
+
+
+def open_topics(topics: Topics, log: AnswerLog, allowed: Flags | None) -> Ints:
+    """The numbers of those `topics` that are unanswered, hold some `allowed` items, and lie in no rejected topic."""
+    is_open = np.isin(topics.numbers, [topic.number for topic in log.topics() if topic.number is not None], invert=True)
+    sizes = np.diff(topics.members.indptr)
+    if allowed is not None:
+        is_open &= topics.members @ allowed.astype(np.float32) >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)
+    if (unrejected := log.without_rejected(None)) is not None:
+        is_open &= topics.members @ unrejected.astype(np.float32) > sizes / 2
+    return topics.numbers[is_open]
+
+
+def next_screen_with_topics(agent: Agent, state: State, size: int, topics: Ints) -> list[int | Topic] | None:
+    """Up to `size` open questions and `topics`, or None from an agent that asks about no topics."""
+    tiles = agent.screen_with_topics(state, size, topics)
+    if tiles is None:
+        return None
+    first_topic = state.mask.size
+    numbered = agent.model.topics.numbered
+    return [_checked(tile, state) if tile < first_topic else numbered(tile - first_topic) for tile in tiles.tolist()]
 
 
 def _after_imagined_answers(agent: Agent, log: AnswerLog, state: State, size: int) -> list[int]:

@@ -17,7 +17,13 @@ from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.serving import replies
 from coldstart_gym.agents.serving.answers import Answer, AnswerLog, Entry
-from coldstart_gym.agents.serving.asking import narrowed, next_question, next_screen
+from coldstart_gym.agents.serving.asking import (
+    narrowed,
+    next_question,
+    next_screen,
+    next_screen_with_topics,
+    open_topics,
+)
 from coldstart_gym.agents.serving.reactions import Reactions, checked_reaction
 from coldstart_gym.agents.serving.recommendations import PersonalList, Recommendation
 from coldstart_gym.agents.serving.replies import FAVOURITE
@@ -26,6 +32,8 @@ from coldstart_gym.agents.serving.transcript import Reaction, Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
 from coldstart_gym.interfaces import Beliefs
 from coldstart_gym.lists import DEFAULT_ADVENTURE, DEFAULT_VARIETY, ListOptions
+from coldstart_gym.models.topic_verdicts import TopicVerdict
+from coldstart_gym.topics import Topic, Topics
 
 MAX_SCREEN = 1000
 
@@ -76,13 +84,22 @@ class Interview:
             self._subject = self._ids_of(self._question)
         return self._subject
 
-    def ask_many(self, count: int) -> list[Any]:
-        """`count` questions for one screen, chosen as a set. Fewer if fewer are open, and none once `done`."""
-        count = min(whole_number("count", count, 1), self._log.open_count)
+    def ask_many(self, count: int, *, topics: bool | Topics = False) -> list[Any]:
+        """`count` questions for one screen, chosen as a set. Fewer if fewer are open, and none once `done`.
+
+        Args:
+            topics: whether ids from `model.topics` may be among them, or a part of those from `with_attributes`.
+        """
+        count = whole_number("count", count, 1)
         if self.done:
             return []
-        whole_number("count", count, 1, MAX_SCREEN)
-        return [self._ids_of(question) for question in next_screen(self._asker(), self._log, self._state(count), count)]
+        items = whole_number("count", min(count, self._log.open_count), 1, MAX_SCREEN)
+        state = self._state(items)
+        if topics and (offered := topics if isinstance(topics, Topics) else self.model.topics):
+            numbers = open_topics(offered, self._log, self._scope.allowed)
+            if tiles := next_screen_with_topics(self._asker(), state, min(count, MAX_SCREEN), numbers):
+                return [tile.id if isinstance(tile, Topic) else self._ids_of(tile) for tile in tiles]
+        return [self._ids_of(question) for question in next_screen(self._asker(), self._log, state, items)]
 
     # Answering
 
@@ -113,7 +130,10 @@ class Interview:
         self._add(self._log.news_in(Step("skipped screen", subjects, [None] * len(subjects))))
 
     def tell(self, item: Any, answer: Any = FAVOURITE) -> None:
-        """Take a volunteered answer, by default the best one. It costs no turn, and replaces an earlier answer."""
+        """Take a volunteered answer about an item or a topic, by default the best one.
+
+        It costs no turn, and replaces an earlier answer.
+        """
         subject = replies.known_subject(self.model, item)
         self._add(Step("volunteered", [subject], [replies.checked_reply(self.model, answer)]))
 
@@ -130,7 +150,11 @@ class Interview:
         """Take a reaction to a recommendation: "not_for_me", "have_it", "click" or "view". It costs no turn.
 
         The first two also take the item off the list. A click or a view with a `time` fades, by half in a week.
+        "not_for_me" also takes a topic. That counts as telling the worst answer, and hides all of the topic's items.
         """
+        if reaction == "not_for_me" and item in self.model.topics:
+            self.tell(item, self.model.questions.worst_answer)
+            return
         self._reactions.add(checked_reaction(self.model, item, reaction, time))
         self._question = None
 
@@ -245,6 +269,11 @@ class Interview:
     def liked(self) -> list[ItemId]:
         """The ids that the user has rated well, tapped, named or preferred, oldest first."""
         return [self.model.catalogue.ids[position] for position in self._log.liked()]
+
+    @property
+    def liked_topics(self) -> list[str]:
+        """The ids of the topics that the user has tapped or named, oldest first."""
+        return [topic.id for topic in self._log.topics_with(TopicVerdict.TAPPED, TopicVerdict.NAMED)]
 
     @property
     def missing(self) -> list[ItemId]:

@@ -1,5 +1,6 @@
 """One person's best items, and the answers behind each."""
 
+from itertools import compress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,8 +13,12 @@ from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import Arrival, Scores, UserModel
 from coldstart_gym.lists import ListMaker, ListOptions, Shopper
 from coldstart_gym.lists.reasons import closeness_of, least_lifts, likely_sources, reasons_among
+from coldstart_gym.models.topic_verdicts import TopicVerdict
+from coldstart_gym.questions import UNSEEN
+from coldstart_gym.topics import Topic
 
 TAP_STRENGTH = 0.5  # of a liking that we prompted, against a favourite that the user thought of
+MEMBER_CLOSENESS = 0.8  # of a topic to its own items: only a close relative is a better reason
 
 _MAKERS: WeakKeyDictionary[UserModel, ListMaker] = WeakKeyDictionary()
 
@@ -22,7 +27,7 @@ class Reason(NamedTuple):
     """An answer that raised a recommendation.
 
     Attributes:
-        item, title: what the answer was about. For a comparison, the preferred item.
+        item, title: the item or the topic that the answer was about. For a comparison, the preferred item.
         answer: in words, such as "5", "like", "tapped" or "clicked".
         weight: how much lower the model would score the recommendation without it.
     """
@@ -51,12 +56,20 @@ def list_maker(model: UserModel) -> ListMaker:
 
 def shopper_of(log: AnswerLog, reactions: Reactions) -> Shopper:
     """What a person's answers and reactions say that they like, have and refuse."""
-    liked = {
-        position: 1.0 if entry.answer.arrival is Arrival.VOLUNTEERED else TAP_STRENGTH
-        for position, entry in log.liked().items()
-    }
+    liked = {position: _strength(entry) for position, entry in log.liked().items()}
     owned = reactions.positions("have_it")
-    return Shopper(liked, {*log.settled_items(), *owned}, reactions.positions("not_for_me"), liked.keys() - owned)
+    topics = [(topic.positions, _strength(entry)) for topic, entry in _liked_topics(log).items()]
+    return Shopper(
+        liked, {*log.settled_items(), *owned}, reactions.positions("not_for_me"), liked.keys() - owned, topics
+    )
+
+
+def _strength(entry: Entry) -> float:
+    return 1.0 if entry.answer.arrival is Arrival.VOLUNTEERED else TAP_STRENGTH
+
+
+def _liked_topics(log: AnswerLog) -> dict[Topic, Entry]:
+    return log.topics_with(TopicVerdict.TAPPED, TopicVerdict.NAMED)
 
 
 class PersonalList:
@@ -81,7 +94,7 @@ class PersonalList:
             self._model_scores = self._model_scores + self._effects.lifts.sum(axis=0)
             strengths = zip(self._effects.items, self._effects.strengths.tolist(), strict=True)
             shopper = shopper._replace(liked={**shopper.liked, **{item: own for item, own in strengths if own > 0}})
-        positions, scores = self._maker.make(self._model_scores, allowed, shopper, count, options)
+        positions, scores = self._maker.make(self._model_scores, log.without_rejected(allowed), shopper, count, options)
         self.positions = positions[offset:]
         self._scores = scores[offset:]
 
@@ -108,9 +121,19 @@ class PersonalList:
         words = [_in_words(model, entry) for entry in entries] + [WORDS.get(kind, "") for kind in self._effects.kinds]
         least = least_lifts(self._model_scores, self._maker.usual_scores, items)
         named = [(model.catalogue.ids[source], model.catalogue.title(source)) for source in sources[rows].tolist()]
+        closeness = closeness[rows]
+
+        if topics := _liked_topics(self._log):
+            # A tap moves other items too, but "because you like westerns" is no reason for a film that is not one.
+            holds = np.array([np.isin(items, topic.positions) for topic in topics])
+            tried_topics = list(compress(topics, holds.any(axis=1)))
+            closeness = np.vstack([closeness, MEMBER_CLOSENESS * holds[holds.any(axis=1)]], dtype=np.float32)
+            lifts = np.vstack([lifts, self._topic_lifts(tried_topics, items)])
+            words += [_in_words(model, topics[topic]) for topic in tried_topics]
+            named += [(topic.id, topic.name) for topic in tried_topics]
         return [
             [Reason(*named[row], words[row], lifts.item(row, column)) for row in own]
-            for column, own in enumerate(reasons_among(lifts, closeness[rows], least))
+            for column, own in enumerate(reasons_among(lifts, closeness, least))
         ]
 
     def _lifts(self, sources: Ints, entries: list[Entry], items: Ints) -> Scores:
@@ -123,15 +146,27 @@ class PersonalList:
             without = np.vstack([self._log.without(entry.key).episodes.beliefs.scores(items) for entry in entries])
         return beliefs.scores(items) - without
 
+    def _topic_lifts(self, topics: list[Topic], items: Ints) -> Scores:
+        """[T, M] how much lower the `items` would score had the user left each of the `topics` alone."""
+        beliefs = self._log.episodes.beliefs
+        lifts = np.empty((len(topics), len(items)))
+        scores = beliefs.scores(items)[0]
+        for row, topic in enumerate(topics):
+            without = beliefs.select(np.zeros(1, np.int64))
+            without.update_topics(0, [topic], np.array([UNSEEN]), Arrival.SCREEN)
+            lifts[row] = scores - without.scores(items)[0]
+        return lifts
+
 
 def _opinions(log: AnswerLog) -> dict[int, Entry]:
     """The answers that may serve as reasons, by item: what the user likes or, if that is nothing, what they have rated.
 
     Nobody accepts "because you have not seen that" as a reason, and a dislike is a poor one.
     """
-    return log.liked() or {
-        entry.items[0]: entry for entry in log.standing.values() if entry.items and entry.answer.is_opinion
-    }
+    liked = log.liked()
+    if liked or _liked_topics(log):
+        return liked
+    return {entry.items[0]: entry for entry in log.standing.values() if entry.items and entry.answer.is_opinion}
 
 
 def _in_words(model: UserModel, entry: Entry) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.transcript import Reply, Step, Subject, ids_in
-from coldstart_gym.catalogue import id_list
+from coldstart_gym.catalogue import ItemId, id_list
 from coldstart_gym.interfaces import UserModel
 
 
@@ -21,9 +21,15 @@ FAVOURITE = _Default.FAVOURITE
 
 def known_subject(model: UserModel, subject: Any) -> Subject:
     """An id, or two, in the model's own spelling. The model must have them."""
-    catalogue = model.catalogue
-    ids = [catalogue.ids[catalogue.position(item)] for item in model.questions.ids_in(subject)]
-    own: Subject = model.questions.subject(ids)
+    own: Subject = model.questions.subject([_own_id(model, item) for item in model.questions.ids_in(subject)])
+    return own
+
+
+def _own_id(model: UserModel, item: ItemId) -> ItemId:
+    """Of an item or a topic."""
+    if topic := model.topics.find(item):
+        return topic.id
+    own: ItemId = model.catalogue.ids[model.catalogue.position(item)]
     return own
 
 
@@ -52,7 +58,7 @@ def history_step(model: UserModel, history: Any, *, ignore_unknown: bool) -> Ste
     subjects = []
     replies = []
     for subject, reply in pairs:
-        if ignore_unknown and None in map(model.catalogue.index.find, ids_in(subject)):
+        if ignore_unknown and None in map(model.catalogue.index.find, ids_in(subject)) and subject not in model.topics:
             continue
         subjects.append(known_subject(model, subject))
         try:
@@ -64,13 +70,12 @@ def history_step(model: UserModel, history: Any, *, ignore_unknown: bool) -> Ste
 
 def screen_step(model: UserModel, shown: Iterable[Any], liked: Iterable[Any]) -> Step:
     """The step for a screen. Of a comparison, the one item that is `liked` is preferred."""
-    catalogue = model.catalogue
     if isinstance(shown, str | bytes) or not isinstance(shown, Iterable):
         raise InputError(f"shown must be a list of ids, not {shown!r}")
     subjects = [known_subject(model, subject) for subject in shown]
     if not subjects:
         raise InputError("a screen needs at least one item in shown")
-    tapped = {catalogue.ids[catalogue.position(item)] for item in id_list("liked", liked)}
+    tapped = {_own_id(model, item) for item in id_list("liked", liked)}
     tiles = [model.questions.ids_in(subject) for subject in subjects]
     if strays := tapped.difference(*tiles):
         raise InputError(f"{strays.pop()!r} is liked but was not shown: tell() takes an item from elsewhere")

@@ -15,6 +15,7 @@ from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.data.items import ItemTable
+from coldstart_gym.data.items.topic_edits import read_topic_edits
 from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
 from coldstart_gym.data.record.answer_records import read_interviews
 from coldstart_gym.data.tables.columns import ColumnChoice
@@ -70,6 +71,7 @@ def fit_in_detail(
     max_budget: int = 25,
     answers: str | None = None,
     recorded: PathLike | None = None,
+    topics: Any = None,
     independent: bool = False,
     settings: TasteSettings | Mapping[str, Any] | None = None,
     name: str | None = None,
@@ -104,6 +106,7 @@ def fit_in_detail(
         max_budget: the longest interview that the distinguishers must serve.
         answers: the kind of answer to ask for. By default, the kind in the ratings.
         recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
+        topics: a table or frame of topics to rename, hide or add. docs/topics.md has its columns.
         independent: fit the paper's model, without tastes within groups.
         settings: of the taste model, as a `TasteSettings` or as changes to the defaults, such as `{"rank": 16}`.
         name: what results call the model. By default, the file's name.
@@ -126,7 +129,10 @@ def fit_in_detail(
         raise InputError("recorded interviews refine the tastes, which an independent model lacks; leave one out")
     if settings and independent:
         raise InputError("the settings are those of the tastes, which an independent model lacks; leave one out")
+    if topics is not None and (independent or answers == "pairs"):
+        raise InputError("an independent model has no topics, and nor has one that asks about pairs; leave one out")
     settings = TasteSettings.of(settings)
+    topic_edits = [] if topics is None else read_topic_edits(topics, encoding=encoding)
     interviews = None if recorded is None else read_interviews(recorded)
     data, items = read_ratings_and_items(ratings, items, reading)
     side = SideInputs.read(
@@ -169,11 +175,14 @@ def fit_in_detail(
             return Fit(without_unpublished_questions(group_model), members, error, one_group_error)
 
         from coldstart_gym.fitting.tastes import add_tastes
+        from coldstart_gym.fitting.topics import add_topics
 
         report("fitting tastes")
         model = add_tastes(group_model, data, members, settings, seed=seed, keep_askable=listed is not None)
         if len(all_items) > len(rated_items):
             model = model.with_catalogue(all_items)
+        report("finding topics")
+        model = add_topics(model, data.matrix, topic_edits, seed, report)
         if interviews is not None:
             from coldstart_gym.fitting.recorded import learn_from_interviews
 

@@ -6,7 +6,7 @@ another item serves as far as the same people like both.
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,3 +63,16 @@ def calibration(audiences: Audiences, genres: Floats32, strengths: Mapping[int, 
     own = np.flatnonzero(genre_targets)
     shares = np.hstack([likeness, genres[items].take(own, axis=1)])
     return Calibration(np.concatenate([weights, genre_targets[own]]), shares)
+
+
+def with_topics(
+    tastes: Calibration, strengths: Mapping[int, float], topics: Sequence[tuple[Ints, float]], items: Ints
+) -> Calibration:
+    """The `tastes` from liked items with these `strengths`, and one for each liked topic, which its items serve."""
+    weights = np.array([strength for _, strength in topics], np.float32)
+    of_items = min(sum(strengths.values()), MAX_LIKES)
+    total = max(of_items + weights.sum(), 1)
+    shares = np.array([np.isin(items, members) for members, _ in topics], np.float32).T
+    shares /= shares.sum(axis=1, keepdims=True).clip(1)
+    targets = np.concatenate([tastes.targets * max(of_items, 1), weights]) / total
+    return Calibration(targets.astype(np.float32), np.hstack([tastes.shares, shares]))

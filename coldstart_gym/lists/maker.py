@@ -1,6 +1,6 @@
 """`ListMaker`: the list stage for one catalogue."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Flags, Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.lists.audiences import Audiences
-from coldstart_gym.lists.calibration import calibration, genre_shares
+from coldstart_gym.lists.calibration import calibration, genre_shares, with_topics
 from coldstart_gym.lists.options import ListOptions
 from coldstart_gym.lists.relations import Relations, find_relations
 from coldstart_gym.lists.selection import (
@@ -39,12 +39,14 @@ class Shopper(NamedTuple):
         had: what they have rated, named or bought.
         refused: what they do not want to see.
         bought: those of `had` that a shop with repeat purchases may offer again.
+        topics: the items of each topic that they like, and how strongly they do.
     """
 
     liked: Mapping[int, float]
     had: Collection[int]
     refused: Collection[int] = ()
     bought: Collection[int] = ()
+    topics: Sequence[tuple[Ints, float]] = ()
 
 
 class ListMaker:
@@ -119,6 +121,8 @@ class ListMaker:
             items = _best_first(scores, is_open, size)
             candidates = Candidates(items, _worth(scores, items), self.spacings[items])
             tastes = calibration(self.audiences, self.genres, shopper.liked, items)
+            if shopper.topics:
+                tastes = with_topics(tastes, shopper.liked, shopper.topics, items)
             chosen, is_within_limits = select(count, candidates, forms.copy(), self.relations, tastes, rules)
             if is_within_limits or len(items) < size:
                 break

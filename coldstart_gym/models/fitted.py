@@ -1,7 +1,7 @@
 """`FittedModel`: what `fit` returns. A group model and a taste model stand side by side over one catalogue."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +20,8 @@ from coldstart_gym.models.old_tastes import FORMAT_1_ARRAYS, upgraded_tastes
 from coldstart_gym.models.stored import Entries, StoredModel
 from coldstart_gym.models.tastes.model import PREFIX, TasteModel, taste_arrays
 from coldstart_gym.models.tastes.parameters import Arrays
+from coldstart_gym.models.tastes.topic_parameters import scoring_arrays
+from coldstart_gym.topics import Topic, Topics
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,6 +83,10 @@ class FittedModel(StoredModel):
     def audiences(self) -> Audiences:
         return self.taste_model.audiences()
 
+    @cached_property
+    def topics(self) -> Topics:
+        return self.taste_model.topics
+
     def simulated_users(self) -> Users:
         return self.group_model.simulated_users()
 
@@ -97,7 +103,7 @@ class FittedModel(StoredModel):
 
     @cached_property
     def fingerprint(self) -> str:
-        return self.group_model.fingerprint_with(self._stored_tastes.values())
+        return self.group_model.fingerprint_with(scoring_arrays(self._stored_tastes))
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(self.group_model.replace(**changes), self._stored_tastes)
@@ -167,6 +173,9 @@ class FittedBeliefs(Beliefs):
     def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
         self.groups.call("update_history", items, self._for_groups(answers, arrival), arrival)
         self.tastes.call("update_history", items, answers, arrival)
+
+    def update_topics(self, row: int, topics: Sequence[Topic], answers: Floats, arrival: Arrival) -> None:
+        self.tastes.call("update_topics", row, list(topics), answers, arrival)
 
     def scores(self, items: Ints) -> Scores:
         return self.tastes.current().scores(items)

@@ -212,6 +212,11 @@ class Questions(ABC):
         """What a user says of a favourite."""
         return float(self.screen_answers(np.array(True)))
 
+    @property
+    def worst_answer(self) -> float:
+        """What a user says of something that is not for them."""
+        return float(self.values[0] if self.values.size else self.scale[0])
+
     def _checked_number(self, answer: Any) -> float:
         for value in self.values.tolist():
             if math.isclose(answer, value, abs_tol=1e-5):

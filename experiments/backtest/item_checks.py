@@ -112,13 +112,19 @@ def new_item_ndcgs(data: Ratings, catalogue: Catalogue, protocol: Protocol, fold
     return {name: ndcg(values, relevant) for name, values in scores.items()}
 
 
-def main(ratings: Path, items: Path | None = None, seed: int = 0) -> None:
-    """Print how genres, sequels and new items fare."""
+def read_rated_catalogue(ratings: Path, items: Path | None) -> tuple[Ratings, Catalogue]:
+    """The ratings, and what they and the item file say about the rated items."""
     data = read_ratings(ratings)
     titles = [data.titles.get(str(item)) for item in data.item_ids] if data.titles else None
     catalogue = Catalogue(data.item_ids, titles)
     if items := items or find_items_file(ratings):
         catalogue = catalogue.merged(read_catalogue(items)).select(np.arange(data.items))
+    return data, catalogue
+
+
+def main(ratings: Path, items: Path | None = None, seed: int = 0) -> None:
+    """Print how genres, sequels and new items fare."""
+    data, catalogue = read_rated_catalogue(ratings, items)
     model = FoldModels(data, catalogue, questions_of(data), None, seed).tastes
 
     _print_genres(model, data, seed)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -21,11 +21,6 @@ from coldstart_gym.experiments.cli.options import (
     with_reading_options,
 )
 from coldstart_gym.experiments.cli.out_file import check_out
-
-if TYPE_CHECKING:
-    from coldstart_gym.fitting import Fit
-
-_LONGEST_TITLE = 60  # characters that fit the table of groups
 
 
 @with_reading_options
@@ -61,6 +56,9 @@ def fit(
             "Or a file of answers from `coldstart serve --record`, to learn from. Repeat the flag to give both."
         ),
     ] = None,
+    topics: Annotated[
+        Path | None, typer.Option(help="A table of topics to rename, hide or add. `coldstart topics` starts one.")
+    ] = None,
     independent: Annotated[
         bool, typer.Option("--independent", help="Fit only groups of users, and no model of individual tastes.")
     ] = False,
@@ -81,6 +79,7 @@ def fit(
     from coldstart_gym.data.items import find_items_file
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.experiments.cli import model_file
+    from coldstart_gym.experiments.cli.fit_summary import print_summary
     from coldstart_gym.fitting import fit_in_detail
     from coldstart_gym.fitting.item_file import read_ratings_and_items
     from coldstart_gym.models.tastes.settings import TasteSettings
@@ -88,7 +87,7 @@ def fit(
     items = items or find_items_file(ratings)
     kind, recorded = _kind_and_record(answers or [])
     taste_settings = TasteSettings.of(parsed_settings(settings)) if settings else None
-    check_out(out, "model", ratings, items, embeddings, labels, users, askable, recorded)
+    check_out(out, "model", ratings, items, embeddings, labels, users, askable, recorded, topics)
     if context and users is None:
         raise InputError("--context names a column of the users file; give that file with --users")
     encoding = reading.encoding
@@ -102,7 +101,13 @@ def fit(
         model_file.check_replaceable(out, ratings, data)
         model_file.check_keeps_added_items(out, chain(data.item_ids, item_table.ids if item_table else ()))
         has_vectors = embeddings is not None or bool(getattr(item_table, "vectors", None))
-        given = {"--items": items, "--embeddings": has_vectors, "--users": users, "--answers": recorded}
+        given = {
+            "--items": items,
+            "--embeddings": has_vectors,
+            "--users": users,
+            "--answers": recorded,
+            "--topics": topics,
+        }
         model_file.check_nothing_forgotten(out, data, [flag for flag, value in given.items() if value])
     result = fit_in_detail(
         data,
@@ -116,6 +121,7 @@ def fit(
         max_budget=max_budget,
         answers=kind,
         recorded=recorded,
+        topics=topics,
         independent=independent,
         settings=taste_settings,
         name=out.stem,
@@ -127,7 +133,7 @@ def fit(
         model_file.check_replaceable(out, ratings, data)  # another fit may have finished meanwhile
         model_file.check_keeps_added_items(out, chain(result.model.item_ids, item_table.ids if item_table else ()))
     model_file.save_model(result.model, source, out)
-    _report(result, out, json)
+    print_summary(result, out, json)
 
 
 def _kind_and_record(values: list[str]) -> tuple[str | None, Path | None]:
@@ -144,46 +150,3 @@ def _kind_and_record(values: list[str]) -> tuple[str | None, Path | None]:
     if len(kinds) > 1 or len(files) > 1:
         raise InputError("--answers takes at most one kind of answer and one file of recorded answers")
     return kinds[0] if kinds else None, files[0] if files else None
-
-
-def _report(result: "Fit", out: Path, json: bool) -> None:
-    import numpy as np
-
-    from coldstart_gym.experiments.reporting.report import print_json, print_table
-
-    model = result.model
-    sizes = np.bincount(result.labels[result.labels >= 0], minlength=model.groups)
-    measure = "perplexity" if model.questions.implicit else "RMSE"
-    if json:
-        figures = {
-            "out": str(out),
-            "origin": model.origin,
-            "answers": model.answers,
-            "groups": model.groups,
-            "items": model.items,
-            "askable": len(model.askable),
-            "contexts": len(model.contexts),
-            "group_sizes": sizes,
-            f"held_out_{measure.lower()}": result.error,
-            f"one_group_{measure.lower()}": result.one_group_error,
-        }
-        print_json(figures)
-        return
-    # What a group likes more than the others do, among what it knows.
-    lift = model.mean - model.prior @ model.mean
-    if model.seen is not None and not model.questions.implicit:
-        lift *= model.seen
-    typical = np.where(model.catalogue.published, lift, -np.inf).argmax(1)
-    rows = [
-        (group, f"{size:,}", f"{size / sizes.sum():.1%}", model.catalogue.title(typical[group])[:_LONGEST_TITLE])
-        for group, size in enumerate(sizes)
-    ]
-    contexts = f", priors for {len(model.contexts):,} contexts" if model.contexts else ""
-    print_table(
-        ["group", "users", "share", "likes more than the others do"],
-        rows,
-        title=f"{model.name}: {model.origin}",
-        note=f"held-out {measure} {result.error:.3f} ({result.one_group_error:.3f} with one group)\n"
-        f"{len(model.askable):,} of {model.items:,} items askable, answers: {model.answers}{contexts}\n"
-        f"wrote {out}",
-    )

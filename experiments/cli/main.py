@@ -26,6 +26,7 @@ from coldstart_gym.experiments.cli import (
     reproduce,
     serve,
     suite,
+    topics,
     tradeoff,
     train,
     warm,
@@ -48,6 +49,7 @@ app.command(short_help="Measure error against time per question.")(tradeoff.trad
 app.command(short_help="Fit a model to your ratings, purchases or clicks.")(fit.fit)
 app.command(short_help="Fit a model to your recommender's item vectors.")(fit_vectors.fit_vectors)
 app.command(short_help="Add new items to a fitted model.")(add_items.add_items)
+app.command(short_help="List a fitted model's topics, as a table to edit.")(topics.topics)
 app.command(short_help="Find out on your ratings which questions pay.")(backtest.backtest)
 app.command(short_help="Be the new user, in the terminal.")(interview.interview)
 app.command(short_help="Recommend items to users whose ratings you know.")(recommend.recommend)

@@ -80,6 +80,7 @@ def check_nothing_forgotten(out: Path, data: Ratings, given_flags: Collection[st
         "--embeddings": ("embeddings", attributes.vectors),
         "--users": ("the users' contexts", model.contexts),
         "--answers": ("what it learnt from recorded answers", "interviews" in model.origin),
+        "--topics": ("your changes to its topics", model.topics.is_edited),
     }
     for flag, (what, is_held) in holdings.items():
         if is_held and flag not in given_flags:

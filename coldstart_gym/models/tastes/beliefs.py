@@ -1,7 +1,9 @@
 """What the taste model believes about a batch of users."""
 
 import copy
-from typing import TYPE_CHECKING, Self
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +19,11 @@ from coldstart_gym.models.tastes.inference import TastePosterior, infer
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
 from coldstart_gym.models.tastes.scoring import add_links, times_columns
 from coldstart_gym.models.tastes.tables import TasteTables
+from coldstart_gym.models.tastes.topic_evidence import TopicAnswers, TopicPosterior, TopicReader
+from coldstart_gym.models.topic_verdicts import verdict_of
 from coldstart_gym.questions import SKIPPED, UNSEEN, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
+from coldstart_gym.topics import Topic
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -36,12 +41,23 @@ class TasteBeliefs(Beliefs):
 
     summary_range = (-20.0, 20.0)
 
-    def __init__(self, questions: Questions, tastes: Tastes, tables: TasteTables, labels: Labels, size: int) -> None:
+    def __init__(
+        self,
+        questions: Questions,
+        tastes: Tastes,
+        tables: TasteTables,
+        labels: Labels,
+        size: int,
+        topic_reader: TopicReader | None = None,
+    ) -> None:
         super().__init__(questions, size)
         self.tastes = tastes
         self.settings = tastes.settings
         self.tables = tables
         self.evidence = Evidence.empty(size, FIRST_CAPACITY)
+        self.topic_reader = topic_reader
+        self.topic_answers: dict[int, TopicAnswers] = {}  # by row, for those users who have given any
+        self._topic_posteriors: dict[int, TopicPosterior] = {}
         self._labels = labels
         self._scale = _rating_scale(questions, tastes)
         self.priors = np.zeros((size, tastes.rank), np.float32)
@@ -53,6 +69,9 @@ class TasteBeliefs(Beliefs):
         self.evidence.counts[rows] = 0
         self.priors[rows] = 0 if prior is None else prior
         self._stale[rows] = True
+        if self.topic_answers:
+            for row in rows.tolist():
+                self.topic_answers.pop(row, None)
 
     def update(self, questions: Ints, answers: Floats) -> None:
         # The question of a skipped turn need not be a valid one.
@@ -80,9 +99,22 @@ class TasteBeliefs(Beliefs):
         record(self.evidence, self._scale, items.reshape(1, -1).copy(), ratings.reshape(1, -1), _ARRIVALS[arrival])
         self._stale[:] = True
 
+    def update_topics(self, row: int, topics: Sequence[Topic], answers: Floats, arrival: Arrival) -> None:
+        if self.topic_reader is None:
+            super().update_topics(row, topics, answers, arrival)
+        verdicts = {
+            topic: verdict_of(self.questions, answer, arrival)
+            for topic, answer in zip(topics, answers.tolist(), strict=True)
+            if not math.isnan(answer)
+        }
+        # A new dictionary, since `select` shares the old one.
+        self.topic_answers[row] = self.topic_answers.get(row, {}) | verdicts
+        self._stale[row] = True
+
     def set_histories(self, histories: "csr_array") -> None:
         """Replace all answers by volunteered ratings [B, I], whose rows list each item once."""
         self.evidence = Evidence.empty(self.size, np.diff(histories.indptr).max(initial=1))
+        self.topic_answers = {}
         starts = histories.indptr.astype(np.int64)
         items = histories.indices.astype(np.int64)
         ratings = histories.data.astype(np.float64)
@@ -98,8 +130,22 @@ class TasteBeliefs(Beliefs):
             self._forget_posterior()
         if self._stale.any():
             infer(self._posterior, self.tables, self.evidence, self.priors, np.flatnonzero(self._stale))
+            self._topic_posteriors = {
+                row: known for row, known in self._topic_posteriors.items() if not self._stale[row]
+            }
+            for row, answers in self.topic_answers.items():
+                if self._stale[row] and self.topic_reader is not None:
+                    self._topic_posteriors[row] = self.topic_reader.condition(
+                        self._posterior, self.evidence, row, answers
+                    )
             self._stale[:] = False
         return self._posterior
+
+    def topic_posterior(self, row: int) -> TopicPosterior:
+        """What one user's answers about topics imply, whether or not they have given any."""
+        assert self.topic_reader is not None
+        posterior = self.posterior
+        return self._topic_posteriors.get(row) or self.topic_reader.condition(posterior, self.evidence, row, {})
 
     def scores(self, items: Ints) -> Floats32:
         """[B, M] about the probability that the user would know and like each item, times `tables.novelty`.
@@ -114,7 +160,7 @@ class TasteBeliefs(Beliefs):
         """[B, M] the expected value of one variable of each item: `SEEN`, `OPINION` or `LIKED`.
 
         Args:
-            adjusted: whether fans and disliked siblings count too. If not, it is linear in the history weights.
+            adjusted: whether the hand-set boosts and penalties count too. If not, it is linear in the history weights.
         """
         places = self._places(items)
         if places is None:
@@ -124,10 +170,16 @@ class TasteBeliefs(Beliefs):
         posterior = self.posterior
         values = times_columns(posterior.tastes, self.tables.columns[variable], items)
         add_links(values, places, variable, self.tables, self.evidence, posterior.link_weights)
+        if variable != OPINION and self.topic_reader is not None:
+            for row, by_topics in self._topic_posteriors.items():
+                values[row] += self.topic_reader.shifts(by_topics, variable, items)
         if adjusted and variable == LIKED:
             lower_disliked_siblings(values, places, self.tables, self.evidence, posterior.link_weights)
         if adjusted and variable != OPINION and len(self._labels.shares):
             lift_for_fans(values, places, self._labels, self.evidence, self.tables.settings)
+        if adjusted and variable != OPINION and self.topic_reader is not None:
+            for row, answers in self.topic_answers.items():
+                self.topic_reader.adjust(values[row], variable, items, answers)
         return values
 
     def probabilities(self, variable: int, items: Ints) -> Floats32:
@@ -196,6 +248,8 @@ class TasteBeliefs(Beliefs):
         selected.evidence = self.evidence.select(rows)
         selected.priors = self.priors[rows]
         selected._stale = self._stale[rows]
+        selected.topic_answers = _renumbered(self.topic_answers, rows)
+        selected._topic_posteriors = _renumbered(self._topic_posteriors, rows)
         return selected
 
     def _forget_posterior(self) -> None:
@@ -207,6 +261,10 @@ class TasteBeliefs(Beliefs):
         places = np.full(self.tastes.items, -1, np.int32)
         places[items] = np.arange(len(items), dtype=np.int32)
         return places if np.count_nonzero(places >= 0) == len(items) else None
+
+
+def _renumbered(by_row: dict[int, Any], rows: Ints) -> dict[int, Any]:
+    return {new: by_row[old] for new, old in enumerate(rows.tolist()) if old in by_row} if by_row else {}
 
 
 def _rating_scale(questions: Questions, tastes: Tastes) -> RatingScale:

@@ -1,5 +1,6 @@
 """`TasteModel`: every user has a taste of their own, from which the whole catalogue is ranked."""
 
+import dataclasses
 import hashlib
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -20,9 +21,12 @@ from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.parameters import LIKED, SEEN, Arrays, Tastes
 from coldstart_gym.models.tastes.scoring import best_unrated
 from coldstart_gym.models.tastes.tables import TasteTables, taste_tables
+from coldstart_gym.models.tastes.topic_evidence import TopicReader
+from coldstart_gym.models.tastes.topic_parameters import scoring_arrays
 from coldstart_gym.models.tastes.users import SimulatedTasteUsers
 from coldstart_gym.questions import Questions, changed_questions
 from coldstart_gym.questions.base import MAX_MAGNITUDE
+from coldstart_gym.topics import Topics
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -84,12 +88,23 @@ class TasteModel(StoredModel):
     def _labels(self) -> Labels:
         return labels_of(self.tastes)
 
+    @cached_property
+    def topics(self) -> Topics:
+        parameters = self.tastes.topics
+        if parameters is None or not self.questions.about_single_items:
+            return Topics(self.catalogue)
+        return parameters.listed(self.catalogue)
+
+    @cached_property
+    def _topic_reader(self) -> TopicReader | None:
+        return None if self.tastes.topics is None else TopicReader(self.tastes, self.tastes.topics, self.tables)
+
     @property
     def popularity(self) -> Floats32:
         return self.tastes.statistics.popularity
 
     def beliefs(self, size: int) -> TasteBeliefs:
-        return TasteBeliefs(self.questions, self.tastes, self.tables, self._labels, size)
+        return TasteBeliefs(self.questions, self.tastes, self.tables, self._labels, size, self._topic_reader)
 
     def simulated_users(self) -> SimulatedTasteUsers:
         return self._simulated_users
@@ -180,6 +195,9 @@ class TasteModel(StoredModel):
         if list(map(str, catalogue.ids[: self.items])) != list(map(str, self.catalogue.ids)):
             raise InputError(f"the new catalogue must start with the {self.items:,} items of {self.name}, in order")
         tastes = with_new_items(self.tastes, catalogue.named_features, len(catalogue))
+        if tastes.topics is not None:
+            likes = tastes.statistics.light_popularity * tastes.statistics.like_rate
+            tastes = dataclasses.replace(tastes, topics=tastes.topics.for_catalogue(catalogue, likes))
         return self.replace(arrays=tastes.arrays(), catalogue=catalogue)
 
     @cached_property
@@ -189,7 +207,7 @@ class TasteModel(StoredModel):
         digest = hashlib.sha256(
             repr((questions.kind, questions.unseen, questions.scale, questions.liked_from)).encode()
         )
-        for array in (questions.items, questions.values, *self.arrays.values()):
+        for array in (questions.items, questions.values, *scoring_arrays(self.arrays)):
             digest.update(array.tobytes())
         return digest.hexdigest()[:FINGERPRINT_DIGITS]
 

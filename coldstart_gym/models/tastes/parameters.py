@@ -16,6 +16,7 @@ from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.models.tastes.history_weights import HISTORY_LENGTHS, SIGNALS
 from coldstart_gym.models.tastes.settings import MAX_RANK, TasteSettings
+from coldstart_gym.models.tastes.topic_parameters import WORDING, TopicParameters
 from coldstart_gym.questions.base import MAX_MAGNITUDE
 
 SEEN = 0
@@ -143,6 +144,7 @@ class Tastes:
         siblings: [I, S] each item's closest relatives, such as the rest of its series. -1 fills the rows.
         history_weights: how much each signal of a volunteered history counts. `history_weights.py` has the layout.
         guessed: the positions of the added items, of which nothing is known but their features.
+        topics: None for a model without any.
     """
 
     settings: TasteSettings
@@ -157,6 +159,7 @@ class Tastes:
     history_weights: Floats32
     prototypes: Prototypes
     guessed: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    topics: TopicParameters | None = None
 
     @property
     def items(self) -> int:
@@ -193,7 +196,7 @@ class Tastes:
         }
         if len(self.guessed):
             arrays["guessed"] = _narrowed(self.guessed)
-        return arrays
+        return arrays if self.topics is None else arrays | self.topics.arrays()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -221,6 +224,7 @@ class Tastes:
             history_weights=_numbers(arrays, "gains", (len(HISTORY_LENGTHS), SIGNALS)),
             prototypes=_stored_prototypes(arrays, rank),
             guessed=_stored_guessed(arrays, items),
+            topics=TopicParameters.from_arrays(arrays, items) if WORDING in arrays else None,
         )
 
     def __repr__(self) -> str:

@@ -12,6 +12,7 @@ from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.serving.web import create_app
 from coldstart_gym.agents.serving.web.requests import MAX_ANSWERS, MAX_BODY_BYTES
 from coldstart_gym.agents.serving.web.settings import web_address
+from coldstart_gym.data.items import read_items
 
 
 def ids(cards):
@@ -284,7 +285,7 @@ def test_the_application_can_be_mounted(films):
 def with_unknown_columns(films):
     count = films.items
     columns = {"Lieferant": ["Zeta", "Acme"] * (count // 2), "floor_price": range(count), "List price": range(count)}
-    return films.add_items(pd.DataFrame({"item": films.item_ids, **columns}))
+    return films.add_items(read_items(pd.DataFrame({"item": films.item_ids, **columns}), attributes=list(columns)))
 
 
 def test_strangers_can_neither_see_nor_probe_a_column_that_is_not_known_to_be_public(serve, with_unknown_columns):

@@ -1,0 +1,75 @@
+"""Learned topics: clusters of the items that the same people like, at several levels from broad to narrow."""
+
+import warnings
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.models.tastes.settings import TasteSettings
+from coldstart_gym.models.tastes.topic_parameters import with_similar_items
+from coldstart_gym.topics.definitions import membership_matrix
+
+BRANCHING = 4  # a level has this many times the topics of the level above
+ITEMS_PER_TOPIC = 5  # the least mean size of a level's topics
+LEAST_ITEMS = 3
+LEAST_FANS = 10  # users who like one of its items: no topic may give away one person's taste
+PRIOR_LIKES = 5  # added to an item's likes where their number divides
+SMOOTHING_ROUNDS = 2
+POWER_ITERATIONS = 4
+KMEANS_ITERATIONS = 30
+
+
+def item_directions(likes: csr_array, core: Ints, rank: int, seed: int) -> Floats32:
+    """[I, K] unit vectors, which are close for items that the same people like. Zeros for an item that nobody does.
+
+    The `core` items give the singular vectors. Then each user moves to the mean of their items, and each item to the
+    mean of its users. That places the other items too, and steadies those with few likes.
+    """
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    known = likes[:, core]
+    scaled = (
+        diags_array((likes.sum(axis=1) + 1) ** -0.5) @ known @ diags_array((known.sum(axis=0) + PRIOR_LIKES) ** -0.5)
+    )
+    _, sizes, vectors = randomized_svd(scaled, min(rank, *scaled.shape), n_iter=POWER_ITERATIONS, random_state=seed)
+    directions = np.zeros((likes.shape[1], len(sizes)), np.float32)
+    directions[core] = normalize(vectors.T * sizes)
+    for _ in range(SMOOTHING_ROUNDS):
+        directions = normalize(likes.T @ normalize(likes @ directions))
+    return directions
+
+
+def clusters_by_level(
+    directions: Floats32, likes: csr_array, core: Ints, catalogue: Catalogue, settings: TasteSettings, seed: int
+) -> list[list[Ints]]:
+    """The positions of each topic's items, level by level. An item that nobody likes joins by its features."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    counts = likes.sum(axis=0)
+    liked = np.flatnonzero(counts)
+    levels = []
+    for level in range(settings.topic_levels):
+        count = settings.broad_topics * BRANCHING**level
+        if level == 0:
+            count = min(count, len(core) // ITEMS_PER_TOPIC)
+        if not 2 <= count <= len(core) // ITEMS_PER_TOPIC:
+            break
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # identical items are no fault
+            kmeans = KMeans(count, n_init=1, max_iter=KMEANS_ITERATIONS, random_state=seed)
+            kmeans.fit(directions[core], sample_weight=counts[core])
+        cluster_of = kmeans.predict(directions[liked])
+        clusters = [liked[cluster_of == cluster] for cluster in range(count)]
+        fans = np.diff(csr_array(membership_matrix(clusters, len(catalogue)) @ likes.T).indptr)
+        kept = [
+            members
+            for members, own_fans in zip(clusters, fans, strict=True)
+            if own_fans >= LEAST_FANS and np.count_nonzero(catalogue.published[members]) >= LEAST_ITEMS
+        ]
+        if len(kept) < 2:
+            break
+        levels.append(with_similar_items(kept, catalogue, np.flatnonzero(counts == 0)))
+    return levels

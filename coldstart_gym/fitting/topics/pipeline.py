@@ -1,0 +1,141 @@
+"""The steps of finding a model's topics, in order."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.data.items.topic_edits import TopicEdit
+from coldstart_gym.fitting.topics.clusters import clusters_by_level, item_directions
+from coldstart_gym.fitting.topics.editing import apply_edits, hidden_labels
+from coldstart_gym.fitting.topics.labels import Draft, label_topics
+from coldstart_gym.fitting.topics.lifts import factorise_lifts, measure_taps
+from coldstart_gym.fitting.topics.names import Namer
+from coldstart_gym.fitting.training_set import indicator
+from coldstart_gym.models.fitted import FittedModel
+from coldstart_gym.models.tastes.model import TasteModel
+from coldstart_gym.models.tastes.settings import TasteSettings
+from coldstart_gym.models.tastes.topic_parameters import TopicParameters
+from coldstart_gym.questions import Questions
+from coldstart_gym.topics import Definition
+from coldstart_gym.topics.definitions import membership_matrix
+from coldstart_gym.topics.examples import choose_examples
+
+ModelWithTastes = TypeVar("ModelWithTastes", FittedModel, TasteModel)
+
+MAX_USERS = 100_000  # past either limit, a random sample of the users serves
+MAX_LIKES = 5_000_000
+MAX_CORE_ITEMS = 20_000  # the most-liked items, which are clustered and measured. The others follow their topics.
+TYPICALITY_POWER = 4  # an example's likes are multiplied by its cosine with the topic's centre to this power
+
+
+def add_topics(
+    model: ModelWithTastes,
+    ratings: csr_array,
+    edits: Sequence[TopicEdit] = (),
+    seed: int = 0,
+    report: Callable[[str], None] = lambda line: None,
+) -> ModelWithTastes:
+    """`model` with topics, if any can be found. `ratings` [users, items] are of the first items of its catalogue."""
+    if not model.questions.about_single_items:
+        return model
+    likes = _sampled(likes_in(ratings, model.questions, model.items), np.random.default_rng(seed))
+    topics = fit_topics(likes, model.catalogue, model.tastes.settings, edits, seed, report)
+    arrays = replace(model.tastes, topics=topics).arrays()
+    if isinstance(model, FittedModel):
+        return FittedModel(model.group_model, arrays)
+    return model.replace(arrays=arrays)
+
+
+def fit_topics(
+    likes: csr_array,
+    catalogue: Catalogue,
+    settings: TasteSettings,
+    edits: Sequence[TopicEdit],
+    seed: int,
+    report: Callable[[str], None],
+) -> TopicParameters | None:
+    """Find, name and measure the topics, from `likes` [U, I]. None if there are none."""
+    if not likes.nnz:
+        return None
+    counts = likes.sum(axis=0)
+    core = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CORE_ITEMS, np.count_nonzero(counts))])
+    directions = item_directions(likes, core, settings.topic_rank, seed)
+    hidden = hidden_labels(edits)
+
+    def examples_of(members: Ints) -> Ints:
+        return _examples(catalogue, members, counts, directions)
+
+    drafts = label_topics(catalogue, counts, settings.label_topics, hidden)
+    levels = clusters_by_level(directions, likes, core, catalogue, settings, seed)
+    if levels:
+        drafts += _named(levels, drafts, examples_of, catalogue, core, counts, hidden)
+    drafts = apply_edits(drafts, edits, catalogue, report)
+    if not drafts:
+        return None
+    drafts.sort(key=lambda draft: -counts[draft.members].sum())
+
+    members = [draft.members for draft in drafts]
+    matrix = membership_matrix(members, len(catalogue))
+    moments = measure_taps(likes, matrix, core, settings)
+    return TopicParameters(
+        definitions=[draft.definition for draft in drafts],
+        members=members,
+        examples=[examples_of(own) for own in members],
+        hidden=sorted(hidden),
+        is_edited=bool(edits),
+        tap_rates=moments.rates,
+        covariances=moments.covariances,
+        like_probabilities=moments.like_probabilities,
+        own_lifts=moments.own_lifts,
+        **factorise_lifts(moments, matrix, core, counts, settings)._asdict(),
+    )
+
+
+def likes_in(ratings: csr_array, questions: Questions, items: int) -> csr_array:
+    """[users, items] ones where a rating is a like. The items beyond those of `ratings` have none."""
+    likes = indicator(ratings, questions.implicit | (ratings.data >= questions.liked_from))
+    return csr_array((likes.data, likes.indices, likes.indptr), shape=(likes.shape[0], items))
+
+
+def _sampled(likes: csr_array, rng: np.random.Generator) -> csr_array:
+    """The users who like something, and as many as the limits allow."""
+    lengths = np.diff(likes.indptr).astype(np.int64)
+    users = rng.permutation(np.flatnonzero(lengths))[:MAX_USERS]
+    return likes[np.sort(users[lengths[users].cumsum() <= MAX_LIKES])]
+
+
+def _named(
+    levels: list[list[Ints]],
+    others: list[Draft],
+    examples_of: Callable[[Ints], Ints],
+    catalogue: Catalogue,
+    core: Ints,
+    counts: Floats32,
+    hidden: Collection[str],
+) -> list[Draft]:
+    """The learned topics. One with just the items of an earlier topic is left out."""
+    namer = Namer(catalogue, core, counts[core], hidden, [draft.definition.name for draft in others])
+    known = {draft.members.tobytes() for draft in others}
+    drafts = []
+    for level, clusters in enumerate(levels, 1):
+        for members in sorted(clusters, key=lambda members: -counts[members].sum()):
+            if members.tobytes() not in known:
+                known.add(members.tobytes())
+                examples = examples_of(members)
+                name = namer.name(members, examples)
+                drafts.append(Draft(Definition.learned(level, catalogue.ids[examples[0]], name), members))
+    return drafts
+
+
+def _examples(catalogue: Catalogue, members: Ints, counts: Floats32, directions: Floats32) -> Ints:
+    """Items that are both well known and typical of the topic. A bestseller alone would stand for every topic."""
+    centre = counts[members] @ directions[members]
+    cosines = directions[members] @ centre / (np.linalg.norm(centre) + 1e-12)
+    merits = np.zeros(len(catalogue), np.float32)
+    merits[members] = counts[members] * cosines.clip(0) ** TYPICALITY_POWER
+    return choose_examples(catalogue, members, merits)

@@ -1,0 +1,153 @@
+"""What one user's answers about topics add to their answers about items.
+
+Taps on topics are further observations of the Gaussian. They are conditioned on after the items, by the Schur
+complement, so the result is that of conditioning on everything at once, in any order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import strtri
+
+from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym.models.tastes.evidence import Evidence
+from coldstart_gym.models.tastes.inference import TastePosterior
+from coldstart_gym.models.tastes.observations import Observations, factorise, forget, observe, within_limit
+from coldstart_gym.models.tastes.parameters import SEEN, Tastes
+from coldstart_gym.models.tastes.scoring import times_columns
+from coldstart_gym.models.tastes.tables import TasteTables
+from coldstart_gym.models.tastes.topic_parameters import TopicParameters
+from coldstart_gym.models.topic_verdicts import TopicVerdict
+from coldstart_gym.topics import Topic
+
+LEAST_LIKE_RATE = 0.05  # wherever an item's like rate divides
+
+
+TopicAnswers = dict[Topic, TopicVerdict]
+
+
+class TopicPosterior(NamedTuple):
+    """What follows from one user's answers about N measured topics, after their O observations of items.
+
+    Attributes:
+        numbers: [N] of the topics.
+        weights: [N] the expected value of any variable moves by its covariances with the taps, times these.
+        whitened: [O, N] the taps' whitened covariances with the items' observations.
+        whitening: [N, N] whitens what those leave of a variable's covariances with the taps.
+        item_whitening: [O, O] whitens a variable's covariances with the items' observations.
+        items, variables: [O] of those observations.
+    """
+
+    numbers: Ints
+    weights: Floats32
+    whitened: Floats32
+    whitening: Floats32
+    item_whitening: Floats32
+    items: Ints
+    variables: Ints
+
+
+class TopicReader:
+    """Reads answers about the topics of one model."""
+
+    def __init__(self, tastes: Tastes, parameters: TopicParameters, tables: TasteTables) -> None:
+        self.parameters = parameters
+        self.settings = tastes.settings
+        self._tables = tables
+        # [3, I] a variable's covariance with a tap, over that of liking the item. Opinions are taken to have none.
+        self._scales = tables.mixtures[:, :, SEEN] / tastes.statistics.like_rate.clip(LEAST_LIKE_RATE)
+        self.noise: Floats32 = (
+            self.settings.topic_noise
+            + self.settings.topic_sampling_noise / tastes.users
+            + self.settings.topic_misfit_noise * parameters.covariances.diagonal()
+        )
+
+    def with_answered(self, variables: Ints | int, items: Ints, topics: Ints | slice = slice(None)) -> Floats32:
+        """[M, N] the covariance of some answered `variables` of `items` [M] with the taps on `topics` [N]."""
+        covariances = self.parameters.with_items(items, topics, answered=True)
+        covariances *= self._scales[variables, items][:, None]
+        return covariances
+
+    def expected_taps(self, posterior: TastePosterior, evidence: Evidence, row: int, topics: Ints | slice) -> Floats32:
+        """[N] what a user's answers about items predict. An answer reaches a topic as it reaches a linked item."""
+        count = evidence.counts[row]
+        covariances = self.with_answered(SEEN, evidence.items[row, :count].astype(np.int64), topics)
+        return np.asarray(self.parameters.tap_rates[topics] + posterior.link_weights[row, :count, SEEN] @ covariances)
+
+    def condition(
+        self, posterior: TastePosterior, evidence: Evidence, row: int, answers: TopicAnswers
+    ) -> TopicPosterior:
+        """Take a user's `answers`, and correct their `posterior` for what the topics now explain in place of items."""
+        measured = sorted((topic.number, verdict) for topic, verdict in answers.items() if topic.number is not None)
+        numbers = np.array([number for number, _ in measured], np.int64)
+        taps = np.array([verdict >= TopicVerdict.TAPPED for _, verdict in measured], np.float32)
+        surprises = taps - self.expected_taps(posterior, evidence, row, numbers).clip(0, 1)
+
+        tables = self._tables
+        user = within_limit(evidence.select(np.array([row])), self.settings.max_observations)
+        observations = Observations.empty(tables, user)
+        count = observe(observations, tables, user, 0)
+        link_strength = factorise(observations, tables, count)
+        forget(observations, count)
+        entries, items, variables = (column[:count] for column in observations[:3])
+        item_whitening = _inverse_of_lower(observations.cholesky[:count, :count])
+        whitened = item_whitening @ self.with_answered(variables, items, numbers)
+
+        # Items and topics are measured apart, so the items may seem to explain more than all of a tap's variance.
+        left = self.parameters.covariances[numbers[:, None], numbers] - whitened.T @ whitened
+        deviations = np.sqrt(self.noise[numbers])
+        variances, directions = np.linalg.eigh(left / np.outer(deviations, deviations))
+        whitening = (directions / np.sqrt(variances.clip(0) + 1)).T / deviations
+        weights = whitening.T @ (whitening @ surprises)
+
+        corrections = -item_whitening.T @ (whitened @ weights)
+        posterior.tastes[row, : tables.rank] += corrections @ tables.columns[variables, items, : tables.rank]
+        along_links = link_strength * corrections[:, None] * tables.mixtures[variables, items]
+        np.add.at(posterior.link_weights[row], entries, along_links)
+        return TopicPosterior(numbers, weights, whitened, whitening, item_whitening, items, variables)
+
+    def shifts(self, posterior: TopicPosterior, variable: int, items: Ints) -> Floats32:
+        """[M] what a user's taps add to the expected value of a variable of each of `items` [M]."""
+        parameters = self.parameters
+        weights = np.zeros(len(parameters), np.float32)
+        weights[posterior.numbers] = posterior.weights
+        lifts = times_columns((weights @ parameters.topic_loadings)[None], parameters.item_loadings, items)[0]
+        by_membership = np.zeros(len(parameters.like_probabilities), np.float32)
+        for number in posterior.numbers.tolist():
+            by_membership[parameters.members[number]] += weights[number] * parameters.member_lifts[number]
+        lifts += by_membership[items]
+        lifts *= parameters.like_probabilities[items] * self._scales[variable, items]
+        return lifts
+
+    def adjust(self, values: Floats32, variable: int, items: Ints, answers: TopicAnswers) -> None:
+        """Raise the `values` [M] of the items of the topics that a user likes, and lower those of rejected ones.
+
+        Most people who like westerns also like the classics, so by the covariances alone "I like westerns" would
+        bring a list of classics.
+        """
+        factors = np.ones(len(self.parameters.like_probabilities), np.float32)
+        for topic, verdict in answers.items():
+            if verdict >= TopicVerdict.TAPPED:
+                factors[topic.positions] = np.maximum(factors[topic.positions], self.boost(topic, verdict))
+        for topic, verdict in answers.items():
+            if verdict is TopicVerdict.REJECTED:
+                factors[topic.positions] = self.settings.rejected_topic_share
+        usual = self.parameters.like_probabilities[items] * self._scales[variable, items]
+        factors = factors[items]
+        values += (factors - 1) * np.maximum(
+            values, np.where(factors > 1, self.settings.min_probability_share * usual, 0)
+        )
+
+    def boost(self, topic: Topic, verdict: TopicVerdict) -> float:
+        """What the scores of a liked topic's items are multiplied by. A favourite's best items reach the top."""
+        if verdict is not TopicVerdict.NAMED:
+            return self.settings.tapped_topic_boost
+        likes = self.parameters.like_probabilities
+        own_best = np.sort(likes[topic.positions])[-self.settings.named_topic_items :]
+        boost = likes.max() / max(own_best[0], 1e-12)
+        return float(min(max(boost, self.settings.min_named_topic_boost), self.settings.max_named_topic_boost))
+
+
+def _inverse_of_lower(lower: Floats32) -> Floats32:
+    """Whatever stands above the diagonal is ignored."""
+    return np.asarray(strtri(np.tril(lower), lower=True)[0] if len(lower) else lower)

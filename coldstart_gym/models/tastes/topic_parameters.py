@@ -1,0 +1,203 @@
+"""`TopicParameters`: how taps on topics go with each other and with items, and how a model file keeps that.
+
+A tap on a topic is one more yes-or-no variable of the taste model. The *lift* of item i on topic t is how much likelier
+than others those who like i are to tap t, leaving out the taps that i itself causes. Its covariance with the tap is
+that lift times the probability of liking i. docs/topics.md has the model.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.topics import Definition, Source, Topics
+from coldstart_gym.topics.definitions import labelled_items, membership_matrix
+
+PREFIX = "topics."  # of these arrays among the taste model's
+WORDING = PREFIX + "wording"  # the names and examples, which decide no score and stay out of fingerprints
+MAX_LOADING = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class TopicParameters:
+    """T topics of I items, with K factors.
+
+    Attributes:
+        definitions, members, examples: of each topic. The last two hold positions.
+        hidden, is_edited: as for `Topics`.
+        tap_rates: [T] the share of the users who would tap each.
+        covariances: [T, T] of the taps.
+        like_probabilities: [I] among the same users.
+        item_loadings, topic_loadings: [I, K] and [T, K], whose product is the lift.
+        member_lifts: [T] what an item's being in the topic adds to that.
+        own_lifts: [T] what the taps that the item itself causes add further. They count once it has been answered.
+        member_loadings: [T, K] the loadings of an item without ratings are the sum of these over its topics.
+    """
+
+    definitions: list[Definition]
+    members: list[Ints]
+    examples: list[Ints]
+    hidden: list[str]
+    is_edited: bool
+    tap_rates: Floats32
+    covariances: Floats32
+    like_probabilities: Floats32
+    item_loadings: Floats32
+    topic_loadings: Floats32
+    member_lifts: Floats32
+    own_lifts: Floats32
+    member_loadings: Floats32
+
+    def __len__(self) -> int:
+        return len(self.definitions)
+
+    def listed(self, catalogue: Catalogue) -> Topics:
+        """The topics as callers see them."""
+        return Topics(
+            catalogue,
+            self.definitions,
+            self.members,
+            self.examples,
+            self.like_probabilities,
+            self.hidden,
+            is_edited=self.is_edited,
+        )
+
+    def holds(self, items: Ints) -> NDArray[np.uint8]:
+        """[M, T] 1 where one of `items` [M] is in a topic."""
+        return np.unpackbits(self._membership_bits[items], axis=1, count=len(self))
+
+    def with_items(self, items: Ints, topics: Ints | slice = slice(None), *, answered: bool = False) -> Floats32:
+        """[M, N] the covariance of liking each of `items` [M] with a tap on each of `topics` [N].
+
+        Args:
+            answered: whether the items are answered about. Otherwise they are candidates for the user's list.
+        """
+        member_lifts = self.member_lifts + self.own_lifts if answered else self.member_lifts
+        lifts: Floats32 = self.item_loadings[items] @ self.topic_loadings[topics].T
+        lifts += self.holds(items)[:, topics] * member_lifts[topics]
+        lifts *= self.like_probabilities[items, None]
+        return lifts
+
+    @cached_property
+    def _membership_bits(self) -> NDArray[np.uint8]:
+        bits = np.zeros((len(self.like_probabilities), -(-len(self) // 8)), np.uint8)
+        for number, members in enumerate(self.members):
+            bits[members, number // 8] |= np.uint8(0x80 >> number % 8)
+        return bits
+
+    def for_catalogue(self, catalogue: Catalogue, like_probabilities: Floats32) -> Self:
+        """For a `catalogue` that has grown, or whose labels have changed. `like_probabilities` [I] serve new items."""
+        known = len(self.like_probabilities)
+        members = list(self.members)
+        for number, definition in enumerate(self.definitions):
+            if definition.labels:
+                labelled = labelled_items(catalogue, definition.labels)
+                members[number] = (
+                    labelled if definition.source is Source.LABEL else np.union1d(members[number], labelled)
+                )
+        new = np.arange(known, len(catalogue))
+        for level in {definition.level for definition in self.definitions} - {0}:
+            numbers = [number for number, definition in enumerate(self.definitions) if definition.level == level]
+            grown = with_similar_items([members[number] for number in numbers], catalogue, new)
+            for number, positions in zip(numbers, grown, strict=True):
+                members[number] = positions
+        new_loadings = membership_matrix(members, len(catalogue))[:, known:].T @ self.member_loadings
+        return replace(
+            self,
+            members=members,
+            examples=[examples[np.isin(examples, own)] for examples, own in zip(self.examples, members, strict=True)],
+            like_probabilities=np.concatenate([self.like_probabilities, like_probabilities[known:]]),
+            item_loadings=np.vstack([self.item_loadings, new_loadings]),
+        )
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """What a model file keeps."""
+        wording = {
+            "definitions": self.definitions,
+            "examples": [examples.tolist() for examples in self.examples],
+            "hidden": self.hidden,
+            "is_edited": self.is_edited,
+        }
+        arrays = {name: getattr(self, name).astype(np.float32) for name in _NUMBERS}
+        arrays["item_loadings"] = arrays["item_loadings"].clip(-MAX_LOADING, MAX_LOADING).astype(np.float16)
+        arrays["sizes"] = np.array([len(members) for members in self.members], np.int32)
+        arrays["members"] = np.concatenate(self.members).astype(np.min_scalar_type(len(self.like_probabilities)))
+        stored = {PREFIX + name: array for name, array in arrays.items()}
+        return stored | {WORDING: np.frombuffer(json.dumps(wording).encode(), np.uint8)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], items: int) -> Self:
+        """The inverse of `arrays`, for a model of so many `items`."""
+        wording = json.loads(arrays[WORDING].tobytes())
+        definitions = [
+            Definition(
+                str(key),
+                str(name),
+                Source(source),
+                tuple((str(column), str(label)) for column, label in labels),
+                int(level),
+            )
+            for key, name, source, labels, level in wording["definitions"]
+        ]
+        count = len(definitions)
+        members = _positions(PREFIX + "members", arrays[PREFIX + "members"], items)
+        sizes = checked_numbers(PREFIX + "sizes", arrays[PREFIX + "sizes"], (count,), 0, items, np.int64)
+        if sizes.sum() != len(members) or len(wording["examples"]) != count:
+            raise InputError("the topics' members and examples do not match their sizes")
+        lengths = {"T": count, "I": items, "K": arrays[PREFIX + "topic_loadings"].shape[-1]}
+        numbers = {
+            name: checked_numbers(
+                PREFIX + name, arrays[PREFIX + name], tuple(lengths[axis] for axis in axes), low, high, np.float32
+            )
+            for name, (axes, low, high) in _NUMBERS.items()
+        }
+        return cls(
+            definitions,
+            np.split(members, sizes.cumsum()[:-1]),
+            [_positions("examples", examples, items) for examples in wording["examples"]],
+            [str(label) for label in wording["hidden"]],
+            bool(wording["is_edited"]),
+            **numbers,
+        )
+
+
+# The axes and the bounds of each array of numbers.
+_NUMBERS = {
+    "tap_rates": ("T", 0, 1),
+    "covariances": ("TT", -1, 1),
+    "like_probabilities": ("I", 0, 1),
+    "item_loadings": ("IK", -MAX_LOADING, MAX_LOADING),
+    "topic_loadings": ("TK", -MAX_LOADING, MAX_LOADING),
+    "member_lifts": ("T", -MAX_LOADING, MAX_LOADING),
+    "own_lifts": ("T", -MAX_LOADING, MAX_LOADING),
+    "member_loadings": ("TK", -MAX_LOADING, MAX_LOADING),
+}
+
+
+def scoring_arrays(arrays: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+    """Those of a taste model's `arrays` that its fingerprint covers."""
+    return [array for name, array in arrays.items() if name != WORDING]
+
+
+def with_similar_items(members: list[Ints], catalogue: Catalogue, items: Ints) -> list[Ints]:
+    """The `members` of some topics, after each of `items` has joined the one whose features are most like its own."""
+    if not len(items) or catalogue.features is None:
+        return members
+    from sklearn.preprocessing import normalize
+
+    centres = normalize(membership_matrix(members, len(catalogue)) @ catalogue.features)
+    cosines = (catalogue.features[items] @ centres.T).tocsr()
+    nearest = np.where(cosines.max(axis=1).toarray() > 0, cosines.argmax(axis=1), -1)
+    return [np.union1d(own, items[nearest == number]) for number, own in enumerate(members)]
+
+
+def _positions(name: str, values: Any, items: int) -> Ints:
+    return checked_numbers(name, values, (None,), 0, items - 1, np.int64)

@@ -1,0 +1,270 @@
+"""`Topics`: a model's topics by id, and the search for one by name."""
+
+import copy
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from coldstart_gym._util.arrays import Floats32, Ints, frozen
+from coldstart_gym.catalogue import Catalogue, ItemId
+from coldstart_gym.catalogue.attributes import folded
+from coldstart_gym.topics.definitions import (
+    LABEL_KEY,
+    LEARNED_KEY,
+    WORD_KEY,
+    Definition,
+    Source,
+    label_name,
+    labelled_items,
+    membership_matrix,
+    plain_label,
+    sentence_case,
+)
+from coldstart_gym.topics.examples import choose_examples
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+PREFIX = "topic:"
+LEAST_ITEMS = 3  # of a label or a word that can be named as a topic
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A named set of items. Two topics are equal if their ids are.
+
+    Attributes:
+        source: "label", "learned", "operator", or "word" for one that a search found.
+        positions: of its items in the catalogue, in rising order.
+        example_positions: of a few well-known ones from different series.
+        number: its row in the model's tables. None if it can only be volunteered, and is never asked about.
+    """
+
+    id: str
+    name: str = field(compare=False)
+    source: Source = field(compare=False)
+    positions: Ints = field(compare=False, repr=False)
+    example_positions: Ints = field(compare=False, repr=False)
+    number: int | None = field(compare=False, repr=False)
+    _catalogue: Catalogue = field(compare=False, repr=False)
+
+    @cached_property
+    def items(self) -> list[ItemId]:
+        """The ids of its items."""
+        return list(self._catalogue.ids[self.positions])
+
+    @property
+    def examples(self) -> list[ItemId]:
+        """The ids of its examples."""
+        return list(self._catalogue.ids[self.example_positions])
+
+
+class Topics(Mapping[str, Topic]):
+    """The topics that may be asked about, by id, the broadest first. No topic's id is an item's.
+
+    Any other label, and any word of the titles and descriptions, is a topic too, for a user to volunteer. Those are
+    not listed, but `search` finds them, and their ids can be looked up.
+
+    Args:
+        definitions, members, examples: of each topic. The last two hold positions.
+        popularity: [I] by which the examples of unlisted topics are chosen. Without it there are no such topics.
+        hidden: the labels and words that must not be found, as `plain_label` spells them.
+        is_edited: whether the operator has renamed, hidden or added any.
+    """
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        definitions: Sequence[Definition] = (),
+        members: Sequence[Ints] = (),
+        examples: Sequence[Ints] = (),
+        popularity: Floats32 | None = None,
+        hidden: Collection[str] = (),
+        *,
+        is_edited: bool = False,
+    ) -> None:
+        self.is_edited = is_edited
+        self._catalogue = catalogue
+        self._definitions = definitions
+        self._popularity = popularity
+        self._hidden = frozenset(hidden)
+        self._attributes = list(catalogue.attributes.labels)
+        self._prefix = PREFIX
+        while definitions and any(item.startswith(self._prefix) for item in catalogue.positions):
+            self._prefix = f"_{self._prefix}"
+        self._by_number = [
+            self._topic(*parts, number) for number, parts in enumerate(zip(definitions, members, examples, strict=True))
+        ]
+        self._listed = {topic.id: topic for topic in self._by_number if len(topic.positions)}
+
+    def __getitem__(self, topic_id: str) -> Topic:
+        topic = self.find(topic_id)
+        if topic is None:
+            raise KeyError(topic_id)
+        return topic
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __repr__(self) -> str:
+        return f"Topics({len(self):,}: {', '.join(repr(topic.name) for topic in islice(self.values(), 3))}, ...)"
+
+    def find(self, topic_id: object) -> Topic | None:
+        """The topic with this id, or with what it stands for since a refit. None for anything else."""
+        if not isinstance(topic_id, str) or not topic_id.startswith(self._prefix):
+            return None
+        if topic_id in self._listed or self._popularity is None:
+            return self._listed.get(topic_id)
+        key = topic_id.removeprefix(self._prefix)
+        if learned := LEARNED_KEY.fullmatch(key):
+            return self._learned_topic(int(learned["level"]), learned["item"])
+        if word := WORD_KEY.fullmatch(key):
+            return self._word_topic(word["word"])
+        if label := LABEL_KEY.fullmatch(key):
+            return self._label_topic(label["attribute"], label["label"])
+        return None
+
+    def search(self, text: str, count: int = 5) -> list[Topic]:
+        """The topics that `text` may mean, best first: by their whole name, as a word, and by the start of a name."""
+        wanted = plain_label(text)
+        if not wanted or self._popularity is None:
+            return []
+        named = [topic for topic in self._listed.values() if plain_label(topic.name) == wanted]
+        for attribute, label in self._labels_by_name.get(wanted, ()):
+            named += filter(None, [self._label_topic(attribute, label)])
+        if not named:
+            named += filter(None, [self._word_topic(text)])
+        typed = _words_in(text)
+        begun = [
+            topic
+            for topic, words in self._words_of_names
+            if typed and all(any(word.startswith(start) for word in words) for start in typed)
+        ]
+        # A learned topic's name often holds titles, and whoever types a title wants the item.
+        begun.sort(key=lambda topic: topic.source is Source.LEARNED)
+        return list(dict.fromkeys([*named, *begun]))[:count]
+
+    def numbered(self, number: int) -> Topic:
+        """The topic with this `Topic.number`."""
+        return self._by_number[number]
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """Those of the listed topics."""
+        return frozen(np.array([topic.number for topic in self._listed.values()], np.int64))
+
+    @cached_property
+    def members(self) -> "csr_array":
+        """[T, I] ones where a listed topic holds an item."""
+        return membership_matrix([topic.positions for topic in self._listed.values()], len(self._catalogue))
+
+    def with_attributes(self, attributes: Collection[str]) -> Self:
+        """These topics, less those that are labels of any other attribute: what a server may show to strangers."""
+        fewer = copy.copy(self)
+        for cached in ("numbers", "members", "_labels_by_name", "_words_of_names", "_by_label"):
+            vars(fewer).pop(cached, None)
+        fewer._attributes = [attribute for attribute in self._attributes if attribute in attributes]
+        fewer._listed = {
+            topic.id: topic
+            for topic, definition in self._listed_definitions()
+            if topic.source is not Source.LABEL or definition.labels[0][0] in attributes
+        }
+        return fewer
+
+    def _topic(self, definition: Definition, members: Ints, examples: Ints, number: int | None) -> Topic:
+        is_published = self._catalogue.published
+        members = frozen(members[is_published[members]])
+        examples = frozen(examples[is_published[examples]])
+        return Topic(
+            self._prefix + definition.key,
+            definition.name,
+            definition.source,
+            members,
+            examples,
+            number,
+            self._catalogue,
+        )
+
+    def _unlisted(self, definition: Definition, members: Ints) -> Topic | None:
+        assert self._popularity is not None
+        topic = self._topic(definition, members, choose_examples(self._catalogue, members, self._popularity), None)
+        return topic if len(topic.positions) >= LEAST_ITEMS else None
+
+    def _learned_topic(self, level: int, item: str) -> Topic | None:
+        position = self._catalogue.positions.get(item)
+        for topic, definition in self._listed_definitions():
+            if definition.level == level and position is not None and position in topic.positions:
+                return topic
+        return None
+
+    def _label_topic(self, attribute: str, label: str) -> Topic | None:
+        plain = plain_label(label)
+        if (attribute, plain) in self._by_label:
+            return self._by_label[attribute, plain]
+        if attribute not in self._attributes or plain in self._hidden:
+            return None
+        namesakes = self._labels_by_name.get(plain_label(label_name(attribute, label)), ())
+        spellings = [other for column, other in namesakes if column == attribute and plain_label(other) == plain]
+        if not spellings:
+            return None
+        definition = Definition.of_label(attribute, spellings)
+        return self._unlisted(definition, labelled_items(self._catalogue, definition.labels))
+
+    def _word_topic(self, word: str) -> Topic | None:
+        plain = plain_label(word)
+        features = self._catalogue.named_features
+        if features is None or plain in self._hidden or plain not in self._word_columns:
+            return None
+        columns = self._word_columns[plain]
+        spelling = min(features.names[column][1] for column in columns)
+        members = np.unique(features.matrix[:, columns].nonzero()[0]).astype(np.int64)
+        return self._unlisted(Definition(f"word:{spelling}", sentence_case(spelling), Source.WORD), members)
+
+    def _listed_definitions(self) -> Iterator[tuple[Topic, Definition]]:
+        for topic, definition in zip(self._by_number, self._definitions, strict=True):
+            if topic.id in self._listed:
+                yield topic, definition
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str, str], Topic]:
+        return {
+            (definition.labels[0][0], plain_label(definition.labels[0][1])): topic
+            for topic, definition in self._listed_definitions()
+            if topic.source is Source.LABEL
+        }
+
+    @cached_property
+    def _labels_by_name(self) -> dict[str, list[tuple[str, str]]]:
+        labels = defaultdict(list)
+        for attribute in self._attributes:
+            for label in self._catalogue.filters.label_index(attribute).counts:
+                labels[plain_label(label_name(attribute, label))].append((attribute, label))
+        return labels
+
+    @cached_property
+    def _word_columns(self) -> dict[str, list[int]]:
+        """The columns of the catalogue's features for each word, singular or plural."""
+        features = self._catalogue.named_features
+        assert features is not None
+        columns = defaultdict(list)
+        for column, ((_, word), kind) in enumerate(zip(features.names, features.kinds, strict=True)):
+            if kind == "word":
+                columns[plain_label(word)].append(column)
+        return columns
+
+    @cached_property
+    def _words_of_names(self) -> list[tuple[Topic, list[str]]]:
+        return [(topic, _words_in(topic.name)) for topic in self._listed.values()]
+
+
+def _words_in(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", folded(text))
