@@ -50,8 +50,13 @@ class FoldModels:
 
     @cached_property
     def tastes(self) -> TasteModel:
-        """As `coldstart fit` makes it."""
-        return fit_taste_model(self.train, self.catalogue, self.questions, self.seed, self.settings)
+        """As `coldstart fit` makes it: the items after the last one that has a rating are added by their features."""
+        rated = np.arange(self.train.matrix.indices.max() + 1)
+        if len(rated) == self.train.items:
+            return fit_taste_model(self.train, self.catalogue, self.questions, self.seed, self.settings)
+        train, catalogue = self.train.select_items(rated), self.catalogue.select(rated)
+        model = fit_taste_model(train, catalogue, self.questions, self.seed, self.settings)
+        return model.with_catalogue(self.catalogue)
 
     @cached_property
     def independent_groups(self) -> GroupModel:

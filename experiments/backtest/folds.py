@@ -149,7 +149,7 @@ def reserved_items(methods: list[Pairing], catalogue: Catalogue) -> Ints:
 
 def least_mainstream(fold: Fold) -> Flags:
     """[test users] the quarter whose items are rated by the fewest training users, in the geometric mean."""
-    log_counts = np.log(np.bincount(fold.train.matrix.indices, minlength=fold.train.items))
+    log_counts = np.log(np.bincount(fold.train.matrix.indices, minlength=fold.train.items).clip(min=1))
     test = fold.test.matrix
     mainstream: Floats = with_values(test, log_counts[test.indices]).sum(1) / np.diff(test.indptr)
     return np.asarray(mainstream <= np.quantile(mainstream, NICHE_SHARE))

@@ -16,6 +16,7 @@ MOST_TRAINING_RATINGS = 3_000_000  # in a fold, for every method alike
 MOST_TEST_USERS = 100_000
 LEAST_USERS = 100
 LEAST_ITEMS = 10
+NO_ITEMS = np.empty(0, np.int64)
 
 # Each use of the seed has a stream of its own.
 USERS_STREAM = 0
@@ -25,7 +26,10 @@ HISTORIES_STREAM = 3
 
 
 class Fold(NamedTuple):
-    """Training and test users over the same items. `items` are their positions in the whole file."""
+    """Training and test users over the same items. `items` are their positions in the whole file.
+
+    Those that no training user has rated come last.
+    """
 
     number: int
     train: Ratings
@@ -41,7 +45,8 @@ class Protocol:
         split: `users` tests each of `folds` random parts in turn. `time` tests only the newest part, and trains on
             what was known when the first of them arrived.
         item_splits: how many times each fold draws its scoring items.
-        catalogue: how many of the training users' most-rated items take part. By default, all.
+        catalogue: how many of the training users' most-rated items take part. By default all, and those that only
+            an item file lists.
         min_ratings: users with fewer are left out altogether.
         test_users: the most that a fold tests.
     """
@@ -88,16 +93,20 @@ class Protocol:
             )
         return users
 
-    def divide(self, ratings: Ratings) -> Iterator[Fold]:
-        """The folds. Nothing in a fold but its `test` depends on what the test users rated."""
+    def divide(self, ratings: Ratings, listed: Ints = NO_ITEMS) -> Iterator[Fold]:
+        """The folds. Nothing in a fold but its `test` depends on what the test users rated.
+
+        Args:
+            listed: the positions of the items that a model would serve even if no training user had rated them.
+        """
         users = self.users(ratings)
         if self.split == "time":
             is_new, date = self._newest(ratings, users)
-            yield self._fold(0, ratings.before(date), users[~is_new], ratings, users[is_new])
+            yield self._fold(0, ratings.before(date), users[~is_new], ratings, users[is_new], listed)
             return
         for number in range(self.folds):
             is_tested = np.arange(len(users)) % self.folds == number
-            yield self._fold(number, ratings, users[~is_tested], ratings, users[is_tested])
+            yield self._fold(number, ratings, users[~is_tested], ratings, users[is_tested], listed)
 
     def training(self, ratings: Ratings, users: Ints) -> tuple[Ratings, Ints]:
         """As many of `users` as the limit allows, over the items that they rated; and those items' positions."""
@@ -124,11 +133,14 @@ class Protocol:
         is_scoring[ranked[self.generator(ITEMS_STREAM, fold, draw).integers(edges[:-1], edges[1:])]] = True
         return is_scoring
 
-    def _fold(self, number: int, known: Ratings, trained: Ints, ratings: Ratings, tested: Ints) -> Fold:
+    def _fold(self, number: int, known: Ratings, trained: Ints, ratings: Ratings, tested: Ints, listed: Ints) -> Fold:
         train, items = self.training(known, trained)
         tested = tested[np.diff(ratings.matrix[tested][:, items].indptr) > 0]
         if not tested.size:
             raise InputError("no test user has rated any item that the training users rated: there is nothing to score")
+        if self.catalogue is None and len(unrated := np.setdiff1d(listed, items)):
+            items = np.concatenate([items, unrated])
+            train = train.align_items(ratings.item_ids[items])
         test = ratings.select_users(np.sort(tested[: self.test_users])).select_items(items)
         return Fold(number, train, test, items)
 

@@ -22,7 +22,7 @@ from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.folds import SCREEN_SIZE, SCREEN_TURNS, FoldJob, reserved_items
 from coldstart_gym.experiments.backtest.histories import FAVOURITES
 from coldstart_gym.experiments.backtest.methods import Pairing, history_recommenders, pairings_of
-from coldstart_gym.experiments.backtest.protocol import Protocol
+from coldstart_gym.experiments.backtest.protocol import NO_ITEMS, Protocol
 from coldstart_gym.experiments.backtest.recommenders.models import PlainModel
 from coldstart_gym.experiments.evaluation.shards import Runner
 from coldstart_gym.experiments.reporting import report
@@ -78,13 +78,16 @@ def run_backtest(
         ratings, items=items, embeddings=embeddings, labels=None, contexts=None, askable=None, reading=reading
     )
     data = read_ratings(ratings, times=protocol.split == "time", encoding=encoding)
-    catalogue, _ = side.catalogues_of(data, report=lambda _: None)
-    _check_lists(pairings, catalogue)
+    rated, catalogue = side.catalogues_of(data, report=lambda _: None)
+    _check_lists(pairings, rated)
+    if len(catalogue) > len(rated):
+        data = data.align_items(catalogue.ids)
+    listed = NO_ITEMS if side.items is None else catalogue.known(side.items.ids)
     questions = questions_of(data)
     if not data.chosen:
         data = replace(data, scale=questions.scale)  # so that every fold has the same idea of liking
 
-    folds = list(protocol.divide(data))
+    folds = list(protocol.divide(data, listed[catalogue.published[listed]]))
     askable = min(
         int((~protocol.scoring_items(fold, 0, reserved_items(pairings, Catalogue(fold.train.item_ids)))).sum())
         for fold in folds

@@ -193,6 +193,21 @@ def test_a_list_with_any_recommender_may_be_the_best_fixed_one(findings):
         assert replace(findings, studies={"questions": methods}).best_fixed_list(1) == winner
 
 
+def test_items_that_only_the_item_file_lists_are_ranked_too(film_ratings):
+    def fit_unrated_first(ratings):
+        counts = np.bincount(ratings.matrix.indices, minlength=ratings.items)
+        return lambda histories: np.tile(-counts, (histories.shape[0], 1))
+
+    items = pd.DataFrame({"item": range(120), "title": [f"Film {number}" for number in range(120)]})
+    methods = [Method("most-rated", fit_unrated_first, "unrated first"), "taste", "paper", "golbandi", "helf"]
+    options = {"budget": 3, "groups": 2, "methods": methods, "recommenders": ["taste", "ease", "item-knn"]}
+    found = run_backtest(as_table(film_ratings), QUICK, items=items, **options)
+    assert found.mean("unrated first", 3).mean == 0
+    assert found.mean(NOTHING, 0, "coverage").mean == pytest.approx(10 / 36)
+    assert found.gain("taste", 3).low > 0
+    assert all(found.mean(name, 1, "ndcg", "histories").low > 0 for name in options["recommenders"])
+
+
 def test_a_large_gain_that_may_be_luck_does_not_crown_a_small_one(findings):
     def curves(*gains_by_round):
         by_user = np.outer(np.mean(gains_by_round) + np.tile([-0.01, 0.01], 500), [0, 1])
