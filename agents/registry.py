@@ -41,6 +41,7 @@ AGENTS = {
 }
 # Those that play a feed. On its model, these names come first.
 FEED_AGENTS = {
+    "popular": "coldstart_gym.agents.feed.myopic:Popular",
     "myopic": "coldstart_gym.agents.feed.myopic:Myopic",
     "linucb": "coldstart_gym.agents.feed.bandits:LinUCB",
     "thompson": "coldstart_gym.agents.feed.bandits:Thompson",

@@ -65,10 +65,14 @@ class FeedAgent(Agent):
 
     def best_items(self, scores: Floats32, is_open: Flags, count: int) -> Ints:
         """[B, count] the open items with the highest `scores` [B, Q]."""
+        return ranking(self.items_first(scores, is_open), count)
+
+    def items_first(self, scores: Floats32, is_open: Flags) -> Floats32:
+        """[B, Q] a copy of `scores` in which open topics rank below the open items, and closed tiles last."""
         scores = np.where(is_open, scores, np.float32(CLOSED))
         topics = slice(self.feed.topic_count)
         scores[:, topics] = np.where(is_open[:, topics], OPEN_TOPIC, CLOSED)
-        return ranking(scores, count)
+        return scores
 
 
 def taps_of(state: State) -> Taps:

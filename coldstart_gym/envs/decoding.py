@@ -12,6 +12,7 @@ from coldstart_gym.envs import observations as columns
 from coldstart_gym.envs.observations import ABSENT, Observer
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Beliefs, State, UserModel
+from coldstart_gym.models.feed import FeedModel
 from coldstart_gym.questions import SKIPPED, UNSEEN
 from coldstart_gym.questions.levels import nearest_levels
 
@@ -53,7 +54,7 @@ class Decoder:
                 beliefs = SummaryOnly(self.model, self.observations[rows, : self.observer.left_offset])
                 no_turns = np.empty((len(rows), 0))
                 state = State(beliefs, self._masks[rows], no_turns.astype(np.int64), no_turns, left, users[rows])
-            yield rows, state._replace(mask=state.mask & self._masks[rows])
+            yield rows, state._replace(mask=state.mask & self._masks[rows], screen=self.screen)
 
     def _read_masks(self, given: ArrayLike | None) -> Masks:
         shape = len(self.observations), len(self.model.questions)
@@ -143,7 +144,10 @@ def needs_answers(agent: str) -> InputError:
 
 def _observer_of(model: UserModel, budget: int, observations: Floats) -> Observer:
     """The observer in whose space all of `observations` lie."""
-    candidates = [Observer(model, budget, layout) for layout in ("belief", "full", "answers")]
+    screen = 1
+    if isinstance(model, FeedModel):  # it knows its environment's rules, which only the layout `history` tells
+        budget, screen, _ = model.rules
+    candidates = [Observer(model, budget, layout, screen) for layout in ("belief", "full", "answers")]
     rules = observations[0, Observer(model, budget, "history").left_offset :]
     slots = (len(rules) - columns.FIRST_SLOT) // columns.SLOT_WIDTH
     if slots > 0 and (share := rules[columns.TURN_SHARE]) >= 0.5 / slots:

@@ -119,7 +119,10 @@ def _public_feed(name: str) -> tuple[Feed, str]:
 
     if name in SPARSE_SETS:
         return make_feed(*load_sparse_set(name)), SPARSE_SETS[name].credit
-    return _own_feed(load_data_set(name), None), DATA_SETS[name].credit
+    ratings = load_data_set(name)
+    # The shop's postage, bank charges and the like have codes without a number, and are not for recommending.
+    goods = ratings.select_items([str(item)[0].isdigit() for item in ratings.item_ids])
+    return _own_feed(goods, None), DATA_SETS[name].credit
 
 
 def _own_feed(source: Any, items: Any) -> Feed:

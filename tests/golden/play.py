@@ -3,7 +3,7 @@
 `recorded.json` is this script's output under the version that brought each id. An id keeps its numbers for ever, so
 add records to that file and never rewrite one.
 
-    python tests/golden/play.py [embedded] [paper] [agents] [recommend] [real]
+    python tests/golden/play.py [embedded] [paper] [agents] [recommend] [real] [feed]
 """
 
 import json
@@ -139,6 +139,25 @@ def play_recommend(users):
     return records
 
 
+def feed():
+    """The made-up world: each episode's user, last step and hits, and checksums of all that was seen and paid."""
+    records = {}
+    for rules in ({}, {"observation": "belief"}, {"groups": 8, "screen": 1}, {"screen": 2, "patience": 2}):
+        envs = gym.make_vec("ColdStart-Feed-v0", 4, split="test", **rules)
+        observations = [envs.reset(seed=11)[0]]
+        paid, record = [], []
+        for step in range(STEPS):
+            actions = (7 * np.arange(4 * envs.setting.screen).reshape(envs.action_space.shape) + 31 * step) % 180
+            observation, rewards, terminated, _, info = envs.step(actions)
+            observations.append(observation)
+            paid.append(rewards)
+            for row in np.flatnonzero(terminated):
+                record += [int(info["user"][row] % 10**6), step, int(info["score"][row])]
+        records[" ".join(rules) or "default"] = [checksum(observations), checksum(paid), *record]
+    records["fingerprint"] = [gym.make("ColdStart-Feed-v0").unwrapped.model.fingerprint]
+    return records
+
+
 def agents():
     planners = ["random", "tree:users_per_group=50", "uct:turns=3000:rollouts=true", "greedy", "lookahead:effort=200"]
     cases = {
@@ -159,7 +178,7 @@ def agents():
 
 
 if __name__ == "__main__":
-    parts = {"embedded": embedded, "paper": paper, "agents": agents}
+    parts = {"embedded": embedded, "paper": paper, "agents": agents, "feed": feed}
     parts |= {"recommend": lambda: play_recommend("simulated"), "real": lambda: play_recommend("real")}
     lines = []
     for part in sys.argv[1:] or parts:

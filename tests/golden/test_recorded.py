@@ -9,7 +9,7 @@ FOLDER = Path(__file__).parent
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
 
 
-@pytest.mark.parametrize("part", ["embedded", "paper", "agents", "recommend", "real"])
+@pytest.mark.parametrize("part", ["embedded", "paper", "agents", "recommend", "real", "feed"])
 def test_the_recorded_episodes_play_out_the_same(part, fresh_python, request):
     if part in ("paper", "real"):
         request.getfixturevalue("shared_data")

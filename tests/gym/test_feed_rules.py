@@ -74,7 +74,7 @@ def test_a_handful_of_users_is_refused(cinema):
         ("toys", [9753, 3864, 5795], "01c378b2f46fbcaf", "3498d84df863083c"),
         ("sports", [17855, 7070, 10673], "a989a5adc1b236fb", "71e62d552248eaa8"),
         ("papers", [2825, 1096, 1630], "b96bdb681f414132", "1bca178e48d6b790"),
-        ("shop", [2159, 882, 1285], "0a56255db6b263cc", "78cfc76483961f22"),
+        ("shop", [2159, 882, 1285], "ad61a73b3336d3c1", "2694c32a5b4bc64e"),
     ],
 )
 def test_the_public_feeds_never_change(shared_data, data_set, users, model_hash, taps_hash):

@@ -8,7 +8,9 @@ from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.models.feed.taps import NOT_SHOWN, Taps
 
-RIDGE = 0.02  # on validation users of Toys, Sports and Papers, a third or three times as much did no better
+RIDGE = 0.02  # on validation users of Toys, Sports and Papers, a third or three times as much did little better
+LEAST_RIDGE = 1e-4  # below it, single precision cannot tell equal tiles apart
+MAX_RIDGE = 1e6
 
 
 class Gaussian(NamedTuple):
@@ -23,30 +25,30 @@ class Gaussian(NamedTuple):
     covariance: Floats32
     ridge: float = RIDGE
 
-    def means(self, taps: Taps, prior_means: Floats32 | None = None) -> Floats32:
-        """[B, Q] given each user's `taps`. `prior_means` [B, Q] stand in for `mean`, and are overwritten."""
-        means = np.tile(self.mean, (len(taps), 1)) if prior_means is None else prior_means
+    def means(self, taps: Taps) -> Floats32:
+        """[B, Q] given each user's `taps`."""
+        means = np.tile(self.mean, (len(taps), 1))
         _condition(means, self.covariance, self.ridge, taps)
         return means
 
-    def variances(self, taps: Taps) -> Floats32:
-        """[Q] given one user's `taps`."""
-        explained = self._explained(taps)
-        return np.asarray((self.covariance.diagonal() - np.einsum("sq,sq->q", explained, explained)).clip(0))
-
     def first_covariances(self, taps: Taps, count: int) -> Floats32:
         """[count, Q] of the answers to the first `count` tiles, noise included, given one user's `taps`."""
-        explained = self._explained(taps)
-        covariances: Floats32 = self.covariance[:count] - explained[:, :count].T @ explained
+        shown = np.flatnonzero(taps != NOT_SHOWN)
+        rows = self.covariance[shown]
+        gram = rows[:, shown] + self.ridge * np.eye(len(shown))
+        slopes = np.linalg.solve(gram, rows[:, :count]).astype(np.float32)
+        covariances: Floats32 = self.covariance[:count] - slopes.T @ rows
         covariances[np.diag_indices(count)] += self.ridge
         return covariances
 
-    def _explained(self, taps: Taps) -> Floats32:
-        """[S, Q] for S shown tiles. Their answers take `explained.T @ explained` off the covariance."""
-        shown = np.flatnonzero(taps != NOT_SHOWN)
-        rows = self.covariance[shown]
-        root = np.linalg.cholesky(rows[:, shown] + self.ridge * np.eye(len(shown)))
-        return np.asarray(np.linalg.inv(root).astype(np.float32) @ rows)
+
+def main_factors(matrix: Floats32, count: int) -> Floats32:
+    """[Q, count] the largest eigenvectors of a symmetric `matrix`, each times the root of its value, or of 0."""
+    from scipy.linalg import eigh
+
+    values, axes = eigh(matrix, subset_by_index=(max(len(matrix) - count, 0), len(matrix) - 1))
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(values))])  # the solver's own are arbitrary
+    return np.ascontiguousarray((axes * signs * np.sqrt(values.clip(0)))[:, ::-1], np.float32)
 
 
 @kernel(fastmath=True)

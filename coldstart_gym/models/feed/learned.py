@@ -4,15 +4,16 @@ import copy
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from coldstart_gym._util.arrays import Floats32, frozen
+from coldstart_gym._util.arrays import Floats32, checked_numbers, frozen
 from coldstart_gym._util.randomness import Key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS, Cohort, Users
-from coldstart_gym.models.feed.gaussian import Gaussian
+from coldstart_gym.models.feed.gaussian import LEAST_RIDGE, MAX_RIDGE, Gaussian
 from coldstart_gym.models.feed.model import FeedModel, Rules
 from coldstart_gym.models.feed.taps import NOT_SHOWN, Taps
 from coldstart_gym.users.feed import FeedUsers
@@ -51,6 +52,13 @@ class LearnedFeed(FeedModel):
     def topic_covariances(self, taps: Taps) -> Floats32:
         return self.gaussian.first_covariances(taps, self.topic_count)
 
+    def with_ridge(self, ridge: float) -> Self:
+        ridge = float(checked_numbers("ridge", ridge, (), LEAST_RIDGE, MAX_RIDGE))
+        gaussian = self.gaussian._replace(ridge=ridge)
+        model = copy.copy(self)
+        vars(model)["gaussian"] = gaussian
+        return model
+
     def draw_user(self, taps: Taps, seed: Key) -> tuple[Users, Cohort]:
         """A training user, chosen by how well their answers agree with `taps`."""
         shown = np.flatnonzero(taps != NOT_SHOWN)
@@ -66,8 +74,9 @@ class LearnedFeed(FeedModel):
     def practice(self) -> tuple[FeedModel, Users]:
         held_out = int(np.clip(PRACTICE_SHARE * self.training.shape[0], 1, MAX_PRACTICE_USERS))
         model = copy.copy(self)
-        for cached in ("gaussian", "embeddings", "fingerprint", "_training_users", "_training_by_tile"):
-            vars(model).pop(cached, None)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(model, name)
         model.training = self.training[held_out:]
         return model, FeedUsers(model, self.training[:held_out], range(held_out), "training")
 

@@ -18,12 +18,12 @@ from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import Key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import Beliefs, Cohort, UserModel, Users
-from coldstart_gym.models.feed.gaussian import Gaussian
+from coldstart_gym.models.feed.gaussian import Gaussian, main_factors
 from coldstart_gym.models.feed.taps import IGNORED, NOT_SHOWN, TAPPED, Taps
 from coldstart_gym.questions import ChoiceQuestions
 
 LABELS_IN_A_NAME = 6
-EMBEDDING_SIZE = 32
+FACTORS = 32
 
 
 class Rules(NamedTuple):
@@ -66,7 +66,7 @@ class FeedModel(UserModel):
     @property
     @abstractmethod
     def gaussian(self) -> Gaussian:
-        """The mean and covariance of a new user's taps, which is all that a linear bandit knows."""
+        """The mean and covariance of a new user's taps."""
 
     @abstractmethod
     def draw_user(self, taps: Taps, seed: Key) -> tuple[Users, Cohort]:
@@ -79,17 +79,23 @@ class FeedModel(UserModel):
     @cached_property
     def embeddings(self) -> Floats32:
         """[Q, 34] each tile's `item_features`: 1 for a topic, its mean tap rate, and its main correlations."""
-        from scipy.linalg import eigh
-
         mean, covariance, _ = self.gaussian
         deviations = np.sqrt(covariance.diagonal())
         scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
-        largest = max(len(mean) - EMBEDDING_SIZE, 0), len(mean) - 1
-        variances, axes = eigh(covariance * np.outer(scales, scales), subset_by_index=largest)
-        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(variances))])  # a sign is arbitrary
-        loadings = (axes * np.sqrt(variances.clip(0)))[:, ::-1]
+        loadings = main_factors(covariance * np.outer(scales, scales), FACTORS)
         is_topic = np.arange(len(mean)) < self.topic_count
         return frozen(np.column_stack([is_topic, mean, loadings]).astype(np.float32))
+
+    @cached_property
+    def item_factors(self) -> Floats32:
+        """[Q, 32] whose inner products are about the covariances between different items. A topic's are 0."""
+        between_items = self.gaussian.covariance[self.topic_count :, self.topic_count :].copy()
+        np.fill_diagonal(between_items, 0)  # what an item shares with no other is noise, and not worth exploring
+        return frozen(np.pad(main_factors(between_items, FACTORS), [(self.topic_count, 0), (0, 0)]))
+
+    def with_ridge(self, ridge: float) -> Self:
+        """The same model, predicting with another `Gaussian.ridge`. One whose beliefs are exact has no use for it."""
+        return self
 
     def beliefs(self, size: int) -> "FeedBeliefs":
         return FeedBeliefs(self, size)
