@@ -13,6 +13,7 @@ from typing import Any
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.learned.external import External, accepts
+from coldstart_gym.agents.learned.onnx_policy import OnnxPolicy, is_onnx_file
 from coldstart_gym.agents.learned.stable_baselines import is_sb3_file, load_sb3_policy
 from coldstart_gym.agents.registry import make_agent, parse_agent
 from coldstart_gym.interfaces import UserModel
@@ -66,6 +67,8 @@ def _from_text(text: str, model: UserModel, budget: int, seed: int, observation:
     file, _, statistics = text.partition(STATISTICS_OPTION)
     if is_sb3_file(file):
         return load_sb3_policy(file, statistics or None, model, budget, observation, screen)
+    if is_onnx_file(text):
+        return OnnxPolicy(text, model, budget, observation, screen)
     if is_import_path(text):
         return import_agent(text)
     name, options = parse_agent(text)

@@ -43,7 +43,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(short_help="Compare agents on the same users.")(compare.compare)
-app.command(short_help="Score agents on the recommendation benchmark.")(suite.suite)
+app.command(short_help="Score agents on the recommendation or the feed benchmark.")(suite.suite)
 app.command(short_help="Rerun the experiments of Rajapakse and Leith (2022).")(reproduce.reproduce)
 app.command(short_help="Measure error against time per question.")(tradeoff.tradeoff)
 app.command(short_help="Fit a model to your ratings, purchases or clicks.")(fit.fit)

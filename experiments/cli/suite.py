@@ -1,29 +1,50 @@
 """`coldstart suite`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
+from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.experiments.cli.options import ForceReport, Json, Scheduler, Workers, agent_names, comma_list
 from coldstart_gym.experiments.cli.out_file import ReportFolder
 
+USUAL_AGENTS = {"recommend": ["tuned-list", "taste"], "feed": []}
+
 
 def suite(
-    agents: Annotated[
+    name: Annotated[
         str,
-        Option(
-            help="Names, module:name or files, with commas between. {task} and {seed} in a file's name are filled in."
+        Argument(
+            metavar="[SUITE]",
+            help="recommend scores the recommendations that questions lead to. feed scores the hits in a first feed.",
         ),
-    ] = "tuned-list,taste",
+    ] = "recommend",
+    agents: Annotated[
+        str | None,
+        Option(
+            help="Names, module:name or files, with commas between. {task} and {seed} in a file's name are filled in.",
+            show_default="tuned-list,taste; feed always adds its baselines",
+        ),
+    ] = None,
     seeds: Annotated[int, Option(help="How many runs of each task, from seed 0.")] = 5,
     tasks: Annotated[
-        str | None, Option(help="Only these tasks, such as books-questions,shop-screens.", show_default="all six")
+        str | None,
+        Option(help="Only these tasks, such as shop-screens or toys, or a .json file of your own.", show_default="all"),
+    ] = None,
+    split: Annotated[str, Option(help="Whom to meet: validation while you tune, and test at the end.")] = "test",
+    against: Annotated[
+        str | None,
+        Option(help="The agent that the others are paired with.", show_default="the first; in feed, myopic"),
     ] = None,
     populations: Annotated[
-        str, Option(help="Whom to meet. Real users are downloaded, unless COLDSTART_DATA holds them.")
-    ] = "simulated,real",
-    users: Annotated[int, Option(help="Simulated users in each run.")] = 1000,
+        str | None,
+        Option(
+            help="In recommend, which users. Real ones are downloaded, unless COLDSTART_DATA holds them.",
+            show_default="simulated,real",
+        ),
+    ] = None,
+    users: Annotated[int | None, Option(help="In recommend, simulated users in each run.", show_default="1000")] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     out: Annotated[
@@ -32,27 +53,39 @@ def suite(
     force: ForceReport = False,
     as_json: Json = False,
 ) -> None:
-    """Score agents by the recommendations that their questions lead to, on simulated and on real users."""
+    """Score agents on a fixed set of tasks, and compare them user by user."""
     from coldstart_gym.experiments.reporting.report import print_json
-    from coldstart_gym.experiments.suite.recommend import TASKS, run_recommend_suite
+    from coldstart_gym.experiments.suite import run_feed_suite, run_recommend_suite
+    from coldstart_gym.experiments.suite.feed_baselines import BASELINES
 
-    names = agent_names(agents)
-    folder = ReportFolder(out, ["suite.json"], names, force)
-    standings = run_recommend_suite(
+    is_feed = one_of("the suite", name, USUAL_AGENTS) == "feed"
+    if is_feed and (populations is not None or users is not None):
+        raise InputError("--populations and --users belong to the recommend suite: leave them out")
+    names = USUAL_AGENTS[name] if agents is None else agent_names(agents)
+    if against is not None:
+        one_of("--against", against, [*names, *BASELINES] if is_feed else names)
+    # A report on another suite or split is no earlier version of this one.
+    subjects = [f"{agent} in {name}, {split}" for agent in ("", *names)] if is_feed or split != "test" else names
+    folder = ReportFolder(out, ["suite.json"], subjects, force)
+
+    lists = {"tasks": tasks, "populations": populations}
+    options: dict[str, Any] = {option: comma_list(text) for option, text in lists.items() if text is not None}
+    if users is not None:
+        options["users"] = users
+    standings = (run_feed_suite if is_feed else run_recommend_suite)(
         names,
         seeds=seeds,
-        tasks=TASKS if tasks is None else comma_list(tasks),
-        populations=comma_list(populations),
-        users=users,
+        split=split,
         workers=workers,
         store=out and out / "shards",
         scheduler=scheduler,
         progress=True,
+        **options,
     )
     if as_json:
         print_json(standings.to_dict())
     else:
-        standings.print()
+        standings.print(against)
     if out is not None:
         standings.save(out)
         folder.record()

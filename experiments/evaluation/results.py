@@ -204,10 +204,10 @@ class Results(Mapping[str, SomeResult], Generic[SomeResult]):
             plot_curves(panel, range(self.budget + 1), curves, xlabel=xlabel, ylabel=self.task.metric)
 
 
-def with_intervals(**figures: Estimate) -> dict[str, Any]:
-    """Each figure's mean under its name, and its interval under `NAME_interval`."""
+def with_intervals(**figures: Estimate | None) -> dict[str, Any]:
+    """Each figure's mean under its name, and its interval under `NAME_interval`. Both are None for no figure."""
     values: dict[str, Any] = {}
     for name, figure in figures.items():
-        values[name] = figure.mean
-        values[f"{name}_interval"] = [figure.low, figure.high]
+        values[name] = figure and figure.mean
+        values[f"{name}_interval"] = figure and [figure.low, figure.high]
     return values

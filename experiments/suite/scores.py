@@ -17,7 +17,7 @@ class TaskScores(NamedTuple):
     """Each user's final score in each run of one task.
 
     Attributes:
-        own, floor, ceiling: [runs, U] for the agent, for random questions, and with every question answered.
+        own, floor, ceiling: [runs, U] for the agent, and for what counts as 0 and as 1.
         stratum: tasks of one stratum meet the same users.
         same_users: whether all runs do too.
     """
@@ -71,7 +71,7 @@ def _bootstrap(tasks: Sequence[TaskScores], trimmed: float) -> Estimate:
     return Estimate(float(mean), float(low), float(high))
 
 
-@lru_cache(maxsize=4)  # two data sets, with two populations each
+@lru_cache(maxsize=8)  # enough for the tasks of either suite
 def _resample(stratum: str, runs: int, users: int, same_users: bool) -> tuple[Floats, Ints]:
     """How often each user is drawn [RESAMPLES, runs or 1, U], and which runs are [RESAMPLES, runs]."""
     rng = np.random.default_rng(list(stratum.encode()))
@@ -81,4 +81,6 @@ def _resample(stratum: str, runs: int, users: int, same_users: bool) -> tuple[Fl
 
 def _totals(weights: Floats, values: Floats) -> Floats:
     """[..., runs] the weighted sum over the users of `values` [runs, U]."""
+    if weights.shape[-2] == 1:  # the same weights in every run
+        return np.asarray(weights[..., 0, :] @ values.T)
     return np.asarray(np.einsum("...ru,ru->...r", weights, values))

@@ -1,17 +1,23 @@
 """The results of `coldstart-recommend-v0`, as a table and as JSON."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.errors import one_of
 from coldstart_gym.experiments.evaluation.results import with_intervals
 from coldstart_gym.experiments.reporting.intervals import Estimate
 from coldstart_gym.experiments.reporting.report import print_table, write_json
+from coldstart_gym.experiments.suite.entries import refusal_notes, title_of
 from coldstart_gym.experiments.suite.scores import TaskScores, interquartile_mean, mean_score
 from coldstart_gym.version import __version__
 
 FEWEST_TO_CORRELATE = 4  # agents
+
+Figure = Callable[[str, str, str | None], Estimate | None]  # of an agent, on a population, in one task or in all
 
 
 @dataclass(frozen=True)
@@ -58,33 +64,48 @@ class Standings:
     def to_dict(self) -> dict[str, Any]:
         """All figures as JSON values, with the command that gives them again."""
         rows = [self._row(agent, population) for agent in self.agents for population in self.populations]
-        return self.conditions | {"version": __version__, "sim_to_real": self.sim_to_real(), "results": rows}
+        pairs = [self._pair(*pair, users) for pair in combinations(self.agents, 2) for users in self.populations]
+        figures = {"sim_to_real": self.sim_to_real(), "results": rows, "pairs": pairs}
+        return self.conditions | {"version": __version__} | figures
 
-    def print(self) -> None:
-        """Print each agent's mean score, and its score in each task."""
-        tasks = list(self.conditions["tasks"])
-        rows = []
-        for agent in self.agents:
-            row: list[object] = [agent, *(self.score(agent, population) or "-" for population in self.populations)]
-            for task in tasks:
-                scores = [self.score(agent, population, task) for population in self.populations]
-                row.append(" / ".join(f"{score.mean:.2f}" if score else "-" for score in scores))
-            rows.append(row)
-
+    def print(self, against: str | None = None) -> None:
+        """Print each agent's scores, overall and in each task, and its lead over the agent `against`, or the first."""
+        against = one_of("the agent to compare against", self.agents[0] if against is None else against, self.agents)
         notes = [
-            f"0 is random questions, and 1 every question answered. The tasks show {' / '.join(self.populations)}.",
+            "0 is random questions, and 1 every question answered.",
             f"Means over the tasks and {self.conditions['seeds']} seed(s), with 95% bootstrap intervals.",
+            *refusal_notes(self.refusals),
         ]
         if (correlation := self.sim_to_real()) is not None:
             notes.append(f"rank correlation of the simulated and the real scores: {correlation:.2f}")
-        for agent, reasons in self.refusals.items():
-            notes.append(f"{agent} cannot play {', '.join(reasons)}: {next(iter(reasons.values()))}")
-        title = self.conditions["suite"] + ("" if self.conditions["complete"] else " (in part, so not comparable)")
-        print_table(["agent", *self.populations, *tasks], rows, title=title, note="\n".join(notes))
+        self._print_by_task(self.agents, self.score, title_of(self.conditions), "\n".join(notes))
+
+        def lead(agent: str, population: str, task: str | None) -> Estimate | None:
+            return self.difference(agent, against, population, task)
+
+        if others := [agent for agent in self.agents if agent != against]:
+            self._print_by_task(others, lead, f"paired differences from {against}")
 
     def save(self, folder: PathLike) -> None:
         """Write `suite.json`."""
         write_json(Path(folder, "suite.json"), self.to_dict())
+
+    def _print_by_task(self, agents: list[str], figure: Figure, title: str, note: str = "") -> None:
+        tasks = list(self.conditions["tasks"])
+        rows = [
+            [agent, population, *(figure(agent, population, task) or "-" for task in (None, *tasks))]
+            for population in self.populations
+            for agent in agents
+        ]
+        print_table(["agent", "users", "all tasks", *tasks], rows, title=title, note=note, text_columns=(0, 1))
+
+    def _pair(self, agent: str, other: str, population: str) -> dict[str, Any]:
+        tasks = {
+            task: with_intervals(difference=self.difference(agent, other, population, task))
+            for task in self.conditions["tasks"]
+        }
+        overall = with_intervals(difference=self.difference(agent, other, population))
+        return {"agent": agent, "other": other, "population": population, **overall, "tasks": tasks}
 
     def _played(self, agent: str, population: str, task: str | None) -> list[TaskScores]:
         """The agent's scores in one task or in each, or none if it missed any."""
@@ -104,10 +125,8 @@ class Standings:
             }
             for name, task in self.scores[agent, population].items()
         }
-        overall: dict[str, Any]
-        if played := self._played(agent, population, None):
-            overall = with_intervals(score=mean_score(played), interquartile_mean=interquartile_mean(played))
-        else:
-            overall = dict.fromkeys(["score", "score_interval", "interquartile_mean", "interquartile_mean_interval"])
+        played = self._played(agent, population, None)
+        middle = interquartile_mean(played) if played else None
+        overall = with_intervals(score=self.score(agent, population), interquartile_mean=middle)
         refused = self.refusals.get(agent, {})
         return {"agent": agent, "population": population, **overall, "tasks": tasks, "refused": refused}

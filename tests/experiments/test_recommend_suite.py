@@ -5,9 +5,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from coldstart_gym import InputError
+from coldstart_gym import InputError, load_model
 from coldstart_gym.agents import Agent, make_agent
-from coldstart_gym.experiments.suite import run_recommend_suite
+from coldstart_gym.experiments.suite import SuiteTask, run_recommend_suite
 from coldstart_gym.experiments.suite.recommend import TASKS
 from coldstart_gym.experiments.suite.scores import TaskScores, interquartile_mean, mean_score
 from coldstart_gym.experiments.suite.standings import Standings
@@ -90,6 +90,21 @@ def test_the_command_in_the_results_gives_them_again(command, tmp_path):
     assert "in part" in command("suite", *options, "--out", tmp_path)
     saved = json.loads((tmp_path / "suite.json").read_text())
     assert json.loads(command(*shlex.split(saved["command"])[1:], "--json")) == saved
+
+
+def test_a_custom_task_runs_on_the_validation_split_with_its_own_ceiling(capsys):
+    few_judged = load_model("shop").item_ids[:300].tolist()
+    own = SuiteTask("own", "ColdStart-Shop-v0", {"budget": 2, "held_back": few_judged})
+    agents = ["most-rated", "helf"]
+    standings = run_recommend_suite(agents, tasks=["shop-screens", own], split="validation", **QUICK)
+    scores = standings.scores["helf", "simulated"]
+    on_test = run_recommend_suite(["helf"], tasks=["shop-screens"], **QUICK).scores["helf", "simulated"]
+    assert (scores["own"].ceiling != scores["shop-screens"].ceiling).any()
+    assert (on_test["shop-screens"].ceiling != scores["shop-screens"].ceiling).any()
+    (pair,) = standings.to_dict()["pairs"]
+    assert pair["tasks"]["own"]["difference"] == standings.difference(*agents, task="own").mean
+    standings.print(against="helf")
+    assert "paired differences from helf" in capsys.readouterr().out
 
 
 def test_sb3_files_enter_by_task_and_seed(tmp_path):
