@@ -19,8 +19,9 @@ from coldstart_gym.lists.audiences import Audiences
 GENRE_COLUMN = re.compile(r"genre|categor|type|tag|department|subject|style|topic|collection|shelves")
 MAX_GENRES = 64  # the commonest, of all such columns together
 UNIVERSAL_SHARE = 0.5  # a label that more of the items have is nobody's taste in particular
-MAX_LIKES = 24  # spread over a longer history, which they then stand for
+MAX_LIKES = 40  # spread over a longer history, which they then stand for
 SHARPNESS = 3  # the power of the cosine: a distant relative serves a taste hardly at all
+TINY = 1e-9
 
 
 class Calibration(NamedTuple):
@@ -35,8 +36,8 @@ class Calibration(NamedTuple):
     shares: Floats32
 
 
-def genre_shares(catalogue: Catalogue) -> Floats32:
-    """[I, G] each item's genres, as shares that sum to one. G may be 0."""
+def genre_shares(catalogue: Catalogue, audiences: Audiences) -> Floats32:
+    """[I, G] each item's genres, as shares that sum to one. A rare genre says more, and gets more. G may be 0."""
     counts = {
         (name, label): items
         for name in catalogue.attributes.labels
@@ -48,18 +49,21 @@ def genre_shares(catalogue: Catalogue) -> Floats32:
     shares = np.zeros((len(catalogue), len(genres)), np.float32)
     for column, (name, label) in enumerate(genres):
         shares[:, column] = catalogue.matching({name: label})
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True).clip(1))
+    weights = audiences.popularity - audiences.popularity.min() + TINY
+    shares /= np.sqrt(weights @ shares / weights.sum())
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True).clip(TINY), np.float32)
 
 
 def calibration(audiences: Audiences, genres: Floats32, strengths: Mapping[int, float], items: Ints) -> Calibration:
     """The tastes of a user who likes some items with these `strengths`, and how the candidate `items` serve them."""
     stride = max(math.ceil(len(strengths) / MAX_LIKES), 1)
-    liked = list(strengths)[::-stride]
+    liked = sorted(strengths, key=strengths.__getitem__)[::-stride]
     weights = np.array([strengths[item] for item in liked], np.float32)
     weights /= max(weights.sum(), 1)
     likeness = (audiences.directions[items] @ audiences.directions[liked].T).clip(0) ** SHARPNESS
     likeness /= likeness.sum(axis=1, keepdims=True).clip(1)
-    genre_targets = weights @ genres[liked]
+    genre_targets = (weights @ genres[liked]) ** 2  # what several liked items share is less likely to be chance
+    genre_targets *= weights.sum() / max(genre_targets.sum(), TINY)
     own = np.flatnonzero(genre_targets)
     shares = np.hstack([likeness, genres[items].take(own, axis=1)])
     return Calibration(np.concatenate([weights, genre_targets[own]]), shares)

@@ -26,7 +26,7 @@ from coldstart_gym.lists.unrated import spacings
 
 # At a `variety` of 1. They shrink in proportion to it.
 MOST_REPEAT_LOSS = 0.4
-MOST_CALIBRATION_WEIGHT = 0.3
+MOST_CALIBRATION_WEIGHT = 0.5
 CANDIDATES_PER_PLACE = 4  # beyond twice the window; if they prove too few, every allowed item becomes one
 LEAST_WORTH = 1e-6
 
@@ -69,7 +69,7 @@ class ListMaker:
     @cached_property
     def genres(self) -> Floats32:
         """[I, G] each item's genres, as shares."""
-        return genre_shares(self.catalogue)
+        return genre_shares(self.catalogue, self.audiences)
 
     @cached_property
     def spacings(self) -> Ints:

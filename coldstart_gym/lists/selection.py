@@ -17,6 +17,7 @@ FAMILY_PLACES = 3  # of every ten, that one series or maker may fill
 WINDOW = 150  # how many of the best candidates compete for a place
 # A taste that no item serves yet counts as served by this much of one. The less, the more urgent its first item is.
 HEAD_START = 0.25
+TOLERATED_LAG = 1.5  # a taste may be due so many times what it has. The top of a list then goes by the scores.
 
 
 class Variety(NamedTuple):
@@ -24,7 +25,7 @@ class Variety(NamedTuple):
 
     Attributes:
         repeat_discount: multiplies a candidate's worth once for each listed item of its series or maker.
-        calibration_weight: the bonus, as a share of its worth, for serving a taste that has just its due.
+        calibration_weight: multiplies the needs of the tastes that a candidate serves, to give its bonus.
     """
 
     repeat_discount: float
@@ -88,7 +89,8 @@ def select(
 
         # A taste's need grows with the square of how far it lags, so that the last places go to what is missing.
         for taste in range(len(needs)):
-            needs[taste] = (tastes.targets[taste] * (place + 1) / (served[taste] + HEAD_START)) ** 2
+            lag = tastes.targets[taste] * (place + 1) / (served[taste] + HEAD_START)
+            needs[taste] = max(lag - TOLERATED_LAG, 0) ** 2
         best, has_kept_limits = _best(place, first, candidates, forms, relations, listed, needs, tastes, variety)
         is_within_limits &= has_kept_limits
 

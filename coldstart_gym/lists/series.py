@@ -39,7 +39,7 @@ def find_series(
     parts = defaultdict(list)
     for product, name in main_series.items():
         series[product].append(name)
-        if not titles[product].is_set:
+        if not (titles[product].is_set or audiences.unrated[product]):
             parts[name].append(product)
     for product, name in _product_lines(titles, makers, rest, audiences).items():
         series[product].append(name)
