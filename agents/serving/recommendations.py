@@ -17,7 +17,9 @@ from coldstart_gym.models.topic_verdicts import TopicVerdict
 from coldstart_gym.questions import UNSEEN
 from coldstart_gym.topics import Topic
 
-TAP_STRENGTH = 0.5  # of a liking that we prompted, against a favourite that the user thought of
+# Likings that we prompted follow what we chose to show, so they must not drown the favourites that a user named.
+TAP_STRENGTH = 0.5  # of one, against a favourite
+MOST_TAP_SHARE = 0.25  # of all, against all favourites
 MEMBER_CLOSENESS = 0.8  # of a topic to its own items: only a close relative is a better reason
 
 _MAKERS: WeakKeyDictionary[UserModel, ListMaker] = WeakKeyDictionary()
@@ -56,16 +58,21 @@ def list_maker(model: UserModel) -> ListMaker:
 
 def shopper_of(log: AnswerLog, reactions: Reactions) -> Shopper:
     """What a person's answers and reactions say that they like, have and refuse."""
-    liked = {position: _strength(entry) for position, entry in log.liked().items()}
+    liked_items, liked_topics = log.liked(), _liked_topics(log)
+    arrivals = [entry.answer.arrival for entry in (*liked_items.values(), *liked_topics.values())]
+    named = arrivals.count(Arrival.VOLUNTEERED)
+    tap_strength = TAP_STRENGTH
+    if 0 < named < len(arrivals):
+        tap_strength = min(TAP_STRENGTH, MOST_TAP_SHARE * named / (len(arrivals) - named))
+
+    def strength(entry: Entry) -> float:
+        return 1.0 if entry.answer.arrival is Arrival.VOLUNTEERED else tap_strength
+
+    liked = {position: strength(entry) for position, entry in liked_items.items()}
+    topics = [(topic.positions, strength(entry)) for topic, entry in liked_topics.items()]
     owned = reactions.positions("have_it")
-    topics = [(topic.positions, _strength(entry)) for topic, entry in _liked_topics(log).items()]
-    return Shopper(
-        liked, {*log.settled_items(), *owned}, reactions.positions("not_for_me"), liked.keys() - owned, topics
-    )
-
-
-def _strength(entry: Entry) -> float:
-    return 1.0 if entry.answer.arrival is Arrival.VOLUNTEERED else TAP_STRENGTH
+    had = {*log.settled_items(), *owned}
+    return Shopper(liked, had, reactions.positions("not_for_me"), liked.keys() - owned, topics)
 
 
 def _liked_topics(log: AnswerLog) -> dict[Topic, Entry]:

@@ -22,13 +22,14 @@ from coldstart_gym.lists.selection import (
     open_forms,
     select,
 )
-from coldstart_gym.lists.unrated import spacings
+from coldstart_gym.lists.unrated import Allowances, allowances
 
 # At a `variety` of 1. They shrink in proportion to it.
 MOST_REPEAT_LOSS = 0.4
 MOST_CALIBRATION_WEIGHT = 0.5
 CANDIDATES_PER_PLACE = 4  # beyond twice the window; if they prove too few, every allowed item becomes one
-LEAST_WORTH = 1e-6
+BELOW_AVERAGE_WORTH = 0.001  # at most: such items keep their order, and no need for variety lifts them over good ones
+LEAST_WORTH = 1e-9
 
 
 class Shopper(NamedTuple):
@@ -72,9 +73,9 @@ class ListMaker:
         return genre_shares(self.catalogue, self.audiences)
 
     @cached_property
-    def spacings(self) -> Ints:
-        """[I] an item may take only every so-manyeth place."""
-        return spacings(self.catalogue, self.audiences.unrated)
+    def allowances(self) -> Allowances:
+        """The limits on items that nobody has rated."""
+        return allowances(self.catalogue, self.audiences.unrated)
 
     @cached_property
     def has_forms_or_sequels(self) -> bool:
@@ -117,9 +118,10 @@ class ListMaker:
     def _varied(self, scores: NDArray[Any], is_open: Flags, shopper: Shopper, count: int, variety: float) -> Ints:
         forms = self._forms(scores, is_open, shopper)
         rules = Variety(1 - variety * MOST_REPEAT_LOSS, variety * MOST_CALIBRATION_WEIGHT)
+        trust, unrated_places = self.allowances
         for size in 2 * WINDOW + CANDIDATES_PER_PLACE * count, len(scores):
             items = _best_first(scores, is_open, size)
-            candidates = Candidates(items, _worth(scores, items), self.spacings[items])
+            candidates = Candidates(items, _worth(scores, items) * trust[items], unrated_places[items])
             tastes = calibration(self.audiences, self.genres, shopper.liked, items)
             if shopper.topics:
                 tastes = with_topics(tastes, shopper.liked, shopper.topics, items)
@@ -147,6 +149,7 @@ def _worth(scores: NDArray[Any], items: Ints) -> Floats32:
     """[M] the scores of the sorted `items` from 0, for an average item, to 1. Any model's scores then weigh alike."""
     if not len(items):
         return np.zeros(0, np.float32)
-    best, last = scores[items[0]], scores[items[min(2 * WINDOW, len(items)) - 1]]
-    floor = min(scores.mean(), last)
-    return np.maximum((scores[items] - floor) / (best - floor or 1), LEAST_WORTH, dtype=np.float32)
+    leaders = scores[items[: 2 * WINDOW]]
+    above_last = (scores[items] - leaders[-1]).clip(0) / (leaders[0] - leaders[-1] or 1)
+    above_average = (scores[items] - scores.mean()).clip(0) / (abs(leaders[0] - scores.mean()) or 1)
+    return np.asarray(above_average + BELOW_AVERAGE_WORTH * above_last + LEAST_WORTH, np.float32)

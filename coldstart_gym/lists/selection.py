@@ -13,6 +13,8 @@ from coldstart_gym.lists.relations import Relations
 CLOSED = -1  # the product may not be shown, or the list or the user has it already
 REFUSED = -2  # the user does not want it, and so does not want its sequels either
 
+UNRATED = -1  # the last count of a list's families is that of its unrated items
+
 FAMILY_PLACES = 3  # of every ten, that one series or maker may fill
 WINDOW = 150  # how many of the best candidates compete for a place
 # A taste that no item serves yet counts as served by this much of one. The less, the more urgent its first item is.
@@ -38,12 +40,12 @@ class Candidates(NamedTuple):
     Attributes:
         items: [M] positions.
         worth: [M] their scores, on a scale from 0 to 1.
-        spacing: [M] a candidate may take only every so-manyeth place.
+        unrated_places: [M] how many of ten places may go to unrated items, this one included. -1 for a rated item.
     """
 
     items: Ints
     worth: Floats32
-    spacing: Ints
+    unrated_places: Ints
 
 
 @kernel(lean=True)
@@ -76,7 +78,7 @@ def select(
         forms: from `open_forms`. It is overwritten.
     """
     chosen = np.empty(count, np.int64)
-    listed = np.zeros(relations.family_count, np.int64)
+    listed = np.zeros(relations.family_count + 1, np.int64)
     served = np.zeros(len(tastes.targets), np.float32)
     needs = np.empty(len(tastes.targets), np.float32)
     is_within_limits = True
@@ -102,6 +104,7 @@ def select(
         _close(relations.products[item], forms, relations)
         for member in range(relations.families.starts[item], relations.families.starts[item + 1]):
             listed[relations.families.members[member]] += 1
+        listed[UNRATED] += candidates.unrated_places[best] >= 0
         for taste in range(len(served)):
             served[taste] += tastes.shares[best, taste]
     return chosen, is_within_limits
@@ -130,7 +133,7 @@ def _best(
     variety: Variety,
 ) -> tuple[int, bool]:
     """The candidate for a place, and whether it keeps to the limits. `listed` counts each family's places so far."""
-    most_listed = max(place + 1, 10) * FAMILY_PLACES // 10
+    length = max(place + 1, 10)
     best = -1
     best_merit = -1.0
     fallback = -1
@@ -143,11 +146,11 @@ def _best(
         repeats = 0
         for member in range(relations.families.starts[item], relations.families.starts[item + 1]):
             repeats = max(repeats, listed[relations.families.members[member]])
-        if repeats >= most_listed:
+        if repeats >= length * FAMILY_PLACES // 10:
             continue
         # A sequel's score gets its series into the list. After that, each part must earn its own place.
         is_lending = repeats > 0 and item != forms[product]
-        if is_lending or (place + 1) % candidates.spacing[candidate]:
+        if is_lending or 0 <= length * candidates.unrated_places[candidate] // 10 <= listed[UNRATED]:
             if fallback < 0:
                 fallback = candidate
             continue
