@@ -45,7 +45,7 @@ class FeedAgent(Agent):
     is_random = False
 
     def __init__(self, model: UserModel, budget: int, seed: int = 0) -> None:
-        self.feed = model.part(FeedModel)
+        self.feed = model.part(FeedModel)  # type: ignore[type-abstract]
         super().__init__(model, budget, seed)
 
     @abstractmethod

@@ -74,9 +74,9 @@ class OnnxPolicy:
         if self.inputs[-1].shape[1] == self.screen * masks.shape[1]:
             masks = np.tile(masks, self.screen)
         arrays = zip(self.inputs, (observations, masks), strict=False)
-        feed = {given.name: array.astype(_DTYPES[given.type]) for given, array in arrays}
+        inputs: dict[str, NDArray[Any]] = {given.name: array.astype(_DTYPES[given.type]) for given, array in arrays}
         try:
-            return np.atleast_1d(self.session.run(None, feed)[0])
+            return np.atleast_1d(self.session.run(None, inputs)[0])
         except Exception as error:
             raise InputError(f"{self.path} failed on {len(masks)} observation(s): {error}") from error
 

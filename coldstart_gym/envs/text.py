@@ -66,7 +66,7 @@ class TextObserver:
     def of_state(self, state: State) -> tuple[str, ...]:
         """`of_episodes`, from what an agent is given."""
         ended = np.zeros(len(state.mask), np.bool_) if state.ended is None else state.ended
-        return tuple(map(self._tell, state.questions, state.answers, ended))
+        return tuple(map(self._tell, state.questions, state.answers, ended.tolist()))
 
     def _tell(self, questions: Ints, answers: Floats, has_ended: bool) -> str:
         lines = []

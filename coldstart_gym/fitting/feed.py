@@ -68,7 +68,7 @@ def make_feed(ratings: Ratings, catalogue: Catalogue) -> Feed:
             f"and there must be {FEWEST_TRAINING_USERS} of those who like two different items or more"
         )
     # Ids break ties, so that the order of a file's rows changes nothing.
-    most_liked = np.lexsort(([str(item) for item in catalogue.ids], -popularity))
+    most_liked = np.lexsort((catalogue.ids.astype(str), -popularity))
     paying = most_liked[::2][:MAX_PAYING_ITEMS]
     evidence = np.ones(len(catalogue), np.bool_)
     evidence[paying] = False
@@ -78,7 +78,7 @@ def make_feed(ratings: Ratings, catalogue: Catalogue) -> Feed:
     splits = {}
     for split, rows in members.items():
         taps = hstack([_taps(likes[rows], topic_items, shares, evidence), likes[rows][:, paying]], format="csr")
-        splits[split] = Split(ratings.user_ids[rows], csr_array(taps, dtype=np.float32).sorted_indices())
+        splits[split] = Split(ratings.user_ids[rows], taps.astype(np.float32).sorted_indices())
     return Feed(topics, catalogue.select(paying), splits)
 
 
@@ -95,7 +95,7 @@ def _likes(ratings: Ratings) -> csr_array:
 
 def _split_members(ratings: Ratings) -> dict[str, Ints]:
     quantiles = user_quantiles(ratings, b"feed")
-    order = np.lexsort(([str(user) for user in ratings.user_ids], quantiles))
+    order = np.lexsort((ratings.user_ids.astype(str), quantiles))
     return {split: order[slice(*quantiles[order].searchsorted(bounds))] for split, bounds in SPLITS.items()}
 
 

@@ -89,7 +89,7 @@ def run_feed_suite(
         for task, setting in zip(chosen, settings, strict=True):
             count = setting.users.count or MADE_UP_USERS
             runs: dict[str, list[Floats]] = {label: [] for label in (*entrants, *added)}
-            bounds = []
+            bounds: list[Floats] = []
             for seed in range(seeds):
                 kept = kept_hits(task.name, split, seed, setting.model.fingerprint) if added else {}
                 to_run = entrants | {name: name for name in added if name not in kept}

@@ -13,7 +13,8 @@ import typer
 
 from coldstart_gym._util.errors import one_of, require
 from coldstart_gym._util.threads import single_threaded
-from coldstart_gym.experiments.suite.recommend import SEEDS, TASKS, RecommendTask
+from coldstart_gym.experiments.suite.entries import SEEDS
+from coldstart_gym.experiments.suite.recommend import TASKS, RecommendTask
 
 SECONDS = 300.0
 ENVS = 256

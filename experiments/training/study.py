@@ -19,7 +19,8 @@ from coldstart_gym.envs.setting import Setting
 from coldstart_gym.experiments.evaluation.evaluator import evaluate_setting
 from coldstart_gym.experiments.reporting.intervals import Estimate, mean_interval
 from coldstart_gym.experiments.reporting.report import print_table
-from coldstart_gym.experiments.suite.recommend import SEEDS, TASKS, RecommendTask
+from coldstart_gym.experiments.suite.entries import SEEDS
+from coldstart_gym.experiments.suite.recommend import TASKS, RecommendTask
 from coldstart_gym.experiments.training import distill
 from coldstart_gym.experiments.training.planners import planner_families
 

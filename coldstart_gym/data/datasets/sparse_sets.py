@@ -136,5 +136,6 @@ def _choices(user_ids: Sequence[int], chosen: list[list[int]], item_ids: Sequenc
     distinct = [sorted(set(items)) for items in chosen]
     columns = np.searchsorted(item_ids, [item for items in distinct for item in items]).astype(np.int32)
     starts = np.cumsum([0, *map(len, distinct)], dtype=np.int32)
-    matrix = csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(user_ids), len(item_ids)))
+    ones = np.ones(len(columns), np.float32)
+    matrix = csr_array((ones, columns, starts), shape=(len(user_ids), len(item_ids)), dtype=np.float32)
     return Ratings(matrix, np.array(user_ids, object), np.array(item_ids, object), chosen=True)
