@@ -128,7 +128,8 @@ class TasteModel(StoredModel):
 
     def audiences(self) -> Audiences:
         unrated = np.zeros(self.items, np.bool_)
-        unrated[self.tastes.guessed] = True
+        # On launch day most scores are guesses, and an added item's is no worse than the others'.
+        unrated[self.tastes.guessed] = not self.tastes.prior_share
         return Audiences.of(self.popularity, self.tastes.loadings[SEEN], unrated)
 
     def beliefs_from(self, histories: "csr_array") -> TasteBeliefs:

@@ -145,6 +145,7 @@ class Tastes:
         history_weights: how much each signal of a volunteered history counts. `history_weights.py` has the layout.
         guessed: the positions of the added items, of which nothing is known but their features.
         topics: None for a model without any.
+        prior_share: how far they rest on the catalogue for want of ratings, from 0 to 1.
     """
 
     settings: TasteSettings
@@ -160,6 +161,7 @@ class Tastes:
     prototypes: Prototypes
     guessed: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     topics: TopicParameters | None = None
+    prior_share: float = 0.0
 
     @property
     def items(self) -> int:
@@ -196,6 +198,8 @@ class Tastes:
         }
         if len(self.guessed):
             arrays["guessed"] = _narrowed(self.guessed)
+        if self.prior_share:
+            arrays["prior_share"] = np.array(self.prior_share, np.float64)
         return arrays if self.topics is None else arrays | self.topics.arrays()
 
     @classmethod
@@ -225,6 +229,7 @@ class Tastes:
             prototypes=_stored_prototypes(arrays, rank),
             guessed=_stored_guessed(arrays, items),
             topics=TopicParameters.from_arrays(arrays, items) if WORDING in arrays else None,
+            prior_share=float(checked_numbers("prior_share", arrays.get("prior_share", 0), (), 0, 1)),
         )
 
     def __repr__(self) -> str:
