@@ -19,6 +19,7 @@ MAX_NAME_LENGTH = 120
 LEARNED_KEY = re.compile(r"like:(?P<level>\d{1,2}):(?P<item>.+)", re.DOTALL)
 WORD_KEY = re.compile(r"word:(?P<word>\w+)")
 LABEL_KEY = re.compile(r"(?P<attribute>[^=]+)=(?P<label>.+)", re.DOTALL)
+_PLURAL_ENDING = re.compile(r"(?<=x)es$|(?<=[cs]h)es$|(?<=ss)es$|(?<=\w\w[^s])s$")
 
 
 class Source(StrEnum):
@@ -93,4 +94,6 @@ def sentence_case(text: str) -> str:
 
 def plain_label(label: str) -> str:
     """What the spellings of one label share: "Social_networks" and "social network" are both "socialnetwork"."""
-    return re.sub(r"[\s_.'\u2019-]+", "", folded(label)).removesuffix("s")
+    joined = re.sub(r"[\s_.'\u2019-]+", "", folded(label))
+    singular = _PLURAL_ENDING.sub("", joined)
+    return re.sub("ie$", "y", singular)  # "documentaries" and "documentary", but also "movies" and "movie"

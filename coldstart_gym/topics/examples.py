@@ -17,8 +17,14 @@ MAX_CANDIDATES = 60  # of a topic's best items, among which those of different s
 _FEE = re.compile(r"(dotcom )?postage|shipping( (fee|cost|charge)s?)?|carriage|delivery|manual|discount|bank charges")
 
 
-def choose_examples(catalogue: Catalogue, positions: Ints, merits: Floats32, count: int = EXAMPLES) -> Ints:
-    """Up to `count` of the items at `positions`: those with the greatest `merits` [I], but no two of one series."""
+def choose_examples(
+    catalogue: Catalogue, positions: Ints, merits: Floats32, count: int = EXAMPLES, siblings: Ints | None = None
+) -> Ints:
+    """Up to `count` of the items at `positions`: those with the greatest `merits` [I], but no two of one series.
+
+    Args:
+        siblings: [I, S] each item's closest relatives, which catch the sequels that no title gives away.
+    """
     positions = positions[catalogue.published[positions]]
     candidates = positions[np.argsort(-merits[positions], kind="stable")[:MAX_CANDIDATES]]
     examples: list[int] = []
@@ -29,6 +35,8 @@ def choose_examples(catalogue: Catalogue, positions: Ints, merits: Floats32, cou
         families = _families(catalogue, position)
         if taken.isdisjoint(families):
             examples.append(position)
+            if siblings is not None:
+                taken |= {("product", catalogue.products[other]) for other in siblings[position] if other >= 0}
         taken |= families
         if len(examples) == count:
             break

@@ -132,7 +132,7 @@ def short_title(title: str) -> str:
     """A title inside a name: "The Godfather" for "Godfather, The (1972)", and "Dune" for "Dune (Dune, #1)"."""
     short = _TRAILING_ARTICLE.sub(r"\2 \1", _BRACKETS.sub("", title).strip()) or title
     if len(short) > MAX_TITLE_LENGTH:
-        short = re.split(r": | - | / ", short)[0]
+        short = re.split(r"(?:,? or)?: | - | / ", short)[0]
     if len(short) > MAX_TITLE_LENGTH:
         short = short[:MAX_TITLE_LENGTH].rsplit(" ", 1)[0] + "\u2026"
     short = " ".join(short.split())

@@ -18,7 +18,7 @@ from coldstart_gym.fitting.topics.names import Namer
 from coldstart_gym.fitting.training_set import indicator
 from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.tastes.model import TasteModel
-from coldstart_gym.models.tastes.settings import TasteSettings
+from coldstart_gym.models.tastes.parameters import Tastes
 from coldstart_gym.models.tastes.topic_parameters import TopicParameters
 from coldstart_gym.questions import Questions
 from coldstart_gym.topics import Definition
@@ -30,7 +30,7 @@ ModelWithTastes = TypeVar("ModelWithTastes", FittedModel, TasteModel)
 MAX_USERS = 100_000  # past either limit, a random sample of the users serves
 MAX_LIKES = 5_000_000
 MAX_CORE_ITEMS = 20_000  # the most-liked items, which are clustered and measured. The others follow their topics.
-TYPICALITY_POWER = 4  # an example's likes are multiplied by its cosine with the topic's centre to this power
+TYPICALITY_POWER = 4  # an example's likes are multiplied by its likeness to the topic's centre to this power
 
 
 def add_topics(
@@ -44,7 +44,7 @@ def add_topics(
     if not model.questions.about_single_items:
         return model
     likes = _sampled(likes_in(ratings, model.questions, model.items), np.random.default_rng(seed))
-    topics = fit_topics(likes, model.catalogue, model.tastes.settings, edits, seed, report)
+    topics = fit_topics(likes, model.catalogue, model.tastes, edits, seed, report)
     arrays = replace(model.tastes, topics=topics).arrays()
     if isinstance(model, FittedModel):
         return FittedModel(model.group_model, arrays)
@@ -54,7 +54,7 @@ def add_topics(
 def fit_topics(
     likes: csr_array,
     catalogue: Catalogue,
-    settings: TasteSettings,
+    tastes: Tastes,
     edits: Sequence[TopicEdit],
     seed: int,
     report: Callable[[str], None],
@@ -62,18 +62,16 @@ def fit_topics(
     """Find, name and measure the topics, from `likes` [U, I]. None if there are none."""
     if not likes.nnz:
         return None
+    settings = tastes.settings
     counts = likes.sum(axis=0)
     core = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CORE_ITEMS, np.count_nonzero(counts))])
     directions = item_directions(likes, core, settings.topic_rank, seed)
     hidden = hidden_labels(edits)
-
-    def examples_of(members: Ints) -> Ints:
-        return _examples(catalogue, members, counts, directions)
-
+    exemplars = _Exemplars(catalogue, counts, directions, tastes.siblings)
     drafts = label_topics(catalogue, counts, settings.label_topics, hidden)
     levels = clusters_by_level(directions, likes, core, catalogue, settings, seed)
     if levels:
-        drafts += _named(levels, drafts, examples_of, catalogue, core, counts, hidden)
+        drafts += _named(levels, drafts, exemplars, catalogue, core, counts, hidden)
     drafts = apply_edits(drafts, edits, catalogue, report)
     if not drafts:
         return None
@@ -85,7 +83,7 @@ def fit_topics(
     return TopicParameters(
         definitions=[draft.definition for draft in drafts],
         members=members,
-        examples=[examples_of(own) for own in members],
+        examples=[exemplars.of(draft.members, draft.definition.labels) for draft in drafts],
         hidden=sorted(hidden),
         is_edited=bool(edits),
         tap_rates=moments.rates,
@@ -112,7 +110,7 @@ def _sampled(likes: csr_array, rng: np.random.Generator) -> csr_array:
 def _named(
     levels: list[list[Ints]],
     others: list[Draft],
-    examples_of: Callable[[Ints], Ints],
+    exemplars: "_Exemplars",
     catalogue: Catalogue,
     core: Ints,
     counts: Floats32,
@@ -126,16 +124,32 @@ def _named(
         for members in sorted(clusters, key=lambda members: -counts[members].sum()):
             if members.tobytes() not in known:
                 known.add(members.tobytes())
-                examples = examples_of(members)
+                examples = exemplars.of(members)
                 name = namer.name(members, examples)
                 drafts.append(Draft(Definition.learned(level, catalogue.ids[examples[0]], name), members))
     return drafts
 
 
-def _examples(catalogue: Catalogue, members: Ints, counts: Floats32, directions: Floats32) -> Ints:
-    """Items that are both well known and typical of the topic. A bestseller alone would stand for every topic."""
-    centre = counts[members] @ directions[members]
-    cosines = directions[members] @ centre / (np.linalg.norm(centre) + 1e-12)
-    merits = np.zeros(len(catalogue), np.float32)
-    merits[members] = counts[members] * cosines.clip(0) ** TYPICALITY_POWER
-    return choose_examples(catalogue, members, merits)
+class _Exemplars:
+    """Chooses examples that are well known and typical of a topic. A bestseller alone would stand for every topic."""
+
+    def __init__(self, catalogue: Catalogue, counts: Floats32, directions: Floats32, siblings: Ints) -> None:
+        self._catalogue = catalogue
+        self._counts = counts
+        self._siblings = siblings
+        # Measured from the typical liked item, or on dense data all the bestsellers would point the same way.
+        centred = directions - counts @ directions / counts.sum()
+        self._directions = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-12)
+
+    def of(self, members: Ints, labels: Sequence[tuple[str, str]] = ()) -> Ints:
+        """For the topic of these `members`, which may come from `labels`."""
+        counts = self._counts[members]
+        directions = self._directions[members]
+        centre = np.sqrt(counts) @ directions
+        cosines = directions @ centre / (np.linalg.norm(centre) + 1e-12)
+        merits = np.zeros(len(self._catalogue), np.float32)
+        merits[members] = counts * ((1 + cosines) / 2) ** TYPICALITY_POWER
+        if labels:  # "Star Wars" is a romance among five genres, and no example of one
+            cells = self._catalogue.attributes.labels[labels[0][0]]
+            merits[members] /= np.array([max(len(cells[member]), 1) for member in members.tolist()])
+        return choose_examples(self._catalogue, members, merits, siblings=self._siblings)
