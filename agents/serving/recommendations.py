@@ -116,7 +116,8 @@ class PersonalList:
         opinions = _opinions(self._log)
         answered = np.array(list(opinions), np.int64)
         sources = np.concatenate([answered, self._effects.items]).astype(np.int64)
-        if not (len(sources) and len(items)):
+        topics = _liked_topics(self._log)
+        if not ((len(sources) or topics) and len(items)):
             return [[] for _ in items]
         closeness = closeness_of(sources, items, self._maker.audiences, self._maker.relations)
         closeness[sources[:, None] == items] = 0  # a repeat purchase is no reason for itself
@@ -130,7 +131,7 @@ class PersonalList:
         named = [(model.catalogue.ids[source], model.catalogue.title(source)) for source in sources[rows].tolist()]
         closeness = closeness[rows]
 
-        if topics := _liked_topics(self._log):
+        if topics:
             # A tap moves other items too, but "because you like westerns" is no reason for a film that is not one.
             holds = np.array([np.isin(items, topic.positions) for topic in topics])
             tried_topics = list(compress(topics, holds.any(axis=1)))
