@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints, Keys, Masks
 from coldstart_gym._util.errors import InputError, whole_number
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.interfaces import Arrival, Beliefs, Cohort, State, UserModel, Users
 from coldstart_gym.patience import Patience
 from coldstart_gym.questions import SKIPPED
@@ -96,11 +96,13 @@ class Episodes:
                 `answers` becomes `SKIPPED` where the question is a repeat or the episode had ended.
         """
         present = None if self.patience is None else ~self.ended
+        spend = _spend_question if self.screen == 1 else _spend_screen
+        ended = spend(
+            self.mask, self.asked, self.questions, self.answers, self.repeated, self.ended, questions, answers
+        )
         if self.screen == 1:
-            ended = self._spend_turn(questions[:, None], answers[:, None])
             self.beliefs.update(questions, answers)
         else:
-            ended = self._spend_turn(questions, answers)
             self.beliefs.update_screen(questions, answers)
         return ended if present is None else self._try_patience(present, answers)
 
@@ -202,11 +204,6 @@ class Episodes:
         last = self.mask.shape[1] - 1
         return InputError(f"action {action!r} is out of range: it must be a whole number from 0 to {last}")
 
-    def _spend_turn(self, questions: Ints, answers: Floats) -> int:
-        return _spend_turn(
-            self.mask, self.asked, self.questions, self.answers, self.repeated, self.ended, questions, answers
-        )
-
     def _part(self, rows: slice | Ints, beliefs: Beliefs) -> "Episodes":
         part = copy.copy(self)
         part.beliefs = beliefs
@@ -268,35 +265,54 @@ def _forget(mask: Masks, asked: Ints, past_questions: Ints, repeated: Flags, end
 
 
 @kernel(lean=True)
-def _spend_turn(
-    mask: Masks,
-    asked: Ints,
-    past_questions: Ints,
-    past_answers: Floats,
-    repeated: Flags,
-    ended: Flags,
-    questions: Ints,
-    answers: Floats,
+def _spend_question(
+    mask: Masks, asked: Ints, past: Ints, given: Floats, repeated: Flags, ended: Flags, questions: Ints, answers: Floats
 ) -> int:
-    """Put each episode's `questions` [B, screen], and return how many episodes have ended."""
-    capacity = past_questions.shape[1]
+    """Add `questions` and `answers` [B] to the `past` ones and those `given`. Returns how many episodes have ended."""
     ended_count = 0
     for row in range(len(asked)):
         repeated[row] = False
-        for tile in range(questions.shape[1]):
-            if ended[row]:
-                answers[row, tile] = SKIPPED
-                continue
-            place = asked[row]
-            question = questions[row, tile]
-            if mask[row, question] == 0:
-                repeated[row] = True
-                answers[row, tile] = SKIPPED
-            mask[row, question] = 0
-            past_questions[row, place] = question
-            past_answers[row, place] = answers[row, tile]
-            asked[row] = place + 1
-            ended[row] = place + 1 == capacity
-        if ended[row]:
-            ended_count += 1
+        answers[row] = _put(mask, asked, past, given, repeated, ended, row, questions[row], answers[row])
+        ended_count += ended[row]
     return ended_count
+
+
+@kernel(lean=True)
+def _spend_screen(
+    mask: Masks, asked: Ints, past: Ints, given: Floats, repeated: Flags, ended: Flags, tiles: Ints, taps: Floats
+) -> int:
+    """The same for `tiles` and `taps` [B, screen]. One kernel for both would slow single questions down."""
+    ended_count = 0
+    for row in range(len(asked)):
+        repeated[row] = False
+        for tile in range(tiles.shape[1]):
+            taps[row, tile] = _put(mask, asked, past, given, repeated, ended, row, tiles[row, tile], taps[row, tile])
+        ended_count += ended[row]
+    return ended_count
+
+
+@subroutine
+def _put(
+    mask: Masks,
+    asked: Ints,
+    past: Ints,
+    given: Floats,
+    repeated: Flags,
+    ended: Flags,
+    row: int,
+    question: int,
+    answer: float,
+) -> float:
+    """Record one question of one episode, and return the answer that counts."""
+    if ended[row]:
+        return SKIPPED
+    is_repeat = mask[row, question] == 0
+    counted = SKIPPED if is_repeat else answer
+    repeated[row] |= is_repeat
+    mask[row, question] = 0
+    place = asked[row]
+    past[row, place] = question
+    given[row, place] = counted
+    asked[row] = place + 1
+    ended[row] = place + 1 == past.shape[1]
+    return counted

@@ -1,10 +1,10 @@
 """From the keywords of `ColdStart-Feed-v0`, `-Toys-v0`, `-Sports-v0` and `-Papers-v0` to what they play."""
 
+import logging
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 from coldstart_gym._util.errors import InputError, one_of
-from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.envs.text import TEXT
@@ -16,11 +16,9 @@ from coldstart_gym.tasks.hits import Hits
 from coldstart_gym.users import NumberedUsers
 from coldstart_gym.users.feed import FeedUsers
 
-if TYPE_CHECKING:
-    from coldstart_gym.data.ratings import Ratings
-
 DEFAULT_GROUPS = 32
 FEED_DATA_SETS = ("toys", "sports", "papers", "shop")
+logger = logging.getLogger(__name__)
 
 
 class FeedKeywords(TypedDict, total=False):
@@ -126,19 +124,13 @@ def _public_feed(name: str) -> tuple[Feed, str]:
 
 
 def _own_feed(source: Any, items: Any) -> Feed:
-    from coldstart_gym.data.ratings import read_ratings
-
-    ratings = read_ratings(source)
-    return make_feed(ratings, _catalogue_of(ratings, source, items))
-
-
-def _catalogue_of(ratings: "Ratings", source: Any, items: Any) -> Catalogue:
-    """The rated items, matched to their item file as `fit` matches them."""
-    from coldstart_gym.data.items import find_items_file
+    """The files are read and matched to each other as in `fit`."""
     from coldstart_gym.data.items.catalogues import read_catalogue
+    from coldstart_gym.data.ratings.options import ReadingOptions
+    from coldstart_gym.fitting.item_file import read_ratings_and_items
     from coldstart_gym.fitting.side_inputs import SideInputs
 
-    if items is None:
-        items = find_items_file(source)
-    side = SideInputs(None if items is None else read_catalogue(items), None, None, None, [])
-    return side.catalogues_of(ratings, report=lambda _: None)[0]
+    ratings, table = read_ratings_and_items(source, items, ReadingOptions())
+    side = SideInputs(None if table is None else read_catalogue(table), None, None, None, [])
+    rated_items, _ = side.catalogues_of(ratings, report=logger.info)
+    return make_feed(ratings, rated_items)

@@ -50,6 +50,8 @@ class TextObserver:
             )
         else:
             goal = "You interview a new user. Ask what will best reveal their taste, so that they can be served well."
+            if self.screen == 1:
+                goal += f" They are asked: {self.model.questions.prompt}"
         reply = "the number of one action" if self.screen == 1 else f"the numbers of {self.screen} different actions"
         rules = f"You have {self.budget} turns. In each, reply with {reply}. An action that is repeated is wasted."
         if self.patience is not None:
