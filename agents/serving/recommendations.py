@@ -12,7 +12,7 @@ from coldstart_gym.agents.serving.reactions import WORDS, Reactions
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import Arrival, Scores, UserModel
 from coldstart_gym.lists import ListMaker, ListOptions, Shopper
-from coldstart_gym.lists.reasons import closeness_of, least_lifts, likely_sources, reasons_among
+from coldstart_gym.lists.reasons import closeness_of, likely_sources, reasons_among
 from coldstart_gym.models.topic_verdicts import TopicVerdict
 from coldstart_gym.questions import UNSEEN
 from coldstart_gym.topics import Topic
@@ -127,7 +127,6 @@ class PersonalList:
         rows = np.concatenate([tried, np.arange(len(answered), len(sources))])
         lifts = np.vstack([self._lifts(answered[tried], entries, items), self._effects.lifts[:, items]])
         words = [_in_words(model, entry) for entry in entries] + [WORDS.get(kind, "") for kind in self._effects.kinds]
-        least = least_lifts(self._model_scores, self._maker.usual_scores, items)
         named = [(model.catalogue.ids[source], model.catalogue.title(source)) for source in sources[rows].tolist()]
         closeness = closeness[rows]
 
@@ -139,9 +138,10 @@ class PersonalList:
             lifts = np.vstack([lifts, self._topic_lifts(tried_topics, items)])
             words += [_in_words(model, topics[topic]) for topic in tried_topics]
             named += [(topic.id, topic.name) for topic in tried_topics]
+        reasons = reasons_among(lifts, closeness, self._model_scores, self._maker.usual_scores, items)
         return [
             [Reason(*named[row], words[row], lifts.item(row, column)) for row in own]
-            for column, own in enumerate(reasons_among(lifts, closeness, least))
+            for column, own in enumerate(reasons)
         ]
 
     def _lifts(self, sources: Ints, entries: list[Entry], items: Ints) -> Scores:

@@ -16,11 +16,14 @@ from coldstart_gym.lists.relations import Relations
 
 MAX_REASONS = 3
 MAX_SOURCES = 8  # answers that are tried as reasons for one list; each costs an update of the beliefs
-LEAST_CLOSENESS = 0.5
-FAMILY_CLOSENESS = 0.5  # added to the cosine of two items' audiences, for a series or a maker in common
-# As shares of how far an item's score stands above the average item's:
-LARGE_LIFT = 0.2
-SMALL_LIFT = 0.02
+# Closeness is the cosine of two items' audiences, and more if they have a series or a maker in common.
+CLOSE = 0.5
+DISTANT = 0.3  # anything less is no reason
+FAMILY_CLOSENESS = 0.5
+# What an answer must add, as a share of how far the item's score stands above the average item's:
+DECISIVE_LIFT = 0.5  # if the two items are not close
+LARGE_LIFT = 0.2  # if they are
+SMALL_LIFT = 0.02  # if they are, and all answers together give a large lift
 LEAST_SHARE = 0.25  # of the greatest lift; an answer that adds less is not worth naming
 
 
@@ -28,7 +31,7 @@ def closeness_of(sources: Ints, items: Ints, audiences: Audiences, relations: Re
     """[T, M] how alike each of the `sources` is to each of the `items`. Without audiences, any two may be."""
     closeness = audiences.directions[sources] @ audiences.directions[items].T
     if not audiences.has_directions:
-        closeness += LEAST_CLOSENESS
+        closeness += CLOSE
     _add_family_closeness(closeness, sources, items, relations)
     return closeness
 
@@ -45,29 +48,27 @@ def _add_family_closeness(closeness: Floats32, sources: Ints, items: Ints, relat
             closeness[row, column] += FAMILY_CLOSENESS * is_related
 
 
-def least_lifts(scores: NDArray[Any], usual_scores: NDArray[Any], items: Ints) -> NDArray[Any]:
-    """[M] what an answer must add to each of the `items` to be a reason, given the user's and a stranger's scores."""
-    margins = np.abs(scores[items] - scores.mean())
-    is_lifted = scores[items] - usual_scores[items] > LARGE_LIFT * margins
-    return np.asarray(margins * np.where(is_lifted, SMALL_LIFT, LARGE_LIFT))
-
-
 def likely_sources(closeness: Floats32) -> Ints:
     """The rows that are worth trying: each item's closest, then its second closest, and so on. Of equals, the last."""
     ranks = np.argsort(closeness, axis=0, kind="stable")[::-1][:MAX_SOURCES]
-    is_close = np.take_along_axis(closeness, ranks, axis=0) >= LEAST_CLOSENESS
+    is_close = np.take_along_axis(closeness, ranks, axis=0) >= DISTANT
     return np.array(list(dict.fromkeys(ranks[is_close].tolist()))[:MAX_SOURCES], np.int64)
 
 
-def reasons_among(lifts: NDArray[Any], closeness: Floats32, least: NDArray[Any]) -> list[list[int]]:
-    """For each of M items, the rows of its reasons, closest first.
+def reasons_among(
+    lifts: NDArray[Any], closeness: Floats32, scores: NDArray[Any], usual_scores: NDArray[Any], items: Ints
+) -> list[list[int]]:
+    """For each of the M `items`, the rows of its reasons, closest first.
 
     Args:
         lifts, closeness: [T, M] how much lower each item would score without each answer, and how alike they are.
-        least: [M] from `least_lifts`.
+        scores, usual_scores: [I] the user's, and a stranger's.
     """
-    lifts = np.where(closeness >= LEAST_CLOSENESS, lifts, 0)
-    least = np.maximum(least, LEAST_SHARE * lifts.max(axis=0, initial=0))
+    margins = np.abs(scores[items] - scores.mean())
+    is_lifted = scores[items] - usual_scores[items] > LARGE_LIFT * margins
+    needed = np.where(closeness >= CLOSE, np.where(is_lifted, SMALL_LIFT, LARGE_LIFT), DECISIVE_LIFT)
+    lifts = np.where((closeness >= DISTANT) & (lifts > needed * margins), lifts, 0)
+    least = LEAST_SHARE * lifts.max(axis=0, initial=0)
     is_reason = (lifts > least).T.tolist()
     order = np.lexsort((-lifts, -closeness), axis=0).T.tolist()
     return [[row for row in rows if flags[row]][:MAX_REASONS] for rows, flags in zip(order, is_reason, strict=True)]
