@@ -22,14 +22,12 @@ class Observed(NamedTuple):
 
     Attributes:
         size: T.
-        link_strength: the share of the links' strength that the factorisation is for.
         whitening: [R + T, T] takes a variable's loadings, followed by what links add to its covariances with the
             observations, to its whitened covariances with them.
     """
 
     observations: Observations
     size: int
-    link_strength: float
     whitening: Floats32
 
 
@@ -52,7 +50,7 @@ class Conditioned(NamedTuple):
 @subroutine
 def observed_by(tables: TasteTables, evidence: Evidence, observations: Observations, row: int) -> Observed:
     count = observe(observations, tables, evidence, row)
-    link_strength = factorise(observations, tables, count)
+    factorise(observations, tables, count)
     rank = tables.rank
     rows = np.zeros((count, rank + count), np.float32)
     for observation in range(count):
@@ -60,7 +58,7 @@ def observed_by(tables: TasteTables, evidence: Evidence, observations: Observati
         add_scaled(rows[observation], loadings, 1, rank)
         rows[observation, rank + observation] = 1
     whiten(rows, observations.cholesky, count)
-    return Observed(observations, count, link_strength, np.ascontiguousarray(rows.T))
+    return Observed(observations, count, np.ascontiguousarray(rows.T))
 
 
 @kernel(fastmath=True)
@@ -78,7 +76,7 @@ def condition(tables: TasteTables, user: Observed, variable: int, items: Ints) -
         weights = tables.mixtures[observations.variables[observation], source]
         for link in _links_into(places, tables, source, found):
             place = places[tables.links.members[link]]
-            coordinates[place, rank + observation] += user.link_strength * along_link(tables, link, variable, weights)
+            coordinates[place, rank + observation] += along_link(tables, link, variable, weights)
 
     whitened = _product(coordinates, user.whitening)
     variances = np.empty(len(items), np.float32)

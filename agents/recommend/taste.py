@@ -53,21 +53,19 @@ class Taste(Agent):
         tastes = model.part(TasteModel).tastes
         self.settings = tastes.settings
         self.shortlist = whole_number("shortlist", self.settings.shortlist if shortlist is None else shortlist, 1)
-        self._popularity = tastes.statistics.popularity
+        self._statistics = tastes.statistics
         self._exploration = Exploration(model.catalogue, self.settings)
         self._question_items = model.questions.items
         self._asked_items, columns = np.unique(self._question_items, return_inverse=True)
         self._columns = columns.reshape(self._question_items.shape)
         self._asks_in_order = np.array_equal(self._question_items, self._asked_items[:, None])
-        self._targets = self._best_known(purpose_of(model).items if among is None else _positions(model, among))
+        self._aim_at(purpose_of(model).items if among is None else _positions(model, among))
 
     def aimed_at(self, items: Ints) -> Self:
         """A copy that asks for the sake of the items at these positions. It shares all that was prepared."""
         aimed = copy.copy(self)
         if len(items):
-            aimed._targets = self._best_known(
-                checked_numbers("items", items, (None,), 0, self.model.items - 1, np.int64)
-            )
+            aimed._aim_at(checked_numbers("items", items, (None,), 0, self.model.items - 1, np.int64))
         return aimed
 
     def act(self, state: State) -> Ints:
@@ -93,9 +91,8 @@ class Taste(Agent):
             raise InputError("a screen shows single items, and this model asks about pairs")
         size = whole_number("size", size, 1, len(self._question_items))
         beliefs, mask, repeats = _distinct_users(state)
-        questions, candidates = self._candidates(
-            beliefs, mask, LIKED, 2 * max(self.shortlist, size), self.settings.targets
-        )
+        shortlist = 2 * max(self.shortlist, size)
+        questions, candidates = self._candidates(beliefs, mask, LIKED, shortlist, self.settings.targets)
         observations = Observations.empty(beliefs.tables, beliefs.evidence)
         tiles = choose_tiles(beliefs.tables, beliefs.evidence, observations, candidates, size)
         return np.take_along_axis(questions, tiles, 1)[repeats]
@@ -114,7 +111,7 @@ class Taste(Agent):
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
         """[B, N] shortlisted questions, and [B, N] their values, which are minus infinity for closed ones."""
         beliefs, mask, repeats = _distinct_users(state)
-        questions, candidates = self._candidates(beliefs, mask, SEEN, self.shortlist, self.settings.targets)
+        questions, candidates = self._candidates(beliefs, mask, SEEN, self.shortlist, self._target_count)
         observations = Observations.empty(beliefs.tables, beliefs.evidence)
         values = question_values(beliefs.tables, beliefs.evidence, observations, candidates)
         values[candidates.probabilities == 0] = -np.inf
@@ -131,23 +128,33 @@ class Taste(Agent):
         bonuses = self._exploration.bonuses(beliefs.evidence, self._question_items[:, 0])
         questions = largest_columns(probabilities if bonuses is None else probabilities * bonuses, count)
 
-        scores = beliefs.probabilities(LIKED, self._targets)
-        scores[_rated(beliefs, self._targets)] = 0  # they will not be recommended
+        scores = beliefs.probabilities(LIKED, self._pool)
+        scores[_rated(beliefs, self._pool)] = 0  # they will not be recommended
         top = largest_columns(scores, targets)
+        factors = np.ones(questions.shape, np.float32)
+        if bonuses is not None:
+            factors = np.take_along_axis(bonuses, questions, axis=1)
+            # After a run of misses the usual favourites are in doubt, so such a user gets as many targets as allowed.
+            is_usual = scores >= np.take_along_axis(scores, top, axis=1).min(1, keepdims=True)
+            scores *= is_usual | (bonuses > 1).any(1, keepdims=True)
+            top = largest_columns(scores, max(targets, self.settings.targets))
         return questions, Candidates(
             items=self._question_items[questions],
             probabilities=np.take_along_axis(probabilities, questions, axis=1),
-            bonuses=np.ones(questions.shape, np.float32)
-            if bonuses is None
-            else np.take_along_axis(bonuses, questions, 1),
-            is_dense=bool(self._popularity[self._targets].mean() > self.settings.dense_from),
-            targets=self._targets[top],
+            bonuses=factors,
+            is_dense=self._is_dense,
+            targets=self._pool[top],
             scores=np.take_along_axis(scores, top, axis=1),
         )
 
-    def _best_known(self, items: Ints) -> Ints:
+    def _aim_at(self, items: Ints) -> None:
+        """Take the targets from these `items`. The more of them people like, the fewer can reach a user's top ten."""
         items = np.unique(items)
-        return np.asarray(items[largest_columns(self._popularity[None, items], self.settings.target_pool)[0]])
+        self._pool = items[largest_columns(self._statistics.popularity[None, items], self.settings.target_pool)[0]]
+        popularity = self._statistics.popularity[self._pool]
+        likes = np.sort(popularity * self._statistics.like_rate[self._pool])[::-1].cumsum()
+        self._target_count = min(int(np.searchsorted(likes, self.settings.target_likes)) + 1, self.settings.targets)
+        self._is_dense = bool(popularity.mean() > self.settings.dense_from)
 
 
 def _positions(model: UserModel, among: Iterable[ItemId]) -> Ints:

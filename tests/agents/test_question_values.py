@@ -25,12 +25,12 @@ def user_and_tables(with_tastes):
     return observed_by(beliefs.tables, beliefs.evidence, observations, 0), beliefs.tables
 
 
-def prior_covariances(tables, source_variable, variable, link_strength=1.0):
+def prior_covariances(tables, source_variable, variable):
     """[I, I] between a variable of each item and another of each other item."""
     covariances = tables.columns[source_variable, :, : tables.rank] @ tables.columns[variable, :, : tables.rank].T
     sources = np.repeat(np.arange(60), np.diff(tables.links.starts))
     linked = (tables.link_covariances[variable] * tables.mixtures[source_variable, sources]).sum(1)
-    covariances[sources, tables.links.members] += link_strength * linked
+    covariances[sources, tables.links.members] += linked
     return covariances
 
 
@@ -40,7 +40,7 @@ def test_covariances_are_those_of_gaussian_conditioning(user_and_tables):
 
     def whitened(variable):
         observed = zip(observations.variables[: user.size], observations.items[: user.size], strict=True)
-        rows = [prior_covariances(tables, own, variable, user.link_strength)[item] for own, item in observed]
+        rows = [prior_covariances(tables, own, variable)[item] for own, item in observed]
         return np.linalg.solve(np.tril(observations.cholesky[: user.size, : user.size]), rows)
 
     expected = prior_covariances(tables, SEEN, LIKED) - whitened(SEEN).T @ whitened(LIKED)

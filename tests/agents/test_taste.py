@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from coldstart_gym import load_model
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.catalogue import Catalogue
@@ -163,6 +164,16 @@ def test_it_knows_when_more_questions_will_not_help(niches):
         state.beliefs.update(np.array([item]), np.array([UNSEEN]))
         state.mask[0, item] = 0
     assert agent.has_learnt_enough(state)[0]
+
+
+def test_the_more_people_like_the_fewer_items_it_aims_at(niches):
+    def targets(model):
+        return make_agent("taste", model, 5)._target_count
+
+    dense = taste_model(np.full((100, 160), 5.0) * (np.random.default_rng(0).random((100, 160)) < 0.5), np.arange(160))
+    assert 15 <= targets(dense) <= 20  # the best of them are liked by 50 to 65% of the users
+    assert targets(niches) > 80
+    assert targets(load_model("shop")) == 192  # as when it was released
 
 
 def test_a_prior_changes_the_recommendations(with_tastes):

@@ -276,3 +276,13 @@ def test_ratings_past_the_limit_of_observations_count_as_a_history(model):
     assert not np.allclose(after(model, ratings | {29: 1}).posterior.tastes, told)
     few = dict(list(ratings.items())[:9])
     assert not np.allclose(after(model, few).posterior.tastes, after(model, few, Arrival.VOLUNTEERED).posterior.tastes)
+
+
+@pytest.mark.parametrize("factor", [3, 30])
+def test_links_that_contradict_each_other_keep_the_scores_in_bounds(model, factor):
+    links = model.tastes.links
+    signs = np.random.default_rng(0).choice([-1, 1], links.covariances.shape)
+    tastes = replace(model.tastes, links=links._replace(covariances=factor * signs * links.covariances))
+    answers = {item: [5, UNSEEN, 2][item % 3] for item in range(50)}
+    scores = after(TasteModel.beside(model, tastes.arrays()), answers).scores(ITEMS[50:])
+    assert np.abs(scores).max() < 2 * factor  # they grow with the links, and no faster

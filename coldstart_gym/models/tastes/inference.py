@@ -113,7 +113,7 @@ def _read_answers(
 ) -> None:
     count = observe(observations, tables, evidence, row)
     _subtract_expected(observations, count, posterior, tables, evidence, row)
-    link_strength = factorise(observations, tables, count)
+    factorise(observations, tables, count)
     weights = observations.values
     solve(weights, observations.cholesky, count)
 
@@ -125,7 +125,7 @@ def _read_answers(
         loadings = tables.columns[variable, item]
         weight = weights[observation]
         add_scaled(posterior.tastes[row], loadings, weight, rank)
-        add_scaled(posterior.link_weights[row, entry], tables.mixtures[variable, item], link_strength * weight, 2)
+        add_scaled(posterior.link_weights[row, entry], tables.mixtures[variable, item], weight, 2)
         for factor in range(rank):
             whitened[observation, factor] = loadings[factor]
 

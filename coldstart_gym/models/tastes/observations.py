@@ -25,7 +25,6 @@ class Observations(NamedTuple):
     Attributes:
         entries, items, variables, values: [N] the entry behind each, and what it observes.
         first: [I] the first observation of each item, or -1.
-        linked: [N, N] the covariance that links add.
         cholesky: [N, N] the lower factor of the whole covariance, with noise.
     """
 
@@ -34,7 +33,6 @@ class Observations(NamedTuple):
     variables: Ints
     values: Floats32
     first: NDArray[np.int32]
-    linked: Floats32
     cholesky: Floats32
 
     @classmethod
@@ -42,9 +40,9 @@ class Observations(NamedTuple):
         """Large enough for any user of `evidence`."""
         size = min(2 * _most_asked(evidence), tables.settings.max_observations)
         entries, observed, variables = np.empty((3, size), np.int64)
-        linked, cholesky = np.empty((2, size, size), np.float32)
+        cholesky = np.empty((size, size), np.float32)
         first = np.full(len(tables.rarity), -1, np.int32)
-        return cls(entries, observed, variables, np.empty(size, np.float32), first, linked, cholesky)
+        return cls(entries, observed, variables, np.empty(size, np.float32), first, cholesky)
 
 
 def within_limit(evidence: Evidence, max_observations: int) -> Evidence:
@@ -127,23 +125,44 @@ def noise_of(tables: TasteTables, variable: int, item: int, count: int) -> float
 
 
 @kernel(lean=True, fastmath=True)
-def factorise(observations: Observations, tables: TasteTables, count: int) -> float:
-    """Fill `observations.cholesky`, and return the share of the links' strength that it is for.
+def factorise(observations: Observations, tables: TasteTables, count: int) -> None:
+    """Fill `observations.cholesky`.
 
-    Links are measured pair by pair, so among many items they can contradict each other. They are then weakened until
-    the covariance is positive definite, as it always is without them.
+    Links are measured pair by pair, so they could contradict each other. Those between the observations are then
+    left out, since the covariance is always positive definite without them.
     """
     _gather_links(observations, tables, count)
-    for strength in (1.0, 0.7, 0.5, 0.3):
-        if _try_cholesky(observations, tables, count, strength):
-            return strength
-    _try_cholesky(observations, tables, count, 0.0)
-    return 0.0
+    if not _complete_cholesky(observations, tables, count):
+        observations.cholesky[:count, :count] = 0
+        _complete_cholesky(observations, tables, count)
+
+
+@kernel(lean=True, fastmath=True)
+def _complete_cholesky(observations: Observations, tables: TasteTables, count: int) -> bool:
+    """Add the factors and noise, and factorise in place. False if an observation is left under half of its noise."""
+    is_sound = True
+    lower = observations.cholesky
+    rank = tables.rank
+    for one in range(count):
+        variable = observations.variables[one]
+        item = observations.items[one]
+        loadings = tables.columns[variable, item]
+        for other in range(one):
+            covariance = dot(loadings, tables.columns[observations.variables[other], observations.items[other]], rank)
+            covariance += lower[one, other]
+            lower[one, other] = (covariance - dot(lower[one], lower[other], other)) / lower[other, other]
+        noise = noise_of(tables, variable, item, count)
+        variance = dot(loadings, loadings, rank) + tables.unique_variances[variable, item] + noise
+        left = variance - dot(lower[one], lower[one], one)
+        is_sound &= left >= noise / 2
+        lower[one, one] = math.sqrt(max(left, noise / 2))
+    return is_sound
 
 
 @subroutine
 def _gather_links(observations: Observations, tables: TasteTables, count: int) -> None:
-    observations.linked[:count, :count] = 0
+    """Start `observations.cholesky` from the covariance that the links add."""
+    observations.cholesky[:count, :count] = 0
     for one in range(count):
         source = observations.items[one]
         weights = tables.mixtures[observations.variables[one], source]
@@ -153,31 +172,9 @@ def _gather_links(observations: Observations, tables: TasteTables, count: int) -
             while 0 <= other < count and observations.items[other] == target:
                 # An item keeps only its strongest links, so either end may be the one that has this link.
                 covariance = along_link(tables, link, observations.variables[other], weights)
-                observations.linked[one, other] = covariance
-                observations.linked[other, one] = covariance
+                observations.cholesky[one, other] = covariance
+                observations.cholesky[other, one] = covariance
                 other += 1
-
-
-@kernel(lean=True, fastmath=True)
-def _try_cholesky(observations: Observations, tables: TasteTables, count: int, strength: float) -> bool:
-    """Fails if the links would leave an observation less uncertain than half of its noise."""
-    lower = observations.cholesky
-    rank = tables.rank
-    for one in range(count):
-        variable = observations.variables[one]
-        item = observations.items[one]
-        loadings = tables.columns[variable, item]
-        for other in range(one):
-            covariance = dot(loadings, tables.columns[observations.variables[other], observations.items[other]], rank)
-            covariance += np.float32(strength) * observations.linked[one, other]
-            lower[one, other] = (covariance - dot(lower[one], lower[other], other)) / lower[other, other]
-        noise = noise_of(tables, variable, item, count)
-        variance = dot(loadings, loadings, rank) + tables.unique_variances[variable, item] + noise
-        left = variance - dot(lower[one], lower[one], one)
-        if left < noise / 2 and strength > 0:
-            return False
-        lower[one, one] = math.sqrt(max(left, noise / 2))
-    return True
 
 
 @subroutine

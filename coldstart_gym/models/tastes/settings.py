@@ -152,7 +152,10 @@ class TasteSettings:
     # The `taste` agent
     shortlist: int = _setting(192, 1, 5000, "how many questions are weighed at each turn")
     finalists: int = _setting(32, 1, 5000, "on sparse data, for how many of those the opinion is weighed too")
-    targets: int = _setting(192, 1, 5000, "how many of the user's best-scored items the questions aim at")
+    targets: int = _setting(192, 1, 5000, "the most of the user's best-scored items that the questions aim at")
+    target_likes: float = _setting(
+        10.0, 0.1, 1e4, "a single question aims at only enough items to hold this many likes"
+    )
     target_pool: int = _setting(5000, 1, 10**6, "how many of the best-known items can be targets")
     dense_from: float = _setting(0.4, 0, 1, "the mean popularity of that pool from which data counts as dense")
     min_question_value: float = _setting(0.004, 0, 1, "below this value of the best question, `has_learnt_enough`")

@@ -87,7 +87,7 @@ class TopicReader:
         user = within_limit(evidence.select(np.array([row])), self.settings.max_observations)
         observations = Observations.empty(tables, user)
         count = observe(observations, tables, user, 0)
-        link_strength = factorise(observations, tables, count)
+        factorise(observations, tables, count)
         forget(observations, count)
         entries, items, variables = (column[:count] for column in observations[:3])
         item_whitening = _inverse_of_lower(observations.cholesky[:count, :count])
@@ -102,7 +102,7 @@ class TopicReader:
 
         corrections = -item_whitening.T @ (whitened @ weights)
         posterior.tastes[row, : tables.rank] += corrections @ tables.columns[variables, items, : tables.rank]
-        along_links = link_strength * corrections[:, None] * tables.mixtures[variables, items]
+        along_links = corrections[:, None] * tables.mixtures[variables, items]
         np.add.at(posterior.link_weights[row], entries, along_links)
         return TopicPosterior(numbers, weights, whitened, whitening, item_whitening, items, variables)
 
