@@ -95,6 +95,8 @@ class AnswerLog:
         self.standing: dict[Key, Entry] = {}
         self.spent = 0
         self._count = 0
+        self._liked: dict[int, Entry] = {}
+        self._liked_at = 0
         self._turn_question = np.empty(1, np.int64)
         self._turn_answer = np.empty(1)
         self._tile_answers: list[float] = model.tile_answers(np.array([False, True])).tolist()
@@ -187,9 +189,12 @@ class AnswerLog:
 
     def liked(self) -> dict[int, Entry]:
         """The positions of the items that the user likes, each with the latest entry that says so."""
-        liked_item = self.model.questions.liked_item
-        entries = {liked_item(entry.value, entry.items): entry for entry in self.standing.values() if entry.items}
-        return {position: entry for position, entry in entries.items() if position is not None}
+        if self._liked_at != self._count:  # a turn reads this several times
+            liked_item = self.model.questions.liked_item
+            entries = {liked_item(entry.value, entry.items): entry for entry in self.standing.values() if entry.items}
+            self._liked = {position: entry for position, entry in entries.items() if position is not None}
+            self._liked_at = self._count
+        return self._liked
 
     def topics(self) -> dict[Topic, Entry]:
         """The entries about topics."""
@@ -197,6 +202,8 @@ class AnswerLog:
 
     def topics_with(self, *verdicts: TopicVerdict) -> dict[Topic, Entry]:
         """Those of the `topics` that have one of these `verdicts`."""
+        if not self.model.topics:
+            return {}
         questions = self.model.questions
         return {
             topic: entry

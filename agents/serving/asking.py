@@ -34,7 +34,7 @@ def narrowed(
     is_askable[[*shopper.had, *shopper.refused]] = False
     if has_forms:
         is_askable = maker.first_unread(is_askable, shopper)
-    mask = state.mask & is_askable[questions.items].all(axis=1)
+    mask = state.mask & is_askable.take(questions.items.T).all(axis=0)
     return state._replace(mask=mask) if np.count_nonzero(mask) >= wanted else state
 
 

@@ -20,7 +20,6 @@ GENRE_COLUMN = re.compile(r"genre|categor|type|tag|department|subject|style|topi
 MAX_GENRES = 64  # the commonest, of all such columns together
 UNIVERSAL_SHARE = 0.5  # a label that more of the items have is nobody's taste in particular
 MAX_LIKES = 40  # spread over a longer history, which they then stand for
-SHARPNESS = 3  # the power of the cosine: a distant relative serves a taste hardly at all
 TINY = 1e-9
 
 
@@ -60,7 +59,8 @@ def calibration(audiences: Audiences, genres: Floats32, strengths: Mapping[int, 
     liked = sorted(strengths, key=strengths.__getitem__)[::-stride]
     weights = np.array([strengths[item] for item in liked], np.float32)
     weights /= max(weights.sum(), 1)
-    likeness = (audiences.directions[items] @ audiences.directions[liked].T).clip(0) ** SHARPNESS
+    cosines = np.maximum(audiences.directions.take(items, axis=0) @ audiences.directions[liked].T, 0)
+    likeness = cosines * cosines * cosines  # so that a distant relative serves a taste hardly at all
     likeness /= likeness.sum(axis=1, keepdims=True).clip(1)
     genre_targets = (weights @ genres[liked]) ** 2  # what several liked items share is less likely to be chance
     genre_targets *= weights.sum() / max(genre_targets.sum(), TINY)

@@ -115,8 +115,11 @@ def first_unread_forms(forms: Ints, relations: Relations) -> Flags:
     """[I] whether an item stands in `forms`, and no earlier part of its series does."""
     is_first = np.zeros(len(forms), np.bool_)
     for product in range(len(forms)):
-        if forms[product] >= 0 and _first_unread(product, forms, relations) == forms[product]:
-            is_first[forms[product]] = True
+        if forms[product] >= 0:
+            earlier = relations.previous[product]
+            while earlier >= 0 and forms[earlier] == CLOSED:
+                earlier = relations.previous[earlier]
+            is_first[forms[product]] = earlier < 0
     return is_first
 
 
