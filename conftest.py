@@ -7,7 +7,7 @@ import pytest
 LIBRARIES = (
     *("torch", "stable_baselines3", "sb3_contrib", "minari", "onnx", "onnxruntime", "distributed", "matplotlib"),
     *("fastexcel", "apachelogs", "crawlerdetect", "implicit", "fastapi", "uvicorn", "httpx2", "playwright"),
-    *("prometheus_client", "rapidfuzz", "PIL"),
+    *("prometheus_client", "PIL"),
 )
 ABSENT = [library for library in LIBRARIES if find_spec(library) is None]
 

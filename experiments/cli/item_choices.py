@@ -1,7 +1,7 @@
 """How a command line names items: by id, by title, or by a filter on their attributes."""
 
 import re
-import unicodedata
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +10,7 @@ from typer import Option
 from coldstart_gym._util.errors import InputError
 
 if TYPE_CHECKING:
+    from coldstart_gym.agents.serving.search import ItemSearch
     from coldstart_gym.catalogue import Catalogue, ItemId
 
 Favourites = Annotated[
@@ -32,30 +33,25 @@ Adventure = Annotated[
 MAX_SUGGESTIONS = 5
 
 _CONDITION = re.compile(r"(?P<name>.+?)(?P<operator>!=|>=|<=|=)(?P<value>.+)")
-_WORD = re.compile(r"[^\W_]+")
-_NOTE_IN_BRACKETS = re.compile(r"\s*\([^()]*\)")
 
 
 def find_item(catalogue: "Catalogue", text: str) -> "ItemId":
-    """The item with this id, or else with this title, or else the only one whose title has all of these words."""
+    """The item with this id, or else the only one that these words name. A slip gets suggestions, and no guess."""
     text = text.strip()
     position = catalogue.index.find(text)
     if position is not None:
         return catalogue.ids.item(position)  # type: ignore[no-any-return]
-    typed = _words(text)
-    titles = [] if catalogue.titles is None or not typed else catalogue.titles.tolist()
-    matches = [
-        position for position, title in enumerate(titles) if catalogue.published[position] and typed <= _words(title)
-    ]
-    # "Alien" means Alien (1979), and "The Godfather" means Godfather, The (1972).
-    whole = [position for position in matches if _words(_NOTE_IN_BRACKETS.sub("", titles[position])) <= typed]
-    matches = whole or matches
+    if catalogue.titles is None:
+        raise InputError(f"the model has no item with the id or title {text!r}")
+    search = _search_of(catalogue)
+    matches = search.named(text)
     if len(matches) == 1:
         return catalogue.ids.item(matches[0])  # type: ignore[no-any-return]
-    if not matches:
-        raise InputError(f"the model has no item with the id or title {text!r}")
-    listed = "; ".join(f"{catalogue.ids[position]}: {titles[position]}" for position in matches[:MAX_SUGGESTIONS])
-    raise InputError(f"{text!r} fits {len(matches):,} items; give more of the title, or the id. {listed}")
+    closest = matches[:MAX_SUGGESTIONS] if len(matches) else search.find(text, MAX_SUGGESTIONS)
+    listed = "; ".join(f"{catalogue.ids[position]}: {catalogue.title(position)}" for position in closest)
+    if len(matches):
+        raise InputError(f"{text!r} fits {len(matches):,} items; give more of the title, or the id. {listed}")
+    raise InputError(f"the model has no item with the id or title {text!r}" + (listed and f". Closest: {listed}"))
 
 
 def parse_conditions(catalogue: "Catalogue", conditions: list[str] | None) -> dict[str, Any] | None:
@@ -103,5 +99,8 @@ def _number_condition(name: str, operator: str, value: str) -> dict[str, Any]:
         raise InputError(f"{name} holds numbers, so --where takes one, or a range such as 1990..1999") from None
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())) - {"the"}
+@lru_cache(maxsize=1)
+def _search_of(catalogue: "Catalogue") -> "ItemSearch":
+    from coldstart_gym.agents.serving.search import ItemSearch
+
+    return ItemSearch(catalogue)

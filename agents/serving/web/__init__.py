@@ -2,7 +2,7 @@
 
 from coldstart_gym._util.errors import require
 
-for _module in ("fastapi", "prometheus_client", "rapidfuzz"):
+for _module in ("fastapi", "prometheus_client"):
     require(_module, "serve")
 
 from coldstart_gym.agents.serving.web.app import create_app  # noqa: E402

@@ -12,6 +12,7 @@ from coldstart_gym.agents.entrants import as_agent
 from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.recommendations import list_maker
+from coldstart_gym.agents.serving.search import ItemSearch
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
@@ -26,7 +27,6 @@ from coldstart_gym.agents.serving.web.replies import (
     RecommendReply,
     TurnReply,
 )
-from coldstart_gym.agents.serving.web.search import TitleSearch
 from coldstart_gym.agents.serving.web.session import Session
 from coldstart_gym.agents.serving.web.settings import ServerSettings
 from coldstart_gym.data.datasets.made_up_films import ORIGIN as MADE_UP
@@ -70,11 +70,7 @@ class Onboarding:
         published = model.catalogue.published
         nameable = np.flatnonzero(model.nameable & published if self._about_single_items else published)
         self._nameable = [self._cards.items[position] for position in nameable]
-        self._search = TitleSearch(
-            [card["title"] for card in self._nameable],
-            [" ".join(card["labels"]) for card in self._nameable],
-            popularity[nameable],
-        )
+        self._search = ItemSearch(self._public, popularity, list_maker(model).relations.products, nameable)
         self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
         self.description = self._describe()
         self._rehearse()
@@ -138,7 +134,7 @@ class Onboarding:
 
     def search(self, text: str, count: int) -> list[ItemCard]:
         """The items whose titles or labels match `text` best."""
-        return [self._nameable[place] for place in self._search.find(text, count)]
+        return [self._cards.items[position] for position in self._search.find(text, count)]
 
     def _begin(self, exclude: Iterable[str], context: str | None, seed: int = 0) -> Session:
         with blaming("context"):

@@ -18,8 +18,7 @@ def public_catalogue(catalogue: Catalogue, names: Collection[str] | None) -> Cat
     """The same items with only the attributes of these `names` or, by default, with those known to be public."""
     attributes = catalogue.attributes
     if names is None:
-        stored = *attributes.labels, *attributes.numbers
-        public = {name for name in stored if is_public(name) and not has_word(name, _MAY_NAME_A_SUPPLIER)}
+        public = set(filter(_is_known_public, (*attributes.labels, *attributes.numbers)))
     else:
         public = set(map(catalogue.filters.attribute_named, names))
     # The labels and prices of drafts would otherwise show among the values to filter by.
@@ -30,7 +29,9 @@ def public_catalogue(catalogue: Catalogue, names: Collection[str] | None) -> Cat
         if name in public
     }
     numbers = {name: np.where(shown, column, np.nan) for name, column in attributes.numbers.items() if name in public}
-    return Catalogue(catalogue.ids, catalogue.titles, Attributes(labels, numbers, **attributes.facts()))
+    # No filter takes a text, but search reads such as `original_title`.
+    texts = {name: column for name, column in attributes.texts.items() if _is_known_public(name)}
+    return Catalogue(catalogue.ids, catalogue.titles, Attributes(labels, numbers, texts, **attributes.facts()))
 
 
 def check_public(catalogue: Catalogue, names: Iterable[str]) -> None:
@@ -42,3 +43,7 @@ def check_public(catalogue: Catalogue, names: Iterable[str]) -> None:
                 f"this server does not filter by {name[:40]!r}, but by {', '.join(public) or 'nothing'}; "
                 "its --filters option names the attributes"
             )
+
+
+def _is_known_public(name: str) -> bool:
+    return is_public(name) and not has_word(name, _MAY_NAME_A_SUPPLIER)
