@@ -19,7 +19,7 @@ from coldstart_gym.agents.serving.search.names import (
     title_names,
     words_in,
 )
-from coldstart_gym.agents.serving.search.spelling import OPTIONAL_WORDS, Words, essence, terms_of, words_of
+from coldstart_gym.agents.serving.search.spelling import OPTIONAL_WORDS, Words, essence, joined, terms_of, words_of
 from coldstart_gym.catalogue import Catalogue
 
 # How well what was typed matches a word or a name, where an exact match has 1.
@@ -89,7 +89,7 @@ class ItemSearch:
             in_any_order, in_order = self._match_of_words(words)
             np.maximum(match, level * in_any_order, out=match)
             np.maximum(name, IN_ORDER * in_order, out=name)
-            self._acronyms.mark_whole(match, "".join(words), level * ACRONYM)
+            self._acronyms.mark_whole(match, joined(words), level * ACRONYM)
         items = np.flatnonzero(match >= max(LEAST_MATCH, LEAST_SHARE_OF_BEST * match.max(initial=0)))
         scores = match[items] + NAME_BONUS * name[items] + self._popularity_bonus[items]
 
@@ -112,8 +112,8 @@ class ItemSearch:
             return self._positions[:0]
         essential = essence(words)
         for index, terms, least in (
-            (self._titles, ["".join(words)], TITLE * WITHOUT_ARTICLE),
-            (self._titles, ["".join(essential)], TITLE * RESPELT),
+            (self._titles, [joined(words)], TITLE * WITHOUT_ARTICLE),
+            (self._titles, [joined(essential)], TITLE * RESPELT),
             (self._words, terms_of(essential), TITLE * RESPELT),
             (self._words, terms_of(essential), LABEL_WORD),
         ):
@@ -129,9 +129,7 @@ class ItemSearch:
     def _match_of_names(self, readings: list[Reading]) -> Floats32:
         """[I] how well the whole query matches one of an item's names."""
         name = self._zeros()
-        lookups = [
-            (index, "".join(words), level) for words, level in readings for index in (self._titles, self._makers)
-        ]
+        lookups = [(index, joined(words), level) for words, level in readings for index in (self._titles, self._makers)]
         for index, whole, level in lookups:
             index.mark_whole(name, whole, level)
         chance_of_slip = SLIP_DESPITE_EXACT_NAME if name.any() else 1.0
@@ -154,11 +152,11 @@ class ItemSearch:
 
         in_order = self._zeros()
         for pair, both in zip(pairwise(terms), pairwise(qualities), strict=True):
-            joined = self._zeros()
-            self._words.mark_whole(joined, "".join(pair), 1)
-            in_order += joined / (len(terms) - 1)
+            as_one = self._zeros()
+            self._words.mark_whole(as_one, "".join(pair), 1)
+            in_order += as_one / (len(terms) - 1)
             for quality in both:
-                np.maximum(quality, joined, out=quality)  # "bat man"
+                np.maximum(quality, as_one, out=quality)  # "bat man"
 
         weights = [OPTIONAL_WORD_WEIGHT if term in OPTIONAL_WORDS else 1.0 for term in terms]
         match = self._zeros()

@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from coldstart_gym.agents.serving.search.spelling import ARTICLES, Words, essence, is_unspaced, terms_of, words_of
+from coldstart_gym.agents.serving.search.spelling import (
+    ARTICLES,
+    Words,
+    essence,
+    is_unspaced,
+    joined,
+    terms_of,
+    words_of,
+)
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.items.headers import english_key, has_word
 from coldstart_gym.lists.relations import MAKER_COLUMN
@@ -13,7 +21,7 @@ from coldstart_gym.lists.relations import MAKER_COLUMN
 # How much it counts that the whole query is a name of each kind. An author's books come before books about the author.
 FIRST_MAKER = 1.15
 TITLE = 1.0
-OTHER_TITLE = 0.85  # an original title, a series, or what stands before or after a colon
+OTHER_TITLE = 0.78  # an original title, a series, or what stands before or after a colon
 OTHER_MAKER = 0.9
 # Factors on those.
 WITHOUT_ARTICLE = 0.99
@@ -85,7 +93,7 @@ def maker_names(item: Description) -> dict[str, float]:
         if len(words) > 1:
             *given_names, surname = words
             initials = "".join(name[0] for name in given_names)
-            _add(names, ["".join(words), given_names[0] + surname], weight)
+            _add(names, [joined(words), given_names[0] + surname], weight)
             _add(names, [initials + surname, surname], weight * SURNAME)
     return names
 
@@ -101,8 +109,7 @@ def words_in(item: Description) -> dict[str, float]:
     ):
         for words in map(words_of, texts):
             last_letters = [word[-1] for word in words if is_unspaced(word)]  # no pair of letters begins with them
-            joined = [first + second for first, second in pairwise(words)]
-            _add(found, [*terms_of(words), *last_letters, *joined], weight)
+            _add(found, [*terms_of(words), *last_letters, *map(joined, pairwise(words))], weight)
             _add(found, terms_of(essence(words)), weight * RESPELT)
     return found
 
@@ -132,11 +139,10 @@ def _article_first(title: str) -> str:
 
 
 def _add_name(names: dict[str, float], words: Words, weight: float) -> None:
-    """A name is written as one word, so that it does not matter where people put spaces."""
-    _add(names, ["".join(words)], weight)
+    _add(names, [joined(words)], weight)
     if words and words[0] in ARTICLES:
-        _add(names, ["".join(words[1:])], weight * WITHOUT_ARTICLE)
-    _add(names, ["".join(essence(words))], weight * RESPELT)
+        _add(names, [joined(words[1:])], weight * WITHOUT_ARTICLE)
+    _add(names, [joined(essence(words))], weight * RESPELT)
 
 
 def _add(weights: dict[str, float], terms: Words, weight: float) -> None:

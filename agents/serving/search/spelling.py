@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 
@@ -33,12 +34,14 @@ _KATAKANA = range(0x30A1, 0x30F7)
 _KATAKANA_TO_HIRAGANA = -0x60
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese are written without spaces.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff]+)")
+_NEEDLESS_SPACE = re.compile(r"(?<!\d) | (?!\d)")
+_THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _SPACE_BETWEEN_INITIALS = re.compile(r"(?<=\b[a-z]) +(?=[a-z]\b)")
 
 
 def words_of(text: str) -> Words:
     """The words in lower case, without accents or punctuation. Initials are one word: "J. K." gives "jk"."""
-    plain = "".join(map(_plain, unicodedata.normalize("NFKC", text)))
+    plain = "".join(map(_plain, unicodedata.normalize("NFKC", _THOUSANDS_MARK.sub("", text))))
     words = _SPACE_BETWEEN_INITIALS.sub("", _UNSPACED.sub(r" \1 ", plain)).split()
     return words or text.split()  # "!!!" is a band
 
@@ -47,6 +50,11 @@ def essence(words: Words) -> Words:
     """Without the optional words, and with numbers in digits. It is what most ways to type a name have in common."""
     kept = _with_digits([word for word in words[:-1] if word not in OPTIONAL_WORDS] + words[-1:])
     return [word for word, after in pairwise([*kept, ""]) if not (word in _PART_WORDS and after.isdigit())]
+
+
+def joined(words: Iterable[str]) -> str:
+    """As one word, so that it does not matter where people put spaces. Only numbers stay apart: 1.5 is not 15."""
+    return _NEEDLESS_SPACE.sub("", " ".join(words))
 
 
 def terms_of(words: Words) -> Words:
