@@ -101,6 +101,14 @@ class Interview:
                 return [tile.id if isinstance(tile, Topic) else self._ids_of(tile) for tile in tiles]
         return [self._ids_of(question) for question in next_screen(self._asker(), self._log, state, items)]
 
+    def examples(self, topic: str, count: int = 4) -> list[ItemId]:
+        """Up to `count` well-known items that stand for a topic, among those that the interview keeps to."""
+        found = self.model.topics.find(topic)
+        if found is None:
+            raise InputError(f"the model has no topic {topic!r}")
+        positions = self._scope.examples_of(found, self.model, whole_number("count", count, 1))
+        return list(self.model.catalogue.ids[positions])
+
     # Answering
 
     def answer(self, item: Any, answer: Any) -> None:
@@ -146,16 +154,20 @@ class Interview:
         if step := replies.history_step(self.model, history, ignore_unknown=ignore_unknown):
             self._add(step)
 
-    def react(self, item: ItemId, reaction: str, time: datetime | float | None = None) -> None:
+    def react(self, item: ItemId, reaction: str | None, time: datetime | float | None = None) -> None:
         """Take a reaction to a recommendation: "not_for_me", "have_it", "click" or "view". It costs no turn.
 
         The first two also take the item off the list. A click or a view with a `time` fades, by half in a week.
         "not_for_me" also takes a topic. That counts as telling the worst answer, and hides all of the topic's items.
+        A `reaction` of None takes back the one to this item, if there is any.
         """
         if reaction == "not_for_me" and item in self.model.topics:
             self.tell(item, self.model.questions.worst_answer)
             return
-        self._reactions.add(checked_reaction(self.model, item, reaction, time))
+        if reaction is None:
+            self._reactions.discard(item)
+        else:
+            self._reactions.add(checked_reaction(self.model, item, reaction, time))
         self._question = None
 
     # Editing
@@ -173,7 +185,11 @@ class Interview:
         if self._reactions.discard(item):
             self._question = None
         else:
-            self._use(self._log.without(self._entry_about(item).key))
+            self.remove_answer(item)
+
+    def remove_answer(self, item: Any) -> None:
+        """`remove` for the answer alone. A reaction to the item stays."""
+        self._use(self._log.without(self._entry_about(item).key))
 
     def undo(self) -> None:
         """Take back the last answer, skip, screen or history."""
@@ -320,6 +336,15 @@ class Interview:
     def adventure(self, adventure: float) -> None:
         self._options = self._options_with(adventure=adventure)
 
+    @property
+    def variety(self) -> float:
+        """From 0, for the plain ranking, to 1. It can be set at any time."""
+        return self._options.variety
+
+    @variety.setter
+    def variety(self, variety: float) -> None:
+        self._options = self._options_with(variety=variety)
+
     # Storing
 
     def to_json(self) -> str:
@@ -350,15 +375,16 @@ class Interview:
 
         A `prior` is dropped under another model, since it is in the old one's terms. So is a context that it lacks.
         """
-        return cls._resume(agent, Transcript.from_json(text))
+        return cls.from_transcript(agent, Transcript.from_json(text))
 
     @classmethod
     def from_dict(cls, agent: Agent, saved: dict[str, Any]) -> Self:
         """`from_json` for the result of `to_dict`."""
-        return cls._resume(agent, Transcript.from_dict(saved))
+        return cls.from_transcript(agent, Transcript.from_dict(saved))
 
     @classmethod
-    def _resume(cls, agent: Agent, saved: Transcript) -> Self:
+    def from_transcript(cls, agent: Agent, saved: Transcript) -> Self:
+        """`from_json` for JSON that has already been read and checked."""
         model = agent.model
         if not model.questions.takes_answers_of(saved.kind):
             raise InputError(f"the interview's answers are {saved.kind}, but {model.name} takes {model.answers}")

@@ -5,9 +5,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Flags
+from coldstart_gym._util.arrays import Flags, Ints
+from coldstart_gym.agents.serving.recommendations import list_maker
 from coldstart_gym.catalogue import Catalogue, ItemId, Where, id_list
 from coldstart_gym.catalogue.filters import PlainWhere
+from coldstart_gym.interfaces import UserModel
+from coldstart_gym.topics import Topic
+from coldstart_gym.topics.examples import choose_examples
 
 
 class ItemScope(NamedTuple):
@@ -52,6 +56,14 @@ class ItemScope(NamedTuple):
         if self.allowed is None or other.allowed is None:
             return other.allowed if self.allowed is None else self.allowed
         return self.allowed & other.allowed
+
+    def examples_of(self, topic: Topic, model: UserModel, count: int) -> Ints:
+        """The positions of a topic's examples. If the filter rules one of them out, others are chosen."""
+        examples = topic.example_positions[:count]
+        if self.allowed is None or self.allowed[examples].all():
+            return examples
+        members = topic.positions[self.allowed[topic.positions]]
+        return choose_examples(model.catalogue, members, list_maker(model).audiences.popularity, count)
 
     @property
     def is_narrow(self) -> bool:

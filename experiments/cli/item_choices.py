@@ -29,6 +29,11 @@ Conditions = Annotated[
 Adventure = Annotated[
     float, Option(help="What to recommend: from 0, for familiar items, to 1, for those that few people know.")
 ]
+Variety = Annotated[
+    float,
+    Option(help="From 0, for the plain ranking, to 1. Above 0, no series floods a list and each taste has a share."),
+]
+Repeats = Annotated[bool, Option("--repeats", help="Also recommend what the user has already bought or named.")]
 
 MAX_SUGGESTIONS = 5
 

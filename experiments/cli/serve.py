@@ -19,6 +19,7 @@ from typer import Argument, Option
 
 from coldstart_gym._util.errors import InputError, require, whole_number
 from coldstart_gym._util.text import printable
+from coldstart_gym.experiments.cli.item_choices import Repeats
 from coldstart_gym.experiments.cli.options import comma_list
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ def serve(
             show_default="those that are usually public",
         ),
     ] = None,
+    topics: Annotated[bool, Option(help="Offer topics, such as genres, beside items in tiles and searches.")] = True,
+    repeats: Repeats = False,
     cors: Annotated[
         list[str] | None, Option(help="An origin whose pages may call the API. Repeat it for several.")
     ] = None,
@@ -91,6 +94,8 @@ def serve(
             "brand": brand,
             "continue_url": continue_url,
             "filters": None if filters is None else comma_list(filters),
+            "topics": topics,
+            "repeats": repeats,
             "cors": cors or [],
             "spares": str(Path(scratch, "spares")) if workers > 1 else None,
         }

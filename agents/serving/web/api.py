@@ -89,6 +89,14 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
             metrics.completed.inc()
         return reply
 
+    @router.post("/react")
+    async def react(request: requests.ReactRequest) -> TurnReply:
+        """Add or take back reactions: "not for me", "already have it", clicks and views. They cost no turn."""
+        onboarding = current()
+        session = onboarding.resume(request.state)
+        session.take_reactions(request.reactions)
+        return await conclude(onboarding, session, request)
+
     @router.post("/change")
     async def change(request: requests.ChangeRequest) -> TurnReply:
         """Change or remove any earlier answer."""
@@ -106,6 +114,8 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
         if request.adventure is not None:
             with blaming("adventure"):
                 session.interview.adventure = request.adventure
+        if request.variety is not None:
+            session.interview.variety = request.variety
         if recorder is not None:
             session.join_record()
         reply = onboarding.turn(session, request)
@@ -117,9 +127,14 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
     async def search(
         q: Annotated[str, Query(max_length=requests.MAX_SEARCH_CHARACTERS, description="Words of a title or a label.")],
         count: Annotated[int, Query(ge=1, le=requests.MAX_RESULTS)] = 10,
+        topics: Annotated[bool, Query(description="Also find topics, such as a genre.")] = False,
     ) -> SearchReply:
         """Find items, whatever the case and the accents, and despite a typing error."""
-        return SearchReply(items=current().search(q, count))
+        onboarding = current()
+        reply = SearchReply(items=onboarding.search(q, count))
+        if topics:
+            reply["topics"] = onboarding.search_topics(q)
+        return reply
 
     @router.post("/recommend")
     async def recommend(request: requests.RecommendRequest) -> RecommendReply:
@@ -128,7 +143,7 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
 
     @router.post("/recommend-from-history")
     async def recommend_from_history(request: requests.HistoryRequest) -> RecommendReply:
-        """Recommend from a user's ratings or purchases, in one call. They are not recorded."""
+        """Recommend from a user's ratings, purchases or clicks, in one call. They are not recorded."""
         return current().recommend_from_history(request)
 
     return router

@@ -46,6 +46,8 @@ def create_app(
     brand: str = "Welcome",
     continue_url: str | None = None,
     filters: Sequence[str] | None = None,
+    topics: bool = True,
+    repeats: bool = False,
     cors: Sequence[str] = (),
     spares: PathLike | None = None,
 ) -> FastAPI:
@@ -62,13 +64,15 @@ def create_app(
         continue_url: where the page's last button leads. The interview's state follows in the address's fragment.
         filters: the items' attributes that users may see and filter by. By default those that are usually public, such
             as genres, year and price.
+        topics: whether tiles and searches may offer the model's topics, to the page and to requests that ask for them.
+        repeats: whether what a user has bought or named may be recommended to them again.
         cors: the origins whose pages may call the API, such as `https://shop.example`. By default none.
         spares: a folder in which to keep the last model and policy files that worked. A worker that starts while the
             model's file is damaged then serves those. By default it fails to start.
     """
     if isinstance(filters, str):
         filters = [filters]
-    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters)
+    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters, topics, repeats)
     origins = cors_origins(cors or ())
     metrics = ServerMetrics()
 

@@ -1,34 +1,35 @@
 """Items, recommendations and answers as the API shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.answers import Answer
-from coldstart_gym.agents.serving.recommendations import Recommendation
+from coldstart_gym.agents.serving.interview import Interview
+from coldstart_gym.agents.serving.recommendations import Reason, Recommendation
 from coldstart_gym.agents.serving.transcript import ids_in
 from coldstart_gym.agents.serving.web.replies import (
     AnswerCard,
     AttributeSummary,
     ItemCard,
     QuestionCard,
+    ReactionCard,
     ReasonCard,
     RecommendationCard,
 )
 from coldstart_gym.agents.serving.web.settings import web_address
-from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.catalogue import Catalogue, ItemId
 from coldstart_gym.catalogue.attributes import without_ancestors
-from coldstart_gym.interfaces import Scores
+from coldstart_gym.topics import Topic, Topics
 
 # An item shows the labels of the first attribute whose name has one of these words, in this order.
 CAPTION_WORDS = ("author", "artist", "genre", "brand", "categor", "department", "tag")
 MAX_LABELS = 3
 MAX_FILTER_VALUES = 100
-# The best-known tenth of a catalogue counts as popular. In a small one, so do a hundred items or half of them.
-POPULAR_SHARE = 0.1
-POPULAR_ITEMS = 100
+MAX_EXAMPLES = 4
+TOPIC_SENTENCE = "Because you chose \u201c{}\u201d"  # in quotes, since a topic's name may be a whole phrase
 REASON_SENTENCES = {
     "clicked": "Because you looked at {}",
     "viewed": "Because you looked at {}",
@@ -37,19 +38,21 @@ REASON_SENTENCES = {
 
 
 class Cards:
-    """Shows the items of one catalogue. Each item's card is made once, and must not be changed.
+    """Shows the items and topics of one catalogue. Each item's card is made once, and must not be changed.
 
     Args:
-        popularity: [I] any numbers that are higher for better-known items.
+        catalogue, topics: those that strangers may see.
+        popular: the ids of the items that may be called popular.
 
     Attributes:
         items: [I] by position.
     """
 
-    def __init__(self, catalogue: Catalogue, popularity: Scores) -> None:
+    def __init__(self, catalogue: Catalogue, topics: Topics, popular: Collection[ItemId]) -> None:
         self._catalogue = catalogue
-        count = max(int(POPULAR_SHARE * len(catalogue)), min(POPULAR_ITEMS, len(catalogue) // 2))
-        self._popular = set(catalogue.ids[np.argsort(-popularity, kind="stable")[:count]])
+        self._topics = topics
+        self._popular = popular
+        self._unpublished = set(catalogue.ids[~catalogue.published])
         captions = _captions(catalogue)
         self.items = [
             ItemCard(
@@ -65,37 +68,80 @@ class Cards:
         """By id."""
         return self.items[self._catalogue.position(item)]
 
-    def question(self, subject: Any) -> QuestionCard:
-        """About an id, or about two."""
+    def topic(self, topic: Topic, examples: Sequence[ItemId] | None = None) -> QuestionCard:
+        """With its own examples, unless others are given."""
+        shown = topic.examples[:MAX_EXAMPLES] if examples is None else examples
+        return QuestionCard(
+            id=topic.id,
+            title=printable(topic.name),
+            labels=[],
+            image=None,
+            examples=[self.item(example) for example in shown],
+            size=len(topic.positions),
+        )
+
+    def question(self, subject: Any, interview: Interview) -> QuestionCard:
+        """About an item, two items or a topic."""
+        if topic := self._topics.find(subject):
+            return self.topic(topic, interview.examples(topic.id, MAX_EXAMPLES))
         first, *others = map(self.item, ids_in(subject))
         return {**first, "versus": others[0]} if others else cast(QuestionCard, first)
 
-    def answer(self, answer: Answer) -> AnswerCard:
-        """An earlier answer."""
+    def answers(self, interview: Interview, *, topics: bool) -> list[AnswerCard]:
+        """The answers so far, about the items that the model still has and, if wanted, about topics."""
+        return [
+            self._answer(answer, interview)
+            for answer in interview.answers
+            if all(map(self._is_item, answer.ids)) or (topics and answer.item in self._topics)
+        ]
+
+    def reactions(self, interview: Interview) -> list[ReactionCard]:
+        """The reactions so far, to the items that the model still has."""
+        return [
+            ReactionCard(item=self.item(reaction.item), reaction=reaction.kind, time=reaction.time)
+            for reaction in interview.reactions
+            if self._is_item(reaction.item)
+        ]
+
+    def recommendation(self, recommendation: Recommendation, liked: set[Any], *, topics: bool) -> RecommendationCard:
+        """`liked` has the ids of the items that the user likes. Without `topics`, only the sentence may name one."""
+        reasons = [reason for reason in recommendation.reasons if reason.item not in self._unpublished]
+        if recommendation.item in liked:
+            sentence = "Have it again"
+        elif reasons:
+            sentence = self._sentence(reasons[0], liked)
+        else:
+            sentence = "Popular with many people" if recommendation.item in self._popular else "Worth a try"
+        because = [
+            ReasonCard(id=str(reason.item), title=self._title(reason), answer=reason.answer, weight=reason.weight)
+            for reason in reasons
+            if topics or self._is_item(reason.item)
+        ]
+        return {**self.item(recommendation.item), "score": recommendation.score, "reason": sentence, "because": because}
+
+    def _answer(self, answer: Answer, interview: Interview) -> AnswerCard:
         is_preference = len(answer.ids) > 1 and answer.value is not None
         return AnswerCard(
-            item=self.question(answer.item),
+            item=self.question(answer.item, interview),
             answer=self.item(answer.value)["id"] if is_preference else answer.value,
             arrival=answer.arrival,
             skipped=answer.skipped,
         )
 
-    def recommendation(self, recommendation: Recommendation, liked: set[Any]) -> RecommendationCard:
-        """`liked` has the ids of the items that the user likes."""
-        because = []
-        for reason in recommendation.reasons:
-            card = self.item(reason.item)
-            because.append(ReasonCard(id=card["id"], title=card["title"], answer=reason.answer, weight=reason.weight))
-        if recommendation.item in liked:
-            sentence = "Have it again"
-        elif because and recommendation.reasons[0].item in liked:
-            sentence = f"Because you like {because[0]['title']}"
-        elif because:
-            template = REASON_SENTENCES.get(because[0]["answer"], "Follows from your answer on {}")
-            sentence = template.format(because[0]["title"])
+    def _sentence(self, reason: Reason, liked: set[Any]) -> str:
+        if not self._is_item(reason.item):
+            template = TOPIC_SENTENCE
+        elif reason.item in liked:
+            template = "Because you like {}"
         else:
-            sentence = "Popular with many people" if recommendation.item in self._popular else "Worth a try"
-        return {**self.item(recommendation.item), "score": recommendation.score, "reason": sentence, "because": because}
+            template = REASON_SENTENCES.get(reason.answer, "Follows from your answer on {}")
+        return template.format(self._title(reason))
+
+    def _title(self, reason: Reason) -> str:
+        return self.item(reason.item)["title"] if self._is_item(reason.item) else printable(reason.title)
+
+    def _is_item(self, item: object) -> bool:
+        return self._catalogue.index.find(item) is not None
 
 
 def attribute_summaries(catalogue: Catalogue) -> list[AttributeSummary]:

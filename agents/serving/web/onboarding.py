@@ -11,12 +11,13 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.entrants import as_agent
 from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.agents.serving.interview import Interview
+from coldstart_gym.agents.serving.popular import popular_items
 from coldstart_gym.agents.serving.recommendations import list_maker
 from coldstart_gym.agents.serving.search import ItemSearch
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
-from coldstart_gym.agents.serving.web.public_attributes import check_public, public_catalogue
+from coldstart_gym.agents.serving.web.public_attributes import Public
 from coldstart_gym.agents.serving.web.replies import (
     AnswerKind,
     ItemCard,
@@ -29,6 +30,8 @@ from coldstart_gym.agents.serving.web.replies import (
 )
 from coldstart_gym.agents.serving.web.session import Session
 from coldstart_gym.agents.serving.web.settings import ServerSettings
+from coldstart_gym.agents.serving.web.states import Served, read_state
+from coldstart_gym.agents.serving.web.suggested_filters import LEADING_ITEMS, FilterSuggester
 from coldstart_gym.data.datasets.made_up_films import ORIGIN as MADE_UP
 from coldstart_gym.interfaces import UserModel
 
@@ -41,7 +44,9 @@ LIMITS = {
     "among": requests.MAX_CANDIDATES,
     "tiles": requests.MAX_TILES,
     "count": requests.MAX_RESULTS,
+    "offset": requests.MAX_OFFSET,
 }
+TOPICS_IN_A_SEARCH = 3
 REMEMBERED_TURNS = 500
 LONGEST_REMEMBERED = 1000  # characters of a transcript; a longer one is one person's alone
 
@@ -63,14 +68,16 @@ class Onboarding:
         self._screens = min(settings.screens, turns) if self._about_single_items else 0
         stranger = Interview(self._agent)
         popularity = list_maker(model).audiences.popularity
-        self._public = public_catalogue(model.catalogue, settings.filters)
-        self._cards = Cards(self._public, popularity)
+        self._public = Public(model, settings.filters)
+        self._offers_topics = settings.topics and len(self._public.topics) > 0
+        self._cards = Cards(self._public.catalogue, self._public.topics, popular_items(model))
+        self._filters = FilterSuggester(self._public.catalogue)
         self._can_adventure = stranger.can_adventure
         # Search finds favourites, so it offers only the items that the model takes an answer about.
         published = model.catalogue.published
         nameable = np.flatnonzero(model.nameable & published if self._about_single_items else published)
         self._nameable = [self._cards.items[position] for position in nameable]
-        self._search = ItemSearch(self._public, popularity, list_maker(model).relations.products, nameable)
+        self._search = ItemSearch(self._public.catalogue, popularity, list_maker(model).relations.products, nameable)
         self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
         self.description = self._describe()
         self._rehearse()
@@ -80,14 +87,16 @@ class Onboarding:
         session = self._begin(request.exclude, request.context, request.seed)
         if request.where:
             with blaming("where"):
-                check_public(self._public, request.where)
+                self._public.check_filter(request.where)
                 session.interview.restrict(where=request.where)
         session.take_history(request.history)
+        session.take_past_reactions(request.reactions)
         return session
 
     def resume(self, state: str) -> Session:
         """An interview under way."""
-        return Session.resume(self._agent, state, self._public)
+        interview, served = read_state(self._agent, state, self._public)
+        return Session(interview, self._public, served)
 
     def turn(self, session: Session, view: requests.View) -> TurnReply:
         """The interview's state, its next questions and its recommendations."""
@@ -97,9 +106,8 @@ class Onboarding:
         questions, recommendations = self._cards_for(interview, view, done=progress["done"])
         reply = TurnReply(state=state, progress=progress, questions=questions, recommendations=recommendations)
         if view.with_answers:
-            missing = set(interview.missing)
-            known = [answer for answer in interview.answers if missing.isdisjoint(answer.ids)]
-            reply["answers"] = [self._cards.answer(answer) for answer in known]
+            reply["answers"] = self._cards.answers(interview, topics=view.topics)
+            reply["reactions"] = self._cards.reactions(interview)
         return reply
 
     def progress(self, interview: Interview) -> Progress:
@@ -124,48 +132,68 @@ class Onboarding:
         return self._recommend_reply(session.interview, request, unknown)
 
     def recommend_from_history(self, request: requests.HistoryRequest) -> RecommendReply:
-        """From ratings or purchases."""
+        """From ratings, purchases or clicks."""
         session = self._begin(request.exclude, request.context)
-        unknown = session.take_history(request.history)
-        if unknown and not session.interview.answers:
+        unknown = session.take_history(request.history) + session.take_past_reactions(request.reactions)
+        if unknown and not (session.interview.answers or session.interview.reactions):
             example = self._cards.items[0]["id"]
-            raise FieldError("history", f"has no item of the model, whose ids look like {example!r}")
+            raise FieldError(
+                "history" if request.history else "reactions",
+                f"has no item of the model, whose ids look like {example!r}",
+            )
         return self._recommend_reply(session.interview, request, unknown)
 
     def search(self, text: str, count: int) -> list[ItemCard]:
         """The items whose titles or labels match `text` best."""
         return [self._cards.items[position] for position in self._search.find(text, count)]
 
+    def search_topics(self, text: str) -> list[QuestionCard]:
+        """The topics that `text` may mean."""
+        found = self._public.topics.search(text, TOPICS_IN_A_SEARCH) if self._offers_topics else []
+        return [self._cards.topic(topic) for topic in found]
+
     def _begin(self, exclude: Iterable[str], context: str | None, seed: int = 0) -> Session:
         with blaming("context"):
             self.model.prior_for(context)
         with blaming("exclude"):
-            return Session(Interview(self._agent, exclude, seed, context=context))
+            interview = Interview(self._agent, exclude, seed, context=context, repeats=self._settings.repeats)
+        return Session(interview, self._public, Served())
 
     def _cards_for(self, interview: Interview, view: requests.View, *, done: bool) -> TurnCards:
         """The latest are remembered, because many users begin with the same answers and so get the same reply."""
         transcript = interview.to_json()
-        key = (transcript, view.tiles, view.count, view.adventure)
+        key = (transcript, view.tiles, view.topics, view.count, view.offset, view.adventure, view.variety)
         cards = self._remembered.pop(key, None)
         if cards is None:
-            cards = [] if done else self._questions(interview, view.tiles), self._recommendations(interview, view)
-        if len(transcript) <= LONGEST_REMEMBERED:
+            cards = [] if done else self._questions(interview, view), self._recommendations(interview, view)
+        is_fading = any(reaction.time is not None for reaction in interview.reactions)
+        if len(transcript) <= LONGEST_REMEMBERED and not is_fading:
             self._remembered[key] = cards
             if len(self._remembered) > REMEMBERED_TURNS:
                 self._remembered.popitem(last=False)
         return cards
 
-    def _questions(self, interview: Interview, tiles: int | None) -> list[QuestionCard]:
-        if tiles is None:
-            return [self._cards.question(interview.ask())]
+    def _questions(self, interview: Interview, view: requests.View) -> list[QuestionCard]:
+        if view.tiles is None:
+            return [self._cards.question(interview.ask(), interview)]
         if not self._about_single_items:
             raise FieldError("tiles", "this model asks for comparisons, which make no tiles: leave it out")
-        return [self._cards.question(item) for item in interview.ask_many(tiles)]
+        topics = self._public.topics if view.topics and self._offers_topics else False
+        return [self._cards.question(tile, interview) for tile in interview.ask_many(view.tiles, topics=topics)]
 
-    def _recommend_reply(self, interview: Interview, listing: requests.Listing, unknown: list[str]) -> RecommendReply:
+    def _recommend_reply(
+        self, interview: Interview, listing: requests.FilteredListing, unknown: list[str]
+    ) -> RecommendReply:
         reply = RecommendReply(recommendations=self._recommendations(interview, listing), unknown=unknown)
         if (vector := interview.vector) is not None:
             reply["vector"] = vector.tolist()
+        if listing.with_filters:
+            # Without the request's `where`, so that choosing one filter leaves the others on offer.
+            with blaming("among"):
+                leading = interview.recommend(
+                    LEADING_ITEMS, listing.among, adventure=listing.adventure, variety=listing.variety
+                )
+            reply["filters"] = self._filters.suggest(leading)
         return reply
 
     def _recommendations(self, interview: Interview, listing: requests.Listing) -> list[RecommendationCard]:
@@ -179,12 +207,18 @@ class Onboarding:
             among = listing.among
             where = listing.where
             with blaming("where"):
-                check_public(self._public, where or {})
-                self.model.catalogue.filters.plain(where or {})
+                self._public.check_filter(where or {})
         with blaming("among"):
-            explained = interview.explain(listing.count, among, where=where, adventure=listing.adventure)
+            explained = interview.explain(
+                listing.count,
+                among,
+                where=where,
+                adventure=listing.adventure,
+                variety=listing.variety,
+                offset=listing.offset,
+            )
         liked = set(interview.liked)
-        return [self._cards.recommendation(recommendation, liked) for recommendation in explained]
+        return [self._cards.recommendation(one, liked, topics=listing.topics) for one in explained]
 
     def _describe(self) -> ModelReply:
         model = self.model
@@ -197,8 +231,9 @@ class Onboarding:
             answers=AnswerKind(kind=model.answers, values=model.questions.values.tolist(), scale=list(model.scale)),
             favourites=self._about_single_items,
             adventure=self._can_adventure,
+            topics=self._offers_topics,
             tiles=self._settings.tiles if self._screens else 0,
-            filters=attribute_summaries(self._public),
+            filters=attribute_summaries(self._public.catalogue),
             contexts=list(model.contexts),
             limits=LIMITS,
             brand=self._settings.brand,
@@ -213,12 +248,16 @@ class Onboarding:
             session.interview.answer(subject, self.model.questions.best_answer)
             if shown := session.interview.ask_many(self._settings.tiles):
                 session.interview.answer_many(shown, shown[:1])
+            if self._offers_topics:
+                session.interview.tell(next(iter(self._public.topics)))
+                self._questions(session.interview, requests.View(tiles=self._settings.tiles, topics=True))
             session.interview.tell_many([card["id"] for card in self._nameable[-2:]])
         else:
             session.interview.answer(subject, subject[0])
         view = requests.View(adventure=1 if self._can_adventure else None, with_answers=True)
         self.turn(self.resume(session.state()), view)
         self.search(self._cards.items[0]["title"], 1)
+        self.search_topics(self._cards.items[0]["title"])
 
 
 def _rounded_up(number: float) -> int:

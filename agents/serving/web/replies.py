@@ -15,9 +15,14 @@ class ItemCard(TypedDict):
 
 
 class QuestionCard(ItemCard):
-    """The item to ask about, and for a comparison the other one."""
+    """The item to ask about, and for a comparison the other one.
+
+    Or else a topic. Only that has `examples`, and a `size`, which is the number of its items.
+    """
 
     versus: NotRequired[ItemCard]
+    examples: NotRequired[list[ItemCard]]
+    size: NotRequired[int]
 
 
 class ReasonCard(TypedDict):
@@ -46,6 +51,21 @@ class AnswerCard(TypedDict):
     skipped: bool
 
 
+class ReactionCard(TypedDict):
+    """An earlier reaction, and perhaps its time in seconds since 1970."""
+
+    item: ItemCard
+    reaction: str
+    time: float | None
+
+
+class FilterCard(TypedDict):
+    """A label by which to narrow a list: show its `title`, and send its `where`."""
+
+    title: str
+    where: dict[str, str]
+
+
 class Progress(TypedDict):
     """How far an interview is: a `share` from 0 to 1, and the single questions, or else the screens, to come."""
 
@@ -63,6 +83,7 @@ class TurnReply(TypedDict):
     questions: list[QuestionCard]
     recommendations: list[RecommendationCard]
     answers: NotRequired[list[AnswerCard]]
+    reactions: NotRequired[list[ReactionCard]]
 
 
 class RecommendReply(TypedDict):
@@ -74,12 +95,14 @@ class RecommendReply(TypedDict):
     recommendations: list[RecommendationCard]
     unknown: list[str]
     vector: NotRequired[list[float]]
+    filters: NotRequired[list[FilterCard]]
 
 
 class SearchReply(TypedDict):
     """The best match first."""
 
     items: list[ItemCard]
+    topics: NotRequired[list[QuestionCard]]
 
 
 class AnswerKind(TypedDict):
@@ -109,6 +132,7 @@ class ModelReply(TypedDict):
     answers: AnswerKind
     favourites: bool
     adventure: bool
+    topics: bool
     tiles: int
     filters: list[AttributeSummary]
     contexts: list[str]

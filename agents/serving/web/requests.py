@@ -1,8 +1,8 @@
 """The bodies of the API's requests, and their limits. The descriptions end up in /openapi.json."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 MAX_BODY_BYTES = 2_000_000
 MAX_STATE_CHARACTERS = 500_000
@@ -10,9 +10,11 @@ MAX_ID_CHARACTERS = 500
 MAX_SEARCH_CHARACTERS = 200
 MAX_ANSWERS = 5_000  # in one history, or in one list of items to exclude
 MAX_ASKED = 500  # answers to questions and tiles in one interview; the cost of a turn is cubic in them
+MAX_FOUND_TOPICS = 50  # in one interview, of those that only a search finds; each request works them out anew
 MAX_CANDIDATES = 100_000
 MAX_TILES = 48
 MAX_RESULTS = 100
+MAX_OFFSET = 1_000
 
 Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS, description="An item's id. A number counts as its digits.")]
 State = Annotated[str, Field(max_length=MAX_STATE_CHARACTERS, description="The `state` of the last reply, unchanged.")]
@@ -70,6 +72,21 @@ class KnownAnswer(About):
 History = Annotated[list[KnownAnswer], Field(max_length=MAX_ANSWERS, description="Unknown ids are passed over.")]
 
 
+class NewReaction(Body):
+    """What the user did with an item. `not_for_me` also takes a topic, and is then an answer about it."""
+
+    item: Id
+    reaction: Literal["not_for_me", "have_it", "click", "view"] | None = Field(
+        description="null takes back the reaction to this item."
+    )
+    time: AwareDatetime | None = Field(
+        default=None, description="ISO 8601 with a time zone, or seconds since 1970. A click or a view fades from then."
+    )
+
+
+Reactions = Annotated[list[NewReaction], Field(max_length=MAX_ANSWERS, description="Unknown ids are passed over.")]
+
+
 class Listing(Body):
     """Which recommendations the reply has."""
 
@@ -77,6 +94,11 @@ class Listing(Body):
     adventure: float | None = Field(
         default=None, ge=0, le=1, description="From 0, familiar, to 1. By default the state's, or else 0.5."
     )
+    variety: float | None = Field(
+        default=None, ge=0, le=1, description="From 0, the plain ranking, to 1. By default the state's, or else 0.5."
+    )
+    offset: int = Field(default=0, ge=0, le=MAX_OFFSET, description="How many have been shown, for the next page.")
+    topics: bool = Field(default=False, description="Let topics be among the tiles, the answers and `because`.")
 
 
 class View(Listing):
@@ -85,7 +107,7 @@ class View(Listing):
     tiles: int | None = Field(
         default=None, ge=2, le=MAX_TILES, description="Ask a screen of tiles, and not one question."
     )
-    with_answers: bool = Field(default=False, description="List the answers so far.")
+    with_answers: bool = Field(default=False, description="List the answers and the reactions so far.")
 
 
 class StartRequest(View):
@@ -95,6 +117,7 @@ class StartRequest(View):
     exclude: Excluded = []
     context: Context = None
     history: History = []
+    reactions: Reactions = []
     seed: int = Field(default=0, ge=0, lt=2**53, description="For an agent that draws its questions at random.")
     replaces: State | None = Field(
         default=None, description="The `state` of an interview that the user discards. Its answers leave the record."
@@ -108,7 +131,7 @@ class NextRequest(View):
 
 
 class SaveRequest(NextRequest):
-    """The state that is to count, which may be an earlier one. `adventure` is kept in the reply's state."""
+    """The state that is to count, which may be an earlier one. The reply's state keeps `adventure` and `variety`."""
 
     tapped: list[Id] = Field(
         default=[], max_length=MAX_ASKED, description="Tiles that were tapped on a screen that was never submitted."
@@ -121,8 +144,14 @@ class AnswerRequest(NextRequest):
     answers: list[NewAnswer] = Field(default=[], max_length=MAX_TILES)
     screen: Screen | None = None
     favourites: list[Id] = Field(
-        default=[], max_length=MAX_TILES, description="Items that the user named. They cost no turn."
+        default=[], max_length=MAX_TILES, description="Items or topics that the user named. They cost no turn."
     )
+
+
+class ReactRequest(NextRequest):
+    """Reactions to a list. They cost no turn."""
+
+    reactions: list[NewReaction] = Field(min_length=1, max_length=MAX_RESULTS)
 
 
 class ChangeRequest(NextRequest, About):
@@ -137,6 +166,7 @@ class FilteredListing(Listing):
 
     where: Where = None
     among: list[Id] | None = Field(default=None, max_length=MAX_CANDIDATES, description="Recommend only these.")
+    with_filters: bool = Field(default=False, description="Suggest labels by which this user might narrow the list.")
 
 
 class RecommendRequest(FilteredListing):
@@ -152,5 +182,6 @@ class HistoryRequest(FilteredListing):
     """Recommendations from a known history, without an interview."""
 
     history: History
+    reactions: Reactions = []
     exclude: Excluded = []
     context: Context = None

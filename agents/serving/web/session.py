@@ -1,78 +1,44 @@
 """`Session`: one interview for the length of one request, with each mistake traced to the request's field."""
 
-import json
-import re
+import math
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.serving.answers import Answer
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
-from coldstart_gym.agents.serving.web.public_attributes import check_public
+from coldstart_gym.agents.serving.web.public_attributes import Public
 from coldstart_gym.agents.serving.web.requests import (
-    MAX_ASKED,
-    MAX_STATE_CHARACTERS,
     About,
     AnswerRequest,
     ChangeRequest,
     Id,
     KnownAnswer,
     NewAnswer,
+    NewReaction,
     Screen,
 )
-from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.agents.serving.web.states import RECORD_ID_BYTES, Served, parsed_state, write_state
 from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision
-from coldstart_gym.interfaces import Arrival
 from coldstart_gym.questions import SKIPPED, UNSEEN
-
-RECORD_ID_BYTES = 16
-_RECORD_ID = re.compile(f"[0-9a-f]{{{2 * RECORD_ID_BYTES}}}")
 
 
 class Session:
-    """An interview, and what the server adds to its state.
+    """An interview, and what the server adds to its state. It takes answers about items and `public` topics."""
 
-    Args:
-        record_id: the interview's random id in the record, once it has one.
-        refitted: whether any of its questions came from another model than the present one.
-    """
-
-    def __init__(self, interview: Interview, record_id: str | None = None, *, refitted: bool = False) -> None:
+    def __init__(self, interview: Interview, public: Public, served: Served) -> None:
         self.interview = interview
-        self.record_id = record_id
-        self._refitted = refitted
+        self.record_id, self._refitted = served
+        self._public = public
         self._model = interview.model
         self._earlier_answers = set(interview.answers)
 
-    @classmethod
-    def resume(cls, agent: Agent, state: str, public: Catalogue) -> Self:
-        """From what `state` returned, in any process. It has passed through a browser, so none of it is trusted.
-
-        Its filter may name only the attributes of the `public` catalogue.
-        """
-        saved, record_id = _parsed(state)
-        with blaming("state"):
-            check_public(public, saved.get("where") or {})
-            interview = Interview.from_dict(agent, saved)
-        _check_asked(interview, "state")
-        return cls(interview, record_id, refitted=saved.get("served", {}).get("model") != agent.model.fingerprint)
-
     def state(self) -> str:
-        """The interview's own JSON with one more key, so that `Interview.from_json` can read it too."""
-        _check_asked(self.interview, "answers")
-        saved = self.interview.to_dict()
-        # A refit is remembered, because a screen from before it may be submitted many requests later.
-        saved["served"] = {"model": None if self._refitted else self._model.fingerprint}
-        if self.record_id is not None:
-            saved["served"]["record"] = self.record_id
-        state = json.dumps(saved, separators=(",", ":"))
-        if len(state) > MAX_STATE_CHARACTERS:
-            raise FieldError("body", f"would take the state past its limit of {MAX_STATE_CHARACTERS:,} characters")
-        return state
+        """What the client sends back with its next request."""
+        return write_state(self.interview, Served(self.record_id, self._refitted), self._public)
 
     def take_answers(self, request: AnswerRequest) -> None:
         """Everything that the request brings."""
@@ -81,6 +47,7 @@ class Session:
         for index, item in enumerate(request.favourites):
             if not self._has_gone(item):
                 with blaming(f"favourites.{index}"):
+                    self._public.check(item)
                     self.interview.tell(item)
         for index, answer in enumerate(request.answers):
             self._take_answer(answer, f"answers.{index}.")
@@ -96,6 +63,7 @@ class Session:
         if not shown:
             return
         with blaming("screen.shown"):
+            self._check_ids(shown)
             if screen.skip:
                 self._skip_screen(shown, liked)
             else:
@@ -105,6 +73,7 @@ class Session:
         """The tiles that were tapped on screens that the user never submitted. No other tile has been passed over."""
         if liked := [item for item in tapped if not self._has_gone(item)]:
             with blaming("tapped"):
+                self._check_ids(liked)
                 self.interview.answer_many(liked, liked)
 
     def take_history(self, history: Sequence[KnownAnswer]) -> list[str]:
@@ -125,6 +94,22 @@ class Session:
             self.interview.tell_many(known)
         return unknown
 
+    def take_reactions(self, reactions: Sequence[NewReaction]) -> None:
+        """Reactions to a list that the server has made."""
+        for index, entry in _in_order_of_time(reactions):
+            if not self._has_gone(entry.item):
+                self._take_reaction(entry, f"reactions.{index}")
+
+    def take_past_reactions(self, reactions: Sequence[NewReaction]) -> list[str]:
+        """Those that come with a history. Returns the ids that are no items of the model, which are passed over."""
+        unknown = []
+        for index, entry in _in_order_of_time(reactions):
+            if self._model.catalogue.index.find(entry.item) is None:
+                unknown.append(entry.item)
+            else:
+                self._take_reaction(entry, f"reactions.{index}")
+        return unknown
+
     def change(self, request: ChangeRequest) -> None:
         """Replace an earlier answer, or take it back."""
         if request.remove == ("answer" in request.model_fields_set):
@@ -137,7 +122,7 @@ class Session:
                     return
                 raise InputError(f"{request.item!r} has not been answered: send it to /v1/answer")
         if request.remove:
-            self.interview.remove(subject)
+            self.interview.remove_answer(subject)
             return
         if not isinstance(request.answer, bool):
             self._check_value(request.answer, "answer")
@@ -152,7 +137,7 @@ class Session:
         """Give the interview an id in the record. One that replaces another takes its id: it is the same person."""
         if replaced_state is not None:
             with suppress(FieldError):  # a user whose state is damaged must still be able to start again
-                _, self.record_id = _parsed(replaced_state)
+                _, self.record_id = parsed_state(replaced_state)
         self.record_id = self.record_id or secrets.token_hex(RECORD_ID_BYTES)
 
     @property
@@ -185,6 +170,18 @@ class Session:
             else:
                 self.interview.answer(subject, answer.answer)
 
+    def _take_reaction(self, entry: NewReaction, path: str) -> None:
+        with blaming(f"{path}.item"):
+            self._public.check(entry.item)
+        if entry.reaction != "not_for_me" and entry.item in self._public.topics:
+            raise FieldError(f"{path}.reaction", "a topic takes only not_for_me, which /v1/change takes back")
+        with blaming(path):
+            self.interview.react(entry.item, entry.reaction, entry.time)
+
+    def _check_ids(self, ids: Sequence[Id]) -> None:
+        for item in ids:
+            self._public.check(item)
+
     def _skip_screen(self, shown: list[Id], liked: list[Id]) -> None:
         """The taps count, and the other tiles say nothing."""
         if shown == liked:
@@ -196,7 +193,7 @@ class Session:
 
     def _has_gone(self, item: Id) -> bool:
         """Whether the model that asked about an item may since have been replaced by one that lacks it."""
-        return self._refitted and self._model.catalogue.index.find(item) is None
+        return self._refitted and not self._public.has(item)
 
     def _subject(self, about: About, path: str) -> Any:
         """The id, or the two, as `Interview` takes them. The model must have them."""
@@ -204,7 +201,7 @@ class Session:
             raise FieldError(f"{path}versus", "is needed for a comparison, and must otherwise be left out")
         for field, item in zip(("item", "versus"), about.ids, strict=False):
             with blaming(path + field):
-                self._model.catalogue.position(item)
+                self._public.check(item)
         return self._model.questions.subject(about.ids)
 
     def _check_value(self, value: Any, field: str) -> None:
@@ -225,19 +222,6 @@ class Session:
         return RecordedAnswer(item, versus, answer.arrival, value)
 
 
-def _parsed(state: str) -> tuple[dict[str, Any], str | None]:
-    """A state as an object, and its id in the record."""
-    try:
-        saved = json.loads(state)
-        record_id = saved.get("served", {}).get("record")
-        has_valid_id = record_id is None or _RECORD_ID.fullmatch(record_id) is not None
-        if has_valid_id and isinstance(saved.get("where") or {}, dict):
-            return saved, record_id
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        pass
-    raise FieldError("state", "is not an interview's state: send the last reply's `state` unchanged")
-
-
-def _check_asked(interview: Interview, field: str) -> None:
-    if len([answer for answer in interview.answers if answer.arrival is not Arrival.VOLUNTEERED]) > MAX_ASKED:
-        raise FieldError(field, f"an interview holds up to {MAX_ASKED} questions and tiles: give more as a history")
+def _in_order_of_time(reactions: Sequence[NewReaction]) -> list[tuple[int, NewReaction]]:
+    """Each with its place in the request. The latest reactions count, and one without a time is of just now."""
+    return sorted(enumerate(reactions), key=lambda pair: pair[1].time.timestamp() if pair[1].time else math.inf)

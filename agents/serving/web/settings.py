@@ -29,6 +29,8 @@ class ServerSettings:
     brand: str
     continue_url: str | None
     filters: Sequence[str] | None
+    topics: bool
+    repeats: bool
 
     def __post_init__(self) -> None:
         whole_number("budget", self.budget, 1, MAX_TURNS)

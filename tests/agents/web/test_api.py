@@ -193,10 +193,10 @@ def test_bodies_and_searches_have_limits(api):
 
 def test_an_interview_has_a_limit(api, monkeypatch):
     state = api.call("answer", state=api.call("start")["state"], screen={"shown": [4, 5, 6]})["state"]
-    monkeypatch.setattr("coldstart_gym.agents.serving.web.session.MAX_ASKED", 3)
+    monkeypatch.setattr("coldstart_gym.agents.serving.web.states.MAX_ASKED", 3)
     api.call("answer", state=state, favourites=[7])
     assert api.post("/v1/answer", json={"state": state, "screen": {"shown": [7]}}).json()["field"] == "answers"
-    monkeypatch.setattr("coldstart_gym.agents.serving.web.session.MAX_ASKED", 2)
+    monkeypatch.setattr("coldstart_gym.agents.serving.web.states.MAX_ASKED", 2)
     assert api.post("/v1/next", json={"state": state}).json()["field"] == "state"
 
 

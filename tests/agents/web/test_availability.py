@@ -16,6 +16,7 @@ def shop(films):
         "stock": [0 if kind == 1 else 5 for kind in kinds],
         "collection": ["Secret" if kind == 0 else "Summer" for kind in kinds],
         "Vendor": "Zeta",
+        "image": [f"/pictures/{item}.jpg" for item in films.item_ids],
     }
     return films.add_items(read_items(pd.DataFrame(columns), attributes=["collection", "Vendor"]))
 
@@ -37,3 +38,23 @@ def test_search_and_filters_do_not_give_drafts_away(serve, shop):
     assert sold_out in api.get("/v1/search", params={"q": shop.titles[4]}).text
     description = api.get("/v1/model").text
     assert "Summer" in description and "Secret" not in description and "Zeta" not in description
+    mistyped = api.post("/v1/start", json={"where": {"collection": "Secrt"}}).text
+    assert "Summer" in mistyped and "Secret" not in mistyped
+
+
+def test_a_drafts_own_id_brings_back_neither_its_title_nor_its_picture(serve, shop):
+    api = serve(shop)
+    draft = str(shop.item_ids[3])
+    state = api.call("start")["state"]
+    view = {"with_answers": True, "topics": True, "tiles": 12, "count": 100}
+    replies = [
+        api.call("start", history=[{"item": draft}], **view),
+        api.call("answer", state=state, favourites=[draft], **view),
+        api.call("react", state=state, reactions=[{"item": draft, "reaction": "have_it"}], **view),
+        api.call("recommend-from-history", history=[{"item": draft}], count=100),
+        api.call("recommend", state=state, among=[draft]),
+    ]
+    assert replies[0]["answers"][0]["item"]["id"] == draft
+    assert replies[0]["recommendations"] != api.call("start", **view)["recommendations"]  # it still counts
+    for text in map(str, replies):
+        assert shop.titles[3] not in text and f"/{draft}.jpg" not in text
