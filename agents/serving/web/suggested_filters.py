@@ -17,6 +17,7 @@ LEADING_ITEMS = 48  # of a user's list, whose labels are counted
 LEAST_ITEMS = 3  # of those, for a label to be worth a filter
 HALF_WEIGHT_PLACES = 16  # an item so much further down counts half
 LEAST_LIFT = 1.2  # a label's share of the leading items, over its share of the catalogue
+LEAST_MERIT = 0.08  # of the best label's; weaker ones come from the bestsellers that are on everybody's list
 MAX_FILTERS = 8
 
 
@@ -54,7 +55,10 @@ class FilterSuggester:
                     merits[column, label] = share * math.log(share / usual_share)
 
         by_title: dict[str, FilterCard] = {}  # two columns, or two paths of categories, may end in the same word
-        for column, label in sorted(merits, key=merits.__getitem__, reverse=True):
+        least = LEAST_MERIT * max(merits.values(), default=0)
+        for column, label in sorted(
+            (key for key in merits if merits[key] >= least), key=merits.__getitem__, reverse=True
+        ):
             title = printable(label_name(column, label))
             by_title.setdefault(folded(title), FilterCard(title=title, where={column: label}))
         return list(by_title.values())[:MAX_FILTERS]

@@ -15,7 +15,8 @@ def ids(reply):
 
 
 def fan_of(films, genre):
-    liked = films.item_ids[films.catalogue.matching({"genres": genre})][:3]
+    genres = films.catalogue.attributes.labels["genres"]
+    liked = [item for item, own in zip(films.item_ids, genres, strict=True) if list(own) == [genre]][:3]
     return [{"item": str(item)} for item in liked]
 
 
