@@ -46,7 +46,9 @@ def test_a_setting_that_changes_the_scores_changes_the_fingerprint(film_ratings)
 @pytest.mark.parametrize("name", ["books", "shop", "model-tastes-1.npz", "model-tastes-2.npz"])
 def test_a_model_without_stored_settings_opens_with_the_frozen_ones(name):
     model = load_model(ROOT / "tests" / "formats" / name if name.endswith(".npz") else name)
-    assert json.loads(json.dumps(asdict(model.part(TasteModel).tastes.settings))) == FORMAT_2_VALUES
+    settings = model.part(TasteModel).tastes.settings
+    assert json.loads(json.dumps(asdict(settings))) == FORMAT_2_VALUES
+    assert settings.dense_from == 0.4 != TasteSettings().dense_from
 
 
 def test_added_items_keep_the_settings(cinema):

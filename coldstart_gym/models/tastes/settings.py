@@ -157,7 +157,7 @@ class TasteSettings:
         10.0, 0.1, 1e4, "a single question aims at only enough items to hold this many likes"
     )
     target_pool: int = _setting(5000, 1, 10**6, "how many of the best-known items can be targets")
-    dense_from: float = _setting(0.4, 0, 1, "the mean popularity of that pool from which data counts as dense")
+    dense_from: float = _setting(0.5, 0, 1, "the mean popularity of that pool from which data counts as dense")
     min_question_value: float = _setting(0.004, 0, 1, "below this value of the best question, `has_learnt_enough`")
     preference_power: float = _setting(8.0, 0.1, 100, "a student learns to favour questions by this power of the value")
     sibling_swap_share: float = _setting(0.6, 0, 1, "a better-known sibling replaces a tile at this share of its value")
