@@ -136,7 +136,10 @@ class TopicParameters:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], items: int) -> Self:
         """The inverse of `arrays`, for a model of so many `items`."""
-        wording = json.loads(arrays[WORDING].tobytes())
+        try:
+            wording = json.loads(arrays[WORDING].tobytes())
+        except ValueError as error:
+            raise InputError(f"{WORDING} must hold JSON ({error})") from error
         definitions = [
             Definition(
                 str(key),
