@@ -13,6 +13,7 @@ from coldstart_gym.interfaces import State, UserModel
 # Within these two limits every logit stays finite.
 MAX_WEIGHT = 1e3
 MAX_LAYERS = 4
+RULED_OUT = -1e9  # the logit of a question that is not to be chosen; minus infinity would make gradients NaN
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -66,7 +67,7 @@ class Network(ABC):
     """A policy for one model: it gives each question a logit, and the open question with the greatest is asked.
 
     Attributes:
-        perceptron: from `inputs` to a logit for each of the model's questions.
+        perceptron: from `inputs` to a logit for each of the model's questions, unless `forward` uses it otherwise.
         version: of the policy files that hold this kind. It covers `inputs`: weights mean nothing under other ones.
     """
 
@@ -75,7 +76,7 @@ class Network(ABC):
 
     @abstractmethod
     def inputs(self, state: State) -> Floats32:
-        """[B, F] what the perceptron is given."""
+        """[B, F] what `forward` is given."""
 
     @abstractmethod
     def entries(self) -> tuple[dict[str, Any], Arrays]:
@@ -89,9 +90,13 @@ class Network(ABC):
         It raises `UnsuitableError` if the policy is not for those, and KeyError, TypeError or ValueError for damage.
         """
 
+    def forward(self, inputs: Floats32) -> Floats32:
+        """[B, Q] the logits, as a new array."""
+        return self.perceptron(inputs)
+
     def logits(self, state: State) -> Floats32:
         """[B, Q] a new array."""
-        return self.perceptron(self.inputs(state))
+        return self.forward(self.inputs(state))
 
 
 class UnsuitableError(Exception):
@@ -108,4 +113,4 @@ class UnsuitableError(Exception):
 
 def is_sound(array: NDArray[Any]) -> bool:
     """Whether these can be a policy's weights."""
-    return bool(array.dtype == np.float32 and np.abs(array).max() <= MAX_WEIGHT)
+    return bool(array.dtype == np.float32 and np.abs(array).max(initial=0) <= MAX_WEIGHT)

@@ -51,9 +51,9 @@ class NetworkAgent(Agent):
         network = self.network_for(state, screen)
         inputs = network.inputs(state)
         if len(inputs) < LEAST_SHARED_BATCH:
-            return network.perceptron(inputs), state.mask, slice(None)
+            return network.forward(inputs), state.mask, slice(None)
         firsts, places = _distinct_states(inputs.view(np.uint32), state.mask)
-        return network.perceptron(inputs[firsts]), state.mask[firsts], places
+        return network.forward(inputs[firsts]), state.mask[firsts], places
 
 
 class Policy(NetworkAgent):

@@ -5,13 +5,14 @@ from typing import Any
 
 from coldstart_gym._util.archive import PathLike, read_archive, write_archive
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.agents.learned.feed_network import FeedNetwork
 from coldstart_gym.agents.learned.group_network import GroupNetwork
 from coldstart_gym.agents.learned.item_network import ItemNetwork
 from coldstart_gym.agents.learned.network import Network, UnsuitableError
 from coldstart_gym.interfaces import UserModel
 
 KIND = "policy"
-NETWORKS: dict[int, type[Network]] = {GroupNetwork.version: GroupNetwork, ItemNetwork.version: ItemNetwork}
+NETWORKS: dict[int, type[Network]] = {kind.version: kind for kind in (GroupNetwork, ItemNetwork, FeedNetwork)}
 LATEST_VERSION = max(NETWORKS)
 
 

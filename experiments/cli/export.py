@@ -7,7 +7,16 @@ from typer import Argument, Option
 
 from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli.options import Answers, Unseen
-from coldstart_gym.experiments.cli.train import Budget, Model, Patience, Screen, with_answers
+from coldstart_gym.experiments.cli.train import (
+    Budget,
+    DataSet,
+    Groups,
+    ItemsFile,
+    Model,
+    Patience,
+    Screen,
+    with_answers,
+)
 
 
 def export(
@@ -15,8 +24,14 @@ def export(
     model: Model,
     out: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
     budget: Budget = None,
-    screen: Screen = 1,
+    screen: Screen = None,
     patience: Patience = None,
+    ratings: Annotated[
+        Path | None, Option(metavar="FILE", help="For ColdStart-Feed-v0: the ratings that the policy was trained on.")
+    ] = None,
+    items: ItemsFile = None,
+    groups: Groups = None,
+    data_set: DataSet = None,
     answers: Answers = None,
     unseen: Unseen = None,
 ) -> None:
@@ -27,11 +42,22 @@ def export(
     from coldstart_gym.experiments.training import export_onnx
 
     source = with_answers(model, answers, unseen)
-    about = export_onnx(policy, source, out, budget=budget, screen=screen, patience=patience)
+    about = export_onnx(
+        policy,
+        source,
+        out,
+        budget=budget,
+        screen=screen,
+        patience=patience,
+        ratings=ratings,
+        items=items,
+        groups=groups,
+        data_set=data_set,
+    )
     print(
         printable(
             f"wrote {out}, which gives the policy's logits in onnxruntime. It takes the {about['observation']} "
             f"observation [batch, {about['width']}] of {about['model']} with budget={about['budget']}"
-            + (f" and screen={screen}" if screen > 1 else "")
+            + (f" and screen={about['screen']}" if about["screen"] != "1" else "")
         )
     )

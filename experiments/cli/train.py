@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 app = Typer(help="Train a policy that chooses questions, or export episodes to train on.", rich_markup_mode=None)
 
-PLANNERS = "greedy to identify, taste to recommend"
+PLANNERS = "greedy to identify, taste to recommend, farsighted in a feed"
 
 Model = Annotated[str, Argument(help="A model's name or file, or an environment's id such as ColdStart-Books-v0.")]
 Out = Annotated[
@@ -43,19 +43,33 @@ NewUsers = Annotated[
     bool, Option("--new-users", help="Vouch that the model was fitted on nobody in --ratings, whatever their ids.")
 ]
 Budget = Annotated[
-    int | None, Option(help="The most turns in an interview.", show_default="5 to identify, 10 to recommend")
+    int | None,
+    Option(help="The most turns in an interview.", show_default="5 to identify, 10 to recommend, 6 in a feed"),
 ]
-Screen = Annotated[int, Option(help="How many items are shown at once in each turn.")]
+Screen = Annotated[
+    int | None, Option(help="How many items are shown at once in each turn.", show_default="1, or 8 in a feed")
+]
 Patience = Annotated[
     float | None,
     Option(help="Users leave after this many turns that they could not answer, on average.", show_default="all stay"),
+]
+ItemsFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="For ColdStart-Feed-v0: the items of --ratings. Their labels are the topics."),
+]
+Groups = Annotated[
+    int | None, Option(help="For ColdStart-Feed-v0: the groups of the made-up world.", show_default="32")
+]
+DataSet = Annotated[str | None, Option(help="For ColdStart-Feed-v0: a public data set to play, such as shop.")]
+Discount = Annotated[
+    float, Option(help="How much a reward counts if it comes a turn later: from 0 (only this turn counts) to 1.")
 ]
 Steps = Annotated[
     int | None, Option(help="Train for this many turns. Such a run can be repeated exactly.", show_default=False)
 ]
 Minutes = Annotated[float | None, Option(help="Train for this many minutes instead.", show_default="2")]
 Width = Annotated[
-    int | None, Option(help="The width of the network's first hidden layer.", show_default="64 to 256, by the model")
+    int | None, Option(help="The width of the network's first hidden layer.", show_default="32 to 256, by the model")
 ]
 Force = Annotated[bool, Option("--force", help="Replace the policy of a run with other settings.")]
 Device = Annotated[str, Option(help="The device that torch trains on, such as cpu or cuda.")]
@@ -70,8 +84,11 @@ class EnvironmentFlags:
     ratings: RatingsFile = None
     new_users: NewUsers = False
     budget: Budget = None
-    screen: Screen = 1
+    screen: Screen = None
     patience: Patience = None
+    items: ItemsFile = None
+    groups: Groups = None
+    data_set: DataSet = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,7 @@ class RunFlags:
 
     steps: Steps = None
     minutes: Minutes = None
+    discount: Discount = 1.0
     width: Width = None
     device: Device = "cpu"
     workers: Workers = None
@@ -173,7 +191,8 @@ def export(
         str | None, Option(help="Who asks: an agent's name, a policy file or module:name.", show_default=PLANNERS)
     ] = None,
     split: Annotated[
-        str | None, Option(help="Which users are recommended to: train, validation or test.", show_default="train")
+        str | None,
+        Option(help="Whose episodes, where users are split: train, validation or test.", show_default="train"),
     ] = None,
     episodes: Annotated[int, Option(help="How many interviews to record.")] = 1000,
     epsilon: Annotated[float, Option(help="The share of the turns in which a random question is asked.")] = 0.0,

@@ -1,4 +1,4 @@
-"""A `Design` is all that training needs to know about a kind of policy. `group_design.py` has the other kind."""
+"""A `Design` is all that training needs to know about a kind of policy. Two more kinds have files of their own."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from coldstart_gym.agents.learned.network import Network
 from coldstart_gym.agents.uniform import Random
 from coldstart_gym.envs.features import question_features
 from coldstart_gym.envs.setting import Setting
+from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.training.layers import ItemHead, Scaling, linear_layers, to_perceptron
 from coldstart_gym.experiments.training.practice import Shard, begin_shard
 
@@ -27,10 +28,10 @@ SCALING_USERS = 512  # whose random interviews show how the inputs vary
 
 
 class Design(ABC):
-    """The policy is two hidden layers and a head, over `input_width` inputs.
+    """The policy is hidden layers and a head, over `input_width` inputs.
 
     Attributes:
-        hidden_widths: of the two hidden layers.
+        hidden_widths: of the hidden layers.
         observation: the layout from which `inputs_from` reads the inputs.
         imitation_rate, finetuning_rate, ppo_rate: the learning rates at their highest.
         batches_per_turn: of imitation, for each turn of a shard. Dear labels are used more often.
@@ -55,6 +56,10 @@ class Design(ABC):
     def scaled(self, inputs: Floats32) -> Floats32:
         """[B, F] a network's inputs as the layers in torch take them."""
         return inputs
+
+    def progress(self, shard: Arrays) -> Floats32:
+        """[T + 1, B] what fine-tuning is paid, summed over the turns so far, in a shard of `Practice`."""
+        return shard["progress"].astype(np.float32)
 
     @abstractmethod
     def head(self) -> torch.nn.Module:

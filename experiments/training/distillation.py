@@ -11,6 +11,7 @@ from coldstart_gym.agents.learned.network import Network
 from coldstart_gym.data.models import ModelLike
 from coldstart_gym.experiments.evaluation.shards import Runner
 from coldstart_gym.experiments.training.designs import ItemDesign
+from coldstart_gym.experiments.training.environments import is_feed_id
 from coldstart_gym.experiments.training.feature_tuning import FeatureTuning
 from coldstart_gym.experiments.training.imitation import Imitation
 from coldstart_gym.experiments.training.learner import Learner, RoundReport
@@ -21,6 +22,8 @@ from coldstart_gym.experiments.training.runs import Run, RunKeywords
 
 DEFAULT_FINETUNE = 0.5
 MAX_SHARDS = 4096
+# With exploration it would show unlikely items, which are not among a student's candidates.
+FEED_TEACHER = "farsighted:exploration=0"
 
 
 def distill(
@@ -38,15 +41,20 @@ def distill(
         finetune: the share of the run, at its end, that learns from the reward. 0 is imitation alone. By default
             it is a half, and 0 for recommending to simulated users.
         shards: how many pieces a round is cut into. So many workers can label at once.
-        keywords: `teacher`, `steps`, `minutes`, `width`, `seed`, `device`, `workers`, `scheduler` and `force`, as in
-            `Run`; and `task`, `users`, `ratings`, `new_users`, `budget`, `screen` and `patience`, as in
-            `choose_environment`.
+        keywords: `teacher`, `steps`, `minutes`, `discount`, `width`, `seed`, `device`, `workers`, `scheduler` and
+            `force`, as in `Run`; and `task`, `users`, `ratings`, `new_users`, `budget`, `screen`, `patience`, `items`,
+            `groups` and `data_set`, as in `choose_environment`.
     """
     if finetune is not None and not 0 <= finetune < 1:
         raise InputError(f"finetune is a share of the run, from 0 to under 1, not {finetune}")
     shards = whole_number("shards", shards, 1, MAX_SHARDS)
+    if is_feed_id(model) and not keywords.get("teacher"):
+        keywords["teacher"] = FEED_TEACHER
     run = Run(model, out, **keywords)
     share = _default_finetune(run) if finetune is None else finetune
+    if run.discount != 1 and (share == 0 or _tunes_features(run)):
+        cause = "this run only imitates" if share == 0 else "this run is fine-tuned on the final score alone"
+        raise InputError(f"a discount would change nothing, because {cause}: leave it out, or train with ppo")
     with Runner(run.workers, scheduler=run.scheduler) as runner:
         settings = {"method": "distill", "finetune": share, "shards": shards}
         return run.train(lambda: Student(run, runner, share, shards), settings, progress)
@@ -58,10 +66,15 @@ def _default_finetune(run: Run) -> float:
     return 0.0 if simulated_recommending else DEFAULT_FINETUNE
 
 
+def _tunes_features(run: Run) -> bool:
+    """Whether the users are so few, and the network so large, that a policy gradient would learn them by heart."""
+    return isinstance(run.design, ItemDesign) and run.setting.users.count is not None
+
+
 class Student(Learner):
     """A network that practises on the training users: first with the teacher's labels, then with the reward alone.
 
-    An endless population fine-tunes the whole network by `PolicyGradient`, and a finite one by `FeatureTuning`.
+    Fine-tuning is by `PolicyGradient`, or by `FeatureTuning` for recommending to real users.
     """
 
     def __init__(self, run: Run, runner: Runner, finetune: float, shards: int) -> None:
@@ -74,11 +87,11 @@ class Student(Learner):
         self.layers = run.design.layers().to(run.device)
         self.imitation = Imitation(run.setting, run.design, self.layers, run.device)
         self.finetuning: PolicyGradient | FeatureTuning
-        user_count = run.setting.users.count
-        if user_count is not None and isinstance(run.design, ItemDesign):
-            self.finetuning = FeatureTuning(run.setting, run.design, self.layers, user_count)
+        if _tunes_features(run):
+            assert isinstance(run.design, ItemDesign) and run.setting.users.count is not None
+            self.finetuning = FeatureTuning(run.setting, run.design, self.layers, run.setting.users.count)
         else:
-            self.finetuning = PolicyGradient(run.setting, run.design, self.layers, shards, run.device)
+            self.finetuning = PolicyGradient(run.setting, run.design, self.layers, shards, run.discount, run.device)
 
     def learn(self, rng: np.random.Generator, progress: float) -> RoundReport:
         imitation_share = 1 - self.finetune

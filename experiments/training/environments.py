@@ -9,8 +9,9 @@ from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.data.models import ModelLike, load_model
 from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.envs.recommend_setting import POPULATIONS
-from coldstart_gym.envs.registration import FAMILIES, RECOMMEND_IDS
+from coldstart_gym.envs.registration import FAMILIES, FEED_IDS, RECOMMEND_IDS
 from coldstart_gym.envs.setting import Setting
+from coldstart_gym.models.feed import FeedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.tasks import IdentifyGroup, Recommend
 
@@ -25,8 +26,11 @@ class EnvironmentKeywords(TypedDict, total=False):
     ratings: Any
     new_users: bool
     budget: int | None
-    screen: int
+    screen: int | None
     patience: float | None
+    items: Any
+    groups: int | None
+    data_set: str | None
 
 
 class Environment(NamedTuple):
@@ -37,8 +41,18 @@ class Environment(NamedTuple):
 
     @property
     def recommends(self) -> bool:
-        """Whether it pays for recommendations, and has splits of users."""
+        """Whether it pays for the list that follows the questions."""
         return self.id in RECOMMEND_IDS
+
+    @property
+    def is_feed(self) -> bool:
+        """Whether it pays for each item that is shown and tapped."""
+        return self.id in FEED_IDS
+
+    @property
+    def has_splits(self) -> bool:
+        """Whether its users are split for training, validation and testing."""
+        return self.recommends or self.is_feed
 
     def with_keywords(self, **keywords: Any) -> "Environment":
         """The same with more keywords. One that is None keeps the environment's default."""
@@ -58,8 +72,11 @@ def choose_environment(
     ratings: Any = None,
     new_users: bool = False,
     budget: int | None = None,
-    screen: int = 1,
+    screen: int | None = None,
     patience: float | None = None,
+    items: Any = None,
+    groups: int | None = None,
+    data_set: str | None = None,
 ) -> Environment:
     """The environment that plays `model` under these options.
 
@@ -70,7 +87,22 @@ def choose_environment(
         users: `simulated`, or `real`, which is the default where `ratings` are given.
         ratings: the real users of a model that has none of its own, as anything that `read_ratings` takes.
         new_users, budget, screen, patience: as in `gym.make`.
+        items, groups, data_set: as in `gym.make`, for `ColdStart-Feed-v0` alone.
     """
+    feed_keywords = {"items": items, "groups": groups, "data_set": data_set}
+    if is_feed_id(model):
+        if task is not None or new_users:
+            raise InputError("a feed pays for hits, and splits its users itself: leave out the task and new users")
+        if data_set is not None and FEED_IDS[str(model)] is not None:
+            raise InputError(f"{model} has its own data set: give another to ColdStart-Feed-v0")
+        return Environment(str(model), {}).with_keywords(
+            users=users, ratings=ratings, budget=budget, screen=screen, patience=patience, **feed_keywords
+        )
+    if isinstance(model, FeedModel):
+        raise InputError("a feed's model does not bring its users: give the id, such as ColdStart-Feed-v0, instead")
+    if given := [name for name, value in feed_keywords.items() if value is not None]:
+        raise InputError(f"{given[0]} is an option of ColdStart-Feed-v0 alone: leave it out")
+
     if task is not None:
         one_of("task", task, TASKS)
     if users is None:
@@ -81,7 +113,7 @@ def choose_environment(
     environment = _named_environment(model)
     if new_users:
         environment = environment.with_keywords(new_users=True)
-    has_options = screen != 1 or patience is not None
+    has_options = screen not in (None, 1) or patience is not None
     if task is None:
         identifies = not environment.recommends and environment.keywords["model"].has_part(GroupModel)
         task = "identify" if identifies and ratings is None and not has_options else "recommend"
@@ -97,6 +129,11 @@ def choose_environment(
     if users == "real" and ratings is None:
         raise InputError("real users need ratings: a model holds nobody's")
     return environment.with_keywords(replay=ratings, budget=budget)
+
+
+def is_feed_id(model: ModelLike) -> bool:
+    """Whether `model` is the id of a feed environment."""
+    return isinstance(model, str) and model in FEED_IDS
 
 
 def default_planner(setting: Setting) -> str:

@@ -9,9 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32
-from coldstart_gym.agents.learned.network import Perceptron
+from coldstart_gym.agents.learned.network import RULED_OUT, Perceptron
 
-CLOSED_LOGIT = -1e9  # of a question that has been asked; minus infinity would make the gradients NaN
 # A column that varies less than the first is constant. One that varies less than the second is not magnified further.
 CONSTANT_DEVIATION = 1e-5
 LEAST_DEVIATION = 0.02
@@ -74,7 +73,7 @@ def to_perceptron(modules: Iterable[torch.nn.Module]) -> Perceptron:
 def masked(logits: torch.Tensor, open_bits: NDArray[np.uint8]) -> torch.Tensor:
     """[B, Q] `logits` with the closed questions ruled out. The open ones are given as packed bits [B, Q / 8]."""
     closed = np.unpackbits(~open_bits, axis=1, count=logits.shape[1]).view(np.bool_)
-    return logits.masked_fill(torch.as_tensor(closed, device=logits.device), CLOSED_LOGIT)
+    return logits.masked_fill(torch.as_tensor(closed, device=logits.device), RULED_OUT)
 
 
 def log_probability(logits: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
@@ -82,7 +81,7 @@ def log_probability(logits: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
     if chosen.shape[1] == 1:
         return logits.log_softmax(1).gather(1, chosen)[:, 0]
     drawn = logits.gather(1, chosen)
-    never_drawn = logits.scatter(1, chosen, CLOSED_LOGIT).logsumexp(1, keepdim=True)
+    never_drawn = logits.scatter(1, chosen, RULED_OUT).logsumexp(1, keepdim=True)
     # Each draw is from itself, the later draws and the rest (Plackett, 1975).
     remaining = torch.cat([never_drawn, drawn.flip(1)], 1).logcumsumexp(1)[:, 1:]
     return drawn.sum(1) - remaining.sum(1)

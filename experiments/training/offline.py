@@ -16,9 +16,10 @@ from minari.dataset.minari_storage import MinariStorage
 from minari.namespace import create_namespace, list_local_namespaces, validate_namespace
 from minari.storage import get_dataset_path
 
-from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.data.datasets import paper
 from coldstart_gym.data.models import EMBEDDED, ModelLike, load_model
+from coldstart_gym.envs.observations import OBSERVATIONS
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.envs.simulator import Simulator
 from coldstart_gym.experiments.reporting import report
@@ -62,7 +63,7 @@ def export_minari(
     Args:
         model, keywords: the environment, as in `choose_environment`.
         split, observation, reward: more of its keywords.
-        agent: anything that `evaluate` takes. By default `greedy` for naming the group, and `taste` for recommending.
+        agent: anything that `evaluate` takes. By default the planner that `distill` would imitate.
         episodes, epsilon, seed: as in `record`.
     """
     folder = _new_folder(dataset_id)
@@ -71,8 +72,12 @@ def export_minari(
     if not 0 <= epsilon <= 1:
         raise InputError(f"epsilon is the share of the turns that are random, from 0 to 1, not {epsilon}")
     environment = choose_environment(model, **keywords)
-    if split is not None and not environment.recommends:
-        raise InputError("only the task recommend has splits of users: leave out the split")
+    if split is not None and not environment.has_splits:
+        raise InputError("only the task recommend and the feeds have splits of users: leave out the split")
+    if reward is not None and environment.is_feed:
+        raise InputError("a feed has one reward, the hits of each turn: leave out the reward")
+    if observation is not None:
+        one_of("observation", observation, OBSERVATIONS)
     environment = environment.with_keywords(split=split, observation=observation, reward=reward)
     setting = environment.setting()
     if agent is None:
@@ -125,6 +130,8 @@ def _environment_spec(environment: Environment, setting: Setting, dataset_id: st
     ratings_keyword = next((name for name in ("ratings", "replay") if name in keywords), None)
     if ratings_keyword is not None:
         del keywords[ratings_keyword]
+    if keywords.pop("items", None) is not None:
+        keywords["needs_items"] = True
     named = {} if model is None else _keywords_naming(model, environment)
     if named is not None and ratings_keyword is None:
         return dataclasses.replace(registered, kwargs=registered.kwargs | keywords | named)

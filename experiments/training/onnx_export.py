@@ -1,6 +1,7 @@
 """`coldstart export`: a trained policy as an ONNX file, which is tried in onnxruntime before it is written."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -10,14 +11,15 @@ from google.protobuf.message import DecodeError
 from coldstart_gym._util.archive import PathLike, atomic_write, kind_of, read_archive
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.learned import policy_file
+from coldstart_gym.agents.learned.group_network import GroupNetwork
 from coldstart_gym.agents.learned.item_network import ItemNetwork
-from coldstart_gym.agents.learned.network import Network
+from coldstart_gym.agents.learned.network import RULED_OUT, Network
 from coldstart_gym.agents.learned.policy import NetworkAgent
 from coldstart_gym.agents.registry import make_agent
 from coldstart_gym.data.models import ModelLike
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.envs.simulator import Simulator
-from coldstart_gym.experiments.training.environments import choose_environment
+from coldstart_gym.experiments.training.environments import choose_environment, is_feed_id
 from coldstart_gym.experiments.training.onnx_graph import policy_graph
 
 TRIAL_EPISODES = 64
@@ -30,17 +32,36 @@ def export_onnx(
     out: PathLike,
     *,
     budget: int | None = None,
-    screen: int = 1,
+    screen: int | None = None,
     patience: float | None = None,
+    ratings: Any = None,
+    items: Any = None,
+    groups: int | None = None,
+    data_set: str | None = None,
 ) -> dict[str, str]:
     """Write `policy` to the ONNX file `out`, and return the description that the file carries as its metadata.
 
     Args:
         policy: a policy file, or `distilled`.
         model, budget, screen, patience: the environment whose observations it will get, as in `choose_environment`.
+        ratings, items, groups, data_set: which feed that is, for `ColdStart-Feed-v0`.
     """
     _check_out(Path(out))
-    environment = choose_environment(model, task=_task_of(policy), budget=budget, screen=screen, patience=patience)
+    if ratings is not None and not is_feed_id(model):
+        raise InputError("only a feed's observations depend on ratings: leave them out")
+    environment = choose_environment(
+        model,
+        task=None if is_feed_id(model) else _task_of(policy),
+        budget=budget,
+        screen=screen,
+        patience=patience,
+        ratings=ratings,
+        items=items,
+        groups=groups,
+        data_set=data_set,
+    )
+    if environment.is_feed:
+        environment = environment.with_keywords(observation="full")
     setting = environment.setting()
     agent = make_agent(policy, setting.model, setting.budget * setting.screen)
     if not isinstance(agent, NetworkAgent):
@@ -65,7 +86,7 @@ def _task_of(policy: PathLike) -> str | None:
     if kind_of(policy) != policy_file.KIND:
         return None
     meta, _ = read_archive(policy, policy_file.KIND, policy_file.LATEST_VERSION)
-    return "recommend" if meta["version"] == ItemNetwork.version else "identify"
+    return {GroupNetwork.version: "identify", ItemNetwork.version: "recommend"}.get(meta["version"])
 
 
 def _describe(setting: Setting, width: int) -> dict[str, str]:
@@ -86,7 +107,7 @@ def _compare(graph: onnx.ModelProto, network: Network, simulator: Simulator) -> 
     while not episodes.ended.all():
         actions, logits = session.run(["action", "logits"], {"observation": simulator.observe()})
         expected = network.logits(episodes.state(simulator.rows))
-        tolerance = LOGIT_TOLERANCE * np.abs(expected).max()
+        tolerance = LOGIT_TOLERANCE * np.abs(expected[expected > RULED_OUT]).max()
         expected[episodes.mask == 0] = -np.inf
         present = ~episodes.ended
         if not np.allclose(logits[present], expected[present], rtol=0, atol=tolerance):

@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from coldstart_gym.agents.learned import group_network
-from coldstart_gym.agents.learned.network import Network, Perceptron
+from coldstart_gym.agents.learned import feed_network, group_network
+from coldstart_gym.agents.learned.network import RULED_OUT, Network, Perceptron
 from coldstart_gym.envs import observations
 from coldstart_gym.envs.observations import Observer
 from coldstart_gym.version import __version__
@@ -50,12 +50,16 @@ def policy_graph(network: Network, observer: Observer, screen: int) -> onnx.Mode
     The logit of a question that has been asked is minus infinity.
 
     Args:
-        observer: of the layout `full` for a `GroupNetwork`, and otherwise `history`.
+        observer: of the layout `full` for a `GroupNetwork` or a `FeedNetwork`, and otherwise `history`.
     """
     graph = Graph()
-    read = _read_full if isinstance(network, group_network.GroupNetwork) else _read_history
-    inputs, asked = read(graph, observer)
-    logits = _apply(graph, network.perceptron, inputs)
+    if isinstance(network, feed_network.FeedNetwork):
+        asked = graph.columns("observation", observer.asked_offset, observer.width)
+        logits = _feed_logits(graph, network, observer, asked)
+    else:
+        read = _read_full if isinstance(network, group_network.GroupNetwork) else _read_history
+        inputs, asked = read(graph, observer)
+        logits = _apply(graph, network.perceptron, inputs)
     graph.add("Where", graph.add("Greater", asked, 0.0), -np.inf, logits, outputs=["logits"])
     if screen == 1:
         graph.add("ArgMax", "logits", axis=1, keepdims=0, outputs=["action"])
@@ -119,6 +123,40 @@ def _read_history(graph: Graph, observer: Observer) -> tuple[str, str]:
     shape = graph.add("Concat", graph.add("Shape", "observation", end=1), [count + 1], axis=0)
     flags = graph.add("ScatterElements", graph.add("ConstantOfShape", shape), places, slots, axis=1)
     return graph.add("Concat", *parts, axis=1), graph.columns(flags, 1, count + 1)
+
+
+def _feed_logits(graph: Graph, network: feed_network.FeedNetwork, observer: Observer, shown: str) -> str:
+    """`FeedNetwork.logits` [B, Q], given the flags [B, Q] of the tiles that have been shown."""
+    candidates = network.candidates
+    topics, tiles = candidates.topic_count, candidates.tile_count
+    belief = graph.columns("observation", 0, tiles)
+    belief = graph.add("Where", graph.add("Greater", shown, 0.0), feed_network.SHOWN, belief)
+    item_belief = graph.columns(belief, topics, tiles)
+    graph.add("TopK", item_belief, [candidates.item_count], outputs=["shortlist_belief", "shortlist"])
+    probabilities = graph.add("Concat", graph.columns(belief, 0, topics), "shortlist_belief", axis=1)
+    probabilities = graph.add("Max", probabilities, feed_network.LEAST_PROBABILITY)
+    means = graph.add("ReduceMean", graph.columns(probabilities, topics, candidates.count), axes=[1])
+    best_screen = graph.add("ReduceMean", graph.columns(probabilities, topics, topics + candidates.screen), axes=[1])
+    turns_left = graph.add("Max", graph.add("Mul", graph.column("observation", tiles), float(observer.budget)), 1.0)
+    user_inputs = [
+        graph.add("Log", graph.add("Div", means, candidates.opening_mean)),
+        graph.add("Log", graph.add("Div", best_screen, means)),
+        graph.add("Reciprocal", turns_left),
+        graph.add("Log", turns_left),
+    ]
+
+    lifts = graph.add("Unsqueeze", graph.add("Log", graph.add("Div", probabilities, means)), [2])
+    each_candidate = graph.add("Shape", lifts)
+    features = graph.add("Expand", candidates.for_each(network.topic_features), each_candidate)
+    users = graph.add("Expand", graph.add("Unsqueeze", graph.add("Concat", *user_inputs, axis=1), [1]), each_candidate)
+    rows = graph.add("Reshape", graph.add("Concat", lifts, features, users, axis=2), [-1, feed_network.SCORER_INPUTS])
+    scores = graph.add("Reshape", _apply(graph, network.perceptron, rows), [-1, candidates.count])
+    scores = graph.add("Add", scores, candidates.for_each(network.topic_biases))
+
+    ruled_out = graph.add("Expand", RULED_OUT, graph.add("Shape", item_belief))
+    item_scores = graph.columns(scores, topics, candidates.count)
+    item_logits = graph.add("ScatterElements", ruled_out, "shortlist", item_scores, axis=1)
+    return graph.add("Concat", graph.columns(scores, 0, topics), item_logits, axis=1)
 
 
 def _apply(graph: Graph, perceptron: Perceptron, inputs: str) -> str:

@@ -28,10 +28,17 @@ class PolicyGradient(Learner):
     """One pass over each round's interviews, for the student and for its critic."""
 
     def __init__(
-        self, setting: Setting, design: Design, student: torch.nn.Sequential, shards: int, device: torch.device
+        self,
+        setting: Setting,
+        design: Design,
+        student: torch.nn.Sequential,
+        shards: int,
+        discount: float,
+        device: torch.device,
     ) -> None:
         self.setting = setting
         self.shards = shards
+        self.discount = discount
         self.design = design
         self.student = student
         self.device = device
@@ -71,7 +78,7 @@ class PolicyGradient(Learner):
     def _with_advantages(self, shard: Arrays) -> Arrays:
         """A shard's N turns, each with its advantage and the critic's target."""
         taken = shard["taken"]
-        progress = shard["progress"].astype(np.float32)
+        progress = self.design.progress(shard)
         steps = {
             "inputs": self.design.scaled(shard["inputs"]),
             "turn": np.nonzero(taken)[0].astype(np.float32),
@@ -81,14 +88,18 @@ class PolicyGradient(Learner):
             estimates = self.critic(*(torch.as_tensor(array, device=self.device) for array in steps.values()))
         values = progress.copy()  # once an episode is over, its value is its progress
         values[:-1][taken] = estimates.numpy(force=True)
-        advantage = advantages(values)[taken]
+        advantage = advantages(values, progress, self.discount)[taken]
         target = values[:-1][taken] + advantage
         return steps | {"open": shard["open"], "asked": shard["asked"], "advantage": advantage, "target": target}
 
 
-def advantages(values: Floats32) -> Floats32:
-    """[T, B] from the values before each turn and at the end [T + 1, B]."""
-    gains = np.diff(values, axis=0)
+def advantages(values: Floats32, progress: Floats32, discount: float) -> Floats32:
+    """[T, B] from the values and the progress before each turn and at the end [T + 1, B].
+
+    A value is the progress so far plus the discounted reward that is still to come.
+    """
+    to_come = values[1:] - progress[1:]
+    gains = np.diff(values, axis=0) - (1 - discount) * to_come
     for turn in reversed(range(len(gains) - 1)):
-        gains[turn] += GAE_LAMBDA * gains[turn + 1]
+        gains[turn] += discount * GAE_LAMBDA * gains[turn + 1]
     return gains

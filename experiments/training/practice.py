@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats, Floats32, Ints, Masks
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Masks
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import fold_each, seed_key
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.learned.network import Network
+from coldstart_gym.agents.learned.network import RULED_OUT, Network
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments.evaluation.shards import Arrays
@@ -107,15 +107,16 @@ class Practice:
 
     def _take_turn(self, state: State, rng: np.random.Generator) -> Arrays:
         inputs = self.student.inputs(state)
-        logits = SHARPNESS * self.student.perceptron(inputs)
-        asked = sample(logits, state.mask, rng.random((state.screen, len(inputs))))
+        logits = self.student.forward(inputs)
+        asked = sample(SHARPNESS * logits, state.mask, rng.random((state.screen, len(inputs))))
         turn: Arrays = {"inputs": inputs, "open": np.packbits(state.mask, axis=1), "asked": asked}
         if self.teacher is None:
             return turn
+        is_candidate = logits > RULED_OUT
         if state.questions.size or (inputs != inputs[0]).any():
-            return turn | _labels(self.teacher, state)
+            return turn | _labels(self.teacher, state, is_candidate)
         # All users are still alike, and the opening is a search's dearest question.
-        labels = _labels(self.teacher, select_users(state, np.arange(1)))
+        labels = _labels(self.teacher, select_users(state, np.arange(1)), is_candidate[:1])
         return turn | {name: array.repeat(len(inputs), axis=0) for name, array in labels.items()}
 
     def _progress(self, state: State, cohort: Cohort) -> Floats:
@@ -151,13 +152,18 @@ def sample(logits: Floats32, mask: Masks, quantiles: Floats) -> Ints:
     return np.stack(draws, axis=1)
 
 
-def _labels(teacher: Agent, state: State) -> Arrays:
-    """The teacher's favourite questions and their shares, each [B, K]. The tiles of its screen share equally."""
+def _labels(teacher: Agent, state: State, is_candidate: Flags) -> Arrays:
+    """The teacher's favourite questions and their shares, each [B, K]. The tiles of its screen share equally.
+
+    Args:
+        is_candidate: [B, Q] the questions that the student is able to choose. No others get a share.
+    """
     if state.screen == 1:
         preferences = teacher.preferences(state) * state.mask
     else:
         preferences = np.zeros(state.mask.shape, np.float32)
         np.put_along_axis(preferences, teacher.screen(state, state.screen), 1, axis=1)
+    preferences *= is_candidate
     count = label_width(preferences.shape[1], state.screen)
     favourites = np.argpartition(preferences, -count, axis=1)[:, -count:]
     shares = np.take_along_axis(preferences, favourites, axis=1)

@@ -14,6 +14,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from coldstart_gym._util.archive import PathLike, read_archive
+from coldstart_gym._util.arrays import checked_numbers
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.learned import policy_file
@@ -31,6 +32,7 @@ from coldstart_gym.experiments.training.environments import (
     choose_environment,
     default_planner,
 )
+from coldstart_gym.experiments.training.feed_design import FeedDesign
 from coldstart_gym.experiments.training.group_design import GroupDesign
 from coldstart_gym.experiments.training.learner import Learner, checked_device
 from coldstart_gym.experiments.training.length import Length, Position
@@ -57,6 +59,7 @@ class RunKeywords(EnvironmentKeywords, total=False):
     teacher: str | None
     steps: int | None
     minutes: float | None
+    discount: float
     width: int | None
     seed: int
     device: str
@@ -72,9 +75,11 @@ class Run:
         model, keywords: what to train on, as in `choose_environment`.
         out: the policy file, written at the end. `OUT.logs` gets TensorBoard's files, and `OUT.checkpoint` lets the
             same call go on after an interruption.
-        teacher: an agent's name, with any options. By default `greedy` for naming the group, and `taste` for
-            recommending. Its score is logged as a line.
+        teacher: an agent's name, with any options. By default `greedy` for naming the group, `taste` for
+            recommending and `farsighted` for a feed. Its score is logged as a line.
         steps, minutes: how long, as in `Length`.
+        discount: how much a reward counts if it comes one turn later. With 1 the whole episode counts alike, as in
+            every score. With 0 only the present turn does.
         width: of the network's first hidden layer.
         device: where torch trains. Users and teachers stay on the CPU.
         workers, scheduler: where the teacher runs, as in `Runner`.
@@ -93,6 +98,7 @@ class Run:
         teacher: str | None = None,
         steps: int | None = None,
         minutes: float | None = None,
+        discount: float = 1.0,
         width: int | None = None,
         seed: int = 0,
         device: str = "cpu",
@@ -112,6 +118,7 @@ class Run:
         self.checkpoint = Path(f"{out}.checkpoint")
         self.logs = Path(f"{out}.logs")
         self.length = Length.of(steps, minutes)
+        self.discount = float(checked_numbers("discount", discount, (), 0, 1))
         self.seed = whole_number("seed", seed, 0)
         self.device = checked_device(device)
         self.workers = workers
@@ -120,9 +127,9 @@ class Run:
         self.environment = environment
         self.setting = environment.setting()
         self.design: Design
-        if environment.recommends:
+        if environment.has_splits:
             self.watched = environment.with_keywords(split="validation").setting()
-            self.design = ItemDesign(self.setting, width)
+            self.design = FeedDesign(self.setting, width) if environment.is_feed else ItemDesign(self.setting, width)
         else:
             self.watched = self.setting
             self.design = GroupDesign(self.setting, width)
@@ -175,7 +182,9 @@ class Run:
             "width": self.design.hidden_widths[0],
             "seed": self.seed,
         }
-        if isinstance(self.design, ItemDesign):
+        if self.discount != 1:  # checkpoints without one have a discount of 1
+            settings["discount"] = self.discount
+        if self.environment.has_splits:
             settings |= {"screen": setting.screen, "patience": setting.patience, "users": setting.users.description}
         if isinstance(setting.users, ReplayedUsers):
             matrix = setting.users.matrix

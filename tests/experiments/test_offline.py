@@ -123,3 +123,27 @@ def test_a_full_disk_leaves_no_data_set(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="disk is nearly full"):
         export_minari("jester-4", "coldstart/full-v0", "random", episodes=4)
     assert not list(tmp_path.glob("coldstart/*"))
+
+
+def test_a_made_up_feed():
+    dataset = export_minari(
+        "ColdStart-Feed-v0", "feed-v0", "myopic", groups=2, budget=2, split="validation", episodes=6
+    )
+    assert dataset[0].actions.shape == (2, 8)
+    assert dataset.storage.metadata["ref_max_agent"] == "farsighted"
+    assert_the_recovered_environment_replays(dataset, 0)
+
+
+def test_a_feed_of_ones_own_users_stores_neither_their_ratings_nor_the_items(cinema):
+    ratings, items = cinema
+    options = {"ratings": ratings, "items": items, "budget": 2, "screen": 2, "observation": "belief"}
+    dataset = export_minari("ColdStart-Feed-v0", "feed-v0", "myopic", episodes=6, epsilon=0.5, **options)
+    with pytest.raises(InputError, match="does not hold its items"):
+        dataset.recover_environment(ratings=ratings)
+    assert_the_recovered_environment_replays(dataset, 0, in_passes=True, ratings=ratings, items=items)
+
+
+@pytest.mark.parametrize(("name", "value"), [("reward", "dense"), ("observation", "text")])
+def test_what_a_feed_cannot_record_is_refused(name, value):
+    with pytest.raises(InputError, match=name):
+        export_minari("ColdStart-Feed-v0", "feed-v0", **{name: value})

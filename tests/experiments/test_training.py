@@ -209,8 +209,11 @@ def test_shorter_budgets_get_equal_numbers_of_steps():
 
 
 def test_advantages_worked_by_hand():
-    gains = policy_gradient.advantages(np.array([[0.5], [0.75], [0.25]]))
+    values, progress = np.array([[0.5], [0.75], [0.25]]), np.array([[0], [0.125], [0.25]])
+    gains = policy_gradient.advantages(values, progress, discount=1)
     assert gains[:, 0].tolist() == [0.25 - 0.5 * policy_gradient.GAE_LAMBDA, -0.5]
+    # Without a future, an advantage is the turn's reward less the reward that the critic expected.
+    assert policy_gradient.advantages(values, progress, discount=0)[:, 0].tolist() == [0.125 - 0.5, 0.125 - 0.625]
 
 
 @pytest.mark.parametrize(("train", "method", "options"), [(distill, "distill", {"shards": 1}), (train_ppo, "ppo", {})])

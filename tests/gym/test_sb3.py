@@ -6,10 +6,12 @@ import pytest
 from gymnasium.error import ResetNeeded
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from coldstart_gym import InputError
+from coldstart_gym.experiments import evaluate_setting
 from coldstart_gym.sb3 import ColdStartVecEnv
 
 
@@ -88,3 +90,16 @@ def test_worker_processes_find_the_id_by_its_package():
     with closing(envs):
         learned = MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=2, seed=0).learn(64)
     assert [episode["l"] for episode in learned.ep_info_buffer] == [5] * 12
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, PPO])
+@pytest.mark.parametrize("rules", [{"screen": 3}, {"screen": 1, "observation": "belief"}])
+def test_stock_ppo_trains_on_a_feed_and_is_scored_as_it_plays(algorithm, rules):
+    envs = ColdStartVecEnv("ColdStart-Feed-v0", 8, groups=2, **rules)
+    model = algorithm("MlpPolicy", envs, n_steps=6, batch_size=48, n_epochs=1, seed=0, device="cpu").learn(96)
+    result = evaluate_setting(envs.simulator.setting, {"model": model}, sample=16)["model"]
+    opening, _ = model.predict(envs.reset()[0], deterministic=True)
+    assert (result.questions[:, : rules["screen"]] == opening).all()
+    if algorithm is MaskablePPO:  # the masks hold between turns; within a screen it draws each tile by itself
+        turns = result.questions.reshape(16, 6, -1)
+        assert not any(np.isin(user[-1], user[:-1]).any() for user in turns)

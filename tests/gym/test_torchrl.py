@@ -12,6 +12,8 @@ torchrl_envs = pytest.importorskip("torchrl.envs")
         ("ColdStart-Netflix-v0", {}),
         ("ColdStart-Books-v0", {"patience": 3}),
         ("ColdStart-Shop-v0", {"screen": 4, "budget": 3}),
+        ("ColdStart-Feed-v0", {"groups": 4}),
+        ("ColdStart-Feed-v0", {"groups": 4, "screen": 1, "observation": "belief", "patience": 2}),
     ],
 )
 def test_torchrl_plays_whole_episodes(env_id, keywords, with_info):
