@@ -1,7 +1,6 @@
 """`Topics`: a model's topics by id, and the search for one by name."""
 
 import copy
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,6 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats32, Ints, frozen
 from coldstart_gym.catalogue import Catalogue, ItemId
-from coldstart_gym.catalogue.attributes import folded
 from coldstart_gym.topics.definitions import (
     LABEL_KEY,
     LEARNED_KEY,
@@ -95,6 +93,7 @@ class Topics(Mapping[str, Topic]):
         self._popularity = popularity
         self._hidden = frozenset(hidden)
         self._attributes = list(catalogue.attributes.labels)
+        self._texts = ["title", *catalogue.attributes.texts]
         self._prefix = PREFIX
         while definitions and any(item.startswith(self._prefix) for item in catalogue.positions):
             self._prefix = f"_{self._prefix}"
@@ -134,7 +133,7 @@ class Topics(Mapping[str, Topic]):
         return None
 
     def search(self, text: str, count: int = 5) -> list[Topic]:
-        """The topics that `text` may mean, best first: by their whole name, as a word, and by the start of a name."""
+        """The topics whose name, label or word is `text`, whatever its letter case, and in the singular or plural."""
         wanted = plain_label(text)
         if not wanted or self._popularity is None:
             return []
@@ -143,15 +142,7 @@ class Topics(Mapping[str, Topic]):
             named += filter(None, [self._label_topic(attribute, label)])
         if not named:
             named += filter(None, [self._word_topic(text)])
-        typed = _words_in(text)
-        begun = [
-            topic
-            for topic, words in self._words_of_names
-            if typed and all(any(word.startswith(start) for word in words) for start in typed)
-        ]
-        # A learned topic's name often holds titles, and whoever types a title wants the item.
-        begun.sort(key=lambda topic: topic.source is Source.LEARNED)
-        return list(dict.fromkeys([*named, *begun]))[:count]
+        return list(dict.fromkeys(named))[:count]
 
     def numbered(self, number: int) -> Topic:
         """The topic with this `Topic.number`."""
@@ -168,11 +159,12 @@ class Topics(Mapping[str, Topic]):
         return membership_matrix([topic.positions for topic in self._listed.values()], len(self._catalogue))
 
     def with_attributes(self, attributes: Collection[str]) -> Self:
-        """These topics, less those that are labels of any other attribute: what a server may show to strangers."""
+        """These topics, less the labels and words of any other attribute: what a server may show to strangers."""
         fewer = copy.copy(self)
-        for cached in ("numbers", "members", "_labels_by_name", "_words_of_names", "_by_label"):
+        for cached in ("numbers", "members", "_labels_by_name", "_word_columns", "_by_label"):
             vars(fewer).pop(cached, None)
         fewer._attributes = [attribute for attribute in self._attributes if attribute in attributes]
+        fewer._texts = [text for text in self._texts if text == "title" or text in attributes]
         fewer._listed = {
             topic.id: topic
             for topic, definition in self._listed_definitions()
@@ -256,15 +248,7 @@ class Topics(Mapping[str, Topic]):
         features = self._catalogue.named_features
         assert features is not None
         columns = defaultdict(list)
-        for column, ((_, word), kind) in enumerate(zip(features.names, features.kinds, strict=True)):
-            if kind == "word":
+        for column, ((attribute, word), kind) in enumerate(zip(features.names, features.kinds, strict=True)):
+            if kind == "word" and attribute in self._texts:
                 columns[plain_label(word)].append(column)
         return columns
-
-    @cached_property
-    def _words_of_names(self) -> list[tuple[Topic, list[str]]]:
-        return [(topic, _words_in(topic.name)) for topic in self._listed.values()]
-
-
-def _words_in(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", folded(text))

@@ -80,7 +80,7 @@ class ItemSearch:
         self._popularity_bonus = POPULARITY_BONUS * (1 - np.log1p(self._products) / np.log(len(items) + 2))
         self._popularity_bonus += np.linspace(FORM_BONUS, 0, len(items))
 
-    def find(self, query: str, count: int) -> Ints:
+    def find(self, query: str, count: int, least_match: float = LEAST_MATCH) -> Ints:
         """The positions of up to `count` items, best first. Of a product, only the form that matches best."""
         readings = _readings(query)
         name = self._match_of_names(readings)
@@ -90,7 +90,7 @@ class ItemSearch:
             np.maximum(match, level * in_any_order, out=match)
             np.maximum(name, IN_ORDER * in_order, out=name)
             self._acronyms.mark_whole(match, joined(words), level * ACRONYM)
-        items = np.flatnonzero(match >= max(LEAST_MATCH, LEAST_SHARE_OF_BEST * match.max(initial=0)))
+        items = np.flatnonzero(match >= max(least_match, LEAST_SHARE_OF_BEST * match.max(initial=0)))
         scores = match[items] + NAME_BONUS * name[items] + self._popularity_bonus[items]
 
         products = self._products[items]

@@ -13,7 +13,7 @@ from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.popular import popular_items
 from coldstart_gym.agents.serving.recommendations import list_maker
-from coldstart_gym.agents.serving.search import ItemSearch
+from coldstart_gym.agents.serving.search import ItemSearch, TopicSearch
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
@@ -78,6 +78,7 @@ class Onboarding:
         nameable = np.flatnonzero(model.nameable & published if self._about_single_items else published)
         self._nameable = [self._cards.items[position] for position in nameable]
         self._search = ItemSearch(self._public.catalogue, popularity, list_maker(model).relations.products, nameable)
+        self._topic_search = TopicSearch(self._public.topics)
         self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
         self.description = self._describe()
         self._rehearse()
@@ -149,7 +150,7 @@ class Onboarding:
 
     def search_topics(self, text: str) -> list[QuestionCard]:
         """The topics that `text` may mean."""
-        found = self._public.topics.search(text, TOPICS_IN_A_SEARCH) if self._offers_topics else []
+        found = self._topic_search.find(text, TOPICS_IN_A_SEARCH) if self._offers_topics else []
         return [self._cards.topic(topic) for topic in found]
 
     def _begin(self, exclude: Iterable[str], context: str | None, seed: int = 0) -> Session:

@@ -25,7 +25,7 @@ class Public:
         self.catalogue = public_catalogue(model.catalogue, attributes)
         self.topics = Topics(self.catalogue)
         if model.questions.about_single_items:
-            self.topics = model.topics.with_attributes(self.catalogue.attributes.labels)
+            self.topics = model.topics.with_attributes(self.catalogue.attributes.names)
         self._listed_topics = frozenset(self.topics)
 
     def has(self, item: object) -> bool:

@@ -24,3 +24,29 @@ def test_search_reads_public_columns_only_and_gives_a_product_once(serve, films)
     assert found("loss leader") == found("acme") == []
     assert len(found("zebra")) == 2
     assert found("large zebra mug")[0] == "Zebra mug, large"
+
+
+def test_topics_are_found_by_name_or_by_a_public_word_and_only_on_request(serve, films):
+    columns = {
+        "item": films.item_ids,
+        "title": films.titles,
+        "description": [
+            f"Story {number} tells of {'boxing' if number < 9 else 'life'}" for number in range(films.items)
+        ],
+        "internal description": [
+            f"Note {number} says {'overstock' if number < 9 else 'fine'}" for number in range(films.items)
+        ],
+    }
+    model = films.add_items(read_items(pd.DataFrame(columns), attributes=list(columns)[2:]))
+    [private] = model.topics.search("overstock")
+    api = serve(model)
+
+    def found(query):
+        return [card["title"] for card in api.get("/v1/search", params={"q": query, "topics": True}).json()["topics"]]
+
+    assert [found(query)[0] for query in ("horror", "horr", "horrro")] == ["Horror"] * 3
+    assert found("boxing") == ["Boxing"]
+    assert found("overstock") == found("horror of the deep lagoon") == []
+    state = api.call("start")["state"]
+    assert api.post("/v1/answer", json={"state": state, "favourites": [private.id]}).is_client_error
+    assert list(api.get("/v1/search", params={"q": "horror"}).json()) == ["items"]
