@@ -74,8 +74,11 @@ class FeedStandings:
     def ratio(self, agent: str, other: str, task: str) -> Estimate | None:
         """The `hits` of `agent` as a multiple of those of `other`, paired likewise. None if the other had none."""
         played = [own for own in self._played(task, agent, other) if own.hits[other].any()]
+        if not played:
+            return None
         with np.errstate(divide="ignore", invalid="ignore"):  # among few users, a resample may hold no hit
-            return mean_score([own.scaled(own.hits[agent], own.hits[other]) for own in played]) if played else None
+            lead = mean_score([own.scaled(own.hits[agent] - own.hits[other], own.hits[other]) for own in played])
+        return Estimate(*(1 + value for value in lead))
 
     def clairvoyant(self, task: str) -> Estimate:
         """The mean hits of an agent that knows what each user likes: a bound that no agent can pass."""
