@@ -102,8 +102,10 @@ class Taste(Agent):
         if beliefs.size != 1:
             raise InputError(f"a screen with topics is chosen for one user at a time, not for {beliefs.size}")
         topics = checked_numbers("topics", topics, (None,), 0, self.model.topics.numbers.max(initial=-1), np.int64)
+        is_opening = not (beliefs.topic_answers or beliefs.evidence.counts[0])
+        targets = self.settings.topic_opening_targets if is_opening else self.settings.topic_targets
         shortlist = max(self.settings.topic_shortlist, whole_number("size", size, 1))
-        questions, candidates = self._candidates(beliefs, state.mask, LIKED, shortlist, self.settings.topic_targets)
+        questions, candidates = self._candidates(beliefs, state.mask, LIKED, shortlist, targets)
         tiles = choose_mixed_tiles(beliefs, candidates, topics, size)
         first_topic = len(self._question_items)
         return np.concatenate([questions[0], first_topic + np.arange(topics.max(initial=0) + 1)])[tiles]

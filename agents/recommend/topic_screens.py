@@ -13,7 +13,7 @@ from coldstart_gym._util.arithmetic import add_scaled, dot
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by
-from coldstart_gym.agents.recommend.information import Candidates
+from coldstart_gym.agents.recommend.information import Candidates, deviation_ratios
 from coldstart_gym.metrics import largest_columns
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.evidence import Evidence
@@ -61,43 +61,42 @@ def choose_mixed_tiles(beliefs: TasteBeliefs, candidates: Candidates, topics: In
     """
     reader = beliefs.topic_reader
     assert reader is not None
-    parameters = reader.parameters
     tables = beliefs.tables
-    known = beliefs.topic_posterior(0)
+    answered = beliefs.topic_posterior(0).answered
     open_items = np.flatnonzero(candidates.probabilities[0])
     items = candidates.items[0, open_items, 0]
     targets = candidates.targets[0]
+    usual = tables.columns[LIKED, targets, POPULARITY_COLUMN]
+    weights = target_weights(usual, candidates.scores[0], beliefs.settings.target_likes)
     observations = Observations.empty(tables, beliefs.evidence)
     given_items = _item_covariances(tables, beliefs.evidence, observations, items, targets, size)
 
-    # A variable's whitened covariances with the answers: first with those about items, then with those about topics.
-    def whitened(by_items: Floats32, with_taps: Floats32) -> Floats32:
-        return np.hstack([by_items, (with_taps - by_items @ known.whitened) @ known.whitening.T])
+    # Two variables' covariance, given the answers, is less than before by the product of their whitened covariances.
+    targets_with_topics = reader.parameters.with_items(targets)
+    of_targets = answered.whiten(
+        given_items.targets.coordinates[:, tables.rank :], targets_with_topics[:, answered.topics]
+    )
+    by_items = answered.item_whitening @ reader.with_answered(answered.variables, answered.items)
+    of_topics = answered.whiten(by_items.T[topics], reader.parameters.covariances[answered.topics].T[topics])
+    topics_with_targets = targets_with_topics.T[topics] - of_topics @ of_targets.T
+    topics_with_targets *= weights
 
-    with_targets = parameters.with_items(targets)
-    with_items = reader.with_answered(LIKED, items)
-    of_targets = whitened(given_items.targets.coordinates[:, tables.rank :], with_targets[:, known.numbers])
-    of_items = whitened(given_items.tiles.coordinates[:, tables.rank :], with_items[:, known.numbers])
-    by_items = known.item_whitening @ reader.with_answered(known.variables, known.items)
-    of_topics = whitened(by_items.T, parameters.covariances[known.numbers].T)[topics]
-
-    weights = target_weights(tables.columns[LIKED, targets, POPULARITY_COLUMN], candidates.scores[0])
-    topics_with_targets = (with_targets.T[topics] - of_topics @ of_targets.T) * weights
-    variances = (parameters.covariances.diagonal()[topics] - np.square(of_topics).sum(1)).clip(0)
-    values = np.square(topics_with_targets).sum(1) / (variances + reader.noise[topics])
+    variances = reader.parameters.covariances.diagonal()[topics] - np.vecdot(of_topics, of_topics)
+    values = np.vecdot(topics_with_targets, topics_with_targets) / (variances.clip(0) + reader.noise[topics])
     best = largest_columns(values[None], max(beliefs.settings.topic_shortlist, size))[0]
     topics, of_topics, topics_with_targets = topics[best], of_topics[best], topics_with_targets[best]
 
-    by_topics = slice(len(known.items), None)
-    items_with_targets = (given_items.with_targets - of_items[:, by_topics] @ of_targets[:, by_topics].T) * weights
-    among_items = given_items.among_tiles - of_items[:, by_topics] @ of_items[:, by_topics].T
-    across = with_items[:, topics] - of_items @ of_topics.T
-    among_topics = parameters.covariances[topics][:, topics] - of_topics @ of_topics.T
+    items_with_topics = reader.with_answered(LIKED, items, np.concatenate([topics, answered.topics]))
+    of_items = answered.whiten(given_items.tiles.coordinates[:, tables.rank :], items_with_topics[:, len(topics) :])
+    by_taps = slice(len(answered.items), None)  # the answers about items are in `given_items` already
+    items_with_targets = (given_items.with_targets - of_items[:, by_taps] @ of_targets[:, by_taps].T) * weights
+    among_items = given_items.among_tiles - of_items[:, by_taps] @ of_items[:, by_taps].T
+    across = items_with_topics[:, : len(topics)] - of_items @ of_topics.T
+    among_topics = reader.parameters.covariances[topics].take(topics, axis=1) - of_topics @ of_topics.T
 
-    # As in `information.py`, a tile that this user may well tap says more than it would about most users.
-    usual = tables.columns[LIKED, items, POPULARITY_COLUMN]
+    # As in `information.py`, an item that this user may well tap says more than it would about most users.
     ratios = np.ones(len(items) + len(topics), np.float32)
-    ratios[: len(items)] = _deviations(candidates.probabilities[0, open_items]) / _deviations(usual)
+    ratios[: len(items)] = deviation_ratios(tables, LIKED, items, candidates.probabilities[0, open_items])
     covariances = np.block([[among_items, across], [across.T, among_topics]]) * np.outer(ratios, ratios)
     noise = np.concatenate([given_items.noise, reader.noise[topics]])
     np.fill_diagonal(covariances, covariances.diagonal().clip(0) + noise)
@@ -108,13 +107,16 @@ def choose_mixed_tiles(beliefs: TasteBeliefs, candidates: Candidates, topics: In
     return np.concatenate([open_items, candidates.items.shape[1] + topics])[chosen]
 
 
-def target_weights(usual: Floats32, scores: Floats32) -> Floats32:
-    """[M] a target counts for more the likelier it is for this user, and for less the likelier it is for anybody."""
-    return np.asarray(np.sqrt(scores / (usual + _TINY) ** POPULARITY_POWER))
+def target_weights(usual: Floats32, scores: Floats32, target_likes: float) -> Floats32:
+    """[M] what each target's covariances are multiplied by, given its `usual` probability and this user's `scores`.
 
-
-def _deviations(probabilities: Floats32) -> Floats32:
-    return np.sqrt(probabilities * (1 - probabilities) + _TINY)
+    A target counts for more the likelier it is for this user, and for less the likelier it is for anybody. It hardly
+    counts if people like many more than `target_likes` of the better-scored ones, as it will not reach the top ten.
+    """
+    order = np.argsort(-scores, kind="stable")
+    likes_ahead = np.empty_like(usual)
+    likes_ahead[order] = usual[order].cumsum()
+    return np.asarray(np.sqrt(scores / (usual + _TINY) ** POPULARITY_POWER * np.exp(-likes_ahead / target_likes)))
 
 
 @kernel

@@ -114,7 +114,9 @@ class TopicRound:
         assert reader is not None
         likes = reader.parameters.like_probabilities
         aimed = self.scoring[np.argsort(-likes[self.scoring], kind="stable")[:targets]]
-        with_targets = reader.parameters.with_items(aimed).T * target_weights(likes[aimed], likes[aimed])
+        with_targets = reader.parameters.with_items(aimed).T * target_weights(
+            likes[aimed], likes[aimed], self.model.tastes.settings.target_likes
+        )
         covariances = reader.parameters.covariances + np.diag(reader.noise)
         tiles = Tiles(np.ascontiguousarray(with_targets), covariances, np.full((len(covariances), 1), -1))
         numbers = forward_selection(tiles, reader.noise, min(SCREEN_TURNS * SCREEN_SIZE, len(covariances)))

@@ -11,10 +11,12 @@ from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.models.tastes.topic_parameters import with_similar_items
 from coldstart_gym.topics.definitions import membership_matrix
 
-BRANCHING = 4  # a level has this many times the topics of the level above
+BRANCHING = 3  # a level has this many times the topics of the level above
+USERS_PER_TOPIC = 7  # with fewer for each topic of a level, its clusters are mostly chance
 ITEMS_PER_TOPIC = 5  # the least mean size of a level's topics
 LEAST_ITEMS = 3
 LEAST_FANS = 10  # users who like one of its items: no topic may give away one person's taste
+MOST_ITEM_SHARE = 0.4  # of a topic's likes: a bestseller with a few stragglers is better asked about as an item
 PRIOR_LIKES = 5  # added to an item's likes where their number divides
 SMOOTHING_ROUNDS = 2
 POWER_ITERATIONS = 4
@@ -51,12 +53,11 @@ def clusters_by_level(
 
     counts = likes.sum(axis=0)
     liked = np.flatnonzero(counts)
+    most = min(len(core) // ITEMS_PER_TOPIC, likes.shape[0] // USERS_PER_TOPIC)
     levels = []
     for level in range(settings.topic_levels):
-        count = settings.broad_topics * BRANCHING**level
-        if level == 0:
-            count = min(count, len(core) // ITEMS_PER_TOPIC)
-        if not 2 <= count <= len(core) // ITEMS_PER_TOPIC:
+        count = min(settings.broad_topics, most) * BRANCHING**level
+        if not 2 <= count <= most:
             break
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # identical items are no fault
             kmeans = KMeans(count, n_init=1, max_iter=KMEANS_ITERATIONS, random_state=seed)
@@ -67,7 +68,9 @@ def clusters_by_level(
         kept = [
             members
             for members, own_fans in zip(clusters, fans, strict=True)
-            if own_fans >= LEAST_FANS and np.count_nonzero(catalogue.published[members]) >= LEAST_ITEMS
+            if own_fans >= LEAST_FANS
+            and np.count_nonzero(catalogue.published[members]) >= LEAST_ITEMS
+            and counts[members].max() <= MOST_ITEM_SHARE * counts[members].sum()
         ]
         if len(kept) < 2:
             break

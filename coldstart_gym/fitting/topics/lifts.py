@@ -1,15 +1,19 @@
 """How taps on topics go with each other and with items, measured on the taps that the users' likes imply."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym.fitting.training_set import indicator
 from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.users.taps import is_tapped, topic_shares
 
 USERS_AT_ONCE = 8192
+ENOUGH_DRAWN_USERS = 40_000
+MAX_DRAWS = 6  # of one user
 TRUSTED_LIKES = 30  # in the regression on topics, an item's weight levels off from about so many likes
 LEAST_VARIANCE = 0.01  # of a tap, where it divides
 UNLIKED_LIKES = 0.25  # what an item without likes counts as
@@ -41,41 +45,52 @@ class LiftFactors(NamedTuple):
     member_loadings: Floats32
 
 
-def measure_taps(likes: csr_array, members: csr_array, core: Ints, settings: TasteSettings) -> TapMoments:
+def measure_taps(
+    likes: csr_array, members: csr_array, core: Ints, settings: TasteSettings, rng: np.random.Generator
+) -> TapMoments:
     """From `likes` [U, I], for the topics with these `members` [T, I].
 
-    Whoever likes an item taps its topics for that reason alone, which says nothing about what else they would like.
-    An item's lifts therefore come from the taps that its users would give without it.
+    Nobody has all their likes in mind, so a user's taps come from a random part of them. If there are few users, each
+    is drawn several times.
+
+    Whoever has an item in mind taps its topics for that reason alone, which says nothing about what else they would
+    like. An item's lifts therefore come from the taps that its users would give without it.
     """
-    lengths = likes.sum(axis=1)
-    weights = (lengths + settings.user_weight_ratings + 1e-6) ** -0.5
+    weights = (likes.sum(axis=1) + settings.user_weight_ratings) ** -0.5
     weights = (weights / weights.sum()).astype(np.float32)
+    probabilities = np.maximum(weights @ likes, UNLIKED_LIKES * weights.min())
     shares = topic_shares(likes, members)
-    is_member = members[:, core].T.toarray() > 0
+    draws = min(math.ceil(ENOUGH_DRAWN_USERS / len(weights)), MAX_DRAWS)
+    drawn = np.tile(np.arange(len(weights)), draws)
+
     rates = np.zeros(len(shares))
     products = np.zeros((len(shares), len(shares)))
-    without_item = np.zeros(is_member.shape, np.float32)
-    by_own_item = np.zeros(len(shares))
-    for start in range(0, len(weights), USERS_AT_ONCE):
-        rows = slice(start, start + USERS_AT_ONCE)
-        counts = (likes[rows] @ members.T).toarray()
-        totals = lengths[rows, None]
+    with_items = np.zeros((len(core), len(shares)), np.float32)
+    by_own_items = np.zeros(len(shares))
+    is_member = members[:, core].T.toarray() > 0
+    for start in range(0, len(drawn), USERS_AT_ONCE):
+        users = drawn[start : start + USERS_AT_ONCE]
+        own_weights = weights[users] / draws
+        liked = likes[users]
+        in_mind = indicator(liked, rng.random(liked.nnz) < settings.topic_recall)
+        counts = (in_mind @ members.T).toarray()
+        totals = in_mind.sum(axis=1)[:, None]
         taps = is_tapped(counts, totals, shares).astype(np.float32)
-        without_member = is_tapped(counts - 1, totals - 1, shares).astype(np.float32)
-        without_other = is_tapped(counts, totals - 1, shares).astype(np.float32)
-        rates += weights[rows] @ taps
-        products += (taps.T * weights[rows]) @ taps
-        likers = (diags_array(weights[rows]) @ likes[rows][:, core]).T
-        without_item += np.where(is_member, likers @ without_member, likers @ without_other)
-        by_own_item += weights[rows] @ (counts * (taps - without_member))
+        # The taps that would be lost with any one of the user's items in the topic.
+        hanging = taps - is_tapped(counts - 1, totals - 1, shares)
+        weighted_taps = taps * own_weights[:, None]
+        rates += weighted_taps.sum(axis=0)
+        products += weighted_taps.T @ taps
+        with_items += liked[:, core].T @ weighted_taps
+        with_items -= is_member * (in_mind[:, core].T @ (hanging * own_weights[:, None]))
+        by_own_items += own_weights @ (counts * hanging)
 
-    probabilities = np.maximum(weights @ likes, UNLIKED_LIKES * weights.min())
     return TapMoments(
         rates=rates.clip(0, 1).astype(np.float32),
         covariances=(products - np.outer(rates, rates)).astype(np.float32),
         like_probabilities=probabilities.clip(max=1).astype(np.float32),
-        lifts=(without_item / probabilities[core, None] - rates).astype(np.float32),
-        own_lifts=(by_own_item / (members @ probabilities + 1e-12)).astype(np.float32),
+        lifts=(with_items / probabilities[core, None] - rates).astype(np.float32),
+        own_lifts=(by_own_items / (members @ probabilities + 1e-12)).astype(np.float32),
     )
 
 

@@ -79,7 +79,7 @@ def fit_topics(
 
     members = [draft.members for draft in drafts]
     matrix = membership_matrix(members, len(catalogue))
-    moments = measure_taps(likes, matrix, core, settings)
+    moments = measure_taps(likes, matrix, core, settings, np.random.default_rng(seed))
     return TopicParameters(
         definitions=[draft.definition for draft in drafts],
         members=members,

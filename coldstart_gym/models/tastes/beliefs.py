@@ -178,8 +178,8 @@ class TasteBeliefs(Beliefs):
         if adjusted and variable != OPINION and len(self._labels.shares):
             lift_for_fans(values, places, self._labels, self.evidence, self.tables.settings)
         if adjusted and variable != OPINION and self.topic_reader is not None:
-            for row, answers in self.topic_answers.items():
-                self.topic_reader.adjust(values[row], variable, items, answers)
+            for row, by_topics in self._topic_posteriors.items():
+                self.topic_reader.adjust(values[row], by_topics, variable, items)
         return values
 
     def probabilities(self, variable: int, items: Ints) -> Floats32:

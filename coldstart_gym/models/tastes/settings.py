@@ -125,20 +125,22 @@ class TasteSettings:
 
     # Topics
     label_topics: int = _setting(250, 0, 1000, "the most labels that become topics to ask about")
-    broad_topics: int = _setting(12, 2, 32, "how many of the broadest topics are learned")
-    topic_levels: int = _setting(3, 0, 3, "the levels of learned topics; each has four times as many as the last")
+    broad_topics: int = _setting(8, 2, 32, "how many of the broadest topics are learned")
+    topic_levels: int = _setting(4, 0, 4, "the most levels of learned topics; each has three times as many as the last")
     topic_rank: int = _setting(64, 1, MAX_RANK, "the factors behind the learned topics, and behind the items' lifts")
+    topic_recall: float = _setting(0.7, 0.1, 1, "the share of their likes that a user has in mind when tapping topics")
     topic_prior_likers: float = _setting(5.0, 0.01, 1e3, "the prior that holds an item's lifts to those of its topics")
     topic_ridge: float = _setting(30.0, 0.01, 1e4, "the penalty of the regression of the lifts on an item's topics")
-    topic_noise: float = _setting(0.003, 1e-4, 100, "the noise variance of a tap on a topic")
-    topic_sampling_noise: float = _setting(30.0, 0, 1e4, "over the number of users, further noise of such a tap")
+    topic_noise: float = _setting(0.005, 1e-4, 100, "the noise variance of a tap on a topic")
+    topic_sampling_noise: float = _setting(40.0, 0, 1e4, "over the number of users, further noise of such a tap")
     topic_misfit_noise: float = _setting(0.1, 0, 100, "further noise, as a share of the tap's variance")
     tapped_topic_boost: float = _setting(1.2, 1, 100, "what a tap on a topic multiplies its items' scores by")
     named_topic_items: int = _setting(5, 1, 1000, "how many items of a favourite topic are boosted to the top score")
     min_named_topic_boost: float = _setting(2.0, 1, 100, "the least that a favourite topic multiplies a score by")
     max_named_topic_boost: float = _setting(200.0, 1, 1e4, "the most that it does")
     rejected_topic_share: float = _setting(0.01, 0, 1, "the share of its score that an item of a rejected topic keeps")
-    topic_targets: int = _setting(192, 1, 5000, "how many items a screen with topics aims at")
+    topic_opening_targets: int = _setting(576, 1, 5000, "how many items a first screen with topics aims at")
+    topic_targets: int = _setting(192, 1, 5000, "how many a later one aims at")
     topic_shortlist: int = _setting(96, 1, 1000, "how many topics, and how many items, are weighed for such a screen")
 
     # Simulated users

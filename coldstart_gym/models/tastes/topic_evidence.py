@@ -26,25 +26,46 @@ LEAST_LIKE_RATE = 0.05  # wherever an item's like rate divides
 TopicAnswers = dict[Topic, TopicVerdict]
 
 
-class TopicPosterior(NamedTuple):
-    """What follows from one user's answers about N measured topics, after their O observations of items.
+class Answered(NamedTuple):
+    """One user's O observations of items and N of topics, factorised.
 
     Attributes:
-        numbers: [N] of the topics.
-        weights: [N] the expected value of any variable moves by its covariances with the taps, times these.
-        whitened: [O, N] the taps' whitened covariances with the items' observations.
-        whitening: [N, N] whitens what those leave of a variable's covariances with the taps.
+        items, variables: [O] what the former observe.
+        topics: [N] the numbers of the latter.
         item_whitening: [O, O] whitens a variable's covariances with the items' observations.
-        items, variables: [O] of those observations.
+        whitened_taps: [O, N] the taps' covariances with those, whitened.
+        topic_whitening: [N, N] whitens what the items leave of a variable's covariances with the taps.
     """
 
-    numbers: Ints
-    weights: Floats32
-    whitened: Floats32
-    whitening: Floats32
-    item_whitening: Floats32
     items: Ints
     variables: Ints
+    topics: Ints
+    item_whitening: Floats32
+    whitened_taps: Floats32
+    topic_whitening: Floats32
+
+    def whiten(self, by_items: Floats32, with_taps: Floats32) -> Floats32:
+        """[M, O + N] some variables' whitened covariances with all observations.
+
+        Args:
+            by_items: [M, O] those with the items, already whitened.
+            with_taps: [M, N] their covariances with the taps.
+        """
+        return np.hstack([by_items, (with_taps - by_items @ self.whitened_taps) @ self.topic_whitening.T])
+
+
+class TopicPosterior(NamedTuple):
+    """What follows from one user's answers about topics.
+
+    Attributes:
+        factors: [K] an item's lift is these times its loadings, plus its entry in `member_lifts` [I].
+        boosts: [I] what the scores are then multiplied by.
+    """
+
+    factors: Floats32
+    member_lifts: Floats32
+    boosts: Floats32
+    answered: Answered
 
 
 class TopicReader:
@@ -56,6 +77,7 @@ class TopicReader:
         self._tables = tables
         # [3, I] a variable's covariance with a tap, over that of liking the item. Opinions are taken to have none.
         self._scales = tables.mixtures[:, :, SEEN] / tastes.statistics.like_rate.clip(LEAST_LIKE_RATE)
+        self._usual = self._scales * parameters.like_probabilities
         self.noise: Floats32 = (
             self.settings.topic_noise
             + self.settings.topic_sampling_noise / tastes.users
@@ -84,6 +106,7 @@ class TopicReader:
         surprises = taps - self.expected_taps(posterior, evidence, row, numbers).clip(0, 1)
 
         tables = self._tables
+        parameters = self.parameters
         user = within_limit(evidence.select(np.array([row])), self.settings.max_observations)
         observations = Observations.empty(tables, user)
         count = observe(observations, tables, user, 0)
@@ -94,7 +117,7 @@ class TopicReader:
         whitened = item_whitening @ self.with_answered(variables, items, numbers)
 
         # Items and topics are measured apart, so the items may seem to explain more than all of a tap's variance.
-        left = self.parameters.covariances[numbers[:, None], numbers] - whitened.T @ whitened
+        left = parameters.covariances[numbers[:, None], numbers] - whitened.T @ whitened
         deviations = np.sqrt(self.noise[numbers])
         variances, directions = np.linalg.eigh(left / np.outer(deviations, deviations))
         whitening = (directions / np.sqrt(variances.clip(0) + 1)).T / deviations
@@ -104,41 +127,45 @@ class TopicReader:
         posterior.tastes[row, : tables.rank] += corrections @ tables.columns[variables, items, : tables.rank]
         along_links = corrections[:, None] * tables.mixtures[variables, items]
         np.add.at(posterior.link_weights[row], entries, along_links)
-        return TopicPosterior(numbers, weights, whitened, whitening, item_whitening, items, variables)
+
+        member_lifts = np.zeros(len(parameters.like_probabilities), np.float32)
+        for number, lift in zip(numbers.tolist(), (weights * parameters.member_lifts[numbers]).tolist(), strict=True):
+            member_lifts[parameters.members[number]] += lift
+        factors = weights @ parameters.topic_loadings[numbers]
+        answered = Answered(items, variables, numbers, item_whitening, whitened, whitening)
+        return TopicPosterior(factors, member_lifts, self._boosts(answers), answered)
 
     def shifts(self, posterior: TopicPosterior, variable: int, items: Ints) -> Floats32:
         """[M] what a user's taps add to the expected value of a variable of each of `items` [M]."""
-        parameters = self.parameters
-        weights = np.zeros(len(parameters), np.float32)
-        weights[posterior.numbers] = posterior.weights
-        lifts = times_columns((weights @ parameters.topic_loadings)[None], parameters.item_loadings, items)[0]
-        by_membership = np.zeros(len(parameters.like_probabilities), np.float32)
-        for number in posterior.numbers.tolist():
-            by_membership[parameters.members[number]] += weights[number] * parameters.member_lifts[number]
-        lifts += by_membership[items]
-        lifts *= parameters.like_probabilities[items] * self._scales[variable, items]
+        lifts: Floats32 = times_columns(posterior.factors[None], self.parameters.item_loadings, items)[0]
+        lifts += posterior.member_lifts[items]
+        lifts *= self._usual[variable, items]
         return lifts
 
-    def adjust(self, values: Floats32, variable: int, items: Ints, answers: TopicAnswers) -> None:
-        """Raise the `values` [M] of the items of the topics that a user likes, and lower those of rejected ones.
+    def adjust(self, values: Floats32, posterior: TopicPosterior, variable: int, items: Ints) -> None:
+        """Apply a user's `boosts` to the `values` [M] of `items`. One that is raised starts from a little above 0."""
+        boosts = posterior.boosts[items]
+        places = np.flatnonzero(boosts != 1)
+        boosts = boosts[places]
+        least = (boosts > 1) * self._usual[variable, items[places]] * self.settings.min_probability_share
+        values[places] += (boosts - 1) * np.maximum(values[places], least)
+
+    def _boosts(self, answers: TopicAnswers) -> Floats32:
+        """[I] above 1 in the topics that a user likes, and near 0 in rejected ones.
 
         Most people who like westerns also like the classics, so by the covariances alone "I like westerns" would
         bring a list of classics.
         """
-        factors = np.ones(len(self.parameters.like_probabilities), np.float32)
+        boosts = np.ones(len(self.parameters.like_probabilities), np.float32)
         for topic, verdict in answers.items():
             if verdict >= TopicVerdict.TAPPED:
-                factors[topic.positions] = np.maximum(factors[topic.positions], self.boost(topic, verdict))
+                boosts[topic.positions] = np.maximum(boosts[topic.positions], self._boost(topic, verdict))
         for topic, verdict in answers.items():
             if verdict is TopicVerdict.REJECTED:
-                factors[topic.positions] = self.settings.rejected_topic_share
-        usual = self.parameters.like_probabilities[items] * self._scales[variable, items]
-        factors = factors[items]
-        values += (factors - 1) * np.maximum(
-            values, np.where(factors > 1, self.settings.min_probability_share * usual, 0)
-        )
+                boosts[topic.positions] = self.settings.rejected_topic_share
+        return boosts
 
-    def boost(self, topic: Topic, verdict: TopicVerdict) -> float:
+    def _boost(self, topic: Topic, verdict: TopicVerdict) -> float:
         """What the scores of a liked topic's items are multiplied by. A favourite's best items reach the top."""
         if verdict is not TopicVerdict.NAMED:
             return self.settings.tapped_topic_boost

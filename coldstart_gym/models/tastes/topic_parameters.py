@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,15 @@ from coldstart_gym.topics.definitions import labelled_items, membership_matrix
 PREFIX = "topics."  # of these arrays among the taste model's
 WORDING = PREFIX + "wording"  # the names and examples, which decide no score and stay out of fingerprints
 MAX_LOADING = 1000
+
+
+class _Wording(NamedTuple):
+    """The fields of `TopicParameters` that are stored as JSON."""
+
+    definitions: list[Definition]
+    examples: list[list[int]]
+    hidden: list[str]
+    is_edited: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,40 +129,27 @@ class TopicParameters:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What a model file keeps."""
-        wording = {
-            "definitions": self.definitions,
-            "examples": [examples.tolist() for examples in self.examples],
-            "hidden": self.hidden,
-            "is_edited": self.is_edited,
-        }
+        examples = [own.tolist() for own in self.examples]
+        wording = _Wording(self.definitions, examples, self.hidden, self.is_edited)
         arrays = {name: getattr(self, name).astype(np.float32) for name in _NUMBERS}
         arrays["item_loadings"] = arrays["item_loadings"].clip(-MAX_LOADING, MAX_LOADING).astype(np.float16)
         arrays["sizes"] = np.array([len(members) for members in self.members], np.int32)
         arrays["members"] = np.concatenate(self.members).astype(np.min_scalar_type(len(self.like_probabilities)))
         stored = {PREFIX + name: array for name, array in arrays.items()}
-        return stored | {WORDING: np.frombuffer(json.dumps(wording).encode(), np.uint8)}
+        return stored | {WORDING: np.frombuffer(json.dumps(wording._asdict()).encode(), np.uint8)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], items: int) -> Self:
         """The inverse of `arrays`, for a model of so many `items`."""
         try:
-            wording = json.loads(arrays[WORDING].tobytes())
-        except ValueError as error:
-            raise InputError(f"{WORDING} must hold JSON ({error})") from error
-        definitions = [
-            Definition(
-                str(key),
-                str(name),
-                Source(source),
-                tuple((str(column), str(label)) for column, label in labels),
-                int(level),
-            )
-            for key, name, source, labels, level in wording["definitions"]
-        ]
+            wording = _wording_of(json.loads(arrays[WORDING].tobytes()))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"the topics' names are damaged ({error})") from error
+        definitions = wording.definitions
         count = len(definitions)
         members = _positions(PREFIX + "members", arrays[PREFIX + "members"], items)
         sizes = checked_numbers(PREFIX + "sizes", arrays[PREFIX + "sizes"], (count,), 0, items, np.int64)
-        if sizes.sum() != len(members) or len(wording["examples"]) != count:
+        if sizes.sum() != len(members) or len(wording.examples) != count:
             raise InputError("the topics' members and examples do not match their sizes")
         lengths = {"T": count, "I": items, "K": arrays[PREFIX + "topic_loadings"].shape[-1]}
         numbers = {
@@ -165,9 +161,9 @@ class TopicParameters:
         return cls(
             definitions,
             np.split(members, sizes.cumsum()[:-1]),
-            [_positions("examples", examples, items) for examples in wording["examples"]],
-            [str(label) for label in wording["hidden"]],
-            bool(wording["is_edited"]),
+            [_positions("examples", examples, items) for examples in wording.examples],
+            wording.hidden,
+            wording.is_edited,
             **numbers,
         )
 
@@ -200,6 +196,16 @@ def with_similar_items(members: list[Ints], catalogue: Catalogue, items: Ints) -
     cosines = (catalogue.features[items] @ centres.T).tocsr()
     nearest = np.where(cosines.max(axis=1).toarray() > 0, cosines.argmax(axis=1), -1)
     return [np.union1d(own, items[nearest == number]) for number, own in enumerate(members)]
+
+
+def _wording_of(stored: Any) -> _Wording:
+    definitions = []
+    for key, name, source, labels, level in stored["definitions"]:
+        pairs = tuple((str(attribute), str(label)) for attribute, label in labels)
+        if source == Source.LABEL and not pairs:
+            raise ValueError(f"{key!r} has no label")
+        definitions.append(Definition(str(key), str(name), Source(source), pairs, int(level)))
+    return _Wording(definitions, list(stored["examples"]), list(map(str, stored["hidden"])), bool(stored["is_edited"]))
 
 
 def _positions(name: str, values: Any, items: int) -> Ints:
