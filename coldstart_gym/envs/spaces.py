@@ -25,17 +25,17 @@ def batched_action_space(questions: int, screen: int, size: int) -> Space[Any]:
     return ScreenBatch(0, questions - 1, (size, screen), np.int64)
 
 
-class Screen(MultiDiscrete):  # type: ignore[type-arg]
+class Screen(MultiDiscrete):
     """[screen] the questions that are shown together."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Ints:
         """Under a `mask` [Q], different open questions."""
         if not isinstance(mask, np.ndarray):
             return super().sample(mask, probability)
-        return _draw_open(self.np_random, mask[None], 1, len(self.nvec), int(self.nvec[0]))[0]
+        return np.asarray(_draw_open(self.np_random, mask[None], 1, len(self.nvec), int(self.nvec[0]))[0])
 
 
-class QuestionBatch(MultiDiscrete):  # type: ignore[type-arg]
+class QuestionBatch(MultiDiscrete):
     """[B] a question for each environment."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Ints:
@@ -62,4 +62,4 @@ def _draw_open(rng: np.random.Generator, masks: NDArray[Any], size: int, screen:
     if masks.shape not in ((size, questions), (size, screen * questions)):
         raise InputError(f"the mask must have {questions} entries for each of {size} environment(s), not {masks.shape}")
     lots = rng.random((size, questions)) + (masks[:, :questions] == 0)
-    return lots.argsort(1)[:, :screen].astype(np.int64)
+    return np.array(lots.argsort(1)[:, :screen], np.int64)
