@@ -99,7 +99,8 @@ class ItemSearch:
         is_best_form = scores == best_scores[products]
         items, scores = items[is_best_form], scores[is_best_form]
         best = np.argpartition(-scores, count)[:count] if count < len(items) else np.arange(len(items))
-        return self._positions[items[best[np.argsort(-scores[best])]]]
+        best = best[np.argsort(-scores[best])]
+        return np.asarray(self._positions[items[best]])
 
     def named(self, query: str) -> Ints:
         """The positions of all the items that `query` names without a slip, best known first.

@@ -59,7 +59,7 @@ def joined(words: Iterable[str]) -> str:
 
 def terms_of(words: Words) -> Words:
     """What an index holds. Text without spaces is cut into overlapping pairs of letters, to find any word inside it."""
-    terms = []
+    terms: Words = []
     for word in words:
         terms += map("".join, pairwise(word)) if len(word) > 2 and is_unspaced(word) else [word]
     return terms
