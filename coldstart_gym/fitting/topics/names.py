@@ -26,12 +26,13 @@ LEAST_TERM_LIFT = 3.0
 LEAST_TERM_PRECISION = 0.25  # the share of a term's likes that lie in the topic
 MAIN_COVERAGE = 0.5  # from which some terms name a topic by themselves
 MAIN_TERM_COVERAGE = 0.12  # that each of those must add
-MINOR_TERM_COVERAGE = 0.02  # and each before "and more"
+MINOR_TERM_COVERAGE = 0.015  # and each before "and more"
 LEAST_KIND_COVERAGE = 0.6
 LEAST_KIND_LIFT = 1.5
 MAX_TITLE_LENGTH = 40
 
 _BRACKETS = re.compile(r"\s*\([^()]*\)")
+_SERIES = re.compile(r"\(([^(),#]+), #")
 _TRAILING_ARTICLE = re.compile(r"(.+), (The|A|An|Das|Der|Die|Le|La|Les|Il|El)$")
 _SHOUTED = re.compile(r"[A-Z]{5}|[A-Z]{3} [A-Z]{3}")
 
@@ -56,9 +57,11 @@ class Namer:
         self._taken = set(map(_words_of, taken))
         self._named_items: set[int] = set()
 
-    def name(self, members: Ints, examples: Ints) -> str:
-        """For the topic of the items at the positions `members`."""
+    def name(self, members: Ints, examples: Ints) -> str | None:
+        """For the topic of the items at the positions `members`. None if it alone would have to be named by ids."""
         name, named = next(pair for pair in self._names(members, examples) if _words_of(pair[0]) not in self._taken)
+        if named and self._catalogue.titles is None and self._terms.texts:
+            return None
         self._taken.add(_words_of(name))
         self._named_items.update(named)
         return sentence_case(name)[:MAX_NAME_LENGTH]
@@ -77,12 +80,16 @@ class Namer:
                 yield (_listed(list(chosen)) if overlapping else _listed([*chosen, "more"])), ()
 
         # A narrow topic is named after other items than the broad one that holds it.
-        fresh_first = sorted(examples.tolist(), key=self._named_items.__contains__)
+        fresh_first = sorted(examples.tolist(), key=lambda item: (item in self._named_items, self._has_and(item)))
         pairs = list(combinations(fresh_first, min(2, len(fresh_first))))
         for pair in pairs:
             yield self._like(rows, pair), pair
         for number in count(2):
             yield f"{self._like(rows, pairs[0])} ({number})", pairs[0]
+
+    def _has_and(self, item: int) -> bool:
+        """Such a title is hard to read in "More like Jane Eyre and Romeo and Juliet"."""
+        return " and " in short_title(self._catalogue.title(item))
 
     def _covering_terms(
         self,
@@ -131,6 +138,8 @@ class Namer:
 def short_title(title: str) -> str:
     """A title inside a name: "The Godfather" for "Godfather, The (1972)", and "Dune" for "Dune (Dune, #1)"."""
     short = _TRAILING_ARTICLE.sub(r"\2 \1", _BRACKETS.sub("", title).strip()) or title
+    if (series := _SERIES.search(title)) and short.startswith(f"{series[1]} and "):
+        return series[1]  # "Harry Potter"
     if len(short) > MAX_TITLE_LENGTH:
         short = re.split(r"(?:,? or)?: | - | / ", short)[0]
     if len(short) > MAX_TITLE_LENGTH:

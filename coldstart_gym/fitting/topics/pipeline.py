@@ -125,8 +125,8 @@ def _named(
             if members.tobytes() not in known:
                 known.add(members.tobytes())
                 examples = exemplars.of(members)
-                name = namer.name(members, examples)
-                drafts.append(Draft(Definition.learned(level, catalogue.ids[examples[0]], name), members))
+                if name := namer.name(members, examples):
+                    drafts.append(Draft(Definition.learned(level, catalogue.ids[examples[0]], name), members))
     return drafts
 
 

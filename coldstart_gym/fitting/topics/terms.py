@@ -19,9 +19,9 @@ from coldstart_gym.lists.titles import COLOURS
 from coldstart_gym.topics.definitions import label_name, plain_label
 
 LEAST_ITEMS = 3  # that have a term
-MAX_PHRASE_WORDS = 4
-WORD_MERIT = 1.15  # for each further word: "hot water bottle" is better than "bottle", though a little rarer
-LABEL_MERIT = 2.0
+PHRASE_MERITS = (1.0, 2.0, 2.3, 2.4)  # by words: "cake cases" is better than "cases", though it covers less
+MAX_PHRASE_WORDS = len(PHRASE_MERITS)
+LABEL_MERIT = 2.5
 # Goods are named by their last words. A phrase that never ends a title, such as "hanging", has this merit.
 MODIFIER_MERIT = 0.5
 # Titles describe their items, as those of goods do and those of films do not, if they have so many common phrases.
@@ -75,7 +75,7 @@ def terms_of(catalogue: Catalogue, hidden: Collection[str]) -> Terms:
     endings = Counter(plain_label(phrase) for own in found for phrase, is_last in own if is_last)
     sizes = with_phrases.sum(axis=0)
     ending_shares = np.array([endings[plain_label(phrase)] for phrase in phrases]) / sizes
-    phrase_merits = np.array([WORD_MERIT ** phrase.count(" ") for phrase in phrases])
+    phrase_merits = np.array([PHRASE_MERITS[phrase.count(" ")] for phrase in phrases])
     phrase_merits *= MODIFIER_MERIT + (1 - MODIFIER_MERIT) * ending_shares.clip(max=1)
     common_sizes = sizes[sizes >= COMMON_PHRASE_ITEMS * len(catalogue)]
     return Terms(
