@@ -17,7 +17,7 @@ from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.recommend.exploration import Exploration
 from coldstart_gym.agents.recommend.information import Candidates, question_values
 from coldstart_gym.agents.recommend.screens import choose_tiles
-from coldstart_gym.agents.recommend.topic_screens import choose_mixed_tiles
+from coldstart_gym.agents.recommend.topic_screens import Offer, choose_mixed_tiles
 from coldstart_gym.catalogue import ItemId
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.metrics import largest_columns
@@ -102,13 +102,39 @@ class Taste(Agent):
         if beliefs.size != 1:
             raise InputError(f"a screen with topics is chosen for one user at a time, not for {beliefs.size}")
         topics = checked_numbers("topics", topics, (None,), 0, self.model.topics.numbers.max(initial=-1), np.int64)
-        is_opening = not (beliefs.topic_answers or beliefs.evidence.counts[0])
-        targets = self.settings.topic_opening_targets if is_opening else self.settings.topic_targets
-        shortlist = max(self.settings.topic_shortlist, whole_number("size", size, 1))
-        questions, candidates = self._candidates(beliefs, state.mask, LIKED, shortlist, targets)
-        tiles = choose_mixed_tiles(beliefs, candidates, topics, size)
-        first_topic = len(self._question_items)
-        return np.concatenate([questions[0], first_topic + np.arange(topics.max(initial=0) + 1)])[tiles]
+        size = whole_number("size", size, 1)
+        if beliefs.topic_answers or beliefs.evidence.counts[0] or beliefs.priors.any():
+            return self._mixed_screen(beliefs, state.mask, size, topics, self.settings.topic_targets)
+        # Every new user gets the same first screen.
+        request = (size, state.mask.tobytes(), topics.tobytes())
+        opening = self._opening
+        if opening is None or opening[0] != request:
+            opening = (
+                request,
+                self._mixed_screen(beliefs, state.mask, size, topics, self.settings.topic_opening_targets),
+            )
+            self._opening = opening
+        return opening[1].copy()
+
+    def _mixed_screen(
+        self, beliefs: TasteBeliefs, mask: NDArray[np.int8], size: int, topics: Ints, targets: int
+    ) -> Ints:
+        # Most askable items are in the pool too, and one pass scores both.
+        is_needed = np.zeros(self.model.items, np.bool_)
+        is_needed[self._asked_items] = True
+        is_needed[self._pool] = True
+        probabilities = np.zeros(self.model.items, np.float32)
+        probabilities[is_needed] = beliefs.probabilities(LIKED, np.flatnonzero(is_needed))[0]
+
+        questions = np.flatnonzero(mask[0])
+        shortlist = max(self.settings.topic_shortlist, size)
+        questions = questions[largest_columns(probabilities[None, self._question_items[questions, 0]], shortlist)[0]]
+        scores = probabilities[None, self._pool]
+        scores[_rated(beliefs, self._pool)] = 0
+        top = largest_columns(scores, targets)[0]
+        items = self._question_items[questions, 0]
+        offer = Offer(items, probabilities[items], topics, self._pool[top], scores[0, top])
+        return np.concatenate([questions, mask.size + topics])[choose_mixed_tiles(beliefs, offer, size)]
 
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
         """[B, N] shortlisted questions, and [B, N] their values, which are minus infinity for closed ones."""
@@ -151,6 +177,7 @@ class Taste(Agent):
 
     def _aim_at(self, items: Ints) -> None:
         """Take the targets from these `items`. The more of them people like, the fewer can reach a user's top ten."""
+        self._opening: tuple[object, Ints] | None = None
         items = np.unique(items)
         self._pool = items[largest_columns(self._statistics.popularity[None, items], self.settings.target_pool)[0]]
         popularity = self._statistics.popularity[self._pool]

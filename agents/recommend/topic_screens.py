@@ -12,8 +12,8 @@ import numpy as np
 from coldstart_gym._util.arithmetic import add_scaled, dot
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by
-from coldstart_gym.agents.recommend.information import Candidates, deviation_ratios
+from coldstart_gym.agents.recommend.conditioning import condition, covariances_of, observed_by
+from coldstart_gym.agents.recommend.information import deviation_ratios
 from coldstart_gym.metrics import largest_columns
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.evidence import Evidence
@@ -25,86 +25,101 @@ POPULARITY_POWER = 1.5  # in `target_weights`: without it, a screen would serve 
 _TINY = 1e-6
 
 
+class Offer(NamedTuple):
+    """What one user's screen is chosen from, and for.
+
+    Attributes:
+        items, probabilities: [N] the candidate items, and that the user taps each.
+        topics: the numbers of the candidate topics.
+        targets, scores: [M] the items that lead the user's list.
+    """
+
+    items: Ints
+    probabilities: Floats32
+    topics: Ints
+    targets: Ints
+    scores: Floats32
+
+
 class Tiles(NamedTuple):
     """N candidate tiles and M targets, given all that the user has answered.
 
     Attributes:
         with_targets: [N, M] covariances, each times its target's weight.
-        covariances: [N, N] of the taps, with their noise.
-        siblings: [N, S] the tiles that must not share a screen with each. -1 fills the rows.
+        covariances, noise: [N, N] and [N] of the taps.
+        siblings: [at most N, S] the tiles that must not share a screen with each of the first. -1 fills the rows.
     """
 
     with_targets: Floats32
     covariances: Floats32
+    noise: Floats32
     siblings: Ints
 
 
 class _ItemCovariances(NamedTuple):
-    """Of N item tiles and M targets, given the user's answers about items alone."""
+    """Of N item tiles and M targets, given the user's answers about O items alone.
 
-    tiles: Conditioned
-    targets: Conditioned
+    Attributes:
+        of_tiles, of_targets: [N, O] and [M, O] whitened covariances with those answers.
+        with_targets, among_tiles, noise, siblings: as in `Tiles`.
+    """
+
+    of_tiles: Floats32
+    of_targets: Floats32
     with_targets: Floats32
     among_tiles: Floats32
     noise: Floats32
+    siblings: Ints
 
 
-def choose_mixed_tiles(beliefs: TasteBeliefs, candidates: Candidates, topics: Ints, size: int) -> Ints:
-    """[size] the tiles for a batch of one user, in the order in which they were chosen.
-
-    Args:
-        candidates: N item tiles, and the targets.
-        topics: the numbers of the topics that may be shown.
-
-    Returns:
-        For an item its place among the N, and for a topic N plus its number.
-    """
+def choose_mixed_tiles(beliefs: TasteBeliefs, offer: Offer, size: int) -> Ints:
+    """[size] the tiles for a batch of one user, best first. They number the offer's items, and then its topics."""
     reader = beliefs.topic_reader
     assert reader is not None
     tables = beliefs.tables
     answered = beliefs.topic_posterior(0).answered
-    open_items = np.flatnonzero(candidates.probabilities[0])
-    items = candidates.items[0, open_items, 0]
-    targets = candidates.targets[0]
-    usual = tables.columns[LIKED, targets, POPULARITY_COLUMN]
-    weights = target_weights(usual, candidates.scores[0], beliefs.settings.target_likes)
+    targets = offer.targets
+    weights = target_weights(
+        tables.columns[LIKED, targets, POPULARITY_COLUMN], offer.scores, beliefs.settings.target_likes
+    )
     observations = Observations.empty(tables, beliefs.evidence)
-    given_items = _item_covariances(tables, beliefs.evidence, observations, items, targets, size)
+    given_items = _item_covariances(tables, beliefs.evidence, observations, offer.items, targets, size)
 
     # Two variables' covariance, given the answers, is less than before by the product of their whitened covariances.
     targets_with_topics = reader.parameters.with_items(targets)
-    of_targets = answered.whiten(
-        given_items.targets.coordinates[:, tables.rank :], targets_with_topics[:, answered.topics]
-    )
+    of_targets = answered.whiten(given_items.of_targets, targets_with_topics[:, answered.topics])
     by_items = answered.item_whitening @ reader.with_answered(answered.variables, answered.items)
-    of_topics = answered.whiten(by_items.T[topics], reader.parameters.covariances[answered.topics].T[topics])
-    topics_with_targets = targets_with_topics.T[topics] - of_topics @ of_targets.T
-    topics_with_targets *= weights
+    of_topics = answered.whiten(by_items.T, reader.parameters.covariances[answered.topics].T)
+    targets_with_topics -= of_targets @ of_topics.T
+    targets_with_topics *= weights[:, None]
 
-    variances = reader.parameters.covariances.diagonal()[topics] - np.vecdot(of_topics, of_topics)
-    values = np.vecdot(topics_with_targets, topics_with_targets) / (variances.clip(0) + reader.noise[topics])
-    best = largest_columns(values[None], max(beliefs.settings.topic_shortlist, size))[0]
-    topics, of_topics, topics_with_targets = topics[best], of_topics[best], topics_with_targets[best]
+    variances = (reader.parameters.covariances.diagonal() - np.vecdot(of_topics, of_topics)).clip(0) + reader.noise
+    values = np.einsum("mt,mt->t", targets_with_topics, targets_with_topics) / variances
+    shortlisted = largest_columns(values[None, offer.topics], max(beliefs.settings.topic_shortlist, size))[0]
+    topics = offer.topics[shortlisted]
+    of_topics = of_topics[topics]
 
-    items_with_topics = reader.with_answered(LIKED, items, np.concatenate([topics, answered.topics]))
-    of_items = answered.whiten(given_items.tiles.coordinates[:, tables.rank :], items_with_topics[:, len(topics) :])
+    items_with_topics = reader.with_answered(LIKED, offer.items, np.concatenate([topics, answered.topics]))
+    of_items = answered.whiten(given_items.of_tiles, items_with_topics[:, len(topics) :])
     by_taps = slice(len(answered.items), None)  # the answers about items are in `given_items` already
-    items_with_targets = (given_items.with_targets - of_items[:, by_taps] @ of_targets[:, by_taps].T) * weights
+    items_with_targets = given_items.with_targets - of_items[:, by_taps] @ of_targets[:, by_taps].T
     among_items = given_items.among_tiles - of_items[:, by_taps] @ of_items[:, by_taps].T
     across = items_with_topics[:, : len(topics)] - of_items @ of_topics.T
     among_topics = reader.parameters.covariances[topics].take(topics, axis=1) - of_topics @ of_topics.T
 
     # As in `information.py`, an item that this user may well tap says more than it would about most users.
-    ratios = np.ones(len(items) + len(topics), np.float32)
-    ratios[: len(items)] = deviation_ratios(tables, LIKED, items, candidates.probabilities[0, open_items])
-    covariances = np.block([[among_items, across], [across.T, among_topics]]) * np.outer(ratios, ratios)
-    noise = np.concatenate([given_items.noise, reader.noise[topics]])
-    np.fill_diagonal(covariances, covariances.diagonal().clip(0) + noise)
-    siblings = np.full((len(ratios), tables.siblings.shape[1]), -1)
-    siblings[: len(items)] = np.where(tables.siblings[items] >= 0, given_items.tiles.places[tables.siblings[items]], -1)
-    tiles = Tiles(np.vstack([items_with_targets, topics_with_targets]) * ratios[:, None], covariances, siblings)
-    chosen = forward_selection(tiles, noise, min(size, len(ratios)))
-    return np.concatenate([open_items, candidates.items.shape[1] + topics])[chosen]
+    ratios = deviation_ratios(tables, LIKED, offer.items, offer.probabilities)[:, None]
+    across *= ratios
+    tiles = Tiles(
+        with_targets=np.vstack([items_with_targets * weights * ratios, targets_with_topics[:, topics].T]),
+        covariances=np.vstack(
+            [np.hstack([among_items * ratios * ratios.T, across]), np.hstack([across.T, among_topics])]
+        ),
+        noise=np.concatenate([given_items.noise, reader.noise[topics]]),
+        siblings=given_items.siblings,
+    )
+    numbers = np.concatenate([np.arange(len(offer.items)), len(offer.items) + shortlisted])
+    return numbers[forward_selection(tiles, min(size, len(numbers)))]
 
 
 def target_weights(usual: Floats32, scores: Floats32, target_likes: float) -> Floats32:
@@ -128,20 +143,23 @@ def _item_covariances(
     aims = condition(tables, user, LIKED, targets)
     among_tiles = covariances_of(tables, tiles, tiles)
     noise = np.empty(len(items), np.float32)
+    siblings = np.full((len(items), tables.siblings.shape[1]), -1)
     for tile in range(len(items)):
+        for place, sibling in enumerate(tables.siblings[items[tile]]):
+            if sibling >= 0:
+                siblings[tile, place] = tiles.places[sibling]
         among_tiles[tile, tile] = tiles.variances[tile]
         noise[tile] = noise_of(tables, LIKED, items[tile], user.size + size)
     forget(observations, user.size)
-    return _ItemCovariances(tiles, aims, covariances_of(tables, tiles, aims), among_tiles, noise)
+    of_tiles = tiles.coordinates[:, tables.rank :].copy()
+    of_targets = aims.coordinates[:, tables.rank :].copy()
+    return _ItemCovariances(of_tiles, of_targets, covariances_of(tables, tiles, aims), among_tiles, noise, siblings)
 
 
 @kernel(fastmath=True)
-def forward_selection(tiles: Tiles, noise: Floats32, size: int) -> Ints:
-    """[size] each the tile that removes most variance, given those before it. The `tiles` are overwritten.
-
-    No tile's variance falls below its `noise` [N].
-    """
-    with_targets, covariances, siblings = tiles
+def forward_selection(tiles: Tiles, size: int) -> Ints:
+    """[size] each the tile that removes most variance, given those before it. The `tiles` are overwritten."""
+    with_targets, covariances, noise, siblings = tiles
     count, targets = with_targets.shape
     chosen = np.empty(size, np.int64)
     # A sibling of a chosen tile is a last resort, and a chosen tile is out of the question.
@@ -151,20 +169,21 @@ def forward_selection(tiles: Tiles, noise: Floats32, size: int) -> Ints:
         best = -1
         best_value = -1.0
         for tile in range(count):
-            variance = max(covariances[tile, tile], noise[tile])
+            variance = max(covariances[tile, tile], 0) + noise[tile]
             value = 0.0 if is_sibling[tile] else dot(with_targets[tile], with_targets[tile], targets) / variance
             if not is_chosen[tile] and (best < 0 or value > best_value):
                 best = tile
                 best_value = value
         chosen[slot] = best
         is_chosen[best] = True
-        for sibling in siblings[best]:
-            if sibling >= 0:
-                is_sibling[sibling] = True
-        variance = max(covariances[best, best], noise[best])
+        if best < len(siblings):
+            for sibling in siblings[best]:
+                if sibling >= 0:
+                    is_sibling[sibling] = True
+        variance = max(covariances[best, best], 0) + noise[best]
         for tile in range(count):
             if not is_chosen[tile]:
-                slope = covariances[best, tile] / variance
+                slope = np.float32(covariances[best, tile] / variance)
                 add_scaled(with_targets[tile], with_targets[best], -slope, targets)
                 add_scaled(covariances[tile], covariances[best], -slope, count)
     return chosen

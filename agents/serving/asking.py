@@ -12,6 +12,7 @@ from coldstart_gym.agents.serving.recommendations import list_maker, shopper_of
 from coldstart_gym.topics import Topic, Topics
 
 LEAST_ALLOWED_ITEMS = 3  # of a topic, under a filter
+MOST_ALLOWED_SHARE = 0.9  # among horror films alone, "Horror" is no question
 
 
 def narrowed(
@@ -57,10 +58,12 @@ def next_screen(agent: Agent, log: AnswerLog, state: State, size: int) -> list[i
 
 def open_topics(topics: Topics, log: AnswerLog, allowed: Flags | None) -> Ints:
     """The numbers of those `topics` that are unanswered, hold some `allowed` items, and lie in no rejected topic."""
-    is_open = np.isin(topics.numbers, [topic.number for topic in log.topics() if topic.number is not None], invert=True)
+    answered = [topic.number for topic in log.topics() if topic.number is not None]
+    is_open = np.bincount(answered, minlength=topics.numbers.max() + 1)[topics.numbers] == 0
     sizes = np.diff(topics.members.indptr)
     if allowed is not None:
-        is_open &= topics.members @ allowed.astype(np.float32) >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)
+        held = topics.members @ allowed.astype(np.float32)
+        is_open &= (held >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)) & (held <= MOST_ALLOWED_SHARE * allowed.sum())
     if (unrejected := log.without_rejected(None)) is not None:
         is_open &= topics.members @ unrejected.astype(np.float32) > sizes / 2
     return topics.numbers[is_open]

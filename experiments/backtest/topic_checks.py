@@ -117,9 +117,9 @@ class TopicRound:
         with_targets = reader.parameters.with_items(aimed).T * target_weights(
             likes[aimed], likes[aimed], self.model.tastes.settings.target_likes
         )
-        covariances = reader.parameters.covariances + np.diag(reader.noise)
-        tiles = Tiles(np.ascontiguousarray(with_targets), covariances, np.full((len(covariances), 1), -1))
-        numbers = forward_selection(tiles, reader.noise, min(SCREEN_TURNS * SCREEN_SIZE, len(covariances)))
+        covariances = reader.parameters.covariances.copy()
+        tiles = Tiles(np.ascontiguousarray(with_targets), covariances, reader.noise, np.full((0, 1), -1))
+        numbers = forward_selection(tiles, min(SCREEN_TURNS * SCREEN_SIZE, len(covariances)))
         ids: list[ItemId] = [self.model.topics.numbered(number).id for number in numbers.tolist()]
         return lambda _, turn: ids[turn * SCREEN_SIZE : (turn + 1) * SCREEN_SIZE]
 

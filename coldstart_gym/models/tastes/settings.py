@@ -139,9 +139,9 @@ class TasteSettings:
     min_named_topic_boost: float = _setting(2.0, 1, 100, "the least that a favourite topic multiplies a score by")
     max_named_topic_boost: float = _setting(200.0, 1, 1e4, "the most that it does")
     rejected_topic_share: float = _setting(0.01, 0, 1, "the share of its score that an item of a rejected topic keeps")
-    topic_opening_targets: int = _setting(576, 1, 5000, "how many items a first screen with topics aims at")
-    topic_targets: int = _setting(192, 1, 5000, "how many a later one aims at")
-    topic_shortlist: int = _setting(96, 1, 1000, "how many topics, and how many items, are weighed for such a screen")
+    topic_opening_targets: int = _setting(512, 1, 5000, "how many items a first screen with topics aims at")
+    topic_targets: int = _setting(128, 1, 5000, "how many a later one aims at")
+    topic_shortlist: int = _setting(64, 1, 1000, "how many topics, and how many items, are weighed for such a screen")
 
     # Simulated users
     max_clusters: int = _setting(128, 1, 1024, "the most clusters of real users that tastes are drawn from")

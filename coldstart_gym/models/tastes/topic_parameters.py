@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.topics import Definition, Source, Topics
 from coldstart_gym.topics.definitions import labelled_items, membership_matrix
@@ -79,10 +80,6 @@ class TopicParameters:
             is_edited=self.is_edited,
         )
 
-    def holds(self, items: Ints) -> NDArray[np.uint8]:
-        """[M, T] 1 where one of `items` [M] is in a topic."""
-        return np.unpackbits(self._membership_bits[items], axis=1, count=len(self))
-
     def with_items(self, items: Ints, topics: Ints | slice = slice(None), *, answered: bool = False) -> Floats32:
         """[M, N] the covariance of liking each of `items` [M] with a tap on each of `topics` [N].
 
@@ -91,8 +88,8 @@ class TopicParameters:
         """
         member_lifts = self.member_lifts + self.own_lifts if answered else self.member_lifts
         lifts: Floats32 = self.item_loadings[items] @ self.topic_loadings[topics].T
-        lifts += self.holds(items)[:, topics] * member_lifts[topics]
-        lifts *= self.like_probabilities[items, None]
+        holds = np.unpackbits(self._membership_bits[items], axis=1, count=len(self))[:, topics]
+        _complete(lifts, np.ascontiguousarray(holds), np.array(member_lifts[topics]), self.like_probabilities[items])
         return lifts
 
     @cached_property
@@ -179,6 +176,15 @@ _NUMBERS = {
     "own_lifts": ("T", -MAX_LOADING, MAX_LOADING),
     "member_loadings": ("TK", -MAX_LOADING, MAX_LOADING),
 }
+
+
+@kernel(lean=True, fastmath=True)
+def _complete(lifts: Floats32, holds: NDArray[np.uint8], member_lifts: Floats32, probabilities: Floats32) -> None:
+    """Turn the factors' part of the `lifts` [M, N] into covariances, in one pass."""
+    for item in range(lifts.shape[0]):
+        for topic in range(lifts.shape[1]):
+            lift = lifts[item, topic] + np.float32(holds[item, topic]) * member_lifts[topic]
+            lifts[item, topic] = lift * probabilities[item]
 
 
 def scoring_arrays(arrays: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
