@@ -66,7 +66,7 @@ def measure_taps(
     rates = np.zeros(len(shares))
     products = np.zeros((len(shares), len(shares)))
     with_items = np.zeros((len(core), len(shares)), np.float32)
-    by_own_items = np.zeros(len(shares))
+    caused = np.zeros_like(with_items)  # the share of the users who tap a topic only because of an item
     is_member = members[:, core].T.toarray() > 0
     for start in range(0, len(drawn), USERS_AT_ONCE):
         users = drawn[start : start + USERS_AT_ONCE]
@@ -82,15 +82,14 @@ def measure_taps(
         rates += weighted_taps.sum(axis=0)
         products += weighted_taps.T @ taps
         with_items += liked[:, core].T @ weighted_taps
-        with_items -= is_member * (in_mind[:, core].T @ (hanging * own_weights[:, None]))
-        by_own_items += own_weights @ (counts * hanging)
+        caused += is_member * (in_mind[:, core].T @ (hanging * own_weights[:, None]))
 
     return TapMoments(
         rates=rates.clip(0, 1).astype(np.float32),
         covariances=(products - np.outer(rates, rates)).astype(np.float32),
         like_probabilities=probabilities.clip(max=1).astype(np.float32),
-        lifts=(with_items / probabilities[core, None] - rates).astype(np.float32),
-        own_lifts=(by_own_items / (members @ probabilities + 1e-12)).astype(np.float32),
+        lifts=((with_items - caused) / probabilities[core, None] - (rates - caused)).astype(np.float32),
+        own_lifts=((1 - probabilities[core]) @ caused / (probabilities[core] @ is_member + 1e-12)).astype(np.float32),
     )
 
 
