@@ -3,7 +3,14 @@
 
 const about = (item) => ({ item: item.id, versus: item.versus?.id });
 
-export const keyOf = (item) => JSON.stringify([item.id, item.versus?.id]);
+/** An item as the subject of a reaction, which stands beside any answer about that item. */
+export const pickOf = (item) => ({ ...item, isPick: true });
+
+export const keyOf = (item) => JSON.stringify([item.id, item.versus?.id, item.isPick]);
+
+const reacting = (item, reaction) => ["react", { reactions: [{ item: item.id, reaction }] }];
+
+const volunteer = (answers, { id, item, answer }) => give(answers, { item, answer, arrival: "volunteered", source: id });
 
 /**
  * `form`: the form of question on which the action spends a turn, if it does.
@@ -12,7 +19,24 @@ export const keyOf = (item) => JSON.stringify([item.id, item.versus?.id]);
 export const ACTIONS = {
   favourite: {
     request: ({ item }) => ["answer", { favourites: [item.id] }],
-    apply: (answers, { id, item, answer }) => give(answers, { item, answer, arrival: "volunteered", source: id }),
+    apply: volunteer,
+  },
+
+  // "Not for me", of a topic.
+  rejection: {
+    request: ({ item }) => reacting(item, "not_for_me"),
+    apply: volunteer,
+  },
+
+  // Its `item` is a `pickOf`, and its `answer` "not_for_me" or "have_it".
+  reaction: {
+    request: ({ item, answer }) => reacting(item, answer),
+    apply: (answers, { id, item, answer }) => give(answers, { item, answer, arrival: "reaction", source: id }),
+  },
+
+  // What the user had said on the page of release 0.2. The server has it already.
+  inheritance: {
+    apply: (answers, { id, earlier }) => earlier.forEach((given) => give(answers, { ...given, source: id })),
   },
 
   question: {
@@ -46,7 +70,7 @@ export const ACTIONS = {
 
   remove: {
     isEdit: true,
-    request: ({ item }) => ["change", { ...about(item), remove: true }],
+    request: ({ item }) => (item.isPick ? reacting(item, null) : ["change", { ...about(item), remove: true }]),
     apply: (answers, { id, item }) => amend(answers, item, { removal: id }),
   },
 };

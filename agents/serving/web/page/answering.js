@@ -2,9 +2,10 @@
 
 import { keyOf } from "./actions.js";
 import { announce, button, element } from "./dom.js";
-import { removeAnswer, undoRemoval } from "./interview.js";
+import { bestAnswer, isFavourite, isRejection, removeAnswer, undoRemoval, worstAnswer } from "./interview.js";
 import { saved } from "./store.js";
 import { poster, subject, wording } from "./tiles.js";
+import { isTopic } from "./topics.js";
 import { words } from "./words.js";
 
 const MOST_BUTTONS = 11; // a finer scale gets a slider
@@ -16,15 +17,17 @@ const short = (value) => String(Number(value.toPrecision(4)));
 
 export const prompt = () => words.singleTitle[kind().kind] ?? words.ratingTitle;
 
-export const bestAnswer = () => kind().values.at(-1) ?? kind().scale[1];
-
-export const isFavourite = (given) => given.arrival === "volunteered" && given.answer === bestAnswer();
-
 /** An earlier answer in words. */
 export function describe(given) {
   const { item, answer } = given;
   if (given.skipped) {
     return words.skipped;
+  }
+  if (item.isPick) {
+    return words.reactions[answer];
+  }
+  if (isRejection(given)) {
+    return words.reactions.not_for_me;
   }
   if (given.arrival === "screen") {
     return answer ? words.liked : words.passedOver;
@@ -59,8 +62,15 @@ export function editor(given, onAnswer) {
   const { item } = given;
   const choices = new Choices(onAnswer, given);
   const group = { className: "editor", role: "group", "aria-label": subject(item) };
+  if (item.isPick) {
+    return element("div", group, ...Object.entries(words.reactions).map((choice) => choices.button(...choice)));
+  }
+  const rejection = isTopic(item) && choices.button(worstAnswer(), words.reactions.not_for_me);
   if (given.arrival === "screen") {
-    return element("div", group, choices.button(true, words.liked), choices.button(false, words.passedOver));
+    return element("div", group, choices.button(true, words.liked), choices.button(false, words.passedOver), rejection);
+  }
+  if (rejection) {
+    return element("div", group, choices.button(bestAnswer(), words.favourite), rejection);
   }
   const side = (one) => choices.button(one.id, wording(one).title);
   const controls = item.versus ? [side(item), side(item.versus)] : [choices.scale()];

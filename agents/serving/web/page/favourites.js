@@ -1,9 +1,9 @@
 // The first step: naming favourites.
 
-import { bestAnswer, isFavourite, removalButton } from "./answering.js";
-import { announce, byId, drawList, element, setText } from "./dom.js";
-import { addFavourite, answers } from "./interview.js";
-import { setUpSearch } from "./search.js";
+import { removalButton } from "./answering.js";
+import { byId, drawList, element, setText } from "./dom.js";
+import { answers, isFavourite } from "./interview.js";
+import { drawMatches } from "./search.js";
 import { saved } from "./store.js";
 import { poster } from "./tiles.js";
 import { words } from "./words.js";
@@ -19,8 +19,10 @@ export function drawFavourites() {
   setText(byId("favourites-count"), words.favouritesCount(count));
   setText(byId("favourites-next"), count ? words.continue : words.skipFavourites);
   byId("favourites-next").classList.toggle("primary", count > 0);
-  byId("search").placeholder = saved.model.made_up ? words.searchMadeUp : words.search;
+  const hint = saved.model.topics ? words.searchWithTopics : words.search;
+  byId("search").placeholder = saved.model.made_up ? words.searchMadeUp : hint;
   byId("search").maxLength = saved.model.limits.search_characters;
+  drawMatches();
 }
 
 function tile(given) {
@@ -30,10 +32,3 @@ function tile(given) {
 function emptySlot() {
   return element("li", { className: "slot", "aria-hidden": "true", onclick: () => byId("search").focus() });
 }
-
-setUpSearch((item) => {
-  if (!answers().some((given) => given.item.id === item.id && isFavourite(given) && !given.removal)) {
-    addFavourite(item, bestAnswer());
-  }
-  announce(words.itemAdded(item.title));
-});

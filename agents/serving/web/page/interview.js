@@ -3,8 +3,9 @@
 // The log of actions is the truth. Submitting adds to it; Back and Undo take an action out of it. The page is drawn
 // from the log and the taps, and sync.js brings the server up to date with them.
 
-import { ACTIONS, answersOf, keyOf, lastTurnOf } from "./actions.js";
+import { ACTIONS, answersOf, keyOf, lastTurnOf, pickOf } from "./actions.js";
 import { blankInterview, save, saved } from "./store.js";
+import { isTopic } from "./topics.js";
 
 // Where it stands
 
@@ -48,7 +49,8 @@ export function questions() {
   const submitted = answersOf(saved.log);
   const held = saved.held[form()] ?? [];
   if (held.some((item) => !stands(submitted.get(keyOf(item))))) {
-    return held.filter((item) => !isSettled(submitted.get(keyOf(item))));
+    const stays = (given) => !isSettled(given) || isRejection(given); // a rejected topic, for its Undo
+    return held.filter((item) => stays(submitted.get(keyOf(item))));
   }
   return isTurnCurrent() ? saved.turn.questions : null;
 }
@@ -58,10 +60,37 @@ const stands = (given) => given !== undefined && !given.removal;
 /** A settled item takes no tap. A skip says nothing about its item, and so does not settle it. */
 const isSettled = (given) => stands(given) && !given.skipped;
 
+export const bestAnswer = () => saved.model.answers.values.at(-1) ?? saved.model.answers.scale[1];
+
+export const worstAnswer = () => saved.model.answers.values[0] ?? saved.model.answers.scale[0];
+
+export const isFavourite = (given) => given.arrival === "volunteered" && given.answer === bestAnswer();
+
+export const isRejection = (given) => isTopic(given.item) && given.answer === worstAnswer();
+
+/** The answer that stands about an item or a topic, among `all` the `answers()`. */
+export function answerAbout(item, all = answers()) {
+  return all.find((given) => keyOf(given.item) === keyOf(item) && !given.removal);
+}
+
 // Answering
 
-export function addFavourite(item, answer) {
-  submit({ kind: "favourite", item, answer });
+export function addFavourite(item) {
+  submit({ kind: "favourite", item, answer: bestAnswer() });
+}
+
+export function rejectTopic(item) {
+  submit({ kind: "rejection", item, answer: worstAnswer() }, { taps: tapsWithout([item]) });
+}
+
+/** `reaction` is "not_for_me" or "have_it". */
+export function react(item, reaction) {
+  submit({ kind: "reaction", item: pickOf(item), answer: reaction });
+}
+
+/** Keep the tiles on show until the user submits them, whatever the server would now ask. */
+export function holdTiles() {
+  save({ held: { ...saved.held, tiles: questions() } });
 }
 
 /** A tap submits nothing. It holds its screen on show until the user submits that. */
@@ -90,8 +119,18 @@ export function submitQuestion(given) {
 
 // Editing. `given` is one of `answers()`.
 
-export function changeAnswer({ item, source }, answer) {
-  submit({ kind: "change", item, source, answer });
+export function changeAnswer({ item, source, arrival }, answer) {
+  if (item.isPick) {
+    react(item, answer);
+  } else if (arrival === "screen" && isRejection({ item, answer })) {
+    rejectTopic(item);
+  } else {
+    submit({ kind: "change", item, source, answer });
+  }
+}
+
+export function undoReaction({ source }) {
+  save({ log: logWithout(source) });
 }
 
 export function removeAnswer({ item, isTap }) {
@@ -150,7 +189,7 @@ function submit(action, changes = {}) {
 }
 
 function tapsWithout(items) {
-  return saved.taps.filter((tap) => !items.some((item) => item.id === tap.item.id));
+  return saved.taps.filter((tap) => !items.some((item) => keyOf(item) === keyOf(tap.item)));
 }
 
 function markTap(item, marks) {

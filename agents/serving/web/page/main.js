@@ -3,6 +3,7 @@
 import { drawAnswers } from "./answers.js";
 import { byId, keepingFocus, setText } from "./dom.js";
 import { drawFavourites } from "./favourites.js";
+import { rearrange } from "./listing.js";
 import { drawNotice } from "./notice.js";
 import { drawPicks, drawPicksSoFar } from "./picks.js";
 import { ignoreRepeatedPresses, settleAgain } from "./presses.js";
@@ -34,8 +35,10 @@ function drawFrame() {
 }
 
 function enterStep() {
-  Object.assign(live, { filter: null, isLeaving: false });
-  save({ hasFinished: saved.hasFinished || location.hash === "#picks" });
+  const isLastStep = location.hash === "#picks";
+  Object.assign(live, { pages: 1, isLeaving: false });
+  rearrange();
+  save({ hasFinished: saved.hasFinished || isLastStep, filter: isLastStep ? saved.filter : null });
 }
 
 for (const node of document.querySelectorAll("[data-text]")) {

@@ -7,6 +7,7 @@ import { settleAgain } from "./presses.js";
 import { focusHeading } from "./steps.js";
 import { save, saved } from "./store.js";
 import { poster, subject } from "./tiles.js";
+import { isTopic } from "./topics.js";
 import { words } from "./words.js";
 
 const SEEN_SHARE = 0.6; // of a tile, which must come into view for it to count as seen
@@ -81,15 +82,44 @@ function drawItems(items) {
   for (const tile of byId("question").querySelectorAll(".screen .tile")) {
     tile.setAttribute("aria-pressed", tapped.includes(tile.dataset.item));
   }
+  for (const topic of items.filter(isTopic)) {
+    const control = byId("question").querySelector(`[data-key="${CSS.escape(`reject ${topic.id}`)}"]`);
+    const isRejected = Boolean(rejectionOf(topic));
+    control.parentNode.classList.toggle("rejected", isRejected);
+    setText(control, isRejected ? words.undo : words.reactions.not_for_me);
+    control.setAttribute("aria-label", isRejected ? words.undoRejection(topic.title) : words.about(control.textContent, topic.title));
+  }
+}
+
+function rejectionOf(item) {
+  const given = interview.answerAbout(item);
+  return given && interview.isRejection(given) ? given : null;
+}
+
+/** "Not for me" on a topic's tile, and then its Undo. */
+function rejectButton(topic) {
+  function onclick() {
+    if (!interview.questions()) {
+      return;
+    }
+    interview.holdTiles();
+    const rejection = rejectionOf(topic);
+    if (rejection) {
+      interview.removeAnswer(rejection);
+    } else {
+      interview.rejectTopic(topic);
+    }
+  }
+  return button({ className: "reject", "data-key": `reject ${topic.id}`, onclick });
 }
 
 function screenOfTiles(items) {
   const tiles = items.map((item) => {
-    const onclick = () => interview.questions() && interview.toggleTap(item);
+    const onclick = () => interview.questions() && !rejectionOf(item) && interview.toggleTap(item);
     return button({ className: "tile", "data-item": item.id, "data-key": `tile ${item.id}`, onclick }, poster(item));
   });
   watch(tiles);
-  const cells = tiles.map((tile) => element("li", {}, tile));
+  const cells = tiles.map((tile, at) => element("li", {}, tile, isTopic(items[at]) && rejectButton(items[at])));
   return element("ul", { className: "tiles screen", "aria-label": words.tiles }, ...cells);
 }
 

@@ -15,6 +15,8 @@ export function blankInterview() {
     turn: null, // the server's last `questions` and `progress`, and the `state` and `form` that they are for
     hasFinished: false, // whether the user has gone to their picks. From then on, the server is given the taps too
     adventure: 0.5,
+    filter: null, // the server's suggestion that the picks are narrowed to, as { title, where }
+    inheritedTaps: null, // after an upgrade: the old page's tapped ids, until the server has described its answers
   };
 }
 
@@ -31,8 +33,10 @@ export const saved = {
 
 /** Kept until the page is reloaded. */
 export const live = {
-  filter: null, // the label that the picks are narrowed to
-  picks: null,
+  picks: null, // in their places on the page, with those that have just been turned down
+  pages: 1, // of picks; "Show more" adds one
+  hasMore: false,
+  filters: [], // those that the server suggests
   editing: null, // the key of the answer whose editor is open
   handover: null, // { key, state }: the state for the next page, and what it was made from
   problem: null, // a key of `words.problems`
@@ -69,6 +73,10 @@ function restore() {
     stored = JSON.parse(sessionStorage.getItem(STORAGE_KEY));
   } catch {
     stored = history.state;
+  }
+  if (stored?.state && !stored.format) {
+    // Release 0.2 kept the server's state, and no log.
+    return { origin: stored.state, form: stored.form, adventure: stored.adventure, inheritedTaps: stored.tapped };
   }
   return stored?.format === FORMAT ? stored : {};
 }

@@ -5,9 +5,9 @@
 import { ACTIONS } from "./actions.js";
 import { Outage, Refusal, request } from "./api.js";
 import { adventure, firstUnsent, form, isTurnCurrent, logWithout, state, tappedIds } from "./interview.js";
+import { picksRequest, takePicks } from "./listing.js";
 import { live, onChange, save, saved, show } from "./store.js";
 
-const PICKS = 12;
 const RETRY_SECONDS = [1, 2, 4, 8, 15]; // the last one repeats
 
 let hasCheckedModel = false;
@@ -35,9 +35,6 @@ export function hasUnsent() {
   const lacksTaps = saved.hasFinished && tappedIds().length > 0 && !handoverState();
   return Boolean(firstUnsent() || saved.replaces || lacksTaps);
 }
-
-/** The attribute whose labels the picks can be narrowed to. */
-export const filterAttribute = () => saved.model.filters.find((attribute) => attribute.values.length > 1);
 
 export async function sync() {
   if (isRunning) {
@@ -73,6 +70,9 @@ function nextJob() {
   if (!saved.origin) {
     return start;
   }
+  if (saved.inheritedTaps) {
+    return inherit;
+  }
   if (firstUnsent()) {
     return sendAction;
   }
@@ -94,6 +94,21 @@ async function fetchModel() {
 async function start() {
   const turn = await takeTurn("start", { replaces: saved.replaces });
   save({ origin: turn.state, replaces: null, turn });
+}
+
+/** Make the old page's answers the first entry of the log. Its taps join a copy of the state, to get their cards. */
+async function inherit() {
+  const { origin, inheritedTaps: tapped } = saved;
+  const { answers } = await request("save", { state: origin, tapped, with_answers: true, count: 0 });
+  if (saved.origin === origin) {
+    const isTap = ({ item, arrival, answer }) => arrival === "screen" && answer && tapped.includes(item.id);
+    const earlier = answers.filter((given) => !isTap(given));
+    save({
+      log: [{ id: 0, kind: "inheritance", earlier, state: origin }, ...saved.log],
+      taps: answers.filter(isTap).map(({ item }) => ({ item })),
+      inheritedTaps: null,
+    });
+  }
 }
 
 async function sendAction() {
@@ -122,7 +137,8 @@ async function takeTurn(path, body) {
   const wasInStep = path === "start" || body.state === recordedState;
   recordedState = null; // a request whose reply is lost may have changed the record all the same
   live.handover = null;
-  const reply = await request(path, { ...body, tiles: turnForm === "tiles" ? saved.model.tiles : null, count: 0 });
+  const tiles = turnForm === "tiles" ? saved.model.tiles : null;
+  const reply = await request(path, { ...body, tiles, topics: true, count: 0 });
   recordedState = wasInStep ? reply.state : null;
   return { state: reply.state, form: turnForm, progress: reply.progress, questions: reply.questions };
 }
@@ -141,20 +157,8 @@ function handoverRequest() {
 
 async function fetchPicks() {
   const body = picksRequest();
-  live.picks = (await request("recommend", body)).recommendations;
+  takePicks(body, await request("recommend", body));
   picksKey = JSON.stringify(body);
-}
-
-function picksRequest() {
-  const liked = tappedIds().slice(-saved.model.limits.tiles);
-  const attribute = filterAttribute();
-  return {
-    state: state(),
-    screen: liked.length ? { shown: liked, liked } : null,
-    where: attribute?.values.includes(live.filter) ? { [attribute.name]: live.filter } : null,
-    adventure: adventure(),
-    count: PICKS,
-  };
 }
 
 /** Deal with a refusal so that the next job can go ahead, or else throw an `Outage`. */
@@ -170,6 +174,12 @@ async function recover(error) {
   }
   if (error.field === "state") {
     throw new Outage("outdated");
+  }
+  if (error.field === "where") {
+    return save({ filter: null }); // its label has left the catalogue
+  }
+  if (error.field === "tapped" && saved.inheritedTaps?.length) {
+    return save({ inheritedTaps: [] }); // they have all been answered since
   }
   if (!error.action) {
     throw new Outage("server");

@@ -1,6 +1,7 @@
 // How an item looks: its picture, or else a design of its own that its id decides.
 
 import { element } from "./dom.js";
+import { collage, exampleTitles, isTopic, topicPoster } from "./topics.js";
 import { words } from "./words.js";
 
 const MOTIFS = ["sun", "rings", "peaks", "stripes", "arch", "waves"];
@@ -16,7 +17,11 @@ function hash(text) {
 }
 
 /** The title and the line under it. "Matrix, The (1999)" becomes "The Matrix", and its year moves to that line. */
-export function wording({ title: listed, labels = [] }) {
+export function wording(item) {
+  if (isTopic(item)) {
+    return { title: item.title, caption: words.topicCaption(exampleTitles(item)) };
+  }
+  const { title: listed, labels = [] } = item;
   const [, name, year] = listed.match(/^(.+) \((\d{4})\)$/) ?? [null, listed, ""];
   const title = name.replace(/^([^(]+), (The|An?)( \(.*)?$/, "$2 $1$3");
   return { title, caption: [year, labels.slice(0, 2).join(", ")].filter(Boolean).join(" · ") };
@@ -49,6 +54,9 @@ export function art(item) {
 
 /** The picture with its title: under a real picture, and on a design. */
 export function poster(item) {
+  if (isTopic(item)) {
+    return topicPoster(item);
+  }
   const { title, caption } = wording(item);
   const isLong = title.length > LONG_TITLE || /[A-Z ]{12}/.test(title);
   const name = element("span", { className: isLong ? "name long" : "name", dir: "auto" }, title);
@@ -59,5 +67,5 @@ export function poster(item) {
 /** The parts of a row in a list: a small picture, the title, and a line under it. */
 export function row(item, line = wording(item).caption) {
   const text = [element("strong", { dir: "auto" }, subject(item)), " ", element("small", {}, line)];
-  return [art(item), element("span", { className: "text" }, ...text)];
+  return [isTopic(item) ? collage(item) : art(item), element("span", { className: "text" }, ...text)];
 }

@@ -25,11 +25,16 @@ export const words = {
   skipFavourites: "Skip this step",
   itemAdded: (title) => `Added ${title}`,
   search: "Search for a favourite",
+  searchWithTopics: "Search titles and topics",
   searchMadeUp: "Try “Lisbon” or “horror”",
   matches: "Matches",
   matchCount: (count) => counted(count, "match", "matches"),
   noMatches: (query) => `Nothing matches “${query}”.`,
   searchFailed: "We can't search right now. We'll keep trying.",
+
+  // Topics
+  topicCaption: (titles) => ["Topic", titles.join(", ")].filter(Boolean).join(" · "),
+  undoRejection: (title) => `Undo “Not for me”: ${title}`,
 
   // Questions
   howToAnswer: "How to answer",
@@ -79,6 +84,9 @@ export const words = {
   picksLeadWithoutAnswers: "Tell us more to make it yours.",
   recommendations: "Recommendations",
   noPicks: "Nothing more to show here.",
+  reactions: { not_for_me: "Not for me", have_it: "Already have it" },
+  about: (reaction, title) => `${reaction}: ${title}`,
+  showMore: "Show more",
   showOnly: "Show only",
   all: "All",
   adventure: "From familiar to adventurous",

@@ -18,6 +18,8 @@ CHROMIUM = shutil.which("chromium")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DESKTOP = (1280, 900)
 TIMEOUT_MILLISECONDS = 20_000
+REACTIONS = {"not_for_me": "Not for me", "have_it": "Already have it"}
+PICK = "pick "  # before an id, for the reaction to an item and not the answer about it
 
 
 class Site:
@@ -73,7 +75,11 @@ class Site:
     def recorded(self):
         """Each recorded interview, as {id: answer in the page's words}."""
         return [
-            {given.item: _in_words(given.arrival, given.value) for turn in interview.turns for given in turn}
+            {
+                given.item: _in_words(given.item, given.arrival, given.value)
+                for turn in interview.turns
+                for given in turn
+            }
             for interview in read_interviews(self.record)
         ]
 
@@ -100,7 +106,11 @@ class Site:
             await replies[fault](scope, receive, send)
 
 
-def _in_words(arrival, value):
+def is_topic(item):
+    return str(item).startswith("topic:")
+
+
+def _in_words(item, arrival, value):
     if value != value:
         return "Skipped"
     if arrival == "screen":
@@ -109,6 +119,8 @@ def _in_words(arrival, value):
         return "I don't know it"
     if arrival == "volunteered" and value == 5:
         return "Favourite"
+    if is_topic(item) and value == 1:
+        return "Not for me"
     return "1 star" if value == 1 else f"{value:g} stars"
 
 
@@ -162,8 +174,17 @@ class Visitor:
         """Returns the id of the best match."""
         self.page.get_by_role("combobox").fill(query)
         self.page.keyboard.press("Enter")
-        self.page.wait_for_selector("#search:placeholder-shown")
-        return self.id_of(self.favourites.last)
+        self.page.wait_for_function("search.selectionStart < search.selectionEnd")  # ready for the next search
+        item = self.page.locator("#results [aria-selected=true][aria-checked=true]").get_attribute("data-match")
+        self.page.keyboard.press("Escape")
+        return item
+
+    def picks(self, state=""):
+        """The ids in the list that is on show."""
+        return self.page.locator(f".pick{state}:visible").evaluate_all("(all) => all.map((one) => one.dataset.pick)")
+
+    def pick(self, item):
+        return self.page.locator(f".pick[data-pick='{item}']:visible")
 
     def id_of(self, holder):
         """Of the item whose poster is in a locator."""
@@ -178,7 +199,8 @@ class Visitor:
 
     def row(self, item):
         """An item's row in "Your answers"."""
-        return self.page.locator("#answers-list li", has=self.page.locator(f"[data-key^='removal [\"{item}\",']"))
+        key = json.dumps([item.removeprefix(PICK), None, item.startswith(PICK) or None], separators=(",", ":"))
+        return self.page.locator("#answers-list li", has=self.page.locator(f"[data-key='removal {key}']"))
 
     def answers(self):
         """What "Your answers" lists, as {id: words}."""
@@ -189,7 +211,8 @@ class Visitor:
             })"""
         )
         self.press("Done")
-        return {json.loads(key.removeprefix("removal "))[0]: words for key, words in rows}
+        subjects = [(json.loads(key.removeprefix("removal ")), words) for key, words in rows]
+        return {PICK + item if is_pick else item: words for (item, _, is_pick), words in subjects}
 
     def handed_over(self, address=None):
         """The interview in an address, by default that of Continue, as the operator's next page would read it."""
@@ -203,15 +226,19 @@ class Visitor:
         return Interview.from_json(make_agent("taste", self.site.model), state)
 
     def check_everywhere(self, expected):
-        """The page, the state that it hands over, and the record all hold `expected`, and nothing else."""
+        """The page, the state that it hands over, and the record all hold `expected`, and nothing else.
+
+        The record keeps no reactions.
+        """
         interview = self.handed_over()
         in_state = {
-            str(given.item): "Skipped" if given.skipped else _in_words(given.arrival, given.value)
+            str(given.item): "Skipped" if given.skipped else _in_words(given.item, given.arrival, given.value)
             for given in interview.answers
         }
+        reactions = {f"{PICK}{reaction.item}": REACTIONS[reaction.kind] for reaction in interview.reactions}
         assert self.answers() == expected
-        assert in_state == expected
-        assert self.site.recorded() == ([expected] if expected else [])
+        assert in_state | reactions == expected
+        assert self.site.recorded() == ([in_state] if in_state else [])
         return interview
 
 

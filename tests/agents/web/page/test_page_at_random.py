@@ -14,6 +14,8 @@ SEEDS = int(os.environ.get("COLDSTART_PAGE_SEEDS", "2"))
 MOVES = 45
 SCREEN_WITH_EVERY_TILE_IN_VIEW = (1280, 1100)
 RATINGS = ["1 star", "3 stars", "4 stars", "I don't know it"]
+REACTIONS = ["Not for me", "Already have it"]
+GENRES = ["Horror", "Western", "Documentary"]
 
 
 class Diary:
@@ -35,7 +37,16 @@ class Diary:
     def turns(self):
         return [step for is_turn, step in self.steps if is_turn and step]
 
+    def volunteer(self, item, words):
+        self.steps.append((False, {item: words}))
+
+    def reject(self, topic):
+        self.volunteer(topic, "Not for me")
+        self.taps.discard(topic)
+
     def change(self, item, words):
+        if words == "Not for me" and self.submitted()[item] in ("Liked", "Passed over", "Skipped"):
+            self.reject(item)  # a tile's topic is rejected for good, and not as a part of its screen
         next(step for _, step in reversed(self.steps) if item in step)[item] = words
 
     def remove(self, item):
@@ -56,6 +67,7 @@ class RandomUser:
     WEIGHTS = (
         *[("tap", 8), ("submit_screen", 4), ("rate", 4), ("switch_form", 2), ("go_back", 3), ("add_favourite", 3)],
         *[("change", 3), ("remove", 3), ("reload", 3), ("outage", 4), ("check", 1), ("start_again", 0.3)],
+        *[("react", 5), ("reject_topic", 5), ("add_topic", 1.5), ("show_more", 1)],
     )
 
     def __init__(self, visitor, seed):
@@ -94,9 +106,42 @@ class RandomUser:
         shown = self.visitor.shown()
         place = self.random.randrange(len(shown))
         self.press(self.visitor.tiles.nth(place))
-        self.diary.taps ^= {shown[place]}
-        assert set(self.visitor.ticked()) == self.diary.taps & set(shown)
+        if self.diary.submitted().get(shown[place]) != "Not for me":
+            self.diary.taps ^= {shown[place]}
+        assert set(self.visitor.ticked()) == self.diary.open_taps() & set(shown)
         return True
+
+    def reject_topic(self):
+        """On its tile, or undo that."""
+        if not self.is_asked(".reject"):
+            return False
+        shown = self.visitor.shown()
+        topic = self.random.choice([item for item in shown if item.startswith("topic:")])
+        self.press(self.page.locator(f"[data-key='reject {topic}']"))
+        if self.diary.submitted().get(topic) == "Not for me":
+            self.diary.remove(topic)
+        else:
+            self.diary.reject(topic)
+            assert self.visitor.shown() == shown
+        return True
+
+    def react(self):
+        """To a pick of whichever list is on show, and sometimes undo that."""
+        picks = self.visitor.picks(":not(.removed)")
+        if not picks:
+            return False
+        item, words = self.random.choice(picks), self.random.choice(REACTIONS)
+        self.press(self.visitor.pick(item).get_by_role("button", name=words))
+        self.catch_up()
+        if self.random.random() < 0.3:
+            self.press(self.visitor.pick(item).get_by_role("button", name="Undo"))
+        else:
+            self.diary.volunteer(f"pick {item}", words)
+        return True
+
+    def show_more(self):
+        more = self.visitor.control("Show more")
+        return more.is_visible() and self.press(more)
 
     def submit_screen(self):
         if not self.is_asked(".screen"):
@@ -105,7 +150,7 @@ class RandomUser:
         button, rest = self.random.choice([("#next", "Passed over"), ("#next", "Passed over"), ("#skip", "Skipped")])
         self.press(self.page.locator(button))
         others = dict.fromkeys(shown - self.diary.submitted().keys(), rest)
-        self.diary.steps.append((True, others | dict.fromkeys(shown & self.diary.taps, "Liked")))
+        self.diary.steps.append((True, others | dict.fromkeys(shown & self.diary.open_taps(), "Liked")))
         self.diary.taps -= shown
         return True
 
@@ -134,13 +179,23 @@ class RandomUser:
     def add_favourite(self):
         """Half of the time it is an item that has come up before."""
         model = self.visitor.site.model
-        known = sorted(item for item in self.diary.everything() if item != "1")  # film 1 has markup for a title
+        films = {item.removeprefix("pick ") for item in self.diary.everything() if not item.startswith("topic:")}
+        known = sorted(films - {"1"})  # film 1 has markup for a title
         item = self.random.choice(known if known and self.random.random() < 0.5 else range(2, model.items))
         if self.diary.submitted().get(str(item)) == "Favourite":
             return False
         self.press("Favourites")
         assert self.visitor.add_favourite(model.titles[model.catalogue.position(item)]) == str(item)
-        return self.diary.steps.append((False, {str(item): "Favourite"}))
+        return self.diary.volunteer(str(item), "Favourite")
+
+    def add_topic(self):
+        genre = self.random.choice(GENRES)
+        topic = f"topic:genres={genre}"
+        if self.diary.submitted().get(topic) == "Favourite":
+            return False
+        self.press("Favourites")
+        assert self.visitor.add_favourite(genre) == topic
+        return self.diary.volunteer(topic, "Favourite")
 
     def change(self):
         items = sorted(self.diary.submitted().keys() - self.diary.open_taps())
@@ -149,7 +204,10 @@ class RandomUser:
         item = self.random.choice(items)
         self.press("Your answers")
         self.press(self.visitor.row(item).locator(".summary"))
-        words = self.random.choice(["Liked", "Passed over"] if self.visitor.control("Liked").count() else RATINGS)
+        editor = self.page.locator(".editor")
+        words = self.random.choice(
+            RATINGS if editor.locator(".stars").count() else editor.locator("button").all_inner_texts()
+        )
         self.press(words)
         self.press("Done")
         return self.diary.change(item, words)
@@ -195,4 +253,4 @@ class RandomUser:
 def test_page_state_and_record_agree_with_what_was_done(visit, open_site, seed):
     user = RandomUser(visit("questions", open_site(screens=4), SCREEN_WITH_EVERY_TILE_IN_VIEW), seed)
     user.play()
-    assert len(user.played) >= 8
+    assert len(user.played) >= 10

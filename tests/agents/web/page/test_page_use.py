@@ -22,7 +22,7 @@ def test_a_whole_sign_up_on_a_phone(visit, films):
         visitor.press("Next (1)")
 
     expect(page.get_by_role("heading", name="Picked for you")).to_be_focused()
-    expect(page.locator("#picks-list li").first).to_contain_text("Because you like")
+    expect(page.locator("#picks-list li").first).to_contain_text("Because you")
     posters = page.locator("#picks-list .poster")
     visitor.settle()
     balanced = posters.all_text_contents()
@@ -30,8 +30,11 @@ def test_a_whole_sign_up_on_a_phone(visit, films):
     visitor.settle()
     assert posters.all_text_contents() != balanced
     adventurous = [poster.get_attribute("title") for poster in posters.all()]
-    visitor.press("Horror")
-    expect(posters.filter(has_text="Horror")).to_have_count(12)
+    visitor.press(page.locator("#filters button").nth(1))
+    page.reload()
+    visitor.settle()
+    genre = page.locator("#filters [aria-pressed=true]").inner_text()
+    assert visitor.picks() and set(visitor.picks()) <= set(map(str, films.topics[f"topic:genres={genre}"].items))
 
     visitor.press("Continue")
     page.wait_for_url("**/home#state=*")
