@@ -11,7 +11,9 @@ from coldstart_gym.experiments.cli.item_choices import (
     Among,
     Conditions,
     Favourites,
-    find_item,
+    Repeats,
+    Variety,
+    find_item_or_topic,
     parse_conditions,
     read_among,
 )
@@ -25,7 +27,8 @@ QUESTIONS = 10
 SCREENS = 3
 QUESTION_KEYS = "Enter: haven't seen it"
 SCREEN_KEYS = "Enter: none of these"
-OTHER_KEYS = "s: skip   u: undo   q: finish   +TITLE: name a favourite"
+OTHER_KEYS = "s: skip   u: undo   q: finish   +NAME: name a favourite"
+EXAMPLES = 3  # of a topic
 
 
 def interview(
@@ -41,11 +44,14 @@ def interview(
         int | None, Option(help="How many questions, or screens, to show.", show_default="10 questions or 3 screens")
     ] = None,
     screen: Annotated[int, Option(help="Show this many items at a time, to pick the liked ones from.")] = 1,
+    topics: Annotated[bool, Option(help="Let screens show topics, such as genres, beside items.")] = True,
     like: Favourites = None,
     recommend: Annotated[int, Option(help="How many items to recommend at the end.")] = 10,
     among: Among = None,
     where: Conditions = None,
     adventure: Adventure = 0.5,
+    variety: Variety = 0.5,
+    repeats: Repeats = False,
     context: Annotated[
         str | None, Option(help="What is known of you, such as a country, if the model was fitted with --users.")
     ] = None,
@@ -71,22 +77,25 @@ def interview(
         among=read_among(among),
         where=parse_conditions(loaded.catalogue, where),
         adventure=adventure,
+        variety=variety,
+        repeats=repeats,
     )
-    session.tell_many([find_item(loaded.catalogue, text) for text in like or []])
+    session.tell_many([find_item_or_topic(loaded, text) for text in like or []])
 
     print(printable(f"{loaded.name}: {loaded.origin}"))
-    TerminalInterview(session, screen).run()
+    TerminalInterview(session, screen, topics=topics).run()
     print()
-    print_recommendations(session.explain(recommend))
+    print_recommendations(session.explain(recommend), loaded)
 
 
 class TerminalInterview:
-    """Puts the questions, or screens of `screen` items, to whoever is at the keyboard."""
+    """Puts the questions, or screens of `screen` items and perhaps `topics`, to whoever is at the keyboard."""
 
-    def __init__(self, interview: "Interview", screen: int) -> None:
+    def __init__(self, interview: "Interview", screen: int, *, topics: bool) -> None:
         self.interview = interview
         self.catalogue = interview.model.catalogue
         self.screen = screen
+        self.topics = topics
         self.keys = f"{QUESTION_KEYS if screen == 1 else SCREEN_KEYS}   {OTHER_KEYS}"
 
     def run(self) -> None:
@@ -98,7 +107,7 @@ class TerminalInterview:
             if interview.spent and not has_offered_to_stop and interview.has_learnt_enough:
                 print("\nMore questions are unlikely to improve your list: q finishes.")
                 has_offered_to_stop = True
-            shown = [interview.ask()] if self.screen == 1 else interview.ask_many(self.screen)
+            shown = [interview.ask()] if self.screen == 1 else interview.ask_many(self.screen, topics=self.topics)
             try:
                 reply = input(f"\n[{interview.spent + 1}/{interview.agent.budget}] {self._prompt(shown)} ").strip()
             except EOFError:
@@ -127,7 +136,7 @@ class TerminalInterview:
         if command in ("u", "undo"):
             interview.undo()
         elif reply.startswith("+") and not self._is_rating(reply):
-            favourite = find_item(self.catalogue, reply[1:])
+            favourite = find_item_or_topic(interview.model, reply[1:])
             interview.tell(favourite)
             print(f"Favourite: {self._title(favourite)}")
         elif self.screen > 1:
@@ -162,6 +171,9 @@ class TerminalInterview:
             print(*belief_bars(self.interview.beliefs, 0), sep="\n")
 
     def _title(self, item: Any) -> str:
+        if topic := self.interview.model.topics.find(item):
+            examples = "; ".join(map(self._title, self.interview.examples(topic.id, EXAMPLES)))
+            return f"[{printable(topic.name)}] such as {examples}" if examples else f"[{printable(topic.name)}]"
         return printable(self.catalogue.label(self.catalogue.position(item)))
 
 

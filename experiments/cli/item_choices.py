@@ -12,9 +12,11 @@ from coldstart_gym._util.errors import InputError
 if TYPE_CHECKING:
     from coldstart_gym.agents.serving.search import ItemSearch
     from coldstart_gym.catalogue import Catalogue, ItemId
+    from coldstart_gym.interfaces import UserModel
 
 Favourites = Annotated[
-    list[str] | None, Option("--like", metavar="ITEM", help="A favourite, by its id or title. Repeat for more.")
+    list[str] | None,
+    Option("--like", metavar="NAME", help="A favourite item or topic, by its id or name. Repeat for more."),
 ]
 Among = Annotated[Path | None, Option(metavar="FILE", help="Use only the items whose ids are in this file.")]
 Conditions = Annotated[
@@ -57,6 +59,30 @@ def find_item(catalogue: "Catalogue", text: str) -> "ItemId":
     if len(matches):
         raise InputError(f"{text!r} fits {len(matches):,} items; give more of the title, or the id. {listed}")
     raise InputError(f"the model has no item with the id or title {text!r}" + (listed and f". Closest: {listed}"))
+
+
+def find_item_or_topic(model: "UserModel", text: str) -> "ItemId":
+    """The item or topic with this id or name. "Children" is the genre, unless the item of that name is popular."""
+    from coldstart_gym.agents.serving.popular import popular_items
+    from coldstart_gym.topics.definitions import Source, plain_label
+
+    text = text.strip()
+    if topic := model.topics.find(text):
+        return topic.id
+    namesakes = [topic for topic in model.topics.search(text) if plain_label(topic.name) == plain_label(text)]
+    if not namesakes or model.catalogue.index.find(text) is not None:
+        return find_item(model.catalogue, text)
+
+    topic = namesakes[0]
+    items = [] if model.titles is None else model.item_ids[_search_of(model.catalogue).named(text)].tolist()
+    if len(items) == 1 and items[0] in popular_items(model):
+        return items[0]  # type: ignore[no-any-return]
+    if items and topic.source is Source.WORD:  # whoever types a word of several titles may well mean one of them
+        try:
+            return find_item(model.catalogue, text)
+        except InputError as error:
+            raise InputError(f"{error}. For all that have this word, give {topic.id}") from None
+    return topic.id
 
 
 def parse_conditions(catalogue: "Catalogue", conditions: list[str] | None) -> dict[str, Any] | None:

@@ -17,7 +17,9 @@ from coldstart_gym.experiments.cli.item_choices import (
     Among,
     Conditions,
     Favourites,
-    find_item,
+    Repeats,
+    Variety,
+    find_item_or_topic,
     parse_conditions,
     read_among,
 )
@@ -25,6 +27,7 @@ from coldstart_gym.experiments.cli.options import Json, with_reading_options
 
 if TYPE_CHECKING:
     from coldstart_gym.agents.serving.recommendations import Recommendation
+    from coldstart_gym.interfaces import UserModel
 
     Lists = Iterable[tuple[Any, list[Recommendation]]]
 
@@ -47,6 +50,8 @@ def recommend(
     among: Among = None,
     where: Conditions = None,
     adventure: Adventure = 0.5,
+    variety: Variety = 0.5,
+    repeats: Repeats = False,
     json: Json = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV, with a row for each recommendation.")] = False,
     *,
@@ -69,11 +74,13 @@ def recommend(
         among=read_among(among, reading.encoding),
         where=parse_conditions(catalogue, where),
         adventure=adventure,
+        variety=variety,
+        repeats=repeats,
     )
-    given = {find_item(catalogue, text): loaded.scale[1] for text in like or []}
+    given = {find_item_or_topic(loaded, text): loaded.scale[1] for text in like or []}
     for text in rate or []:
         item, rating = _split_rating(text, loaded.scale)
-        given[find_item(catalogue, item)] = rating
+        given[find_item_or_topic(loaded, item)] = rating
 
     if ratings is not None:
         histories = read_histories(ratings, loaded, reading)
@@ -87,16 +94,18 @@ def recommend(
             _print_many(lists, histories.users, json=json, as_csv=as_csv)
             return
         given = dict(zip(catalogue.ids[matrix.indices], matrix.data.tolist(), strict=True)) | given
-    _print_one(recommender.for_one(given, count), json=json, as_csv=as_csv)
+    _print_one(recommender.for_one(given, count), loaded, json=json, as_csv=as_csv)
 
 
-def print_recommendations(recommendations: "list[Recommendation]") -> None:
+def print_recommendations(recommendations: "list[Recommendation]", model: "UserModel") -> None:
     """One user's list as a table, with the reasons."""
+    from coldstart_gym.agents.serving.popular import popular_items
     from coldstart_gym.experiments.reporting.report import print_table
 
+    popular = popular_items(model)
     columns = ["title", "id", "score", "because of"]
     rows = [
-        (entry.title[:LONGEST_TITLE], entry.item, f"{entry.score:.3g}", _because(entry, LONGEST_REASON))
+        (entry.title[:LONGEST_TITLE], entry.item, f"{entry.score:.3g}", _because(entry, popular, LONGEST_REASON))
         for entry in recommendations
     ]
     note = "" if rows else "no item is left to recommend"
@@ -114,25 +123,32 @@ def _split_rating(text: str, scale: tuple[float, float]) -> tuple[str, float]:
     raise InputError(f"--rate takes an item, = and a rating from {low:g} to {high:g}, not {text!r}")
 
 
-def _because(recommendation: "Recommendation", longest: int | None = None) -> str:
+def _because(recommendation: "Recommendation", popular: set[Any], longest: int | None = None) -> str:
+    if not recommendation.reasons and recommendation.item in popular:
+        return "popular"
     return "; ".join(f"{reason.title[:longest]} [{reason.answer}]" for reason in recommendation.reasons)
 
 
-def _print_one(recommendations: "list[Recommendation]", *, json: bool, as_csv: bool) -> None:
+def _print_one(recommendations: "list[Recommendation]", model: "UserModel", *, json: bool, as_csv: bool) -> None:
+    from coldstart_gym.agents.serving.popular import popular_items
     from coldstart_gym.experiments.reporting.report import print_json
 
+    popular = popular_items(model)
     if json:
         entries = [
-            entry._asdict() | {"reasons": [reason._asdict() for reason in entry.reasons]} for entry in recommendations
+            entry._asdict()
+            | {"reasons": [reason._asdict() for reason in entry.reasons], "popular": entry.item in popular}
+            for entry in recommendations
         ]
         print_json({"recommendations": entries})
     elif as_csv:
         rows = [
-            (*_cells(rank, entry), spreadsheet_safe(_because(entry))) for rank, entry in enumerate(recommendations, 1)
+            (*_cells(rank, entry), spreadsheet_safe(_because(entry, popular)))
+            for rank, entry in enumerate(recommendations, 1)
         ]
         _print_csv(("rank", "item", "title", "score", "because"), rows)
     else:
-        print_recommendations(recommendations)
+        print_recommendations(recommendations, model)
 
 
 def _print_many(lists: "Lists", users: int, *, json: bool, as_csv: bool) -> None:

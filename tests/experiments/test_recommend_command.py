@@ -138,6 +138,41 @@ def test_the_terminal_interview_takes_favourites_and_screens(command, model, mon
     assert recommendations.count("\nFilm ") == 10
 
 
+def test_the_terminal_interview_shows_and_takes_topics(command, model, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("q\n"))
+    assert "] such as Film " in command("interview", model, "--screen", 12)
+    monkeypatch.setattr("sys.stdin", io.StringIO("+westerns\nq\n"))
+    questions, recommendations = command("interview", model, "--screen", 12, "--no-topics").split("Recommended for you")
+    assert questions.count("] such as") == questions.count("Favourite: [Western] such as Film ") == 1
+    assert "Western [5]" in recommendations
+
+
+@pytest.mark.parametrize(("namesake", "meant"), [(2, "0002"), (159, "topic:genres=Horror")])
+def test_a_name_means_the_topic_unless_its_item_is_popular(command, model, cinema_model, namesake, meant):
+    titles = [
+        "Horror (1999)" if at == cinema_model.catalogue.position(namesake) else title
+        for at, title in enumerate(cinema_model.titles)
+    ]
+    cinema_model.add_items(pd.DataFrame({"item": cinema_model.item_ids, "title": titles})).save(model)
+    assert listed(command("recommend", model, "--like", "horror", "--json")) == expected(model, [meant])
+
+
+def test_variety_and_repeats_reach_the_list(command, model):
+    liked = ["0021", "0025", "0022"]
+    flags = [part for item in liked for part in ("--like", item)]
+    choices = {(): {}, ("--variety", 0): {"variety": 0}, ("--repeats",): {"repeats": True}}
+    lists = [listed(command("recommend", model, "--json", *flags, *choice)) for choice in choices]
+    assert lists == [expected(model, liked, **options) for options in choices.values()]
+    assert len(set(map(tuple, lists))) == 3
+
+
+def test_an_item_without_a_reason_is_called_popular_only_if_it_is(command, model):
+    rows = list(csv.DictReader(io.StringIO(command("recommend", model, "--csv", "--count", 160, "--variety", 0))))
+    because = {row["item"]: row["because"] for row in rows}
+    assert (because["0002"], because["0159"]) == ("popular", "")
+    assert list(because.values()).count("popular") == 80
+
+
 def test_a_row_of_totals_gets_no_recommendations(command, model):
     (model.parent / "all.csv").write_text("user,item,rating\n1,0021,5\n1 Total,,5\n2,0002,4\nTotal,23,9\n")
     assert [entry["user"] for entry in json.loads(command("recommend", model, "all.csv", "--json"))["users"]] == [

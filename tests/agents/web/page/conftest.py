@@ -174,9 +174,9 @@ class Visitor:
         """Returns the id of the best match."""
         self.page.get_by_role("combobox").fill(query)
         self.page.keyboard.press("Enter")
-        self.page.wait_for_function("search.selectionStart < search.selectionEnd")  # ready for the next search
         item = self.page.locator("#results [aria-selected=true][aria-checked=true]").get_attribute("data-match")
         self.page.keyboard.press("Escape")
+        self.page.wait_for_selector("#results:empty", state="attached")
         return item
 
     def picks(self, state=""):
