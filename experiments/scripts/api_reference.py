@@ -65,7 +65,8 @@ def _entry(name: str) -> Iterator[str]:
 def _members(owner: type) -> Iterator[str]:
     """A line for each public method or property that the class documents itself."""
     shorthands = SHORTHANDS if owner.__name__ == "UserModel" else ()
-    for name, member in vars(owner).items():
+    inherited = vars(owner.__mro__[1]) if owner.__name__ == "Interview" else {}  # its base has no entry of its own
+    for name, member in {**vars(owner), **inherited}.items():
         if name.startswith("_") or not member.__doc__ or name in shorthands:
             continue
         if isinstance(member, property | cached_property):

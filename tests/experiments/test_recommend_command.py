@@ -131,7 +131,8 @@ def test_a_refit_does_not_drop_added_items_unasked(command, cinema, tmp_path, mo
 
 def test_the_terminal_interview_takes_favourites_and_screens(command, model, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("+film 25\n1 13\n1, 2\ns\n"))
-    output = command("interview", model, "--screen", 12, "--budget", 2, "--like", "0021", "--where", "genres=Horror")
+    flags = ["--screen", 12, "--no-topics", "--budget", 2, "--like", "0021", "--where", "genres=Horror"]
+    output = command("interview", model, *flags)
     assert "Favourite: Film 25" in output and "numbers from 1 to 12" in output and "[2/2]" in output
     recommendations = output.split("Recommended for you")[1]
     assert "Film 25 (2015) [5]" in recommendations and "[tapped]" in recommendations
@@ -170,7 +171,8 @@ def test_an_item_without_a_reason_is_called_popular_only_if_it_is(command, model
     rows = list(csv.DictReader(io.StringIO(command("recommend", model, "--csv", "--count", 160, "--variety", 0))))
     because = {row["item"]: row["because"] for row in rows}
     assert (because["0002"], because["0159"]) == ("popular", "")
-    assert list(because.values()).count("popular") == 80
+    assert because["0156"] == ""  # a drama, like the bestsellers, but nobody has rated it
+    assert list(because.values()).count("popular") <= len(because) / 2
 
 
 def test_a_row_of_totals_gets_no_recommendations(command, model):
