@@ -23,7 +23,9 @@ def test_matches_stay_open_and_marked_and_topics_are_among_them(visit, films):
     assert chosen == [HORROR, options.nth(9).get_attribute("data-match")]
 
     visitor.press("Done")
-    expect(page.locator("#chosen .topic")).to_contain_text(films.titles[films.topics[HORROR].example_positions[0]][:-7])
+    expect(page.locator("#chosen .topic").first).to_contain_text(
+        films.titles[films.topics[HORROR].example_positions[0]][:-7]
+    )
     visitor.check_everywhere({WESTERN: "Not for me", **dict.fromkeys(chosen, "Favourite")})
     expect(page.locator("#picks-list")).to_contain_text("Because you chose \u201cHorror\u201d")
     assert set(visitor.picks()).isdisjoint(map(str, films.topics[WESTERN].items))

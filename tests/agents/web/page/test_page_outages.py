@@ -82,17 +82,22 @@ def test_the_notice_goes_when_nothing_is_left_to_send(visit):
 def test_taps_outlast_a_refit_that_drops_some_of_their_screen(visit):
     visitor = visit("questions")
     shown = visitor.shown()
-    kept = [item for item in shown if int(item) <= 100]
+    ratings, items = made_up_films(100, 300)
+    refitted = fit(ratings, 2, items=items)
+    present_ids = {item: item for item in map(str, refitted.item_ids)}
+    present_ids |= {item: refitted.topics[item].id for item in shown if item in refitted.topics}
+    kept = [item for item in shown if item in present_ids]
     assert 0 < len(kept) < len(shown)
     visitor.press(visitor.tiles.nth(shown.index(kept[0])))
-    ratings, items = made_up_films(100, 300)
-    visitor.site.serve(fit(ratings, 2, items=items))
+    visitor.site.serve(refitted)
     visitor.page.reload()
     visitor.settle()
     assert (visitor.shown(), visitor.ticked()) == (shown, kept[:1])
     visitor.press("Next (1)")
     visitor.settle()
-    assert visitor.site.recorded() == [dict.fromkeys(kept, "Passed over") | {kept[0]: "Liked"}]
+    assert visitor.site.recorded() == [
+        {present_ids[item]: "Passed over" for item in kept} | {present_ids[kept[0]]: "Liked"}
+    ]
 
 
 def test_a_lost_connection_leaves_the_focus_with_somebody_who_is_typing(visit, films):
