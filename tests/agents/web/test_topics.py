@@ -43,10 +43,11 @@ def test_an_operator_can_turn_them_off(serve, films):
 
 
 def test_examples_keep_to_the_filter(api, films):
-    where = {"genres": {"none": ["Crime", "Romance"]}}
-    allowed = set(map(str, films.item_ids[films.catalogue.matching(where)]))
-    offered = topics_in(api.call("start", tiles=12, topics=True, where=where)["questions"])
-    assert any(not set(map(str, films.topics[card["id"]].examples[:4])) <= allowed for card in offered)
+    where = {"year": [1990, None]}
+    exclude = [str(topic.examples[0]) for topic in films.topics.values()]
+    allowed = set(map(str, films.item_ids[films.catalogue.matching(where)])).difference(exclude)
+    offered = topics_in(api.call("start", tiles=12, topics=True, where=where, exclude=exclude)["questions"])
+    assert offered
     for card in offered:
         assert card["examples"] and {example["id"] for example in card["examples"]} <= allowed
 
