@@ -43,7 +43,7 @@ def fit_to_half(ratings: "Ratings", items: Any = None) -> UserModel:
     fitted = is_fitted(ratings)
     if fitted.all() or not fitted.any():
         raise InputError(f"{ratings.users} user(s) are too few to fit a model to some and meet the others")
-    return fit(ratings.select_users(fitted), groups=1, items=items).part(TasteModel)
+    return fit(ratings.select_users(fitted), groups=1, items=items, topics=False).part(TasteModel)
 
 
 def with_items_held_back(model: UserModel, held_back: Ints | None = None) -> UserModel:

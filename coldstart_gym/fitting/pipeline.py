@@ -106,7 +106,7 @@ def fit_in_detail(
         max_budget: the longest interview that the distinguishers must serve.
         answers: the kind of answer to ask for. By default, the kind in the ratings.
         recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
-        topics: a table or frame of topics to rename, hide or add. docs/topics.md has its columns.
+        topics: a table or frame of topics to rename, hide or add. docs/topics.md has its columns. False: find none.
         independent: fit the paper's model, without tastes within groups.
         settings: of the taste model, as a `TasteSettings` or as changes to the defaults, such as `{"rank": 16}`.
         name: what results call the model. By default, the file's name.
@@ -129,10 +129,11 @@ def fit_in_detail(
         raise InputError("recorded interviews refine the tastes, which an independent model lacks; leave one out")
     if settings and independent:
         raise InputError("the settings are those of the tastes, which an independent model lacks; leave one out")
-    if topics is not None and (independent or answers == "pairs"):
+    has_topics_file = topics is not None and not isinstance(topics, bool)
+    if has_topics_file and (independent or answers == "pairs"):
         raise InputError("an independent model has no topics, and nor has one that asks about pairs; leave one out")
     settings = TasteSettings.of(settings)
-    topic_edits = [] if topics is None else read_topic_edits(topics, encoding=encoding)
+    topic_edits = read_topic_edits(topics, encoding=encoding) if has_topics_file else []
     interviews = None if recorded is None else read_interviews(recorded)
     data, items = read_ratings_and_items(ratings, items, reading)
     side = SideInputs.read(
@@ -181,8 +182,9 @@ def fit_in_detail(
         model = add_tastes(group_model, data, members, settings, seed=seed, keep_askable=listed is not None)
         if len(all_items) > len(rated_items):
             model = model.with_catalogue(all_items)
-        report("finding topics")
-        model = add_topics(model, data.matrix, topic_edits, seed, report)
+        if topics is not False:
+            report("finding topics")
+            model = add_topics(model, data.matrix, topic_edits, seed, report)
         if interviews is not None:
             from coldstart_gym.fitting.recorded import learn_from_interviews
 

@@ -2,9 +2,9 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 PREFIX = "topic:"
+CACHED_TOPICS = 256
 LEAST_ITEMS = 3  # of a label or a word that can be named as a topic
 
 
@@ -123,7 +124,14 @@ class Topics(Mapping[str, Topic]):
             return None
         if topic_id in self._listed or self._popularity is None:
             return self._listed.get(topic_id)
-        key = topic_id.removeprefix(self._prefix)
+        return self._find_unlisted(topic_id.removeprefix(self._prefix))
+
+    @cached_property
+    def _find_unlisted(self) -> Callable[[str], Topic | None]:
+        """A server looks up the same id several times in each request."""
+        return lru_cache(CACHED_TOPICS)(self._resolve)
+
+    def _resolve(self, key: str) -> Topic | None:
         if learned := LEARNED_KEY.fullmatch(key):
             return self._learned_topic(int(learned["level"]), learned["item"])
         if word := WORD_KEY.fullmatch(key):
@@ -161,7 +169,7 @@ class Topics(Mapping[str, Topic]):
     def with_attributes(self, attributes: Collection[str]) -> Self:
         """These topics, less the labels and words of any other attribute: what a server may show to strangers."""
         fewer = copy.copy(self)
-        for cached in ("numbers", "members", "_labels_by_name", "_word_columns", "_by_label"):
+        for cached in ("numbers", "members", "_labels_by_name", "_word_columns", "_by_label", "_find_unlisted"):
             vars(fewer).pop(cached, None)
         fewer._attributes = [attribute for attribute in self._attributes if attribute in attributes]
         fewer._texts = [text for text in self._texts if text == "title" or text in attributes]

@@ -82,11 +82,11 @@ def test_goods_are_named_by_their_phrases_and_works_by_their_titles():
     goods = [
         f"{pattern} {kind}" for kind in ("HOT WATER BOTTLE", "LUNCH BAG", "DOORMAT", "MUG") for pattern in patterns
     ]
-    namer = Namer(Catalogue(range(24), goods), np.arange(24), np.ones(24), (), ())
+    namer = Namer(Catalogue(range(24), goods), np.arange(24), np.ones(24), ())
     assert namer.name(np.arange(6), np.arange(3)) == "Hot water bottle"
 
     works = Catalogue(range(4), ["Dune (Dune, #1)", "Hobbit, The (1937)", "Emma", "Ulysses"])
-    namer = Namer(works, np.arange(4), np.ones(4), (), ())
+    namer = Namer(works, np.arange(4), np.ones(4), ())
     assert namer.name(np.arange(4), np.arange(4)) == "More like Dune and The Hobbit"
     assert namer.name(np.arange(4), np.arange(4)) == "More like Emma and Ulysses"
     assert short_title("Harry Potter and the Goblet of Fire (Harry Potter, #4)") == "Harry Potter"
@@ -95,7 +95,7 @@ def test_goods_are_named_by_their_phrases_and_works_by_their_titles():
 def test_no_name_gives_away_a_column_that_strangers_may_not_see():
     labels = {"supplier": [("Acme",)] * 6 + [()] * 18}
     catalogue = Catalogue(range(24), [f"{number}" for number in range(24)], Attributes(labels))
-    assert Namer(catalogue, np.arange(24), np.ones(24), (), ()).name(np.arange(6), np.arange(2)) == "More like 0 and 1"
+    assert Namer(catalogue, np.arange(24), np.ones(24), ()).name(np.arange(6), np.arange(2)) == "More like 0 and 1"
 
 
 def test_examples_are_published_goods_of_different_series():
@@ -134,6 +134,7 @@ def test_topics_are_saved_and_pickled(cinema_model, tmp_path):
 
 def test_models_without_topics_have_none(cinema):
     assert not load_model("books").topics
+    assert not fit(cinema[0], 2, topics=False).topics
     assert not fit(cinema[0], 2, independent=True).topics
     assert not fit(cinema[0], 2, answers="pairs").topics
 
@@ -162,6 +163,13 @@ def test_the_operator_renames_hides_and_adds(cinema):
     (family,) = model.topics.search("Family night")
     assert set(family.items) == {"0000", "0001", *model.topics["topic:genres=Children"].items}
     assert family.number is not None
+
+
+def test_a_learned_topic_is_hidden_by_its_name_and_no_other_changes(cinema):
+    names = names_of(fit(cinema[0], 2, items=cinema[1]))
+    unwanted = next(name for name in names if " like " in name)
+    names.remove(unwanted)
+    assert names_of(fit_with(cinema, {"topic": unwanted, "hide": "x"})) == names
 
 
 def test_a_new_name_changes_no_fingerprint(cinema):
@@ -199,7 +207,7 @@ def test_a_topics_file_is_read_as_people_save_it(tmp_path):
     (tmp_path / "clean.csv").write_text("topic,name,hide\nHorror,Scary,\nDrama,,yes\n")
     (tmp_path / "saved.csv").write_text("\ufeffHide;New name;Topic\r\n;Scary; Horror\r\n;;\r\nTRUE;;Drama\r\n")
     clean, saved = ([edit[:5] for edit in read_topic_edits(tmp_path / name)] for name in ("clean.csv", "saved.csv"))
-    assert clean == saved == [("Horror", "Scary", False, (), ()), ("Drama", "", True, (), ())]
+    assert clean == saved == [("Horror", "Scary", False, ()), ("Drama", "", True, ())]
 
 
 def test_the_commands_list_topics_and_keep_the_changes(command, cinema, tmp_path):

@@ -1,6 +1,8 @@
 """The operator's changes to the topics that a fit has found: new names, hidden topics and topics of their own."""
 
 import difflib
+import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -14,9 +16,11 @@ from coldstart_gym.topics import Definition, Source, Topic, Topics
 from coldstart_gym.topics.definitions import LABEL_KEY, WORD_KEY, label_name, labelled_items, plain_label
 from coldstart_gym.topics.lookup import PREFIX
 
+LabelsBySpelling = dict[str, list[tuple[str, str]]]  # each an attribute and a label
+
 
 def hidden_labels(edits: Sequence[TopicEdit]) -> set[str]:
-    """What the `edits` hide, as `plain_label` spells it. No name may mention it, and no search may find it."""
+    """What the `edits` hide, as `plain_label` spells it. No search may find it."""
     hidden = set()
     for edit in edits:
         if edit.hide:
@@ -40,13 +44,14 @@ def apply_edits(
     members = [draft.members for draft in drafts]
     found = Topics(catalogue, definitions, members, members, np.ones(len(catalogue), np.float32))
     edited = {topic.id: drafts[topic.number] for topic in found.values() if topic.number is not None}
+    labels_by_spelling = _labels_by_spelling(catalogue)
     for edit in edits:
         meant = _topics_meant(found, edit.topic)
         if edit.labels or edit.items:
             for topic in meant:
                 edited.pop(topic.id, None)
             if not edit.hide:
-                edited[edit.topic] = _own_topic(edit, catalogue, report)
+                edited[edit.topic] = _own_topic(edit, catalogue, labels_by_spelling, report)
             continue
         if not meant:
             closest = difflib.get_close_matches(edit.topic, [topic.name for topic in found.values()], cutoff=0)
@@ -60,7 +65,20 @@ def apply_edits(
             elif edit.name and (topic.id in edited or topic.number is None):
                 draft = edited.get(topic.id) or _draft_of_unlisted(topic)
                 edited[topic.id] = draft._replace(definition=draft.definition._replace(name=edit.name))
-    return list(edited.values())
+
+    # Whoever hides "Horror" does not want "Horror like Scream and Psycho" either, unless they have renamed it.
+    hidden = hidden_labels(edits)
+    return [
+        draft
+        for draft in edited.values()
+        if draft.definition not in definitions
+        or draft.definition.source is not Source.LEARNED
+        or hidden.isdisjoint(_terms_in(draft.definition.name))
+    ]
+
+
+def _terms_in(name: str) -> list[str]:
+    return [plain_label(term) for term in re.split(", | and ", name.partition(" like ")[0])]
 
 
 def _topics_meant(topics: Topics, text: str) -> list[Topic]:
@@ -77,8 +95,10 @@ def _draft_of_unlisted(topic: Topic) -> Draft:
     return Draft(Definition(key, topic.name, topic.source, labels), topic.positions)
 
 
-def _own_topic(edit: TopicEdit, catalogue: Catalogue, report: Callable[[str], None]) -> Draft:
-    labels = tuple(label for text in edit.labels for label in _labels_meant(catalogue, text, edit.place))
+def _own_topic(
+    edit: TopicEdit, catalogue: Catalogue, labels_by_spelling: LabelsBySpelling, report: Callable[[str], None]
+) -> Draft:
+    labels = tuple(label for text in edit.labels for label in _labels_meant(labels_by_spelling, text, edit.place))
     listed: Ints = catalogue.known(edit.items)
     if edit.items and not len(listed):
         raise InputError(
@@ -91,14 +111,20 @@ def _own_topic(edit: TopicEdit, catalogue: Catalogue, report: Callable[[str], No
     return Draft(definition, np.union1d(listed, labelled_items(catalogue, labels)))
 
 
-def _labels_meant(catalogue: Catalogue, text: str, place: str) -> list[tuple[str, str]]:
-    """The labels that are spelt like `text`, in any column. The last part of a category's path will do."""
-    every = [
-        (name, label) for name in catalogue.attributes.labels for label in catalogue.filters.label_index(name).counts
-    ]
-    meant = [pair for pair in every if plain_label(text) in (plain_label(pair[1]), plain_label(label_name(*pair)))]
+def _labels_by_spelling(catalogue: Catalogue) -> LabelsBySpelling:
+    """The last part of a category's path will do for the whole."""
+    labels = defaultdict(list)
+    for attribute in catalogue.attributes.labels:
+        for label in catalogue.filters.label_index(attribute).counts:
+            for spelling in {plain_label(label), plain_label(label_name(attribute, label))}:
+                labels[spelling].append((attribute, label))
+    return labels
+
+
+def _labels_meant(labels_by_spelling: LabelsBySpelling, text: str, place: str) -> list[tuple[str, str]]:
+    meant = labels_by_spelling.get(plain_label(text))
     if not meant:
-        closest = difflib.get_close_matches(text, [label for _, label in every[:10_000]], cutoff=0)
+        closest = difflib.get_close_matches(text, [pairs[0][1] for pairs in labels_by_spelling.values()], cutoff=0)
         hint = f"the closest are {', '.join(map(repr, closest))}" if closest else "the items have no labels"
         raise InputError(f"{place}: no item has the label {text!r}; {hint}. Put | between two labels")
     return meant

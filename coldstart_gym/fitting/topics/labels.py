@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,7 @@ class Draft(NamedTuple):
     members: Ints
 
 
-def telling_labels(catalogue: Catalogue, attribute: str, hidden: Collection[str]) -> list[str]:
+def telling_labels(catalogue: Catalogue, attribute: str) -> list[str]:
     """The labels of an attribute that a person could be a fan of, commonest first.
 
     Nobody is a fan of "Uncategorized", of the language "en-US", or of the translator who is listed after an author.
@@ -42,25 +41,16 @@ def telling_labels(catalogue: Catalogue, attribute: str, hidden: Collection[str]
     if _CLERICAL_COLUMN.search(folded(attribute).replace("_", " ")):
         return []
     counts = catalogue.filters.label_index(attribute).counts
-    labels = [
-        label
-        for label in counts
-        if plain_label(label) not in hidden
-        and not _BLANK_LABEL.fullmatch(plain_label(label.rpartition(PATH_SEPARATOR)[2]))
-    ]
+    labels = [label for label in counts if not _BLANK_LABEL.fullmatch(plain_label(label.rpartition(PATH_SEPARATOR)[2]))]
     if "author" not in folded(attribute):
         return labels
     leads = Counter(folded(cell[0]) for cell in catalogue.attributes.labels[attribute] if cell)
     return [label for label in labels if 2 * leads[folded(label)] >= counts[label]]
 
 
-def label_topics(catalogue: Catalogue, weights: Floats, count: int, hidden: Collection[str] = ()) -> list[Draft]:
-    """The `count` labels whose items have the greatest `weights` [I], such as their likes. The broadest come first.
-
-    Args:
-        hidden: the labels to leave out, as `plain_label` spells them.
-    """
-    drafts = [draft for attribute in catalogue.attributes.labels for draft in _drafts_of(catalogue, attribute, hidden)]
+def label_topics(catalogue: Catalogue, weights: Floats, count: int) -> list[Draft]:
+    """The `count` labels whose items have the greatest `weights` [I], such as their likes. The broadest come first."""
+    drafts = [draft for attribute in catalogue.attributes.labels for draft in _drafts_of(catalogue, attribute)]
     shares = np.array([weights[draft.members].sum() for draft in drafts]) / weights.sum()
     kept: list[Draft] = []
     for number in np.argsort(-shares, kind="stable").tolist():
@@ -72,10 +62,10 @@ def label_topics(catalogue: Catalogue, weights: Floats, count: int, hidden: Coll
     return _with_distinct_names(kept)
 
 
-def _drafts_of(catalogue: Catalogue, attribute: str, hidden: Collection[str]) -> list[Draft]:
+def _drafts_of(catalogue: Catalogue, attribute: str) -> list[Draft]:
     counts = catalogue.filters.label_index(attribute).counts
     spellings = defaultdict(list)
-    for label in telling_labels(catalogue, attribute, hidden):
+    for label in telling_labels(catalogue, attribute):
         spellings[plain_label(label)].append(label)
     drafts = []
     for labels in spellings.values():

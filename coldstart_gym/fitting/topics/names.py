@@ -9,7 +9,7 @@
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, count
 
 import numpy as np
@@ -42,17 +42,14 @@ class Namer:
 
     Args:
         core, weights: [C] the sorted positions of the best-known items, and how much each counts.
-        hidden: the labels and words to avoid, as `plain_label` spells them.
         taken: the names of the other topics.
     """
 
-    def __init__(
-        self, catalogue: Catalogue, core: Ints, weights: Floats, hidden: Collection[str], taken: Iterable[str]
-    ) -> None:
+    def __init__(self, catalogue: Catalogue, core: Ints, weights: Floats, taken: Iterable[str]) -> None:
         self._catalogue = catalogue
         self._core = core
         self._weights = weights * catalogue.published[core]
-        self._terms = terms_of(catalogue.select(core), hidden)
+        self._terms = terms_of(catalogue.select(core))
         self._term_weights = self._weights @ self._terms.matrix + 1e-12
         self._taken = set(map(_words_of, taken))
         self._named_items: set[int] = set()

@@ -1,6 +1,6 @@
 """The steps of finding a model's topics, in order."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -66,12 +66,11 @@ def fit_topics(
     counts = likes.sum(axis=0)
     core = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CORE_ITEMS, np.count_nonzero(counts))])
     directions = item_directions(likes, core, settings.topic_rank, seed)
-    hidden = hidden_labels(edits)
     exemplars = _Exemplars(catalogue, counts, directions, tastes.siblings)
-    drafts = label_topics(catalogue, counts, settings.label_topics, hidden)
+    drafts = label_topics(catalogue, counts, settings.label_topics)
     levels = clusters_by_level(directions, likes, core, catalogue, settings, seed)
     if levels:
-        drafts += _named(levels, drafts, exemplars, catalogue, core, counts, hidden)
+        drafts += _named(levels, drafts, exemplars, catalogue, core, counts)
     drafts = apply_edits(drafts, edits, catalogue, report)
     if not drafts:
         return None
@@ -84,7 +83,7 @@ def fit_topics(
         definitions=[draft.definition for draft in drafts],
         members=members,
         examples=[exemplars.of(draft.members, draft.definition.labels) for draft in drafts],
-        hidden=sorted(hidden),
+        hidden=sorted(hidden_labels(edits)),
         is_edited=bool(edits),
         tap_rates=moments.rates,
         covariances=moments.covariances,
@@ -114,10 +113,9 @@ def _named(
     catalogue: Catalogue,
     core: Ints,
     counts: Floats32,
-    hidden: Collection[str],
 ) -> list[Draft]:
     """The learned topics. One with just the items of an earlier topic is left out."""
-    namer = Namer(catalogue, core, counts[core], hidden, [draft.definition.name for draft in others])
+    namer = Namer(catalogue, core, counts[core], [draft.definition.name for draft in others])
     known = {draft.members.tobytes() for draft in others}
     drafts = []
     for level, clusters in enumerate(levels, 1):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -54,24 +54,24 @@ class Terms(NamedTuple):
     has_descriptive_titles: bool
 
 
-def terms_of(catalogue: Catalogue, hidden: Collection[str]) -> Terms:
-    """The terms of a catalogue, but for the `hidden` ones. The spellings of one term share a column."""
+def terms_of(catalogue: Catalogue) -> Terms:
+    """The terms of a catalogue. The spellings of one term share a column."""
     labels_of_items: list[list[str]] = [[] for _ in range(len(catalogue))]
     makers = set()
     for attribute in filter(is_public, catalogue.attributes.labels):
         index = catalogue.filters.label_index(attribute)
-        for label in telling_labels(catalogue, attribute, hidden):
+        for label in telling_labels(catalogue, attribute):
             text = label_name(attribute, label)
             text = text.lower() if label.islower() else text
             for position in index.positions(label).tolist():
                 labels_of_items[position].append(text)
             if MAKER_COLUMN.search(folded(attribute)):
                 makers.add(text)
-    with_labels, labels = _indexed(labels_of_items, hidden)
+    with_labels, labels = _indexed(labels_of_items)
 
     titles = [""] * len(catalogue) if catalogue.titles is None else list(catalogue.titles)
     found = [list(_phrases(title)) for title in titles]
-    with_phrases, phrases = _indexed([[phrase for phrase, _ in own] for own in found], hidden)
+    with_phrases, phrases = _indexed([[phrase for phrase, _ in own] for own in found])
     endings = Counter(plain_label(phrase) for own in found for phrase, is_last in own if is_last)
     sizes = with_phrases.sum(axis=0)
     ending_shares = np.array([endings[plain_label(phrase)] for phrase in phrases]) / sizes
@@ -87,13 +87,13 @@ def terms_of(catalogue: Catalogue, hidden: Collection[str]) -> Terms:
     )
 
 
-def _indexed(terms_of_items: list[list[str]], hidden: Collection[str]) -> tuple[csr_array, list[str]]:
+def _indexed(terms_of_items: list[list[str]]) -> tuple[csr_array, list[str]]:
     """[C, N] which items have each term that enough of them share, and each term's commonest spelling."""
     spellings = Counter(term for terms in terms_of_items for term in terms)
     plain = {term: plain_label(term) for term in spellings}
     commonest = {plain[term]: term for term, _ in reversed(spellings.most_common())}
     vectorizer = CountVectorizer(
-        analyzer=lambda terms: [plain[term] for term in terms if plain[term] not in hidden],
+        analyzer=lambda terms: [plain[term] for term in terms],
         binary=True,
         min_df=LEAST_ITEMS,
         dtype=np.float32,

@@ -24,6 +24,7 @@ from coldstart_gym.topics.definitions import labelled_items, membership_matrix
 PREFIX = "topics."  # of these arrays among the taste model's
 WORDING = PREFIX + "wording"  # the names and examples, which decide no score and stay out of fingerprints
 MAX_LOADING = 1000
+ITEMS_AT_ONCE = 4096
 
 
 class _Wording(NamedTuple):
@@ -199,8 +200,10 @@ def with_similar_items(members: list[Ints], catalogue: Catalogue, items: Ints) -
     from sklearn.preprocessing import normalize
 
     centres = normalize(membership_matrix(members, len(catalogue)) @ catalogue.features)
-    cosines = (catalogue.features[items] @ centres.T).tocsr()
-    nearest = np.where(cosines.max(axis=1).toarray() > 0, cosines.argmax(axis=1), -1)
+    nearest = np.empty(len(items), np.int64)
+    for start in range(0, len(items), ITEMS_AT_ONCE):
+        cosines = (catalogue.features[items[start : start + ITEMS_AT_ONCE]] @ centres.T).toarray()
+        nearest[start : start + ITEMS_AT_ONCE] = np.where(cosines.max(axis=1) > 0, cosines.argmax(axis=1), -1)
     return [np.union1d(own, items[nearest == number]) for number, own in enumerate(members)]
 
 
