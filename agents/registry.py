@@ -51,7 +51,12 @@ FEED_AGENTS = {
 }
 
 # The agent that plans on each kind of model. Of a model with several parts, the first one listed counts.
-PLANNERS = {TasteModel: "taste", GroupModel: "greedy", VectorModel: "vector", FeedModel: "farsighted"}
+PLANNERS: dict[type[UserModel], str] = {
+    TasteModel: "taste",
+    GroupModel: "greedy",
+    VectorModel: "vector",
+    FeedModel: "farsighted",
+}
 
 
 def default_agent(model: UserModel) -> str:

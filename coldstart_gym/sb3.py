@@ -74,7 +74,7 @@ class ColdStartVecEnv(SimulatorFace, VecEnv):
         self._reset_options()
         self._begun = True
         self.reset_infos = self._infos()
-        return simulator.observe()
+        return np.asarray(simulator.observe())
 
     def step_async(self, actions: np.ndarray) -> None:
         if not self._begun:

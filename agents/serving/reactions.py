@@ -27,14 +27,15 @@ MAX_REACTIONS = 5000
 LATEST_TIME = 10**10  # in the year 2286; a greater number is in milliseconds
 
 
-def checked_reaction(model: UserModel, item: Any, kind: str, when: Any) -> Reaction:
+def checked_reaction(model: UserModel, item: Any, kind: Any, when: Any) -> Reaction:
     """A reaction as it is stored. `when` is a `datetime`, seconds since 1970, or None."""
     if isinstance(when, datetime):
         when = when.timestamp()
     if when is not None and not (isinstance(when, Real) and 0 <= float(when) < LATEST_TIME):
         raise InputError(f"time must be a datetime or the seconds since 1970, not {when!r}")
     own_id = model.catalogue.ids[model.catalogue.position(item)]
-    return Reaction(own_id, one_of("reaction", kind, tuple(STRENGTHS)), None if when is None else float(when))
+    one_of("reaction", kind, tuple(STRENGTHS))
+    return Reaction(own_id, kind, None if when is None else float(when))
 
 
 class Reactions:

@@ -35,7 +35,7 @@ class Audiences(NamedTuple):
     @property
     def has_directions(self) -> bool:
         """Whether the model can tell which items the same people like."""
-        return self.directions.shape[1] > 0
+        return bool(self.directions.size)
 
     def overlap(self, first: int, second: int, least: float) -> bool:
         """Whether two items' audiences have a cosine of `least` or more. Where that is unknown, they may have."""

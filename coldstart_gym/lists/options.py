@@ -63,4 +63,4 @@ class ListOptions(NamedTuple):
         if self.adventure == DEFAULT_ADVENTURE:
             return scores
         weights = self.adventure_weights(popularity)
-        return np.where(scores < 0, scores / weights, scores * weights)
+        return np.asarray(np.where(scores < 0, scores / weights, scores * weights))

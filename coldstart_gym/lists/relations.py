@@ -131,9 +131,8 @@ def _may_be_same_series(title: Title, other: Title) -> bool:
 
 
 def _may_be_variant(title: Title) -> bool:
-    """In "Red Mars (Mars, #1)" and "Green Day", the colour is part of the name. In "Mug, large" the size is not."""
-    is_work = title.year is not None or title.is_marked
-    return not is_work and (len(title.plain_words) > 1 or title.plain_words == title.words[:1])
+    """In the title of a book or a film, such as "Red Mars (Mars, #1)", a colour is part of the name."""
+    return bool(title.plain_words) and title.year is None and not title.is_marked
 
 
 def _contents_of_sets(

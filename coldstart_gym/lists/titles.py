@@ -35,6 +35,7 @@ _SIZE = re.compile(
     r"\bsize:? \S+|\b(?:a\d|single) size\b|\b(?:x{1,3}[sl]|[2-5]xl|(?:extra )?(?:small|large)|medium)\b"
     r"|\b\d+(?:[.,]\d+)? ?(?:[cm]m|ml|oz|k?g|[gt]b|inch)\b|(?<=[\s(/,-])[sml](?=\)?\s*$|\s*/)"
 )
+_OPTION = re.compile(r"\s-\s|[(,/]")
 _WORD = re.compile(r"[^\W_]+")
 
 Words = tuple[str, ...]
@@ -45,7 +46,7 @@ class Title(NamedTuple):
 
     Attributes:
         words: what is left without the year, the series in brackets and any mention of an edition.
-        plain_words: the same without colours and sizes, in alphabetical order.
+        plain_words: the same without colours and sizes, in alphabetical order. Empty if too little is left.
         series: the name of the series that the title gives or suggests: what stands before a number or a colon.
         is_marked: whether the title says outright that it is part of a series, as "#2" and "Volume 2" do.
         part, last_part: its number in the series, and the last number that a set holds.
@@ -82,7 +83,13 @@ def read_title(title: str) -> Title:
         series, is_marked = text.partition(":")[0] if ":" in text else "", False
 
     words = _words(text)
-    plain_words = tuple(sorted(word for word in _words(_SIZE.sub(" ", text)) if word not in COLOURS))
+    without_sizes = _words(_SIZE.sub(" ", text))
+    plain_words = tuple(sorted(word for word in without_sizes if word not in COLOURS))
+    # One word is a name only if the rest is a size, or is set apart as an option: "Mug - Red", but not "Texas Red".
+    if len(plain_words) == 1 and (
+        plain_words != words[:1] or (plain_words != without_sizes and not _OPTION.search(text))
+    ):
+        plain_words = ()
     is_set = last_part is not None or (part is None and _SET.search(text) is not None)
     return Title(words, plain_words, int(year[1]) if year else None, _words(series), is_marked, part, last_part, is_set)
 

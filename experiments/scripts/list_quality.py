@@ -132,7 +132,7 @@ def main(ratings_file: str, items_file: str, seed: str = "1") -> None:
         return make_agent("taste", fit(sold, 2, items=items), 10)
 
     def users_of(agent: Agent) -> list[User]:
-        matrix = new.align_items(agent.model.item_ids).matrix
+        matrix = new.align_items(agent.model.item_ids).matrix.astype(np.float64)
         rows = [matrix[[row]] for row in range(matrix.shape[0])]
         likes = [rng.permutation(row.indices[agent.model.questions.is_liking(row.data)]) for row in rows]
         return [(own[:FAVOURITES], own[FAVOURITES:]) for own in likes if len(own) >= LEAST_LIKES][:USERS]
