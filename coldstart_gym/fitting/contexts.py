@@ -15,9 +15,9 @@ def context_priors(contexts: Ints, labels: Ints, groups: int) -> Floats:
     The strength of the shrinkage is the one that best predicts each user's label from the other users', so a context
     that says nothing keeps the overall prior. A user with a context or a label of -1 is left out.
     """
-    prior = group_sizes(labels, groups) / (labels >= 0).sum()
+    prior = group_sizes(labels, groups) / max((labels >= 0).sum(), 1)
     known = (contexts >= 0) & (labels >= 0)
-    counts = np.zeros((contexts.max() + 1, groups))
+    counts = np.zeros((contexts.max(initial=-1) + 1, groups))
     np.add.at(counts, (contexts[known], labels[known]), 1)
     sizes = counts.sum(1, keepdims=True)
 

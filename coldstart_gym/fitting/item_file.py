@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import listed
@@ -21,13 +22,13 @@ def read_ratings_and_items(
     ratings: Any, items: Any, reading: ReadingOptions, **item_options: Any
 ) -> tuple[Ratings, ItemTable | Catalogue | None]:
     """Read both, each by a column of ids that the other has. `item_options` are keywords of `read_items`."""
-    data = read_ratings(ratings, **reading.keywords())
-    if items is None:
+    data = _no_ratings(reading) if ratings is None else read_ratings(ratings, **reading.keywords())
+    if items is None and ratings is not None:
         items = find_items_file(ratings)
     if items is None or isinstance(items, Catalogue):
         return data, items
     table = read_items(items, encoding=reading.encoding, rated=data.item_ids, **item_options)
-    may_change = reading.item is None and not isinstance(ratings, Ratings)
+    may_change = data.items and reading.item is None and not isinstance(ratings, Ratings)
     if may_change and table.choices is not None and not len(Catalogue(table.ids).known(data.item_ids)):
         # Amazon's reviews name a variant by `asin`, and its item file lists only each `parent_asin`.
         with suppress(InputError):
@@ -35,14 +36,22 @@ def read_ratings_and_items(
     return data, table
 
 
+def _no_ratings(reading: ReadingOptions) -> Ratings:
+    """Nobody has chosen anything yet, or with a scale nobody has rated anything."""
+    nobody = np.zeros(0, object)
+    matrix = csr_array((0, 0), dtype=np.float32)
+    return Ratings(matrix, nobody, nobody, reading.scale is None, scale=reading.scale, liked_from=reading.liked)
+
+
 def joined(rated: Catalogue, items: Catalogue, excluded: list[Any]) -> tuple[Catalogue, list[str]]:
     """The `rated` items and then the other `items`, without the `excluded`; and what the user should be told."""
-    if not len(rated.known(items.ids)):
+    if len(rated) and not len(rated.known(items.ids)):
         raise InputError(
             f"the item file has none of the items in the ratings, such as {rated.ids[0]!r}; "
             "use the same ids in both, or name their columns with --item and --item-id"
         )
-    whole = rated.merged(items.select(np.setdiff1d(np.arange(len(items)), items.known(excluded))))
+    kept = items.select(np.setdiff1d(np.arange(len(items)), items.known(excluded)))
+    whole = rated.merged(kept) if len(rated) else kept
     attributes = whole.attributes
     notes = ["the item file has no titles; --title names their column"] if items.titles is None else []
 
@@ -57,8 +66,8 @@ def joined(rated: Catalogue, items: Catalogue, excluded: list[Any]) -> tuple[Cat
         attributes = replace(attributes, in_stock=None)
 
     whole = Catalogue(whole.ids, whole.titles, attributes)
-    if not whole.published[: len(rated)].any():
-        raise InputError("the item file gives none of the rated items as published; correct or delete that column")
+    if not whole.published.any():
+        raise InputError("the item file gives none of the items as published; correct or delete that column")
     return whole, notes + availability_notes(whole)
 
 

@@ -16,6 +16,7 @@ from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym.data.items import ItemTable
 from coldstart_gym.data.items.topic_edits import read_topic_edits
+from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
 from coldstart_gym.data.record.answer_records import read_interviews
 from coldstart_gym.data.tables.columns import ColumnChoice
@@ -26,6 +27,7 @@ from coldstart_gym.fitting.groups.estimates import estimate
 from coldstart_gym.fitting.groups.tallies import Matrix
 from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
 from coldstart_gym.fitting.item_file import read_ratings_and_items, without_unpublished_questions
+from coldstart_gym.fitting.launch.basis import basis_of, on_customary_scale, one_group
 from coldstart_gym.fitting.recognition import origin_of, record_users
 from coldstart_gym.fitting.side_inputs import Report, SideInputs
 from coldstart_gym.models.fitted import FittedModel
@@ -49,6 +51,7 @@ class Fit:
     Attributes:
         labels: [users] each user's group, or -1 for a user without ratings.
         error: of the groups on a tenth of the ratings, before they saw it: the RMSE, or for choices the perplexity.
+            NaN if the users are too few for groups.
         one_group_error: the same with all users in one group.
     """
 
@@ -59,7 +62,7 @@ class Fit:
 
 
 def fit_in_detail(
-    ratings: Any,
+    ratings: Any = None,
     groups: int | None = None,
     seed: int = 0,
     *,
@@ -94,7 +97,7 @@ def fit_in_detail(
     """Fit a model to a ratings file, a data frame or a sparse matrix.
 
     Args:
-        ratings: anything that `read_ratings` takes.
+        ratings: anything that `read_ratings` takes. With few or none, the fit leans on the `items` and `embeddings`.
         groups: how many. By default, 2 to 32 as validation users decide.
         seed: the same ratings and seed give the same model.
         items: titles and other columns, as anything that `read_items` takes. A data set's folder brings its own.
@@ -135,31 +138,49 @@ def fit_in_detail(
     settings = TasteSettings.of(settings)
     topic_edits = read_topic_edits(topics, encoding=encoding) if has_topics_file else []
     interviews = None if recorded is None else read_interviews(recorded)
+    if recorded is not None and not interviews:
+        raise InputError("the record holds no answers: give the file that the server writes, or fit without it")
+    if ratings is None:
+        _check_without_ratings(
+            items, embeddings, groups=groups, labels=labels, contexts=contexts, independent=independent
+        )
     data, items = read_ratings_and_items(ratings, items, reading)
     side = SideInputs.read(
         ratings, items=items, embeddings=embeddings, labels=labels, contexts=contexts, askable=askable, reading=reading
     )
     for note in (*data.notes, *(items.notes() if isinstance(items, ItemTable) else ())):
         report(note)
+    if ratings is None and answers not in (None, "chosen"):
+        data = replace(data, chosen=False)
     if data.chosen and answers not in (None, "chosen"):
         raise InputError(f"these rows have no ratings, so users cannot answer with {answers}; leave answers unset")
     is_active = np.diff(data.matrix.indptr) > 0
     matrix = data.matrix if is_active.all() else data.matrix[is_active]
     rated_items, all_items = side.catalogues_of(data, report)
-    listed = side.askable_of(data, report)
+    basis = None if independent or side.items is None else basis_of(data, all_items)
+    if basis is not None:
+        data = on_customary_scale(data)
+    listed = side.askable_of(data.item_ids if basis is None else basis.catalogue.ids, report)
     context_names, context_of = side.contexts_of(data, is_active, report)
     given_labels, groups = side.labels_of(data, is_active, groups, report)
-    _check_size(matrix, groups, clustering=given_labels is None)
+    has_groups = basis is None or groups not in (None, 1) or _is_enough_for_groups(data)
+    if has_groups:
+        _check_size(matrix, groups, clustering=given_labels is None)
 
     with one_blas_thread():
         rng = np.random.default_rng(seed)
-        if groups is None:
-            groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
-            report(f"chose {groups} groups on validation users")
-        report(f"fitting {groups} groups")
-        members = np.full(data.users, -1)
-        members[is_active], error, one_group_error = _label_users(matrix, data.chosen, groups, given_labels, rng)
-        fields = estimate(data.matrix, members, groups, data.chosen, data.scale)
+        members = np.where(is_active, 0, -1)
+        error = one_group_error = float("nan")
+        if has_groups:
+            if groups is None:
+                groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
+                report(f"chose {groups} groups on validation users")
+            report(f"fitting {groups} groups")
+            members[is_active], error, one_group_error = _label_users(matrix, data.chosen, groups, given_labels, rng)
+            fields = estimate(data.matrix, members, groups, data.chosen, data.scale)
+        else:
+            assert basis is not None
+            groups, rated_items, fields = 1, basis.catalogue, one_group(data, basis)
         fields["answers"] = answers or fields["answers"]
         distinguishing = distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
         group_model = GroupModel(
@@ -167,13 +188,19 @@ def fit_in_detail(
             liked_from=data.liked_from,
             fitted_users=record_users(data),
             catalogue=rated_items,
-            askable=distinguishing if listed is None else listed,
+            askable=distinguishing if listed is None or basis is not None else listed,  # `Launch` sets its own
             contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
             name=name or _default_name(ratings),
-            origin=origin_of(data),
+            origin=origin_of(data) if basis is None else basis.origin(data),
         )
         if independent:
             return Fit(without_unpublished_questions(group_model), members, error, one_group_error)
+        if basis is not None:
+            from coldstart_gym.fitting.launch.pipeline import Launch
+
+            report("fitting tastes and topics, with users made up from the catalogue")
+            model = Launch(basis, data.matrix, group_model, listed, settings, topic_edits, seed).fit(interviews, report)
+            return Fit(without_unpublished_questions(model), members, error, one_group_error)
 
         from coldstart_gym.fitting.tastes import add_tastes
         from coldstart_gym.fitting.topics import add_topics
@@ -222,6 +249,19 @@ def _label_users(
     return labels, error, one_group_error
 
 
+def _check_without_ratings(items: Any, embeddings: Any, **needing_users: Any) -> None:
+    if items is None and embeddings is None:
+        raise InputError("there is nothing to fit to: give ratings, or an item file with --items")
+    for name, value in needing_users.items():
+        if value is not None and value is not False:
+            raise InputError(f"{name} needs ratings, and there are none yet; leave it out")
+
+
+def _is_enough_for_groups(data: Ratings) -> bool:
+    has_several = np.diff(data.matrix.indptr) > 1
+    return np.count_nonzero(has_several) >= 2 * USERS_PER_GROUP and (data.chosen or np.ptp(data.matrix.data) > 0)
+
+
 def _check_size(matrix: Matrix, groups: int | None, *, clustering: bool) -> None:
     users, items = matrix.shape
     least = groups or 2
@@ -229,7 +269,7 @@ def _check_size(matrix: Matrix, groups: int | None, *, clustering: bool) -> None
     if users < fewest_users:
         raise InputError(
             f"{users:,} users with ratings are too few for {least} groups, which need {USERS_PER_GROUP} each; "
-            "ask for fewer groups or bring more users"
+            "ask for fewer groups, bring more users, or give an item file with labels or descriptions"
         )
     if groups is None and matrix.nnz == users:
         raise InputError(

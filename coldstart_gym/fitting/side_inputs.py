@@ -77,18 +77,18 @@ class SideInputs:
         if self.excluded:
             whole = remembering_excluded(whole, self.excluded)
         rated = whole if len(whole) == data.items else whole.select(np.arange(data.items))
-        if rated.titles is not None:
+        if data.items and rated.titles is not None:
             report(f"found a title for {np.count_nonzero(rated.titles):,} of {data.items:,} items")
         return rated, whole
 
-    def askable_of(self, data: Ratings, report: Report) -> Ints | None:
-        """[Q] the positions of the listed items."""
+    def askable_of(self, ids: NDArray[np.object_], report: Report) -> Ints | None:
+        """[Q] the positions of the listed items among the `ids` of those that can be asked about."""
         if self.askable is None:
             return None
-        askable = spelled_as_in(data.item_ids, self.askable)
-        positions = np.flatnonzero([str(item) in askable for item in data.item_ids])
+        askable = spelled_as_in(ids, self.askable)
+        positions = np.flatnonzero([str(item) in askable for item in ids])
         if not len(positions):
-            raise InputError(f"none of the askable items has ratings; list ids such as {data.item_ids[0]!r}")
+            raise InputError(f"none of the askable items has ratings; list ids such as {ids[0]!r}")
         if len(positions) < len(askable):
             report(f"left out {len(askable) - len(positions):,} askable item(s) that nobody rated")
         return positions

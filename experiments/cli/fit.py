@@ -25,7 +25,13 @@ from coldstart_gym.experiments.cli.out_file import check_out
 
 @with_reading_options
 def fit(
-    ratings: Annotated[Path, typer.Argument(help="A table of user, item and perhaps rating, or a data set's folder.")],
+    ratings: Annotated[
+        Path | None,
+        typer.Argument(
+            help="A table of user, item and perhaps rating, or a data set's folder. "
+            "With few ratings or none, the model leans on --items."
+        ),
+    ] = None,
     out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.npz"),
     force: Annotated[
         bool, typer.Option("--force", help="Replace a model that was fitted to other or more data.")
@@ -75,7 +81,7 @@ def fit(
     *,
     reading: ReadingOptions,
 ) -> None:
-    """Fit a model of your users to their ratings, purchases or clicks."""
+    """Fit a model of your users to their ratings, purchases or clicks, or before you have any to your catalogue."""
     from coldstart_gym.data.items import find_items_file
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.experiments.cli import model_file
@@ -84,7 +90,8 @@ def fit(
     from coldstart_gym.fitting.item_file import read_ratings_and_items
     from coldstart_gym.models.tastes.settings import TasteSettings
 
-    items = items or find_items_file(ratings)
+    if ratings is not None:
+        items = items or find_items_file(ratings)
     kind, recorded = _kind_and_record(answers or [])
     taste_settings = TasteSettings.of(parsed_settings(settings)) if settings else None
     check_out(out, "model", ratings, items, embeddings, labels, users, askable, recorded, topics)
@@ -96,10 +103,11 @@ def fit(
     if kind == "chosen":
         reading = replace(reading, chosen=True)
     data, item_table = read_ratings_and_items(ratings, items, reading, item=item_id, title=title, attributes=attributes)
-    source = model_file.describe_source(ratings, out)
+    source = None if ratings is None else model_file.describe_source(ratings, out)
+    item_ids = [*data.item_ids, *(item_table.ids if item_table else ())]
     if not force:
-        model_file.check_replaceable(out, ratings, data)
-        model_file.check_keeps_added_items(out, chain(data.item_ids, item_table.ids if item_table else ()))
+        model_file.check_replaceable(out, ratings, data, item_ids)
+        model_file.check_keeps_added_items(out, item_ids)
         has_vectors = embeddings is not None or bool(getattr(item_table, "vectors", None))
         given = {
             "--items": items,
@@ -110,7 +118,7 @@ def fit(
         }
         model_file.check_nothing_forgotten(out, data, [flag for flag, value in given.items() if value])
     result = fit_in_detail(
-        data,
+        None if ratings is None else data,
         groups,
         seed,
         items=item_table,
@@ -128,10 +136,12 @@ def fit(
         report=lambda line: typer.echo(printable(line), err=True),
         exclude_items=reading.exclude_items,  # the item file may list them too
         encoding=encoding,
+        scale=reading.scale if ratings is None else None,
+        liked=reading.liked if ratings is None else None,
     )
     if not force:
-        model_file.check_replaceable(out, ratings, data)  # another fit may have finished meanwhile
-        model_file.check_keeps_added_items(out, chain(result.model.item_ids, item_table.ids if item_table else ()))
+        model_file.check_replaceable(out, ratings, data, item_ids)  # another fit may have finished meanwhile
+        model_file.check_keeps_added_items(out, chain(result.model.item_ids, item_ids))
     model_file.save_model(result.model, source, out)
     print_summary(result, out, json)
 

@@ -1,13 +1,16 @@
 """What `coldstart fit` prints when it is done: the broadest topics, and what sets each group apart."""
 
+import math
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import typer
 from scipy.optimize import linear_sum_assignment
 from scipy.special import rel_entr
 
 from coldstart_gym._util.arrays import Floats
+from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.reporting.report import print_json, print_table
 from coldstart_gym.fitting import Fit
 from coldstart_gym.fitting.topics.names import short_title
@@ -19,6 +22,10 @@ from coldstart_gym.topics.examples import choose_examples
 SHOWN_TOPICS = {Source.OPERATOR: 6, Source.LABEL: 6, Source.LEARNED: 12}  # the broadest of each source
 SHOWN_EXAMPLES = 2
 LONGEST_TITLE = 60  # characters that fit a table
+LAUNCH_DAY = (
+    "For want of ratings, this model {extent} assumes that people like items that resemble each other. "
+    "It improves as you refit with more ratings, or with --answers from `coldstart serve --record`."
+)
 
 
 def print_summary(result: Fit, out: Path, json: bool) -> None:
@@ -26,6 +33,8 @@ def print_summary(result: Fit, out: Path, json: bool) -> None:
     model = result.model
     sizes = np.bincount(result.labels[result.labels >= 0], minlength=model.groups)
     measure = "perplexity" if model.questions.implicit else "RMSE"
+    has_groups = not math.isnan(result.error)
+    prior_share = model.tastes.prior_share if model.tastes else 0.0
     if json:
         figures = {
             "out": str(out),
@@ -37,25 +46,33 @@ def print_summary(result: Fit, out: Path, json: bool) -> None:
             "topics": {topic.id: topic.name for topic in model.topics.values()},
             "contexts": len(model.contexts),
             "group_sizes": sizes,
-            f"held_out_{measure.lower()}": result.error,
-            f"one_group_{measure.lower()}": result.one_group_error,
+            f"held_out_{measure.lower()}": result.error if has_groups else None,
+            f"one_group_{measure.lower()}": result.one_group_error if has_groups else None,
+            "prior_share": prior_share,
         }
         print_json(figures)
         return
     if model.topics:
         print_topics(model, out)
+    contexts = f", priors for {len(model.contexts):,} contexts" if model.contexts else ""
+    closing = [f"{len(model.askable):,} of {model.items:,} items askable, answers: {model.answers}{contexts}"]
+    if prior_share:
+        closing.append(LAUNCH_DAY.format(extent="wholly" if prior_share == 1 else "partly"))
+    closing.append(f"wrote {out}")
+    if not has_groups:
+        for line in (f"{model.name}: {model.origin}", *closing):
+            typer.echo(printable(line))
+        return
     rows = [
         (group, f"{size:,}", f"{size / sizes.sum():.1%}", liking)
         for group, (size, liking) in enumerate(zip(sizes, _likings(model), strict=True))
     ]
-    contexts = f", priors for {len(model.contexts):,} contexts" if model.contexts else ""
+    error = f"held-out {measure} {result.error:.3f} ({result.one_group_error:.3f} with one group)"
     print_table(
         ["group", "users", "share", "likes more than the others do"],
         rows,
         title=f"{model.name}: {model.origin}",
-        note=f"held-out {measure} {result.error:.3f} ({result.one_group_error:.3f} with one group)\n"
-        f"{len(model.askable):,} of {model.items:,} items askable, answers: {model.answers}{contexts}\n"
-        f"wrote {out}",
+        note="\n".join([error, *closing]),
         text_columns=(0, 3),
     )
 

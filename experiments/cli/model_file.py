@@ -18,6 +18,7 @@ from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.experiments.cli.out_file import hash_of_source
 from coldstart_gym.fitting.recognition import origin_of, were_fitted
 from coldstart_gym.models.files import read_model
+from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.stored import FORMAT_VERSION, StoredModel
 
@@ -26,6 +27,7 @@ _BLOCK_BYTES = 1 << 22
 _MOST_LOST = 0.03
 # Two data sets may both number their users from 1, but hardly this share of them will have the same ratings.
 _LEAST_UNCHANGED_USERS = 0.1
+_LEAST_KEPT_ITEMS = 0.5
 
 
 def describe_source(ratings: Path, out: Path) -> dict[str, Any]:
@@ -38,7 +40,7 @@ def describe_source(ratings: Path, out: Path) -> dict[str, Any]:
     }
 
 
-def save_model(model: StoredModel, source: dict[str, Any], out: Path) -> None:
+def save_model(model: StoredModel, source: dict[str, Any] | None, out: Path) -> None:
     """Write the model with the record of its source."""
     meta, arrays = model.entries()
     write_archive(out, "model", FORMAT_VERSION, {**meta, "source": source}, arrays)
@@ -87,15 +89,25 @@ def check_nothing_forgotten(out: Path, data: Ratings, given_flags: Collection[st
             raise InputError(f"{out} holds {what}, which this fit would lose; give {flag} FILE again, or --force")
 
 
-def check_replaceable(out: Path, ratings: Path, data: Ratings) -> None:
-    """Refuse to replace a model at `out` that cannot be rebuilt from `data`, which was read from `ratings`."""
+def check_replaceable(out: Path, ratings: Path | None, data: Ratings, item_ids: Collection[Any] = ()) -> None:
+    """Refuse to replace a model at `out` that cannot be rebuilt from `data`, which was read from `ratings`.
+
+    A model without ratings may be replaced by any fit to the same catalogue, whose ids are `item_ids`.
+    """
     if not out.is_file() or not out.stat().st_size:
         return
     advice = "give --out another name, or replace it with --force"
     try:
-        model = read_model(out).part(GroupModel)
+        whole = read_model(out)
+        model = whole.part(GroupModel)
     except InputError as error:
         raise InputError(f"{out} exists and cannot be opened as a fitted model; {advice}") from error
+    if isinstance(whole, FittedModel) and whole.tastes.prior_share == 1:
+        if item_ids and len(model.catalogue.known(item_ids)) < _LEAST_KEPT_ITEMS * model.items:
+            raise InputError(f"{out} holds a model of another catalogue ({model.origin}); {advice}")
+        return
+    if ratings is None:
+        raise InputError(f"{out} holds a model of real ratings ({model.origin}); give them again, {advice}")
     source = read_archive(out, "model", FORMAT_VERSION)[0].get("source")
     if source and source["size"] and _hash_of_start(ratings, source["size"]) == source["content"]:
         return

@@ -153,3 +153,19 @@ def test_two_contexts_are_combined():
 def test_a_folder_that_cannot_be_made_is_refused_before_the_work(command, name):
     with pytest.raises(SystemExit, match=r"ask\.txt is a file; give --out a folder"):
         command(*name.split(), "--out", "ask.txt/results")
+
+
+def test_a_catalogue_alone_is_fitted_and_then_replaced_only_by_a_fit_of_the_same_shop(tmp_path):
+    for name, start in (("mugs.csv", "00"), ("other.csv", "x")):
+        (tmp_path / name).write_text(
+            "sku,title,category\n" + "".join(f"{start}{i},Item {i},{'ab'[i % 2]}\n" for i in range(8))
+        )
+    printed = run("--items mugs.csv").stdout
+    assert "guessed from the catalogue (category), with no ratings" in printed
+    assert "wholly assumes" in printed and "held-out" not in printed
+    assert load_model("model.npz").item_ids[7] == "007"
+    with pytest.raises(InputError, match="another catalogue"):
+        run("--items other.csv")
+    assert json.loads(run("ratings.csv --groups 2 --items mugs.csv --json").stdout)["prior_share"] == 0
+    with pytest.raises(InputError, match="a model of real ratings"):
+        run("--items mugs.csv")

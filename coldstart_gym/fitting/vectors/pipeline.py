@@ -97,7 +97,7 @@ def fit_vectors(
     vectors = vectors.select(np.setdiff1d(np.arange(len(vectors)), vectors.known(side.excluded)))
     aligned = data.align_items(vectors.ids)
     catalogue = with_embeddings(side.catalogues_of(aligned, report)[0], vectors)
-    listed = side.askable_of(aligned, report)
+    listed = side.askable_of(aligned.item_ids, report)
     questions = _questions_for(aligned, well_known_items(aligned.matrix) if listed is None else listed)
     with one_blas_thread():
         model = _fit(aligned.matrix, catalogue, questions, biases_of(catalogue, given_biases), given_users, rng, report)
