@@ -47,3 +47,15 @@ def test_a_model_of_vectors_of_format_3_gives_the_vector_that_it_gave():
     interview.answer(1, 2)
     assert interview.vector == pytest.approx([-10.9417, 0.3601, 14.6712], abs=1e-4)
     assert set(interview.recommend(5)) == {2, 4, 6, 8, 10}
+
+
+def test_an_interview_opens_with_its_reactions_and_the_options_of_its_list():
+    stored = (FORMATS / "interview-2-reactions.json").read_text().strip()
+    interview = Interview.from_json(make_agent("random", FORMATS / "model-tastes-2.npz", 3), stored)
+    assert [(reaction.item, reaction.kind, reaction.time) for reaction in interview.reactions] == [
+        ("004", "not_for_me", None),
+        ("006", "click", 1_790_000_000),
+        ("008", "have_it", None),
+    ]
+    assert interview.recommend(3) == ["000", "010", "002"]
+    assert interview.to_json() == stored
