@@ -80,7 +80,7 @@ def _by_labels(catalogue: Catalogue) -> Floats:
     counts = np.zeros(len(catalogue))
     for attribute, cells in catalogue.attributes.labels.items():
         uses = Counter(folded(label) for cell in cells for label in cell)
-        shared = {label for label in map(folded, telling_labels(catalogue, attribute, ())) if uses[label] > 1}
+        shared = {label for label in map(folded, telling_labels(catalogue, attribute)) if uses[label] > 1}
         counts += [len(without_ancestors([label for label in cell if folded(label) in shared])) for cell in cells]
     return np.asarray(counts.clip(max=MOST_LABELS) + UNLABELLED)
 
