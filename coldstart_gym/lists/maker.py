@@ -119,6 +119,8 @@ class ListMaker:
         forms = self._forms(scores, is_open, shopper)
         rules = Variety(1 - variety * MOST_REPEAT_LOSS, variety * MOST_CALIBRATION_WEIGHT)
         trust, unrated_places = self.allowances
+        if self.audiences.unrated.any() and self.audiences.unrated[is_open].all():  # a shelf of new arrivals
+            trust, unrated_places = allowances(self.catalogue, np.zeros_like(is_open))
         for size in 2 * WINDOW + CANDIDATES_PER_PLACE * count, len(scores):
             items = _best_first(scores, is_open, size)
             candidates = Candidates(items, _worth(scores, items) * trust[items], unrated_places[items])

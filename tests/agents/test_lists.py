@@ -127,6 +127,12 @@ def test_unrated_items_get_a_bounded_share(shop, year, most):
     assert len(interview.recommend(10, among=added["item"])) == 10
 
 
+def test_among_unrated_items_alone_their_dates_make_no_difference(shop):
+    added = pd.DataFrame({"item": ["old", "new"], "genre": ["Poetry", "Crime"], "year": [1996, 2024]})
+    interview = after(make_agent("taste", shop.add_items(added)), "Poetry0", "Poetry1")
+    assert interview.recommend(among=["old", "new"]) == ["old", "new"]
+
+
 def test_a_reason_is_an_answer_without_which_the_item_would_score_less(agent):
     favourites = ["Romance0", "Romance1", "quill0"]
     entries = {entry.item: entry for entry in after(agent, *favourites).explain(30)}
