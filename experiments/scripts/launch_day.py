@@ -46,7 +46,7 @@ DESIGN_SHARE = 0.5
 SCORING_SHARE = 0.3  # of the items
 TILES = SCREEN_TURNS * SCREEN_SIZE
 POPULARITY_POWERS = (0, 0.25, 0.5, 1, 2)
-RATING_COUNTS = (100, 1000, 3000, 9000, 10_000)
+RATING_COUNTS = (100, 1000, 5000, 10_000)
 FAVOURITES = 2  # that each recorded user names
 OURS = "fit without ratings"
 
@@ -221,7 +221,7 @@ def _print(title: str, samples: dict[str, Sample], column: str, difference: Call
 
 
 @app.command()
-def screens(ratings: Path, judges: int = 1000, splits: int = 5, tallies: bool = False) -> None:
+def screens(ratings: Path, judges: int = 400, splits: int = 8, tallies: bool = False) -> None:
     """Two screens of a fit without ratings, against ranking by the cosine of the tapped labels."""
     study = Study.of(*read_rated_catalogue(ratings, None), judges, tallies=tallies)
     samples = compare_with_cosine(study, fit(items=study.catalogue), splits)
@@ -229,7 +229,7 @@ def screens(ratings: Path, judges: int = 1000, splits: int = 5, tallies: bool = 
 
 
 @app.command()
-def growth(ratings: Path, judges: int = 500, splits: int = 3, interviews: int = 1000, tallies: bool = False) -> None:
+def growth(ratings: Path, judges: int = 150, splits: int = 4, interviews: int = 450, tallies: bool = False) -> None:
     """Two screens after a refit with recorded interviews, and with more and more ratings."""
     study = Study.of(*read_rated_catalogue(ratings, None), judges, tallies=tallies)
     first = fit(items=study.catalogue)

@@ -17,7 +17,7 @@ WITHOUT_RATINGS = {
     "topic_prior_likers": 50.0,
     # Real people follow the features less than pseudo-users do, so a tap says less than it seems to.
     "topic_noise": 0.02,
-    "topic_misfit_noise": 1.0,
+    "topic_misfit_noise": 2.0,
     # No few items are known to be the best, so a screen must tell something about many.
     "topic_opening_targets": 2048,
     "topic_targets": 2048,
