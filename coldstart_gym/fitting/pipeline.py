@@ -198,8 +198,9 @@ def fit_in_detail(
         if basis is not None:
             from coldstart_gym.fitting.launch.pipeline import Launch
 
-            report("fitting tastes and topics, with users made up from the catalogue")
-            model = Launch(basis, data.matrix, group_model, listed, settings, topic_edits, seed).fit(interviews, report)
+            report("fitting tastes, with users made up from the catalogue")
+            edits = None if topics is False else topic_edits
+            model = Launch(basis, data.matrix, group_model, listed, settings, edits, seed).fit(interviews, report)
             return Fit(without_unpublished_questions(model), members, error, one_group_error)
 
         from coldstart_gym.fitting.tastes import add_tastes

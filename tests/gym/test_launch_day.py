@@ -118,6 +118,10 @@ def test_the_luck_of_the_pseudo_users_does_not_rank_the_items(launched):
     assert launched.popularity.max() == pytest.approx(launched.popularity.min(), rel=1e-3)
 
 
+def test_topics_can_be_left_out():
+    assert not fit(items=books(), topics=False).topics
+
+
 def test_embeddings_alone_will_do():
     rng = np.random.default_rng(0)
     vectors = np.repeat(rng.normal(size=(5, 16)), PER_GENRE, axis=0) + 0.4 * rng.normal(size=(5 * PER_GENRE, 16))

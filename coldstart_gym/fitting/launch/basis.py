@@ -19,7 +19,7 @@ ENOUGH_PER_ITEM = 10
 ENOUGH_USERS = 20
 
 MAX_CORE_ITEMS = 20_000  # every two of these are compared. Any others are ranked as new items are.
-CUSTOMARY_SCALES = ((1.0, 5.0), (0.5, 5.0), (0.0, 5.0), (1.0, 10.0), (0.0, 10.0))
+CUSTOMARY_SCALES = ((1.0, 5.0), (0.5, 5.0), (0.0, 5.0), (1.0, 10.0), (0.0, 10.0), (-10.0, 10.0), (0.0, 100.0))
 
 
 class Basis(NamedTuple):

@@ -32,18 +32,17 @@ from coldstart_gym.questions import Questions, changed_questions
 PSEUDO_USERS = 20_000  # with no ratings
 FEWEST_PSEUDO_USERS = 50
 CONTINUOUS_LEVELS = 21  # at which pseudo-users rate, on a scale without levels of its own
-MAX_LAUNCH_RISE = (
-    50  # what recorded answers may multiply an item's odds by, where nothing but a guess stands against them
-)
+MAX_LAUNCH_RISE = 50  # what recorded answers may multiply an item's odds by, when there are no ratings
 
 
 @dataclass(frozen=True)
 class Launch:
     """Fits tastes and topics to the `ratings` [users, first items of the catalogue] and to pseudo-users.
 
-    Args:
+    Attributes:
         groups: fitted to the same ratings.
         askable: the positions of the items that may be asked about. By default, the best-known.
+        topic_edits: None to find no topics.
     """
 
     basis: Basis
@@ -51,7 +50,7 @@ class Launch:
     groups: GroupModel
     askable: Ints | None
     settings: TasteSettings
-    topic_edits: Sequence[TopicEdit]
+    topic_edits: Sequence[TopicEdit] | None
     seed: int
 
     def fit(self, interviews: Sequence[RecordedInterview] | None, report: Report) -> FittedModel:
@@ -62,9 +61,8 @@ class Launch:
         if lessons is None:
             return self._beside_groups(model, self.groups.origin)
 
-        log_odds = self._trust(raters).bounded(
-            lessons.log_odds + self.basis.share * shifts_by_topics(model, lessons.replay.taps)
-        )
+        by_topics = self.basis.share * shifts_by_topics(model, lessons.replay.taps)
+        log_odds = self._trust(raters).bounded(lessons.log_odds + by_topics)
         model = self._taste_model(raters * np.exp(log_odds), lessons.replay.likings, lambda _: None)
         tastes = shifted(model.tastes, np.zeros(model.items), lessons.ratings, model.scale)
         model = model.replace(arrays=tastes.arrays())
@@ -82,20 +80,19 @@ class Launch:
         assert core.named_features is not None
         pseudo_users = make_pseudo_users(core.named_features, raters[: len(core)], users, likings, rng)
         made_up = pseudo_users.ratings(levels_of(questions), questions.liked_from, rng)
-        real = csr_array(
-            (self.ratings.data, self.ratings.indices, self.ratings.indptr), (self.ratings.shape[0], len(core))
-        )
+        real = self.ratings.copy()
+        real.resize(real.shape[0], len(core))
         ratings = vstack([real, made_up], format="csr")
 
-        tastes = fit_tastes(
-            ratings, core, questions, self.seed, launch_settings(self.settings, self.basis, ratings.nnz / len(core))
-        )
+        settings = launch_settings(self.settings, self.basis, ratings.nnz / len(core))
+        tastes = fit_tastes(ratings, core, questions, self.seed, settings)
         model = TasteModel(replace(tastes, prior_share=share).arrays(), core, questions)
         if len(core) < len(catalogue):
             model = model.with_catalogue(catalogue)
-        # Taps follow from all that a pseudo-user knows, or their tastes would seem sharper than anybody's are.
-        all_liked = with_values(made_up, np.full(made_up.nnz, questions.scale[1]))
-        model = add_topics(model, vstack([real, all_liked], format="csr"), self.topic_edits, self.seed, report)
+        if self.topic_edits is not None:
+            # Taps follow from all that a pseudo-user knows, or their tastes would seem sharper than anybody's are.
+            all_liked = with_values(made_up, np.full(made_up.nnz, questions.scale[1]))
+            model = add_topics(model, vstack([real, all_liked], format="csr"), self.topic_edits, self.seed, report)
 
         # The luck of the draws must not rank the items, so each gets the popularity that was expected of it.
         draws = made_up.nnz / users * raters / raters[: len(core)].sum()
@@ -115,9 +112,8 @@ class Launch:
         askable = self.askable
         if askable is None:
             luck = np.random.default_rng(self.seed).random(model.items)
-            askable = np.sort(
-                np.lexsort((luck, -model.popularity * model.catalogue.published))[: self.settings.max_askable]
-            )
+            best_known_first = np.lexsort((luck, -model.popularity * model.catalogue.published))
+            askable = np.sort(best_known_first[: self.settings.max_askable])
         return FittedModel(groups.replace(askable=askable, origin=origin), model.arrays)
 
 
