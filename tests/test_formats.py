@@ -39,6 +39,17 @@ def test_a_model_of_format_3_opens_with_its_settings():
     assert set(interview.recommend(5)) == {2, 4, 6, 8, 10}
 
 
+def test_a_model_of_format_3_opens_with_its_topics():
+    model = load_model(FORMATS / "model-topics-3.npz")
+    assert model.fingerprint == "eb111169b2ce36fc"
+    assert [topic.name for topic in model.topics.values()] == ["More like Film 1", "Comedy", "Scary", "Staff picks"]
+    assert model.topics["topic:own:Staff picks"].items == [0, 1, 2]
+    assert "topic:genres=Western" not in model.topics
+    interview = Interview(make_agent("taste", model, 3))
+    interview.answer_many(["topic:genres=Horror", 0], liked=["topic:genres=Horror"])
+    assert interview.recommend(5, variety=0) == [1, 17, 5, 13, 15]
+
+
 def test_a_model_of_vectors_of_format_3_gives_the_vector_that_it_gave():
     model = load_model(FORMATS / "model-vectors-3.npz")
     assert model.fingerprint == "01554ebb02e294c8"

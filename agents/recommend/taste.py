@@ -40,6 +40,7 @@ class Taste(Agent):
 
     block = 256
     reads_answers = True
+    _opening: tuple[object, Ints] | None  # the last first screen with topics, and what was asked for
 
     def __init__(
         self,
@@ -177,7 +178,7 @@ class Taste(Agent):
 
     def _aim_at(self, items: Ints) -> None:
         """Take the targets from these `items`. The more of them people like, the fewer can reach a user's top ten."""
-        self._opening: tuple[object, Ints] | None = None
+        self._opening = None
         items = np.unique(items)
         self._pool = items[largest_columns(self._statistics.popularity[None, items], self.settings.target_pool)[0]]
         popularity = self._statistics.popularity[self._pool]

@@ -183,7 +183,7 @@ def forward_selection(tiles: Tiles, size: int) -> Ints:
         variance = max(covariances[best, best], 0) + noise[best]
         for tile in range(count):
             if not is_chosen[tile]:
-                slope = np.float32(covariances[best, tile] / variance)
+                slope = covariances[best, tile] / np.float32(variance)
                 add_scaled(with_targets[tile], with_targets[best], -slope, targets)
                 add_scaled(covariances[tile], covariances[best], -slope, count)
     return chosen

@@ -66,7 +66,7 @@ def open_topics(topics: Topics, log: AnswerLog, allowed: Flags | None) -> Ints:
         is_open &= (held >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)) & (held <= MOST_ALLOWED_SHARE * allowed.sum())
     if (unrejected := log.without_rejected(None)) is not None:
         is_open &= topics.members @ unrejected.astype(np.float32) > sizes / 2
-    return topics.numbers[is_open]
+    return np.asarray(topics.numbers[is_open])
 
 
 def next_screen_with_topics(agent: Agent, state: State, size: int, topics: Ints) -> list[int | Topic] | None:

@@ -1,6 +1,5 @@
 """One person's best items, and the answers behind each."""
 
-from itertools import compress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -133,7 +132,7 @@ class PersonalList:
         if topics:
             # A tap moves other items too, but "because you like westerns" is no reason for a film that is not one.
             holds = np.array([np.isin(items, topic.positions) for topic in topics])
-            tried_topics = list(compress(topics, holds.any(axis=1)))
+            tried_topics = [topic for topic, own in zip(topics, holds, strict=True) if own.any()]
             closeness = np.vstack([closeness, MEMBER_CLOSENESS * holds[holds.any(axis=1)]], dtype=np.float32)
             lifts = np.vstack([lifts, self._topic_lifts(tried_topics, items)])
             words += [_in_words(model, topics[topic]) for topic in tried_topics]

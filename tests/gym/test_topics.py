@@ -48,6 +48,24 @@ def test_the_genres_are_learned_without_an_item_file(cinema):
     assert purest >= {"Horror", "Children", "Western"}
 
 
+def test_the_sizes_of_a_product_stay_in_one_topic_and_out_of_its_name(cinema):
+    ratings, items = cinema
+    ratings = ratings.assign(item=ratings.item + "-" + (40 + ratings.user % 3).astype(str))
+    items = items.merge(pd.DataFrame({"shoe": ["40", "41", "42"]}), how="cross")
+    items = pd.DataFrame(
+        {
+            "item": items.item + "-" + items.shoe,
+            "title": "Boot " + items.item + " - " + items.shoe,
+            "parent": items.item,
+        }
+    )
+    topics = fit(ratings, 2, items=items).topics
+    assert len(topics) > 4
+    for topic in topics.values():
+        assert len(topic.items) == 3 * len({item[:4] for item in topic.items})
+        assert " - " not in topic.name
+
+
 def test_label_topics_need_no_ratings_and_skip_what_nobody_is_a_fan_of():
     tags = [("Social_networks",), ("social network",), ("Uncategorized",), ("Men > Shoes",), ("Women > Shoes",)] * 6
     labels = {
@@ -207,7 +225,7 @@ def test_a_topics_file_is_read_as_people_save_it(tmp_path):
     (tmp_path / "clean.csv").write_text("topic,name,hide\nHorror,Scary,\nDrama,,yes\n")
     (tmp_path / "saved.csv").write_text("\ufeffHide;New name;Topic\r\n;Scary; Horror\r\n;;\r\nTRUE;;Drama\r\n")
     clean, saved = ([edit[:5] for edit in read_topic_edits(tmp_path / name)] for name in ("clean.csv", "saved.csv"))
-    assert clean == saved == [("Horror", "Scary", False, ()), ("Drama", "", True, ())]
+    assert clean == saved == [("Horror", "Scary", False, (), ()), ("Drama", "", True, (), ())]
 
 
 def test_the_commands_list_topics_and_keep_the_changes(command, cinema, tmp_path):

@@ -1,9 +1,12 @@
 """The operator's topics file: a row for each topic to rename, hide or add. docs/topics.md has an example."""
 
+import difflib
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.text import printable
 from coldstart_gym.catalogue.attributes import folded
 from coldstart_gym.data.tables.columns import header_key
 from coldstart_gym.data.tables.reader import Column, open_table
@@ -11,6 +14,7 @@ from coldstart_gym.topics.definitions import MAX_NAME_LENGTH
 
 MAX_ROWS = 5000
 MAX_OWN_TOPICS = 1000
+TYPO_LIKENESS = 0.75
 SEPARATOR = "|"  # between two labels or ids in a cell
 
 _COLUMNS = (
@@ -20,8 +24,6 @@ _COLUMNS = (
     Column("labels", ("labels", "label"), required=False),
     Column("items", ("items", "itemids"), required=False),
 )
-# `coldstart topics` also writes these, for the operator to read.
-_REMARKS = ("called", "source", "size", "examples", "note", "notes", "comment", "comments", "")
 _YES = ("yes", "y", "true", "1", "1.0", "x", "hide", "hidden")
 _NO = ("", "no", "n", "false", "0", "0.0")
 
@@ -47,10 +49,7 @@ def read_topic_edits(source: Any, *, encoding: str = "utf-8") -> list[TopicEdit]
     """The rows of a table or frame that change something."""
     file = str(source) if isinstance(source, str | os.PathLike) else "the topics table"
     with open_table(source, _COLUMNS, encoding=encoding) as reader:
-        known = {*_REMARKS, *(name for column in _COLUMNS for name in column.names)}
-        for header in reader.header or ():
-            if header_key(header) not in known and not header_key(header).startswith("unnamed"):
-                raise InputError(f"{file} has a column {header!r}; its columns are topic, name, hide, labels and items")
+        _check_headers(file, reader.header or ())
         table = reader.read(_COLUMNS)
     topics = table.ids["topic"].tolist()
     if len(topics) > MAX_ROWS:
@@ -58,11 +57,23 @@ def read_topic_edits(source: Any, *, encoding: str = "utf-8") -> list[TopicEdit]
     columns = [
         table.ids[column.role].tolist() if column.role in table.ids else [None] * len(topics) for column in _COLUMNS
     ]
-    rows = [["" if cell is None else str(cell).strip() for cell in row] for row in zip(*columns, strict=True)]
+    rows = [
+        ["" if cell is None else " ".join(printable(cell).split()) for cell in row]
+        for row in zip(*columns, strict=True)
+    ]
     edits = [_edit(file, *row) for row in rows]
     edits = list(dict.fromkeys(edit for edit in edits if edit.name or edit.hide or edit.labels or edit.items))
     _check_together(file, edits)
     return edits
+
+
+def _check_headers(file: str, headers: Sequence[str]) -> None:
+    """Other columns are the operator's own notes. But a mistyped "hide" must not pass for one."""
+    known = [name for column in _COLUMNS for name in column.names]
+    for header in headers:
+        key = header_key(header)
+        if key not in known and (meant := difflib.get_close_matches(key, known, n=1, cutoff=TYPO_LIKENESS)):
+            raise InputError(f"{file} has a column {header!r}; call it {meant[0]}, or something else for a note")
 
 
 def _edit(file: str, topic: str, name: str, hide: str, labels: str, items: str) -> TopicEdit:

@@ -23,6 +23,21 @@ POWER_ITERATIONS = 4
 KMEANS_ITERATIONS = 30
 
 
+def by_product(likes: csr_array, catalogue: Catalogue) -> csr_array:
+    """`likes` with those of each product's variants moved to the first. People buy one size, which is no taste."""
+    items = len(catalogue)
+    first_variants = csr_array((np.ones(items, np.float32), catalogue.products, np.arange(items + 1)), (items, items))
+    merged = csr_array(likes @ first_variants).sorted_indices()
+    merged.data[:] = 1
+    return merged
+
+
+def most_liked(likes: csr_array, count: int) -> Ints:
+    """The sorted positions of up to `count` items that have likes."""
+    counts = likes.sum(axis=0)
+    return np.sort(np.argsort(-counts, kind="stable")[: min(count, np.count_nonzero(counts))])
+
+
 def item_directions(likes: csr_array, core: Ints, rank: int, seed: int) -> Floats32:
     """[I, K] unit vectors, which are close for items that the same people like. Zeros for an item that nobody does.
 
@@ -47,7 +62,10 @@ def item_directions(likes: csr_array, core: Ints, rank: int, seed: int) -> Float
 def clusters_by_level(
     directions: Floats32, likes: csr_array, core: Ints, catalogue: Catalogue, settings: TasteSettings, seed: int
 ) -> list[list[Ints]]:
-    """The positions of each topic's items, level by level. An item that nobody likes joins by its features."""
+    """The positions of each topic's items, level by level, from the likes `by_product`.
+
+    A product's variants stay together, and a product that nobody likes joins by its features.
+    """
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -74,5 +92,7 @@ def clusters_by_level(
         ]
         if len(kept) < 2:
             break
-        levels.append(with_similar_items(kept, catalogue, np.flatnonzero(counts == 0)))
+        is_first = catalogue.products == np.arange(len(catalogue))
+        products = with_similar_items(kept, catalogue, np.flatnonzero(is_first & (counts == 0)))
+        levels.append([np.flatnonzero(np.isin(catalogue.products, own)) for own in products])
     return levels

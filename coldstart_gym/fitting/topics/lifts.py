@@ -74,7 +74,7 @@ def measure_taps(
         liked = likes[users]
         in_mind = indicator(liked, rng.random(liked.nnz) < settings.topic_recall)
         counts = (in_mind @ members.T).toarray()
-        totals = in_mind.sum(axis=1)[:, None]
+        totals = np.diff(in_mind.indptr)[:, None].astype(np.float64)
         taps = is_tapped(counts, totals, shares).astype(np.float32)
         # The taps that would be lost with any one of the user's items in the topic.
         hanging = taps - is_tapped(counts - 1, totals - 1, shares)

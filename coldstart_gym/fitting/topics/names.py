@@ -10,11 +10,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import combinations, count
+from itertools import combinations, count, takewhile
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.attributes import folded
 from coldstart_gym.fitting.topics.terms import LEAST_ITEMS, terms_of
@@ -45,7 +45,7 @@ class Namer:
         taken: the names of the other topics.
     """
 
-    def __init__(self, catalogue: Catalogue, core: Ints, weights: Floats, taken: Iterable[str]) -> None:
+    def __init__(self, catalogue: Catalogue, core: Ints, weights: Floats32, taken: Iterable[str]) -> None:
         self._catalogue = catalogue
         self._core = core
         self._weights = weights * catalogue.published[core]
@@ -84,9 +84,18 @@ class Namer:
         for number in count(2):
             yield f"{self._like(rows, pairs[0])} ({number})", pairs[0]
 
+    def _title(self, item: int) -> str:
+        """Of the item's product: "Gravel Jersey" for "Gravel Jersey - 41", if it comes in other sizes too."""
+        catalogue = self._catalogue
+        variants = np.flatnonzero(catalogue.products == catalogue.products[item]).tolist()
+        words = zip(*(catalogue.label(variant).split() for variant in variants), strict=False)
+        shared = " ".join(column[0] for column in takewhile(lambda column: len(set(column)) == 1, words))
+        is_named = len(variants) > 1 and catalogue.titles is not None
+        return short_title((is_named and shared.rstrip(" -/,(")) or catalogue.label(item))
+
     def _has_and(self, item: int) -> bool:
         """Such a title is hard to read in "More like Jane Eyre and Romeo and Juliet"."""
-        return " and " in short_title(self._catalogue.title(item))
+        return " and " in self._title(item)
 
     def _covering_terms(
         self,
@@ -129,7 +138,7 @@ class Namer:
         is_fit = self._terms.is_kind & (coverage >= LEAST_KIND_COVERAGE) & (lifts >= LEAST_KIND_LIFT)
         is_fit &= matrix[np.flatnonzero(np.isin(self._core, examples))].sum(axis=0) == len(examples)
         kind = self._terms.texts[np.argmax(is_fit * coverage * np.log1p(lifts))] if is_fit.any() else "More"
-        return f"{sentence_case(kind)} like {_listed([short_title(self._catalogue.label(item)) for item in examples])}"
+        return f"{sentence_case(kind)} like {_listed([self._title(item) for item in examples])}"
 
 
 def short_title(title: str) -> str:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.items.topic_edits import TopicEdit
-from coldstart_gym.fitting.topics.clusters import clusters_by_level, item_directions
+from coldstart_gym.fitting.topics.clusters import by_product, clusters_by_level, item_directions, most_liked
 from coldstart_gym.fitting.topics.editing import apply_edits, hidden_labels
 from coldstart_gym.fitting.topics.labels import Draft, label_topics
 from coldstart_gym.fitting.topics.lifts import factorise_lifts, measure_taps
@@ -64,11 +64,13 @@ def fit_topics(
         return None
     settings = tastes.settings
     counts = likes.sum(axis=0)
-    core = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CORE_ITEMS, np.count_nonzero(counts))])
-    directions = item_directions(likes, core, settings.topic_rank, seed)
+    core = most_liked(likes, MAX_CORE_ITEMS)
+    product_likes = by_product(likes, catalogue)
+    core_products = most_liked(product_likes, MAX_CORE_ITEMS)
+    directions = item_directions(product_likes, core_products, settings.topic_rank, seed)[catalogue.products]
     exemplars = _Exemplars(catalogue, counts, directions, tastes.siblings)
     drafts = label_topics(catalogue, counts, settings.label_topics)
-    levels = clusters_by_level(directions, likes, core, catalogue, settings, seed)
+    levels = clusters_by_level(directions, product_likes, core_products, catalogue, settings, seed)
     if levels:
         drafts += _named(levels, drafts, exemplars, catalogue, core, counts)
     drafts = apply_edits(drafts, edits, catalogue, report)

@@ -101,7 +101,7 @@ def _indexed(terms_of_items: list[list[str]]) -> tuple[csr_array, list[str]]:
     try:
         matrix = csr_array(vectorizer.fit_transform(terms_of_items))
     except ValueError:  # no term is shared
-        return csr_array((len(terms_of_items), 0), dtype=np.float32), []
+        return csr_array(np.zeros((len(terms_of_items), 0), np.float32)), []
     return matrix, [commonest[key] for key in vectorizer.get_feature_names_out()]
 
 
