@@ -85,7 +85,7 @@ class Cards:
         if topic := self._topics.find(subject):
             return self.topic(topic, interview.examples(topic.id, MAX_EXAMPLES))
         first, *others = map(self.item, ids_in(subject))
-        return {**first, "versus": others[0]} if others else cast(QuestionCard, first)
+        return cast(QuestionCard, {**first, "versus": others[0]} if others else first)
 
     def answers(self, interview: Interview, *, topics: bool) -> list[AnswerCard]:
         """The answers so far, about the items that the model still has and, if wanted, about topics."""

@@ -4,6 +4,7 @@ import { element } from "./dom.js";
 import { art, wording } from "./tiles.js";
 
 const LONG_NAME = /.{25}|\S{12}/;
+const KIND_AND_LIKENESS = /^(?!More )(.+?)( like .+)$/; // "Crime like Heat and Casino" is set as a heading and a line
 const TITLES = 3;
 const TITLE_START = 12; // characters, by which to tell that a name such as "More like Dune" has an example already
 
@@ -20,7 +21,9 @@ export function collage({ examples }) {
 }
 
 export function topicPoster(topic) {
-  const name = element("span", { className: LONG_NAME.test(topic.title) ? "name long" : "name", dir: "auto" }, topic.title);
+  const [, head, rest] = topic.title.match(KIND_AND_LIKENESS) ?? [null, topic.title];
+  const likeness = rest && element("span", { className: "likeness" }, rest);
+  const name = element("span", { className: LONG_NAME.test(head) ? "name long" : "name", dir: "auto" }, head, likeness);
   const titles = exampleTitles(topic).flatMap((title) => [" ", element("small", { dir: "auto" }, title)]);
   const text = element("span", { className: "about" }, name, ...titles);
   return element("span", { className: "topic", title: topic.title }, collage(topic), text);
