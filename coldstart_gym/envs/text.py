@@ -2,9 +2,12 @@
 
 import string
 from functools import cached_property
+from typing import Any, NoReturn
 
 import numpy as np
+from gymnasium.error import CustomSpaceError
 from gymnasium.spaces import Text
+from gymnasium.vector.utils import create_shared_memory
 
 from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.text import printable
@@ -15,7 +18,17 @@ from coldstart_gym.models.feed import FeedModel
 TEXT = "text"
 MAX_NAME_LENGTH = 200
 LINE_ALLOWANCE = 100  # characters, for what a line holds beside a name
+REPEATED = "repeated, so wasted"
 LEFT_EARLY = "The user has left."
+
+
+class UnsharedText(Text):
+    """A `Text` that refuses shared memory, from which `AsyncVectorEnv` would return the same blank texts for ever."""
+
+
+@create_shared_memory.register(UnsharedText)
+def _refuse_shared_memory(space: UnsharedText, *_: Any, **__: Any) -> NoReturn:
+    raise CustomSpaceError("text observations cannot be kept in shared memory: pass shared_memory=False")
 
 
 class TextObserver:
@@ -35,7 +48,7 @@ class TextObserver:
             for items in model.questions.items.tolist()
         ]
         lines = budget * (screen + 1) + 1
-        self.space = Text(
+        self.space = UnsharedText(
             lines * (max(map(len, self.names)) + LINE_ALLOWANCE),
             charset="".join(sorted(set(string.printable).union(*self.names))),
         )
@@ -72,10 +85,13 @@ class TextObserver:
 
     def _tell(self, questions: Ints, answers: Floats, has_ended: bool) -> str:
         lines = []
+        asked = set()
         for place, (question, answer) in enumerate(zip(questions.tolist(), answers.tolist(), strict=True)):
             if place % self.screen == 0:
                 lines.append(f"Turn {place // self.screen + 1}:")
-            lines.append(f"  {question}. {self.names[question]} -> {self._in_words(answer)}")
+            outcome = REPEATED if question in asked else self._in_words(answer)
+            lines.append(f"  {question}. {self.names[question]} -> {outcome}")
+            asked.add(question)
         left = self.budget - len(questions) // self.screen
         lines.append(LEFT_EARLY if has_ended and left else f"Turns left: {left} of {self.budget}.")
         return "\n".join(lines)
