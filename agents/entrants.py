@@ -15,7 +15,7 @@ from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.learned.external import External, accepts
 from coldstart_gym.agents.learned.onnx_policy import OnnxPolicy, is_onnx_file
 from coldstart_gym.agents.learned.stable_baselines import is_sb3_file, load_sb3_policy
-from coldstart_gym.agents.registry import make_agent, parse_agent
+from coldstart_gym.agents.registry import is_agent_name, make_agent, parse_agent
 from coldstart_gym.interfaces import UserModel
 
 IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
@@ -73,6 +73,15 @@ def _from_text(text: str, model: UserModel, budget: int, seed: int, observation:
         return import_agent(text)
     name, options = parse_agent(text)
     return make_agent(name, model, budget * screen, seed, **options)
+
+
+def check_exists(text: str) -> None:
+    """Refuse a `text` that names no agent, no file and nothing to import. It makes no agent, and so is quick."""
+    file = text.partition(STATISTICS_OPTION)[0]
+    if is_import_path(text):
+        import_agent(text)
+    elif not (is_agent_name(parse_agent(text)[0]) or Path(file).is_file()):
+        raise InputError(f"there is no agent and no file called {file}")
 
 
 def is_import_path(text: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Collection, Iterable, Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.agents.base import Agent
-from coldstart_gym.agents.entrants import as_agent, import_agent, is_import_path, takes_first
+from coldstart_gym.agents.entrants import as_agent, check_exists, import_agent, is_import_path, takes_first
 from coldstart_gym.envs.ids import keywords_of, setting_for
 from coldstart_gym.envs.setting import Setting
 
@@ -61,6 +62,18 @@ def choose_tasks(tasks: list[TaskLike], known: Mapping[str, SuiteTask], env_ids:
     if not chosen:
         raise InputError(f"name at least one task: {', '.join(known)}")
     return chosen
+
+
+def check_spelling(entrants: dict[str, Any], tasks: list[SuiteTask]) -> None:
+    """Refuse a misspelt agent or file now, and not after all the other agents have run."""
+    refusals: Refusals = {}
+    for (label, entrant), task in product(entrants.items(), tasks):
+        if isinstance(entrant, str | os.PathLike):
+            try:
+                check_exists(_filled_in(entrant, task, seed=0))
+            except InputError as error:
+                refusals.setdefault(label, {})[task.name] = str(error)
+    check_all_played(refusals, tasks)
 
 
 def enter_all(
@@ -153,9 +166,13 @@ def _short_name(value: object) -> str:
     return str(value) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"
 
 
+def _filled_in(name: str | os.PathLike[str], task: SuiteTask, seed: int) -> str:
+    return str(name).replace("{task}", task.name).replace("{seed}", str(seed))
+
+
 def _enter(entrant: Any, task: SuiteTask, setting: Setting, seed: int) -> Agent:
     if isinstance(entrant, str | os.PathLike):
-        entrant = str(entrant).replace("{task}", task.name).replace("{seed}", str(seed))
+        entrant = _filled_in(entrant, task, seed)
         if is_import_path(entrant):
             entrant = import_agent(entrant)
     if takes_first(entrant, "task", "seed"):

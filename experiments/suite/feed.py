@@ -21,6 +21,7 @@ from coldstart_gym.experiments.suite.entries import (
     SuiteTask,
     TaskLike,
     check_all_played,
+    check_spelling,
     choose_tasks,
     command_for,
     describe_task,
@@ -79,6 +80,7 @@ def run_feed_suite(
     one_of("split", split, SPLITS)
     tasks = listed(tasks)
     chosen = choose_tasks(tasks, TASKS, FEED_IDS)
+    check_spelling(entrants, chosen)
     # All are made first, so that a failed download costs no run.
     settings = [task.setting(split=split) for task in chosen]
 

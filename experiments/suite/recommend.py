@@ -23,6 +23,7 @@ from coldstart_gym.experiments.suite.entries import (
     SuiteTask,
     TaskLike,
     check_all_played,
+    check_spelling,
     choose_tasks,
     command_for,
     describe_task,
@@ -84,6 +85,7 @@ def run_recommend_suite(
     one_of("split", split, SPLITS)
     tasks = listed(tasks)
     chosen = choose_tasks(tasks, TASKS, RECOMMEND_IDS)
+    check_spelling(entrants, chosen)
     populations = _choose_populations(populations)
     # All are made first, so that a failed download costs no run.
     settings = {

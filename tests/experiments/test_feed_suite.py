@@ -111,6 +111,15 @@ def test_a_mistake_names_its_cause(keywords, cause):
         run_feed_suite(**QUICK | {"agents": ["random"], "tasks": [SMALL], "baselines": False} | keywords)
 
 
+@pytest.mark.parametrize("misspelt", ["farsigted", "runs/{task}-{seed}.onnx", "no_such_module:Agent"])
+def test_a_misspelt_agent_is_refused_before_another_is_run(misspelt):
+    def never_made(task, seed):
+        pytest.fail("an agent was made")
+
+    with pytest.raises(InputError, match="can play none"):
+        run_feed_suite({"mine": never_made, "other": misspelt}, tasks=[SMALL], baselines=False)
+
+
 @pytest.mark.parametrize("content", [b"{", b'{"name": "x"}', b'[{"name": "x"}]', b"\xff\xfe["])
 def test_a_bad_file_of_tasks_shows_what_it_should_hold(tmp_path, content):
     (tmp_path / "tasks.json").write_bytes(content)
