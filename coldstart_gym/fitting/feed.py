@@ -65,7 +65,7 @@ def make_feed(ratings: Ratings, catalogue: Catalogue) -> Feed:
     if np.count_nonzero(popularity) < 2 or len(members["train"]) < FEWEST_TRAINING_USERS:
         raise InputError(
             f"{ratings.users:,} user(s) with {likes.nnz:,} like(s) are too few for a feed: half of the users train, "
-            f"and there must be {FEWEST_TRAINING_USERS} of those who like two different items or more"
+            f"and it takes {FEWEST_TRAINING_USERS} of those, with likes for two different items between them"
         )
     # Ids break ties, so that the order of a file's rows changes nothing.
     most_liked = np.lexsort((catalogue.ids.astype(str), -popularity))
@@ -126,15 +126,19 @@ def _labelled_items(catalogue: Catalogue) -> tuple[list[str], csr_array]:
 
 
 def _labels(catalogue: Catalogue) -> Iterator[tuple[int, str]]:
-    """Each item with each of its labels. Where the items have none, the words of their titles stand in."""
-    columns = list(catalogue.attributes.labels.values())
+    """Each item with each of its labels. Where the items have none, the words of their titles stand in.
+
+    With several columns, a label names its own, because the colour orange is not the flavour orange.
+    """
+    columns = catalogue.attributes.labels
     if not columns and catalogue.titles is not None:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-        columns = [[list(set(_WORD.findall(folded(title))) - ENGLISH_STOP_WORDS) for title in catalogue.titles]]
-    for column in columns:
+        for item, title in enumerate(catalogue.titles):
+            yield from ((item, word) for word in set(_WORD.findall(folded(title))) - ENGLISH_STOP_WORDS)
+    for name, column in columns.items():
         for item, labels in enumerate(column):
-            yield from ((item, label) for label in labels)
+            yield from ((item, f"{label} ({name})" if len(columns) > 1 else label) for label in labels)
 
 
 def _taps(likes: csr_array, members: csr_array, shares: NDArray[Any], evidence: Flags) -> csr_array:

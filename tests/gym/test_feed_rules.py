@@ -57,6 +57,13 @@ def test_words_of_titles_stand_in_for_labels(cinema):
     assert feed(ratings, worded).model.fingerprint == feed(ratings, items).model.fingerprint
 
 
+def test_the_same_label_in_two_columns_makes_two_topics(cinema):
+    ratings, items = cinema
+    columns = {"category": items.genres, "tags": np.roll(items.genres, 1)}
+    model = feed(ratings, pd.DataFrame({"item": items.item, **columns})).model
+    assert {"topic: horror (category)", "topic: horror (tags)"} <= set(model.titles)
+
+
 def test_without_labels_or_titles_there_is_nothing_to_ask(cinema, caplog):
     with caplog.at_level(logging.WARNING):
         assert feed(cinema[0]).model.topic_count == 0
