@@ -42,5 +42,6 @@ def checked_numbers(
     wrong = ~((array >= low) & (array <= high))
     if wrong.any():
         at = np.unravel_index(wrong.argmax(), array.shape)
-        raise InputError(f"{name}{list(map(int, at))} is {array[at]:g}, but must lie from {low:g} to {high:g}")
+        entry = f"{name}{list(map(int, at))}" if at else name
+        raise InputError(f"{entry} is {array[at]:g}, but must lie from {low:g} to {high:g}")
     return frozen(np.array(array, dtype, order="C"))

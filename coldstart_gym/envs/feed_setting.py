@@ -102,7 +102,8 @@ def _check_sources(data_set: str | None, ratings: Any, items: Any, groups: int |
 
 
 def _replayed(feed: Feed, origin: str, name: str, split: str, rules: Rules) -> tuple[FeedModel, Users]:
-    model = LearnedFeed(feed.topics, feed.items, feed.splits["train"].taps, rules, name=name, origin=origin)
+    training = feed.splits["train"]
+    model = LearnedFeed(feed.topics, feed.items, training.taps, training.ids, rules, name=name, origin=origin)
     ids, taps = feed.splits[split]
     if not len(ids):
         raise InputError(f"none of the users is in the {split} split: bring more users")

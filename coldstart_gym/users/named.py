@@ -47,6 +47,10 @@ class NamedUsers(ReplayedUsers):
     def identities(self, cohort: Cohort) -> NDArray[Any]:
         return np.asarray(self.ids[cohort])
 
+    def row_of(self, user: Any) -> int | None:
+        """Where the user of that id is, if they are among these."""
+        return None if user is None else self._row_of.get(str(user))
+
     def given(self, prior: Floats | None, options: Mapping[str, Any]) -> Self:
         """The one `user` of that id, or else everybody."""
         if options.get("user") is None:

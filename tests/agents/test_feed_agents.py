@@ -139,7 +139,9 @@ def test_an_agent_that_cannot_play_says_why(films):
         make_agent("uct", setting_for(FEED, **films).model)
     with pytest.raises(InputError, match="screen=1"):
         make_agent("uct", setting_for(FEED).model)
-    with pytest.raises(InputError, match="price"):
+    with pytest.raises(InputError, match="price is -1"):
         make_agent("farsighted", world(4), price=-1)
+    with pytest.raises(InputError, match="ridge is -1"):
+        make_agent("myopic", world(4), ridge=-1)
     with pytest.raises(InputError, match="past the limit"):
         optimal_hits(world(32), 6)

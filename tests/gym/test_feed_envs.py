@@ -120,6 +120,24 @@ def test_text_has_the_titles_and_the_numbers_of_the_actions(cinema):
     assert f"\n{item}. {title}\n" in env.instructions
 
 
+def test_text_does_not_call_a_repeated_tile_untapped():
+    env = gym.make(FEED, groups=2, screen=2, observation="text").unwrapped
+    env.reset(seed=0)
+    tapped = truth(env).argmax()
+    first, second = env.step([tapped, tapped])[0].splitlines()[1:3]
+    assert first.endswith("-> tapped") and second.endswith("-> repeated, so wasted")
+
+
+def test_worker_processes_give_the_texts_or_refuse_shared_memory():
+    keywords = {"groups": 2, "observation": "text", "vectorization_mode": "async"}
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        gym.make_vec(f"coldstart_gym:{FEED}", 1, **keywords)
+    envs = gym.make_vec(f"coldstart_gym:{FEED}", 1, vector_kwargs={"shared_memory": False}, **keywords)
+    texts, _ = envs.reset(seed=0)
+    envs.close()
+    assert texts == ("Turns left: 6 of 6.",)
+
+
 @pytest.mark.parametrize(("name", "title"), [("Books", "Harry Potter"), ("Shop", "HEART")])
 def test_books_and_shop_have_titles_in_text_and_play_the_same_episodes(shared_data, name, title):
     text, numbers = (gym.make(f"ColdStart-{name}-v0", budget=2, observation=kind) for kind in ("text", "history"))
@@ -158,6 +176,22 @@ def test_a_redrawn_user_follows_the_answers_and_not_the_true_user(source):
         assert (draws.setdefault(truth(env)[0], drawn) == drawn).all()
     topic_rate = {tapped: drawn[:, 0].mean() for tapped, drawn in draws.items()}
     assert topic_rate[True] > 0.75 and topic_rate[False] < 0.25
+
+
+def test_a_training_user_is_never_redrawn_as_themself(cinema):
+    env = gym.make(FEED, ratings=cinema[0], items=cinema[1], budget=2, screen=20, split="train").unwrapped
+    for seed in range(10):
+        env.reset(seed=seed)
+        env.step(np.arange(20))  # nobody matches so many answers as well as the user who gave them
+        twins = [env.redrawn(number) for number in range(10)]
+        twins += [twin.redrawn(0) for twin in twins]
+        true_user = env.step(np.arange(20, 40))[4]["user"]
+        for twin in twins:
+            taps = truth(twin)
+            drawn_user = twin.step(np.arange(20, 40))[4]["user"]
+            assert drawn_user != true_user
+            env.reset(options={"user": drawn_user})
+            assert (truth(env) == taps).all()
 
 
 def test_a_redrawn_user_is_as_patient_as_those_who_have_stayed_so_long():

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats32
+from coldstart_gym._util.arrays import Floats32, checked_numbers
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.models.feed.taps import NOT_SHOWN, Taps
 
@@ -40,6 +40,11 @@ class Gaussian(NamedTuple):
         covariances: Floats32 = self.covariance[:count] - slopes.T @ rows
         covariances[np.diag_indices(count)] += self.ridge
         return covariances
+
+
+def checked_ridge(ridge: float) -> float:
+    """`ridge`, if a `Gaussian` can work with it."""
+    return float(checked_numbers("ridge", ridge, (), LEAST_RIDGE, MAX_RIDGE))
 
 
 def main_factors(matrix: Floats32, count: int) -> Floats32:

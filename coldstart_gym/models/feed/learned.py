@@ -4,16 +4,17 @@ import copy
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
-from coldstart_gym._util.arrays import Floats32, checked_numbers, frozen
+from coldstart_gym._util.arrays import Floats32, frozen
 from coldstart_gym._util.randomness import Key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import FINGERPRINT_DIGITS, Cohort, Users
-from coldstart_gym.models.feed.gaussian import LEAST_RIDGE, MAX_RIDGE, Gaussian
+from coldstart_gym.models.feed.gaussian import Gaussian, checked_ridge
 from coldstart_gym.models.feed.model import FeedModel, Rules
 from coldstart_gym.models.feed.taps import NOT_SHOWN, Taps
 from coldstart_gym.users.feed import FeedUsers
@@ -29,13 +30,23 @@ class LearnedFeed(FeedModel):
 
     Args:
         training: [U, Q] sparse, with a 1 for each tile that a training user would tap. The users are in random order.
+        user_ids: [U] of those users.
     """
 
     def __init__(
-        self, topics: Sequence[str], items: Catalogue, training: csr_array, rules: Rules, *, name: str, origin: str
+        self,
+        topics: Sequence[str],
+        items: Catalogue,
+        training: csr_array,
+        user_ids: NDArray[Any],
+        rules: Rules,
+        *,
+        name: str,
+        origin: str,
     ) -> None:
         super().__init__(topics, items, rules, name=name, origin=origin)
         self.training = training
+        self.user_ids = user_ids
 
     @cached_property
     def gaussian(self) -> Gaussian:
@@ -53,13 +64,12 @@ class LearnedFeed(FeedModel):
         return self.gaussian.first_covariances(taps, self.topic_count)
 
     def with_ridge(self, ridge: float) -> Self:
-        ridge = float(checked_numbers("ridge", ridge, (), LEAST_RIDGE, MAX_RIDGE))
-        gaussian = self.gaussian._replace(ridge=ridge)
+        gaussian = self.gaussian._replace(ridge=checked_ridge(ridge))
         model = copy.copy(self)
         vars(model)["gaussian"] = gaussian
         return model
 
-    def draw_user(self, taps: Taps, seed: Key) -> tuple[Users, Cohort]:
+    def draw_user(self, taps: Taps, seed: Key, other_than: Any = None) -> tuple[Users, Cohort]:
         """A training user, chosen by how well their answers agree with `taps`."""
         shown = np.flatnonzero(taps != NOT_SHOWN)
         columns = self._training_by_tile[:, shown]
@@ -68,6 +78,8 @@ class LearnedFeed(FeedModel):
         answer_rates = np.where(taps[shown], tap_rates, 1 - tap_rates)
         agreement = np.log1p((1 - STRAY_ANSWERS) / (STRAY_ANSWERS * answer_rates))
         log_likelihoods = columns @ np.where(taps[shown], agreement, -agreement)
+        if (row := self._training_users.row_of(other_than)) is not None:
+            log_likelihoods[row] = -np.inf
         weights = np.exp(log_likelihoods - log_likelihoods.max())
         return self._training_users, np.random.default_rng(seed).choice(len(weights), 1, p=weights / weights.sum())
 
@@ -78,7 +90,8 @@ class LearnedFeed(FeedModel):
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(model, name)
         model.training = self.training[held_out:]
-        return model, FeedUsers(model, self.training[:held_out], range(held_out), "training")
+        model.user_ids = self.user_ids[held_out:]
+        return model, FeedUsers(model, self.training[:held_out], self.user_ids[:held_out], "training")
 
     @cached_property
     def fingerprint(self) -> str:
@@ -90,7 +103,7 @@ class LearnedFeed(FeedModel):
 
     @cached_property
     def _training_users(self) -> FeedUsers:
-        return FeedUsers(self, self.training, range(self.training.shape[0]), "training")
+        return FeedUsers(self, self.training, self.user_ids, "training")
 
     @cached_property
     def _training_by_tile(self) -> csc_array:

@@ -18,7 +18,7 @@ from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.randomness import Key
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import Beliefs, Cohort, UserModel, Users
-from coldstart_gym.models.feed.gaussian import Gaussian, main_factors
+from coldstart_gym.models.feed.gaussian import Gaussian, checked_ridge, main_factors
 from coldstart_gym.models.feed.taps import IGNORED, NOT_SHOWN, TAPPED, Taps
 from coldstart_gym.questions import ChoiceQuestions
 
@@ -69,8 +69,12 @@ class FeedModel(UserModel):
         """The mean and covariance of a new user's taps."""
 
     @abstractmethod
-    def draw_user(self, taps: Taps, seed: Key) -> tuple[Users, Cohort]:
-        """A population, and a cohort of one of its users who is drawn in the light of one row of `taps`."""
+    def draw_user(self, taps: Taps, seed: Key, other_than: Any = None) -> tuple[Users, Cohort]:
+        """A population, and a cohort of one of its users who is drawn in the light of one row of `taps`.
+
+        Args:
+            other_than: the id of the user who gave those answers. They match best, so a draw would give them away.
+        """
 
     @abstractmethod
     def practice(self) -> tuple["FeedModel", Users]:
@@ -95,6 +99,7 @@ class FeedModel(UserModel):
 
     def with_ridge(self, ridge: float) -> Self:
         """The same model, predicting with another `Gaussian.ridge`. One whose beliefs are exact has no use for it."""
+        checked_ridge(ridge)
         return self
 
     def beliefs(self, size: int) -> "FeedBeliefs":

@@ -10,6 +10,7 @@ The topics halve the groups again and again, so about log2(G) well-chosen ones f
 import hashlib
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -84,7 +85,7 @@ class MadeUpFeed(FeedModel):
     def simulated_users(self) -> "MadeUpUsers":
         return MadeUpUsers(self)
 
-    def draw_user(self, taps: Taps, seed: Key) -> tuple[Users, Cohort]:
+    def draw_user(self, taps: Taps, seed: Key, other_than: Any = None) -> tuple[Users, Cohort]:
         """A new member of a group that is drawn from the exact posterior."""
         rng = np.random.default_rng(seed)
         group = rng.choice(self.groups, p=self.posteriors(taps[None])[0])
