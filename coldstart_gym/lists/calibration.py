@@ -13,7 +13,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.catalogue.attributes import folded
+from coldstart_gym.catalogue.translations import english_name
 from coldstart_gym.lists.audiences import Audiences
 
 GENRE_COLUMN = re.compile(r"genre|categor|type|tag|department|subject|style|topic|collection|shelves")
@@ -40,7 +40,7 @@ def genre_shares(catalogue: Catalogue, audiences: Audiences) -> Floats32:
     counts = {
         (name, label): items
         for name in catalogue.attributes.labels
-        if GENRE_COLUMN.search(folded(name))
+        if GENRE_COLUMN.search(english_name(name))
         for label, items in catalogue.filters.label_index(name).counts.items()
         if 1 < items <= UNIVERSAL_SHARE * len(catalogue)
     }

@@ -14,13 +14,15 @@ import numpy as np
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.attributes import folded
+from coldstart_gym.catalogue.translations import english_name
 from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.lists.series import find_series
-from coldstart_gym.lists.titles import Title, read_title
+from coldstart_gym.lists.titles import Title, Words, read_title
 
 MAKER_COLUMN = re.compile(r"author|artist|brand|vendor|manufacturer|maker|director|creator|developer|designer|writer")
 HOUSE_BRAND_SHARE = 0.3  # a maker of more of the catalogue than this is the shop itself, and floods nothing
 VARIANT_OVERLAP = 0.2  # the least cosine between the audiences of two titles that differ in a colour or a size
+FIRST_PARTS = {("1",), ("2",), ("3",)}  # where one of these stands for an option, the numbers are no sizes
 MAX_SET_CANDIDATES = 1000  # of a maker's best-known items, among which a set's contents are looked for
 
 
@@ -86,7 +88,7 @@ def _makers(catalogue: Catalogue) -> list[list[str]]:
     """Each item's authors, brand or the like."""
     makers: list[list[str]] = [[] for _ in range(len(catalogue))]
     for name, column in catalogue.attributes.labels.items():
-        if MAKER_COLUMN.search(folded(name)):
+        if MAKER_COLUMN.search(english_name(name)):
             counts = catalogue.filters.label_index(name).counts
             house = {folded(label) for label, items in counts.items() if items > HOUSE_BRAND_SHARE * len(catalogue)}
             for own, labels in zip(makers, column, strict=True):
@@ -103,11 +105,15 @@ def _products(
     declared = catalogue.attributes.products or [""] * len(catalogue)
     years = catalogue.attributes.numbers.get("year")
     products = np.arange(len(catalogue))
+    stems = _stems_with_options(titles)
     best_known: dict[Hashable, int] = {}
     for item in by_popularity:
         title = titles[item]
         if declared[item]:
             products[item] = best_known.setdefault(declared[item], item)
+        elif title.stem in stems and not _is_work(title):
+            # Audiences are no test here: each customer buys their own size, so no two sizes have the same buyers.
+            products[item] = best_known.setdefault(("stem", title.stem, *makers[item]), item)
         elif title.words:
             # A remake has its original's title, and another year. A book's editions have other years too.
             year = title.year or (None if makers[item] or years is None else str(years[item]))
@@ -126,13 +132,26 @@ def _products(
     return products
 
 
+def _stems_with_options(titles: list[Title]) -> set[Words]:
+    """The names that come in several sizes or colours. Beside "Saga - 1", the 42 of "Saga - 42" is no size."""
+    options = defaultdict(set)
+    for title in titles:
+        if title.stem and title.options and not _is_work(title):
+            options[title.stem].add(title.options)
+    return {stem for stem, own in options.items() if len(own) > 1 and own.isdisjoint(FIRST_PARTS)}
+
+
+def _is_work(title: Title) -> bool:
+    return title.year is not None or title.is_marked
+
+
 def _may_be_same_series(title: Title, other: Title) -> bool:
     return not (title.is_marked and other.is_marked) or title.series[:1] == other.series[:1]
 
 
 def _may_be_variant(title: Title) -> bool:
     """In the title of a book or a film, such as "Red Mars (Mars, #1)", a colour is part of the name."""
-    return bool(title.plain_words) and title.year is None and not title.is_marked
+    return bool(title.plain_words) and not _is_work(title)
 
 
 def _contents_of_sets(

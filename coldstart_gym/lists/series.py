@@ -1,5 +1,6 @@
 """Series and product lines, and the order of a series' parts."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
@@ -8,9 +9,12 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym.catalogue import Catalogue
+from coldstart_gym.catalogue.translations import english_name
 from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.lists.titles import COLOURS, Title, Words
 
+PART_COLUMN = re.compile(r"(series|book|volume).?(number|position|index|order)|(number|position).in.series")
+YEAR_COLUMNS = (re.compile(r"year"), re.compile(r"release|publication|published"))  # the first that a file has counts
 # The least cosine between the audiences of two items whose titles only begin or end alike.
 NAMESAKE_OVERLAP = 0.55
 # Of parts without numbers, one is a fresh start if it comes so many years after the last, as "Batman Begins" does.
@@ -39,16 +43,22 @@ def find_series(
     parts = defaultdict(list)
     for product, name in main_series.items():
         series[product].append(name)
-        if not (titles[product].is_set or audiences.unrated[product]):
+        if not titles[product].is_set:
             parts[name].append(product)
     for product, name in _product_lines(titles, makers, rest, audiences).items():
         series[product].append(name)
 
     years = _years(catalogue, titles)
+    titles = _with_declared_parts(catalogue, titles)
     previous = np.full(len(titles), -1)
     for members in parts.values():
         if len(members) > 1:
             _put_in_order(previous, members, titles, years, audiences)
+        # A new sequel waits for the earlier parts, but no part that has sold waits for one that has not.
+        rated = [member for member in members if not audiences.unrated[member]]
+        if 0 < len(rated) < len(members):
+            previous[rated] = -1
+            _put_in_order(previous, rated, titles, years, audiences)
     return series, previous
 
 
@@ -115,10 +125,20 @@ def _is_namesake(item: int, other: int, audiences: Audiences) -> bool:
 
 def _years(catalogue: Catalogue, titles: list[Title]) -> list[float]:
     """Each item's year, or NaN."""
-    for name, numbers in catalogue.attributes.numbers.items():
-        if "year" in name.casefold():
-            return list(numbers)
+    for pattern in YEAR_COLUMNS:
+        for name, numbers in catalogue.attributes.numbers.items():
+            if pattern.search(english_name(name)):
+                return list(numbers)
     return [title.year or np.nan for title in titles]
+
+
+def _with_declared_parts(catalogue: Catalogue, titles: list[Title]) -> list[Title]:
+    """The item file's own numbers in a series overrule those in the titles."""
+    for name, numbers in catalogue.attributes.numbers.items():
+        if PART_COLUMN.fullmatch(english_name(name)):
+            parts = zip(titles, numbers.tolist(), strict=True)
+            return [title._replace(part=part) if part >= 0 else title for title, part in parts]
+    return titles
 
 
 def _put_in_order(

@@ -8,10 +8,11 @@ ROMAN_NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "
 SPELT_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight")
 NUMBERS = {word: number for words in (ROMAN_NUMERALS, SPELT_NUMBERS) for number, word in enumerate(words, 1)}
 FILLERS = {"the", "a", "an", "and", "of", "in", "on", "to", "for", "with", "at", "from"}
+MAX_OPTIONS = 3
 COLOURS = {
     *("black", "white", "grey", "gray", "red", "green", "blue", "pink", "purple", "yellow", "orange", "brown"),
     *("beige", "cream", "ivory", "navy", "teal", "turquoise", "lilac", "mint", "gold", "silver", "khaki", "burgundy"),
-    *("chocolate", "charcoal", "olive", "maroon", "violet"),
+    *("chocolate", "charcoal", "olive", "maroon", "violet", "sage", "rust", "coral", "mustard", "tan", "taupe"),
 }
 
 _NUMBER = rf"\d{{1,2}}|{'|'.join(ROMAN_NUMERALS)}"
@@ -35,7 +36,14 @@ _SIZE = re.compile(
     r"\bsize:? \S+|\b(?:a\d|single) size\b|\b(?:x{1,3}[sl]|[2-5]xl|(?:extra )?(?:small|large)|medium)\b"
     r"|\b\d+(?:[.,]\d+)? ?(?:[cm]m|ml|oz|k?g|[gt]b|inch)\b|(?<=[\s(/,-])[sml](?=\)?\s*$|\s*/)"
 )
-_OPTION = re.compile(r"\s-\s|[(,/]")
+_SEPARATOR = re.compile(r"\s-\s|[(,/]")
+# A variant's options end its title: "Tee - M - Navy", "Tee - Fern / M", "Boot (UK 8)", "Boot, 42" or "Tee XL".
+_OPTION = re.compile(
+    rf"(?:(?:light|dark|pale) )?(?:{'|'.join(sorted(COLOURS))})|one size|[sml]|{_SIZE.pattern}"
+    r"|(?:(?:uk|us|eu|gr\.|w) ?)?\d\d?(?:[.,]5)?(?: ?l\d\d)?"
+)
+_LAST_PART = re.compile(r"(?:\s[-\u2013|]\s|,\s|[(\[])((?:(?!\s[-\u2013|]\s|,\s)[^()\[\]])+)[)\]]?$")
+_SIZE_AT_END = re.compile(rf"\s({_SIZE.pattern})$")
 _WORD = re.compile(r"[^\W_]+")
 
 Words = tuple[str, ...]
@@ -51,6 +59,7 @@ class Title(NamedTuple):
         is_marked: whether the title says outright that it is part of a series, as "#2" and "Volume 2" do.
         part, last_part: its number in the series, and the last number that a set holds.
         is_set: whether it sounds like several works in one.
+        options: the sizes and colours at its end, which are the last of its `words`.
     """
 
     words: Words
@@ -61,6 +70,12 @@ class Title(NamedTuple):
     part: float | None
     last_part: float | None
     is_set: bool
+    options: Words
+
+    @property
+    def stem(self) -> Words:
+        """The `words` before the `options`."""
+        return self.words[: len(self.words) - len(self.options)]
 
 
 def read_title(title: str) -> Title:
@@ -87,11 +102,26 @@ def read_title(title: str) -> Title:
     plain_words = tuple(sorted(word for word in without_sizes if word not in COLOURS))
     # One word is a name only if the rest is a size, or is set apart as an option: "Mug - Red", but not "Texas Red".
     if len(plain_words) == 1 and (
-        plain_words != words[:1] or (plain_words != without_sizes and not _OPTION.search(text))
+        plain_words != words[:1] or (plain_words != without_sizes and not _SEPARATOR.search(text))
     ):
         plain_words = ()
     is_set = last_part is not None or (part is None and _SET.search(text) is not None)
-    return Title(words, plain_words, int(year[1]) if year else None, _words(series), is_marked, part, last_part, is_set)
+    options = words[len(_words(_without_options(text))) :]
+    return Title(
+        words, plain_words, int(year[1]) if year else None, _words(series), is_marked, part, last_part, is_set, options
+    )
+
+
+def _without_options(text: str) -> str:
+    """One known option vouches for those that a slash joins to it, as M does for the colour in "Fern / M"."""
+    for _ in range(MAX_OPTIONS):
+        last = _LAST_PART.search(text)
+        if not (last and any(_OPTION.fullmatch(option.strip()) for option in last[1].split("/"))):
+            last = _SIZE_AT_END.search(text)
+        if last is None:
+            break
+        text = text[: last.start()].rstrip()
+    return text
 
 
 def _folded(text: str) -> str:

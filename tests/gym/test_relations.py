@@ -1,11 +1,14 @@
 """Which items count as one product, one series or by one maker."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from coldstart_gym import Catalogue
 from coldstart_gym.catalogue import Attributes
+from coldstart_gym.data.items.catalogues import read_catalogue
 from coldstart_gym.lists import Audiences
+from coldstart_gym.lists.calibration import genre_shares
 from coldstart_gym.lists.relations import find_relations
 
 
@@ -60,6 +63,49 @@ def test_different_products(titles):
 
 def test_a_colour_makes_a_variant_only_for_the_same_audience():
     assert relations_of(["Black Stone Choir", "White Stone Choir"], [0, 1]).products.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        (" - S", " - XL", ""),
+        (" - Black / S", " - Fern / M", " - Fern / L"),
+        (" - M - Red", " - L - Navy", " - L - Red"),
+        (" - 41", " - 42", " - 42.5"),
+        (" (UK 7)", " (UK 8)", " (UK 10)"),
+        (", Light Blue", ", Dark Green", ", Rust"),
+        (" - S/M", " - L/XL", " - One Size"),
+        (" - 32/34", " - W34 L34", " - 36/32"),
+        (" S", " M", " XXL"),
+    ],
+)
+def test_sizes_are_one_product_though_each_has_its_own_buyers(options):
+    titles = [name + option for name in ("Fell Boot", "Moor Boot") for option in options]
+    assert relations_of(titles, [0, 1, 2, 0, 1, 2]).products.tolist() == [0, 0, 0, 3, 3, 3]
+
+
+def test_numbers_that_start_at_one_are_no_sizes():
+    assert relations_of(["Saga - 1", "Saga - 41", "Saga - 42"]).products.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Series": ["Days"] * 3, "Series Number": [3, 1, 2]},
+        {"series": ["Days"] * 3, "series_index": [3.0, 1.0, 2.0], "year": [2001, 2002, 2003]},
+        {"Series": ["Days #3", "Days #1", "Days, Book 2"]},
+        {"Series": ["Days"] * 3, "Publication Date": ["2003-01-05", "2001-07-01", "2002-02-03"]},
+    ],
+)
+def test_the_item_file_orders_a_series(columns):
+    catalogue = read_catalogue(pd.DataFrame({"id": [*"abc"], "title": ["Dusk", "Dawn", "Noon"], **columns}))
+    assert find_relations(catalogue, Audiences.of(np.ones(3))).previous.tolist() == [2, -1, 1]
+
+
+def test_a_new_sequel_waits_for_the_earlier_parts_and_holds_up_none():
+    catalogue = Catalogue(range(4), [f"{name} (Days, #{part})" for part, name in enumerate("BCDE", 1)])
+    audiences = Audiences.of(np.ones(4), unrated=np.array([False, True, False, True]))
+    assert find_relations(catalogue, audiences).previous.tolist() == [-1, 0, 0, 2]
 
 
 def test_one_title_is_one_product_only_with_a_maker_in_common():
@@ -124,3 +170,11 @@ def test_the_shops_own_brand_is_no_family():
     brands = [("Ours",)] * 6 + [("Acme",)] * 2 + [()] * 2
     relations = relations_of([""] * 10, labels={"Brand": brands})
     assert (share_a_family(relations, 0, 1), share_a_family(relations, 6, 7)) == (False, True)
+
+
+@pytest.mark.parametrize(("maker", "genre"), [("Marke", "Kategorie"), ("Auteur", "Catégorie"), ("autor", "Género")])
+def test_makers_and_genres_are_known_in_other_languages(maker, genre):
+    labels = [("Acme",)] * 2 + [()] * 8
+    assert share_a_family(relations_of([""] * 10, labels={maker: labels}), 0, 1)
+    catalogue = Catalogue(range(10), None, Attributes(labels={genre: labels}))
+    assert genre_shares(catalogue, Audiences.of(np.ones(10))).shape == (10, 1)

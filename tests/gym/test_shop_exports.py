@@ -1,9 +1,12 @@
 """Item files in the shapes that shops export."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from coldstart_gym.data.items import read_items
 from coldstart_gym.data.items.catalogues import read_catalogue
+from coldstart_gym.lists.unrated import NEVER_SOLD_PLACES, NEW_PLACES, UNDATED_PLACES, allowances
 
 
 def ids_where(catalogue, mask):
@@ -170,3 +173,48 @@ def test_the_notes_name_every_column(saved):
     notes = "\n".join(read_items(saved(SHOPIFY)).notes())
     for header in SHOPIFY.partition("\n")[0].split(","):
         assert header in notes or header.startswith("Option1")
+
+
+def places_of_the_last_two(**columns):
+    """The other four items have sold."""
+    catalogue = read_catalogue(pd.DataFrame({"sku": [*"abcdef"], "name": [*"ABCDEF"], **columns}))
+    return allowances(catalogue, np.arange(6) >= 4).places[4:].tolist()
+
+
+@pytest.mark.parametrize("header", ["created_at", "Date Added", "Published At", "Launch date", "Erstellt am"])
+def test_the_day_of_listing_tells_new_from_never_sold(header):
+    days = [f"{year}-05-06 10:00" for year in (2021, 2022, 2023, 2024, 2021, 2025)]
+    assert places_of_the_last_two(**{header: days}) == [NEVER_SOLD_PLACES, NEW_PLACES]
+
+
+def test_an_old_book_is_new_if_it_has_just_been_listed():
+    added = [2021, 2022, 2023, 2024, 2021, 2025]
+    assert places_of_the_last_two(year=[1990, 1991, 1992, 1993, 1999, 1950], added=added) == [
+        NEVER_SOLD_PLACES,
+        NEW_PLACES,
+    ]
+
+
+def test_the_year_in_which_most_items_came_makes_none_new():
+    assert places_of_the_last_two(created_at=["2025-03-01"] * 5 + ["2026-01-02"]) == [UNDATED_PLACES, NEW_PLACES]
+
+
+@pytest.mark.parametrize(
+    ("header", "offered", "withdrawn"),
+    [
+        ("publish_status", "published", "draft"),
+        ("Lifecycle", "Active", "Retired"),
+        ("Status", "publish", "future"),
+        ("status", 1, 0),
+        ("Availability", "In Stock", "Temporarily out of stock"),
+        ("Availability", "Available", "Out of print"),
+    ],
+)
+def test_other_ways_to_withdraw_an_item(header, offered, withdrawn):
+    catalogue = read_catalogue(pd.DataFrame({"sku": [*"abc"], "name": [*"ABC"], header: [offered, offered, withdrawn]}))
+    assert catalogue.recommendable.tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("header", ["parent_item_id", "Master SKU", "variant_group"])
+def test_other_names_for_a_parent(header):
+    assert product_of(read_catalogue(pd.DataFrame({"sku": [*"abc"], "name": [*"ABC"], header: [*"ppq"]}))) == "a a c"

@@ -10,6 +10,7 @@ from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.web.replies import FilterCard
 from coldstart_gym.catalogue import Catalogue, ItemId
 from coldstart_gym.catalogue.attributes import folded
+from coldstart_gym.catalogue.translations import english_name
 from coldstart_gym.lists.calibration import GENRE_COLUMN
 from coldstart_gym.topics.definitions import label_name
 
@@ -34,7 +35,7 @@ class FilterSuggester:
         self._catalogue = catalogue
         self._published = int(catalogue.published.sum())
         columns = [name for name in catalogue.attributes.labels if len(catalogue.filters.label_index(name).counts) > 1]
-        self._columns = [name for name in columns if GENRE_COLUMN.search(folded(name))] or columns[:1]
+        self._columns = [name for name in columns if GENRE_COLUMN.search(english_name(name))] or columns[:1]
 
     def suggest(self, leading: Sequence[ItemId]) -> list[FilterCard]:
         """Best first, by each label's term in the Kullback-Leibler divergence of `leading` from the catalogue."""

@@ -6,7 +6,8 @@ Each function gives `YES`, `NO` or an empty text for each row.
 from collections.abc import Callable, Mapping, Sequence
 
 from coldstart_gym.catalogue.attributes import NO, YES
-from coldstart_gym.data.items.headers import english_key, english_words, without_accents
+from coldstart_gym.catalogue.translations import without_accents
+from coldstart_gym.data.items.headers import english_key, english_words
 from coldstart_gym.data.tables.columns import header_key
 from coldstart_gym.data.tables.events import number_in
 
@@ -26,10 +27,14 @@ _OPPOSITE = {YES: NO, NO: YES, "": ""}
 _PUBLICATION = _states(
     yes="active published publish visible enabled live public online aktiv actif activo attivo ativo actief",
     no="""draft archived unpublished notpublished inactive disabled deactivated discontinued hidden private pending
-        trash trashed deleted removed unlisted delisted expired offline entwurf archiviert inaktiv brouillon archive
+        trash trashed deleted removed unlisted delisted expired offline retired scheduled future inreview
+        pendingreview entwurf archiviert inaktiv brouillon archive
         inactif borrador archivado inactivo bozza archiviato rascunho arquivado inativo concept gearchiveerd""",
 )
-_STATUS_HEADERS = {"status", "state", "visibility", "visibilitycatalog", "catalogvisibility", "publicationstatus"}
+_STATUS_HEADERS = {
+    *("status", "state", "visibility", "visibilitycatalog", "catalogvisibility", "lifecycle", "lifecyclestatus"),
+    *("publicationstatus", "publishstatus", "publishedstatus", "publishingstatus"),
+}
 _SHOWN_HEADERS = {"published", "publishedonlinestore", "visible", "active", "enabled", "online", "live"}
 _WITHDRAWN_HEADERS = {"archived", "draft", "hidden", "deleted", "discontinued", "disabled", "inactive", "unpublished"}
 _FILLER_WORDS = {"is", "in", "on", "of", "el", "le", "no", "product", "item", "post", "listing", "variant"}
@@ -39,7 +44,8 @@ _STOCK = _states(
         auflager verfugbar lieferbar enstock disponible disponibile opvoorraad""",
     no="""outofstock soldout unavailable notavailable notinstock discontinued ausverkauft nichtauflager nichtverfugbar
         nichtlieferbar nichtvorratig epuise rupturedestock enrupturedestock indisponible agotado sinstock nodisponible
-        esaurito esgotado uitverkocht nietopvoorraad""",
+        esaurito esgotado uitverkocht nietopvoorraad currentlyunavailable temporarilyunavailable
+        temporarilyoutofstock nolongeravailable outofprint""",
 )
 _IN_STOCK_HEADERS = {"instock", "isinstock", "availability", "available", "isavailable", "availableforsale"}
 _STOCK_STATUS_HEADERS = {"stockstatus", "inventorystatus", "availabilitystatus", "status"}
@@ -58,7 +64,9 @@ def publication_columns(columns: Columns) -> dict[str, list[str]]:
     found = {}
     for header, cells in columns.items():
         key = "".join(word for word in english_words(header) if word not in _FILLER_WORDS)
-        if key in _STATUS_HEADERS:
+        if key == "status" and _is_mostly_ones(cells):
+            states = _each(cells, _shown)
+        elif key in _STATUS_HEADERS:
             states = _each(cells, lambda cell: _PUBLICATION.get(_word(cell)) or _FLAGS.get(_word(cell), ""))
         elif key in _SHOWN_HEADERS and _holds_flags(cells):  # a book's `published` holds dates
             states = _each(cells, _shown)
@@ -117,6 +125,11 @@ def _each(cells: Sequence[str], state_of: Callable[[str], str]) -> list[str]:
 def _word(cell: str) -> str:
     """`In Stock`, `in_stock` and `https://schema.org/InStock` are one word."""
     return without_accents(header_key(cell.rpartition("schema.org/")[2]))
+
+
+def _is_mostly_ones(cells: Sequence[str]) -> bool:
+    """A shop's database writes 1 for an enabled product. Where few are 1, the codes mean something else."""
+    return cells.count("1") > len(cells) / 2
 
 
 def _holds_flags(cells: Sequence[str]) -> bool:

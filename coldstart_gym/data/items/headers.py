@@ -1,59 +1,11 @@
 """The words of an item file's headers, in English. Shops export them in the language of their admin pages."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
+from coldstart_gym.catalogue.translations import english_word
 from coldstart_gym.data.tables.columns import header_words
 
-# German, French, Spanish, Italian, Portuguese and Dutch, without accents. Singular and plural differ where it matters.
-_TRANSLATIONS = {
-    "price": "preis verkaufspreis angebotspreis prix tarif precio pvp prezzo preco prijs actieprijs",
-    "regular": "regularer regulier reguliere normal normale listino",
-    "sale": "promo rebajado oferta offerta promocional vente venta vendita venda",
-    "category": "kategorie warengruppe categorie categoria",
-    "categories": "kategorien categorias categorieen",
-    "tags": "schlagworter schlagworte etiquettes etiquetas etichette",
-    "brand": "marke marken hersteller marque marques marca marcas merk merken fabricant fabricante",
-    "description": "beschreibung kurzbeschreibung descripcion descrizione descricao beschrijving omschrijving",
-    "short": "courte corta breve curta korte",
-    "name": "nom nombre nome naam",
-    "title": "titel titre titulo titolo",
-    "image": "bild bilder imagen imagenes immagine immagini imagem imagens afbeelding afbeeldingen foto",
-    "type": "typ tipo",
-    "color": "colour farbe couleur colore cor kleur",
-    "colors": "colours farben couleurs colores colori cores kleuren",
-    "size": "grosse taille talla taglia tamanho maat",
-    "sizes": "grossen tailles tallas taglie tamanhos maten",
-    "material": "matiere materiale materiaal",
-    "weight": "gewicht poids peso",
-    "year": "jahr erscheinungsjahr annee ano anno jaar",
-    "date": "datum erscheinungsdatum fecha data",
-    "author": "autor auteur autore",
-    "publisher": "verlag editeur editorial editore editora uitgever",
-    "language": "sprache langue idioma lingua taal",
-    "country": "land pays pais paese",
-    "series": "serie reihe reeks",
-    "genre": "genero genere",
-    "published": "veroffentlicht publie publicado pubblicato gepubliceerd",
-    "active": "aktiv actif activo attivo ativo actief",
-    "status": "statut estado stato",
-    "visibility": "sichtbarkeit visibilite visibilidad visibilita visibilidade zichtbaarheid",
-    "catalog": "catalogue katalog catalogo catalogus",
-    "stock": "bestand lager lagerbestand inventario existencias magazzino estoque voorraad",
-    "availability": "vorratig verfugbar verfugbarkeit lieferbar disponible disponibilite disponibilidad disponibile",
-    "quantity": "qty menge quantite cantidad quantita quantidade aantal",
-    "parent": "ubergeordnetes superior padre genitore ascendente hoofd",
-    "product": "produkt artikel produit producto prodotto produto",
-    "sku": "artikelnummer ugs",
-    "attribute": "attribut atributo attributo attribuut eigenschap",
-    "value": "wert valeur valor valore waarde",
-    "in": "im en em op nel dans",
-    "of": "de di del du",
-    "cost": "kosten ek einkaufspreis cout achat coste costo custo inkoopprijs",
-    "supplier": "lieferant lieferanten fournisseur proveedor proveedores fornitore fornecedor leverancier",
-}
-_ENGLISH = {word: english for english, words in _TRANSLATIONS.items() for word in words.split()}
 _METAFIELD = re.compile(r"\([\w.-]*metafields[\w.-]*\)")  # as in Shopify's `Color (product.metafields.shopify.color)`
 
 
@@ -61,7 +13,7 @@ _METAFIELD = re.compile(r"\([\w.-]*metafields[\w.-]*\)")  # as in Shopify's `Col
 def english_words(header: str) -> tuple[str, ...]:
     """`Regulärer Preis` gives ("regular", "price"). Numbers are left out, so `IMAGE1` gives ("image",)."""
     words = [word for part in header_words(_METAFIELD.sub("", header)) for word in re.findall(r"\D+", part)]
-    return tuple(_ENGLISH.get(word, word) for word in map(without_accents, words))
+    return tuple(map(english_word, words))
 
 
 def english_key(header: str) -> str:
@@ -72,8 +24,3 @@ def english_key(header: str) -> str:
 def has_word(header: str, words: set[str]) -> bool:
     """Whether one of the header's `english_words` is among `words`."""
     return not words.isdisjoint(english_words(header))
-
-
-def without_accents(text: str) -> str:
-    """`é` becomes `e`."""
-    return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))

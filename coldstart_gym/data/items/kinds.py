@@ -63,7 +63,11 @@ class ColumnSorter:
         if header_key(header) in self._wanted:
             return True
         is_typed = plain_header(header) != header  # in RecBole's format, which is for published data sets
-        is_known = public_columns.is_public(header) or public_columns.is_tally(header)
+        is_known = (
+            public_columns.is_public(header)
+            or public_columns.is_tally(header)
+            or public_columns.is_listing_date(header)
+        )
         is_safe = is_known or ((is_harmless or is_typed) and not public_columns.has_private_word(header))
         if is_safe and not self._only_wanted and not public_columns.holds_email_addresses(cells):
             return True

@@ -37,11 +37,18 @@ _HARMLESS_WORDS = _words(
 _PRICE_WORDS = {"price", "msrp", "rrp", "mrp"}
 _KINDS_OF_PRICE = _words(
     """item product variant unit list retail regular sale selling special discount discounted current original final
-    actual compare at in of incl including vat tax usd eur gbp cad aud nzd chf jpy cny inr brl mxn sek nok dkk pln"""
+    actual compare at in of inc incl including vat tax ttc brutto
+    usd eur gbp cad aud nzd chf jpy cny inr brl mxn sek nok dkk pln"""
 )
-_PUBLIC_HEADERS = {"tastingnotes", "unitprice", "listprice", "saleprice", "retailprice", "releasedate", "releaseyear"}
+_PUBLIC_HEADERS = _words(
+    """tastingnotes unitprice listprice saleprice retailprice releasedate releaseyear publicationdate dateofpublication
+    seriesposition seriesindex seriesorder positioninseries booknumber"""
+)
 # Tallies serve as filters, so a model stores them. A server shows them only if it is told to.
 _TALLY_WORDS = _words("count review vote score star popularity member stock inventory quantity work")
+# So does the day on which an item came into the shop, which tells a new item from one that never sold.
+_LISTING_WORDS = _words("date created creation added listed listing launch launched published released")
+_BESIDE_A_LISTING_WORD = _words("at on of first time year product item post utc gmt")
 
 # These keep out even a column that its cells would let in, such as a list of labels.
 _PRIVATE_WORDS = _words(
@@ -65,6 +72,12 @@ def is_public(header: str) -> bool:
 def is_tally(header: str) -> bool:
     """Tell a header such as `ratings_count` or `stock`."""
     return _is_made_of(english_words(header), _PUBLIC_WORDS | _TALLY_WORDS) and not is_public(header)
+
+
+def is_listing_date(header: str) -> bool:
+    """Tell a header such as `created_at` or `Date Added`."""
+    words = set(english_words(header)) - _BESIDE_A_LISTING_WORD
+    return bool(words) and words <= _LISTING_WORDS
 
 
 def has_private_word(header: str) -> bool:

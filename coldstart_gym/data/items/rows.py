@@ -15,7 +15,8 @@ from coldstart_gym.data.items.variants import Variants, find_variants, inherited
 from coldstart_gym.data.tables.cells import is_no_id, is_summary
 
 _SERIES_HEADERS = {"series", "seriesname", "seriestitle", "seriesid", "franchise", "belongstocollection"}
-_PLACE_IN_SERIES = re.compile(r",?\s*\(?(#|\b(?:book|vol\.?|volume|band|tome)\s+)[\d.-]+\)?$", re.IGNORECASE)
+_PLACE_IN_SERIES = re.compile(r",?\s*\(?(?:#|\b(?:book|vol\.?|volume|band|tome)\s+)([\d.-]+)\)?$", re.IGNORECASE)
+_PLACE_HEADER = "series number"
 _STORE_VIEW_HEADER = "storeviewcode"  # Magento repeats a product for each translation of the shop
 
 
@@ -99,7 +100,16 @@ def _take_series(rows: ItemRows) -> None:
             if not {name.lower() for name in names} <= {"", "true", "false", "yes", "no", "0", "1"}:
                 rows.columns[header] = rows.facts["series"] = names
                 rows.roles[header] = "series"
+                _take_places_in_series(rows, cells)
                 return
+
+
+def _take_places_in_series(rows: ItemRows, cells: Sequence[str]) -> None:
+    """The 2 of "Tides #2" gets a column of its own. A set's range is no place."""
+    matches = map(_PLACE_IN_SERIES.search, cells)
+    places = [match[1] if match and "-" not in match[1] else "" for match in matches]
+    if any(places) and english_key(_PLACE_HEADER) not in map(english_key, rows.columns):
+        rows.columns[_PLACE_HEADER] = places
 
 
 def _rows_by_item(rows: ItemRows, order: list[str]) -> dict[str, list[int]]:

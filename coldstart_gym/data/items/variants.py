@@ -9,8 +9,14 @@ from coldstart_gym.data.items.headers import english_key, english_words, has_wor
 Columns = Mapping[str, Sequence[str]]
 
 # Columns that name the product's own row, and those that hold a name which its variants share.
-_PARENT_HEADERS = ("parent", "parentproduct", "parentid", "parentsku", "parentproductid", "parentasin", "variantof")
-_GROUP_HEADERS = ("handle", "urlhandle", "producthandle", "itemgroupid", "productgroupid", "workid", "productid")
+_PARENT_HEADERS = (
+    *("parent", "parentproduct", "parentid", "parentsku", "parentproductid", "parentasin", "variantof", "parentitem"),
+    *("parentitemid", "parentproductsku", "parentcode", "mastersku", "basesku"),
+)
+_GROUP_HEADERS = (
+    *("handle", "urlhandle", "producthandle", "itemgroupid", "productgroupid", "variantgroup", "variantgroupid"),
+    *("workid", "productid"),
+)
 _ROW_NAME_HEADERS = ("id", "productid", "sku")
 _CHILDREN_HEADER = "configurablevariations"  # Magento's, as in sku=A-S,size=S|sku=A-M,size=M
 _CHILD = re.compile(r"(?:^|[|,])sku=([^,|]+)")
