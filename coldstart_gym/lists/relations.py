@@ -109,11 +109,12 @@ def _products(
     best_known: dict[Hashable, int] = {}
     for item in by_popularity:
         title = titles[item]
+        has_options = title.stem in stems and not _is_work(title)
         if declared[item]:
             products[item] = best_known.setdefault(declared[item], item)
-        elif title.stem in stems and not _is_work(title):
+        elif has_options and (first := best_known.setdefault(("stem", title.stem, *makers[item]), item)) != item:
             # Audiences are no test here: each customer buys their own size, so no two sizes have the same buyers.
-            products[item] = best_known.setdefault(("stem", title.stem, *makers[item]), item)
+            products[item] = products[first]
         elif title.words:
             # A remake has its original's title, and another year. A book's editions have other years too.
             year = title.year or (None if makers[item] or years is None else str(years[item]))

@@ -84,6 +84,11 @@ def test_sizes_are_one_product_though_each_has_its_own_buyers(options):
     assert relations_of(titles, [0, 1, 2, 0, 1, 2]).products.tolist() == [0, 0, 0, 3, 3, 3]
 
 
+def test_colours_with_sizes_of_their_own_are_one_product():
+    titles = [f"Glass Heart {colour} {size}" for size in ("Small", "Large") for colour in ("Blue", "Green")]
+    assert relations_of(titles, [0, 0, 1, 2]).products.tolist() == [0, 0, 0, 0]
+
+
 def test_numbers_that_start_at_one_are_no_sizes():
     assert relations_of(["Saga - 1", "Saga - 41", "Saga - 42"]).products.tolist() == [0, 1, 2]
 
