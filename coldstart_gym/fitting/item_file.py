@@ -39,7 +39,7 @@ def read_ratings_and_items(
 def _no_ratings(reading: ReadingOptions) -> Ratings:
     """Nobody has chosen anything yet, or with a scale nobody has rated anything."""
     nobody = np.zeros(0, object)
-    matrix = csr_array((0, 0), dtype=np.float32)
+    matrix = csr_array(np.zeros((0, 0), np.float32))
     return Ratings(matrix, nobody, nobody, reading.scale is None, scale=reading.scale, liked_from=reading.liked)
 
 

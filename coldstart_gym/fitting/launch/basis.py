@@ -99,7 +99,7 @@ def one_group(data: Ratings, basis: Basis) -> dict[str, Any]:
         return {"answers": "chosen", "seen": seen, "mean": seen, "variance": seen * (1 - seen), "scale": (0, 1)}
     scale = data.scale or (float(data.matrix.data.min()), float(data.matrix.data.max()))
     whole_stars = np.arange(np.floor(scale[0]) + 1, scale[1]).tolist() if scale in CUSTOMARY_SCALES else ()
-    levels = rating_levels(np.append(data.matrix.data, np.float32([*scale, *whole_stars])))
+    levels = rating_levels(np.append(data.matrix.data, np.array([*scale, *whole_stars], np.float32)))
     return {
         "answers": "ratings" if levels is None else "stars",
         "seen": seen,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import coo_array, csr_array, diags_array
 
-from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym.fitting.launch.pseudo_users import DRAWS, Likings
 from coldstart_gym.models.tastes.parameters import OPINION, SEEN, Links, Tastes
 from coldstart_gym.topics.definitions import membership_matrix
@@ -60,13 +60,14 @@ def _liked_together(interviews: Sequence[Likings], items: int) -> csr_array:
     excess = pairs.data - by_chance - np.sqrt(by_chance) - 1
     kept = (excess > 0) & (pairs.row != pairs.col)
     rows, columns = pairs.row[kept], pairs.col[kept]
-    return csr_array((excess[kept] / (likers[rows] + PRIOR_LIKERS), (rows, columns)), (items, items))
+    lifts: Floats = excess[kept] / (likers[rows] + PRIOR_LIKERS)
+    return coo_array((lifts, (rows, columns)), shape=(items, items)).tocsr()
 
 
 def _summed(one: Links, other: Links, items: int) -> Links:
     """Both sets of links, with one for each pair that both have."""
-    sources, targets, covariances = map(np.concatenate, zip(one, other, strict=True))
-    pairs, places = np.unique(sources * items + targets, return_inverse=True)
+    keys = np.concatenate([links.sources * items + links.targets for links in (one, other)])
+    pairs, places = np.unique(keys, return_inverse=True)
     sums = np.zeros((len(pairs), 2, 2), np.float32)
-    np.add.at(sums, places, covariances)
+    np.add.at(sums, places, np.concatenate([one.covariances, other.covariances]))
     return Links(pairs // items, pairs % items, sums)

@@ -9,7 +9,8 @@ import numpy as np
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.attributes import folded, without_ancestors
-from coldstart_gym.data.items.public_columns import english_words, is_tally
+from coldstart_gym.data.items.headers import english_words
+from coldstart_gym.data.items.public_columns import is_tally
 from coldstart_gym.fitting.topics.labels import telling_labels
 from coldstart_gym.lists import Audiences
 from coldstart_gym.lists.relations import find_relations
