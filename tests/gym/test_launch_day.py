@@ -257,3 +257,19 @@ def test_a_fit_to_enough_ratings_learns_tap_rates_from_choices_and_keeps_its_bou
     assert changes[before.topics[topic(before, "science")].number] > 1.5
     assert changes[before.topics[topic(before, "travel")].number] < 0.7
     assert 1.5 < (after.popularity / before.popularity).max() <= 2.001
+
+
+def test_what_a_server_records_on_launch_day_is_learnt_from(launched, tmp_path):
+    from fastapi.testclient import TestClient
+
+    from coldstart_gym.agents.serving.web import create_app
+
+    with TestClient(create_app(launched, record=tmp_path / "answers.sqlite")) as client:
+        turn = client.post("/v1/start", json={"tiles": 12, "topics": True}).json()
+        shown = [card["id"] for card in turn["questions"]]
+        tapped = next(tile for tile in shown if tile in launched.topics)
+        answer = {"state": turn["state"], "screen": {"shown": shown, "liked": [tapped]}, "topics": True}
+        assert client.post("/v1/answer", json=answer).json()["recommendations"]
+    lines = []
+    fit(items=books(), recorded=tmp_path / "answers.sqlite", report=lines.append)
+    assert "learning from 12 of the 12 answers in 1 interviews" in lines
