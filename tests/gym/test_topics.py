@@ -107,6 +107,8 @@ def test_goods_are_named_by_their_phrases_and_works_by_their_titles():
     namer = Namer(works, np.arange(4), np.ones(4), ())
     assert namer.name(np.arange(4), np.arange(4)) == "More like Dune and The Hobbit"
     assert namer.name(np.arange(4), np.arange(4)) == "More like Emma and Ulysses"
+    namer = Namer(works, np.arange(4), np.array([100, 10, 10, 10]), ())
+    assert all("Dune" in namer.name(np.arange(4), np.arange(4)) for _ in range(3))
     assert short_title("Harry Potter and the Goblet of Fire (Harry Potter, #4)") == "Harry Potter"
 
 

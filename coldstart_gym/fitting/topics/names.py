@@ -29,6 +29,7 @@ MAIN_TERM_COVERAGE = 0.12  # that each of those must add
 MINOR_TERM_COVERAGE = 0.015  # and each before "and more"
 LEAST_KIND_COVERAGE = 0.6
 LEAST_KIND_LIFT = 1.5
+LEAST_NAMED_SHARE = 0.4  # of the likes of a topic's best-known example, for another to stand in its name
 MAX_TITLE_LENGTH = 40
 
 _BRACKETS = re.compile(r"\s*\([^()]*\)")
@@ -76,9 +77,13 @@ class Namer:
             for chosen in combinations(terms, min(MAX_TERMS, len(terms))) if len(terms) > 1 else ():
                 yield (_listed(list(chosen)) if overlapping else _listed([*chosen, "more"])), ()
 
-        # A narrow topic is named after other items than the broad one that holds it.
-        fresh_first = sorted(examples.tolist(), key=lambda item: (item in self._named_items, self._has_and(item)))
-        pairs = list(combinations(fresh_first, min(2, len(fresh_first))))
+        # A narrow topic is named after other items than the broad one that holds it, unless those are obscure.
+        weights = {item: self._weights[self._core == item].sum() for item in examples.tolist()}
+        least = LEAST_NAMED_SHARE * max(weights.values())
+        ranked = sorted(
+            weights, key=lambda item: (weights[item] < least, item in self._named_items, self._has_and(item))
+        )
+        pairs = list(combinations(ranked, min(2, len(ranked))))
         for pair in pairs:
             yield self._like(rows, pair), pair
         for number in count(2):
