@@ -23,6 +23,7 @@ PLANS = [
     {"price": 1.5, "curiosity": 0.0},
     {"price": 4.0, "curiosity": 0.0},
     {"price": 1.0, "curiosity": 1.0},
+    {"price": 1.0, "curiosity": 4.0},
 ]
 
 

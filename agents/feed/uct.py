@@ -47,8 +47,7 @@ class FeedUCT(FeedAgent):
     def __init__(self, model: UserModel, budget: int, seed: int = 0, *, turns: int | None = None) -> None:
         super().__init__(model, budget, seed)
         self.world = model.part(MadeUpFeed)
-        if self.world.rules.screen > 1:
-            raise InputError("uct searches one tile a turn: make the environment with screen=1")
+        _check_one_tile(self.world.rules.screen)
         self.turns = None if turns is None else whole_number("turns", turns, 1, MAX_TURNS)
         if self.turns_for(budget) > MAX_TURNS:
             raise InputError(f"uct would need {self.turns_for(budget):,} turns a tile here: give it fewer `turns`")
@@ -59,8 +58,7 @@ class FeedUCT(FeedAgent):
         return self.turns or int((1.25 + left**2) * self.world.groups * self.world.items)
 
     def choose(self, turn: Turn) -> Ints:
-        if turn.screen > 1:
-            raise InputError("uct searches one tile a turn: make the environment with screen=1")
+        _check_one_tile(turn.screen)
         chosen = np.empty((len(turn.taps), 1), np.int64)
         posteriors = self.world.posteriors(turn.taps)
 
@@ -94,6 +92,11 @@ class FeedUCT(FeedAgent):
         path = new_path(len(tiles), min(left, len(tiles)))
         _search(new_tree(len(tiles), turns), root, path, np.empty_like(posterior), turns, key, visits)
         return int(tiles[visits.argmax()])
+
+
+def _check_one_tile(screen: int) -> None:
+    if screen > 1:
+        raise InputError("uct searches one tile a turn: make the environment with screen=1")
 
 
 @kernel(lean=True)

@@ -67,6 +67,12 @@ def test_planning_pays_in_the_small_world():
     assert 0.95 < shares["farsighted"] < 1 + 1e-9
 
 
+@pytest.mark.parametrize("groups", [9, 10])
+def test_farsighted_asks_a_question_that_only_prepares_the_next(groups):
+    model = world(groups)
+    assert expected_hits(make_agent("farsighted", model, 6), 6) > 0.99 * optimal_hits(model, 6)
+
+
 def test_where_asking_does_not_pay_tuning_finds_that_out():
     assert make_agent("ask-k", world(2), 6).k == 0
     assert make_agent("ask-k", world(8), 6).k == 1
