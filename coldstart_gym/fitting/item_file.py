@@ -91,7 +91,7 @@ def availability_notes(catalogue: Catalogue) -> list[str]:
     states = np.array(catalogue.attributes.published or [""] * len(catalogue))
     kinds = {
         "are not published, and will not be shown": states == NO,
-        "have ratings but are not in the item file, and will not be shown": states == UNLISTED,
+        "are not described in the item file, and will not be shown": states == UNLISTED,
         "are sold out, and will not be recommended": catalogue.published & ~catalogue.recommendable,
     }
     return [

@@ -115,6 +115,8 @@ def fit(
             "--users": users,
             "--answers": recorded,
             "--topics": topics,
+            "--attributes": attributes is not None,
+            "--exclude-items": reading.exclude_items,
         }
         model_file.check_nothing_forgotten(out, data, [flag for flag, value in given.items() if value])
     result = fit_in_detail(

@@ -13,6 +13,7 @@ import numpy as np
 
 from coldstart_gym._util.archive import kind_of, read_archive, write_archive
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.catalogue.attributes import ItemFileChoices
 from coldstart_gym.catalogue.ids import IdIndex, plain_id
 from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.experiments.cli.out_file import hash_of_source
@@ -71,7 +72,7 @@ def check_keeps_added_items(out: Path, item_ids: Iterable[Any]) -> None:
 
 
 def check_nothing_forgotten(out: Path, data: Ratings, given_flags: Collection[str]) -> None:
-    """Refuse to replace a model at `out` that learnt from a file which this fit was not given."""
+    """Refuse to replace a model at `out` that had a file, or a limit on one, which this fit was not given."""
     if kind_of(out) != "model":
         return
     model = read_model(out)
@@ -87,6 +88,10 @@ def check_nothing_forgotten(out: Path, data: Ratings, given_flags: Collection[st
     for flag, (what, is_held) in holdings.items():
         if is_held and flag not in given_flags:
             raise InputError(f"{out} holds {what}, which this fit would lose; give {flag} FILE again, or --force")
+    choices = attributes.choices or ItemFileChoices()
+    for flag, has_withheld in ("--attributes", choices.columns is not None), ("--exclude-items", choices.excluded):
+        if has_withheld and flag not in given_flags:
+            raise InputError(f"this fit would bring back what {flag} kept out of {out}; give it again, or --force")
 
 
 def check_replaceable(out: Path, ratings: Path | None, data: Ratings, item_ids: Collection[Any] = ()) -> None:
@@ -112,16 +117,22 @@ def check_replaceable(out: Path, ratings: Path | None, data: Ratings, item_ids: 
     if source and source["size"] and _hash_of_start(ratings, source["size"]) == source["content"]:
         return
     is_same_file = source is not None and source["path"] == hash_of_source(ratings, out.resolve().parent)
-    if not (_has_as_many_ratings(model, data) and (is_same_file or _has_same_users(model, data))):
+    if not (_has_as_many_ratings(whole, data) and (is_same_file or _has_same_users(model, data))):
         raise InputError(f"{out} holds a model of other data than {ratings} ({model.origin}); {advice}")
 
 
-def _has_as_many_ratings(model: GroupModel, data: Ratings) -> bool:
+def _has_as_many_ratings(whole: StoredModel, data: Ratings) -> bool:
     """Tell whether nearly every item has at least the ratings that the model counted for it."""
+    model = whole.part(GroupModel)
     record = model.fitted_users
     if record is None or model.seen is None or not record.recorded:
         return model.origin == origin_of(data)  # format 1 does not count its users, so only the same totals will do
-    before = max(len(record.ids), len(record.histories)) * (model.prior @ model.seen)
+    users = max(len(record.ids), len(record.histories))
+    before = users * (model.prior @ model.seen)
+    if isinstance(whole, FittedModel):
+        if whole.tastes.prior_share:  # every count is partly a guess from the catalogue
+            return data.users >= (1 - _MOST_LOST) * users
+        before[whole.tastes.guessed] = 0
     counts = np.bincount(data.matrix.indices, minlength=data.items)
     count_of = dict(zip(map(str, data.item_ids), counts, strict=True))
     now = np.array([count_of.get(str(item), 0) for item in model.catalogue.ids])

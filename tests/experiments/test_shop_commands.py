@@ -75,9 +75,10 @@ def test_added_items_update_stock_and_publication(shop_model):
         return set(model.item_ids[~model.catalogue.recommendable])
 
     assert hidden(shop_model) == {DRAFT, SOLD_OUT, GONE}
-    restocked = shop_model.add_items(pd.DataFrame({"sku": [DRAFT, SOLD_OUT, GONE, "011"], "stock": [5, 5, 5, 0]}))
-    assert hidden(restocked) == {DRAFT, "011"}
-    assert hidden(restocked.add_items(PRODUCTS.assign(status="active", stock=1))) == set()
+    feed = pd.DataFrame({"sku": [DRAFT, SOLD_OUT, GONE, "011", "pallet"], "stock": [5, 5, 5, 0, 5]})
+    restocked = shop_model.add_items(feed)
+    assert hidden(restocked) == {DRAFT, GONE, "011", "pallet"}  # two of them would be bare ids
+    assert hidden(restocked.add_items(PRODUCTS.assign(status="active", stock=1))) == {"pallet"}
 
 
 def test_a_shop_that_counts_no_stock_is_not_sold_out():
@@ -92,11 +93,36 @@ def test_a_refit_that_forgets_a_file_needs_force(command, shop_model):
     assert Path("model.npz").read_bytes() == before
 
     Path("users.csv").write_text("user,country\n" + "".join(f"{user},{user % 2}\n" for user in range(40)))
-    command(*refit, "--items", "products.csv", "--users", "users.csv")
+    command(*refit, "--items", "products.csv", "--attributes", "category", "--users", "users.csv")
     with pytest.raises(SystemExit, match="give --users FILE again"):
         command(*refit, "--items", "products.csv")
     command(*refit, "--force")
     assert load_model("model.npz").titles is None
+
+
+@pytest.mark.parametrize("forgotten", ["--attributes", "--exclude-items"])
+def test_a_refit_brings_back_nothing_that_was_withheld(command, forgotten):
+    flags = {"--attributes": "category", "--exclude-items": POSTAGE}
+    del flags[forgotten]
+    with pytest.raises(SystemExit, match=f"bring back what {forgotten} kept out"):
+        command("fit", "orders.csv", "--items", "products.csv", *flags.popitem())
+
+
+@pytest.mark.parametrize("copies", [1, 5], ids=["leaning on the catalogue", "enough orders"])
+def test_guessed_counts_do_not_stand_in_the_way_of_a_refit(command, copies):
+    orders = pd.concat([ORDERS.assign(user=ORDERS["user"] + 100 * copy) for copy in range(copies)])
+    orders.to_csv("orders.csv", index=False)
+    unsold = PRODUCTS.iloc[4:].assign(sku=lambda rows: "unsold" + rows["sku"])
+    pd.concat([PRODUCTS, unsold]).to_csv("products.csv", index=False)
+    refit = ["fit", "orders.csv", "--items", "products.csv", "--groups", 2, "--out", "shop.npz"]
+    command(*refit)
+    assert (load_model("shop.npz").tastes.prior_share > 0) == (copies == 1)
+    pd.concat([orders.head(1).assign(user=99), orders]).to_csv("orders.csv", index=False)  # the newest first
+    command(*refit)
+    assert f"{40 * copies + 1} users" in load_model("shop.npz").origin
+    orders.head(80).to_csv("orders.csv", index=False)
+    with pytest.raises(SystemExit, match="a model of other data"):
+        command(*refit)
 
 
 def test_a_goodreads_library_is_one_readers(command):

@@ -1,5 +1,6 @@
 """Add an item file to a model's catalogue, and keep out what the fit was told to keep out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,13 +26,22 @@ def with_added_items(catalogue: Catalogue, items: Any, embeddings: Any, encoding
         added = added.select(np.setdiff1d(np.arange(len(added)), added.known(choices.excluded)))
     merged = catalogue.merged(added)
 
-    published = merged.attributes.published
-    if published is not None and items is not None:  # an item that had left the item file is back in it
-        published = list(published)
-        for position in merged.known(added.ids):
-            if published[position] == UNLISTED:
-                published[position] = YES
+    published = merged.attributes.published if items is None else _published(catalogue, added, merged)
     return Catalogue(merged.ids, merged.titles, replace(merged.attributes, published=published, choices=choices))
+
+
+def _published(before: Catalogue, added: Catalogue, merged: Catalogue) -> Sequence[str] | None:
+    """An item that had left the item file is back in it. But a feed of stock or prices would give only a bare id."""
+    said = added.attributes
+    is_feed = before.titles is not None and not (added.titles is not None or said.labels or said.texts or said.vectors)
+    published = list(merged.attributes.published or [""] * len(merged))
+    earlier = before.attributes.published or [""] * len(before)
+    for position in merged.known(added.ids):
+        if is_feed and (position >= len(before) or earlier[position] == UNLISTED):
+            published[position] = UNLISTED
+        elif not is_feed and published[position] == UNLISTED:
+            published[position] = YES
+    return published if any(published) else None
 
 
 def without_withheld(table: ItemTable, old: Attributes) -> ItemTable:
