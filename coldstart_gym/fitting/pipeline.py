@@ -260,7 +260,7 @@ def _check_without_ratings(items: Any, embeddings: Any, **needing_users: Any) ->
 
 def _is_enough_for_groups(data: Ratings) -> bool:
     has_several = np.diff(data.matrix.indptr) > 1
-    return np.count_nonzero(has_several) >= 2 * USERS_PER_GROUP and (data.chosen or np.ptp(data.matrix.data) > 0)
+    return bool(has_several.sum() >= 2 * USERS_PER_GROUP and (data.chosen or np.ptp(data.matrix.data) > 0))
 
 
 def _check_size(matrix: Matrix, groups: int | None, *, clustering: bool) -> None:

@@ -144,14 +144,14 @@ def compare_with_cosine(study: Study, model: UserModel, splits: int) -> dict[str
         interviews = list(study.interviews(model, study.judges, is_scoring))
         rounds[OURS][None].append(study.judged(study.scores(model, interviews, is_scoring), is_scoring))
         rounds["no questions"][None].append(
-            study.judged(np.tile(model.popularity[is_scoring], (len(interviews), 1)), is_scoring)
+            study.judged(np.tile(model.part(TasteModel).popularity[is_scoring], (len(interviews), 1)), is_scoring)
         )
         taps = study.taps(study.judges, members, ~is_scoring)
         screens = {
             "largest": np.argsort(-members.sum(axis=1), kind="stable")[:TILES],
             "best known": np.argsort(-(members @ popularity.raters), kind="stable")[:TILES],
         }
-        profiles = {
+        profiles: dict[str, dict[str, Floats]] = {
             "its own screens": {name: taps * np.isin(np.arange(len(labels)), shown) for name, shown in screens.items()},
             "our screens' taps": _profiles(interviews, model, members, label_topic_items),
         }
@@ -190,7 +190,8 @@ def _profiles(
 
 def _cosines(profiles: Floats, members: csr_array, is_scoring: Flags) -> Iterator[tuple[str, Floats]]:
     """[judges, scoring items] with plain labels and with their idf. The shuffled order of the items breaks ties."""
-    for name, weights in {"plain": 1.0, "idf": np.log(members.shape[1] / members.sum(axis=1))}.items():
+    idf = np.log(members.shape[1] / members.sum(axis=1))
+    for name, weights in {"plain": np.ones(len(idf)), "idf": idf}.items():
         items = normalize(csr_array(members[:, is_scoring].T * weights))
         yield name, normalize(profiles * weights) @ items.T
 

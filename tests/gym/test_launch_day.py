@@ -241,7 +241,8 @@ def test_recorded_favourites_teach_popularity_and_which_items_go_together(launch
 def test_recorded_taps_on_topics_teach_which_topics_and_items_go_together(launched, tmp_path):
     screens = [screen(launched, {"sports", "cooking"}), screen(launched, {"travel", "history"})]
     model = fit(items=books(), recorded=record(tmp_path / "answers.sqlite", 150 * screens))
-    assert genre_score(model, "science") < 0.7 * genre_score(model, "cooking")
+    rates = {genre: model.tastes.topics.tap_rates[model.topics[topic(model, genre)].number] for genre in GENRES}
+    assert rates["science"] < 0.5 * rates["cooking"]
     for named in ([topic(model, "sports")], ["sports-0", "sports-1"]):
         assert genre_score(launched, "cooking", *named) < 1.1 * genre_score(launched, "history", *named)
         assert genre_score(model, "cooking", *named) > 1.2 * genre_score(model, "history", *named)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 from scipy.special import logit
 
-from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.data.items.topic_edits import TopicEdit
 from coldstart_gym.data.record.answer_records import RecordedInterview
 from coldstart_gym.fitting.launch.basis import Basis
@@ -16,7 +18,7 @@ from coldstart_gym.fitting.launch.pseudo_users import Likings, make_pseudo_users
 from coldstart_gym.fitting.launch.settings import launch_settings
 from coldstart_gym.fitting.recorded.learning import lessons_of, shifted, with_tap_rates
 from coldstart_gym.fitting.recorded.replay import replay
-from coldstart_gym.fitting.recorded.shifts import EXTREME, MAX_RISE, Trust, shifts_by_topics
+from coldstart_gym.fitting.recorded.shifts import EXTREME, MAX_RISE, Trust
 from coldstart_gym.fitting.side_inputs import Report
 from coldstart_gym.fitting.tastes.pipeline import fit_tastes
 from coldstart_gym.fitting.topics import add_topics
@@ -61,9 +63,7 @@ class Launch:
         if lessons is None:
             return self._beside_groups(model, self.groups.origin)
 
-        by_topics = self.basis.share * shifts_by_topics(model, lessons.replay.taps)
-        log_odds = self._trust(raters).bounded(lessons.log_odds + by_topics)
-        model = self._taste_model(raters * np.exp(log_odds), lessons.replay.likings, lambda _: None)
+        model = self._taste_model(raters * np.exp(lessons.log_odds), lessons.replay.likings, lambda _: None)
         tastes = shifted(model.tastes, np.zeros(model.items), lessons.ratings, model.scale)
         model = model.replace(arrays=tastes.arrays())
         model = model.replace(arrays=with_tap_rates(model.tastes, replay(model, lessons.interviews).taps).arrays())
@@ -80,8 +80,8 @@ class Launch:
         assert core.named_features is not None
         pseudo_users = make_pseudo_users(core.named_features, raters[: len(core)], users, likings, rng)
         made_up = pseudo_users.ratings(levels_of(questions), questions.liked_from, rng)
-        real = self.ratings.copy()
-        real.resize(real.shape[0], len(core))
+        entries = self.ratings.data, self.ratings.indices, self.ratings.indptr
+        real = csr_array(entries, shape=(self.ratings.shape[0], len(core)))
         ratings = vstack([real, made_up], format="csr")
 
         settings = launch_settings(self.settings, self.basis, ratings.nnz / len(core))
@@ -131,10 +131,10 @@ def _with_levels(model: TasteModel, popularity: Floats, real: csr_array) -> Tast
     prior_raters = tastes.settings.item_prior_raters
     counts = np.bincount(real.indices, minlength=model.items)
 
-    def real_means(values: Floats, made_up: Floats) -> Floats:
+    def real_means(values: NDArray[Any], made_up: Floats32) -> Floats32:
         usual = np.average(made_up, weights=old.popularity)
         totals = np.bincount(real.indices, values - usual, model.items)
-        return np.asarray(usual + totals / (counts + prior_raters))
+        return np.asarray(usual + totals / (counts + prior_raters), np.float32)
 
     log_odds = logit(popularity.clip(EXTREME, 1 - EXTREME)) - logit(old.popularity.clip(EXTREME, 1 - EXTREME))
     tastes = shifted(tastes, log_odds, np.zeros(model.items), model.scale)

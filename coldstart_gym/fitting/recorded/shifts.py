@@ -18,7 +18,6 @@ from coldstart_gym.interfaces import Arrival
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.questions import UNSEEN, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
-from coldstart_gym.topics.definitions import membership_matrix
 
 PSEUDO_RATERS = 3  # so that one answer does not decide about an item without ratings
 # The priors on what all items share: almost any level, and a slope near the model's own.
@@ -131,17 +130,6 @@ def tap_shifts(taps: TopicTaps) -> Floats:
     shared = log_ratio(tapped.sum(), expected.sum(), shown.sum())
     rates = expit(logit((expected / shown.clip(1)).clip(EXTREME, 1 - EXTREME)) + shared)
     return np.asarray(shared + log_ratio(tapped, rates * shown, shown))
-
-
-def shifts_by_topics(model: TasteModel, taps: TopicTaps) -> Floats:
-    """[I] what to add to the log-odds of knowing each item, because its topics were tapped more than others were."""
-    if model.tastes.topics is None or not taps.shown.any():
-        return np.zeros(model.items)
-    shifts = tap_shifts(taps)
-    shifts -= np.average(shifts, weights=taps.shown)
-    members = membership_matrix(model.tastes.topics.members, model.items)
-    weights = taps.expected / (taps.expected + PRIOR_TAPS)
-    return np.asarray((weights * shifts) @ members / (weights @ members).clip(1))
 
 
 def _logistic_regression(design: csr_array, offsets: Floats, outcomes: Flags) -> Floats:
