@@ -51,7 +51,7 @@ FEED_AGENTS = {
 }
 
 # The agent that plans on each kind of model. Of a model with several parts, the first one listed counts.
-PLANNERS: dict[type[UserModel], str] = {
+PLANNERS: dict[type[Any], str] = {
     TasteModel: "taste",
     GroupModel: "greedy",
     VectorModel: "vector",
