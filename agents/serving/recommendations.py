@@ -71,7 +71,22 @@ def shopper_of(log: AnswerLog, reactions: Reactions) -> Shopper:
     topics = [(topic.positions, strength(entry)) for topic, entry in liked_topics.items()]
     owned = reactions.positions("have_it")
     had = {*log.settled_items(), *owned}
-    return Shopper(liked, had, reactions.positions("not_for_me"), liked.keys() - owned, topics)
+    refused = {*reactions.positions("not_for_me"), *_rated_worst(log)}
+    return Shopper(liked, had, refused, liked.keys() - owned, topics)
+
+
+def _rated_worst(log: AnswerLog) -> list[int]:
+    """Whoever gives a book one star wants its sequel no more than if they had said "not for me"."""
+    questions = log.model.questions
+    if not questions.about_single_items:
+        return []
+    worst = questions.worst_answer
+    return [
+        item
+        for entry in log.standing.values()
+        if entry.value == worst and entry.answer.is_opinion
+        for item in entry.items
+    ]
 
 
 def _liked_topics(log: AnswerLog) -> dict[Topic, Entry]:

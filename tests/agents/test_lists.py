@@ -87,6 +87,14 @@ def test_a_series_comes_in_order_and_in_no_other_form(any_agent):
     assert of_the_series("box") == []
 
 
+def test_the_worst_answer_about_a_part_keeps_its_sequels_away(agent):
+    interview = after(agent, "Fantasy0", "Fantasy1")
+    interview.answer_many(["tides1", "Fantasy2"], liked=["Fantasy2"])
+    assert "tides1" in interview.recommend(20)  # a tile that is left alone is no verdict
+    interview.tell("tides1", agent.model.questions.worst_answer)
+    assert set(TIDES).isdisjoint([*interview.recommend(20), *interview.ask_many(50)])
+
+
 def test_questions_and_tiles_keep_to_one_form_and_the_first_unread_part(agent):
     def asked(*favourites, **options):
         return set(after(agent, *favourites, **options).ask_many(100)) & {*TIDES, "box", "tides1b"}
