@@ -22,6 +22,7 @@ from coldstart_gym.agents.serving.web.replies import (
 from coldstart_gym.agents.serving.web.settings import web_address
 from coldstart_gym.catalogue import Catalogue, ItemId
 from coldstart_gym.catalogue.attributes import without_ancestors
+from coldstart_gym.catalogue.translations import english_name
 from coldstart_gym.topics import Topic, Topics
 
 # An item shows the labels of the first attribute whose name has one of these words, in this order.
@@ -160,6 +161,6 @@ def attribute_summaries(catalogue: Catalogue) -> list[AttributeSummary]:
 def _captions(catalogue: Catalogue) -> Sequence[Sequence[str]]:
     for word in CAPTION_WORDS:
         for name, labels in catalogue.attributes.labels.items():
-            if word in name.casefold():
+            if word in english_name(name):
                 return labels
     return [()] * len(catalogue)

@@ -3,7 +3,10 @@
 import pandas as pd
 import pytest
 
+from coldstart_gym.agents.serving.web.cards import Cards
+from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.data.items import read_items
+from coldstart_gym.topics import Topics
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +61,8 @@ def test_a_drafts_own_id_brings_back_neither_its_title_nor_its_picture(serve, sh
     assert replies[0]["recommendations"] != api.call("start", **view)["recommendations"]  # it still counts
     for text in map(str, replies):
         assert shop.titles[3] not in text and f"/{draft}.jpg" not in text
+
+
+def test_a_card_has_labels_under_a_header_in_another_language():
+    catalogue = Catalogue(["a"], ["Tasse"], Attributes(labels={"Marke": [("Holm",)]}))
+    assert Cards(catalogue, Topics(catalogue), ()).item("a")["labels"] == ["Holm"]
