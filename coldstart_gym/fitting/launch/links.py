@@ -52,7 +52,7 @@ def _liked_together(interviews: Sequence[Likings], items: int) -> csr_array:
         for likings in interviews
     ]
     if not liked:
-        return csr_array((items, items), dtype=np.float32)
+        return diags_array(np.zeros(items, np.float32)).tocsr()
     likes = membership_matrix(liked, items)
     likers = likes.sum(axis=0)
     pairs = (likes.T @ likes).tocoo()
