@@ -18,6 +18,7 @@ from coldstart_gym.users import ReplayedUsers
 WATCHED_USERS = 400  # whom `taste` interviews
 SPARE_QUESTIONS = 40  # of those that it asks most often, beyond the length of the list
 EXAMPLE_USERS = 4000  # a few hundred would be overfitted, so simulated ones make up the number
+MOST_EXAMPLES_PER_USER = 10  # in the training set: a model that was fitted to a few dozen users has no more to teach
 MOST_JUDGED = 2000  # the most popular of the items that may be recommended
 
 
@@ -54,9 +55,9 @@ class TunedList(BestList):
     def _example_ratings(self, model: TasteModel, training: TrainingSet, items: Ints) -> csr_array:
         """[U, I] ratings of at least these `items`."""
         real = training.ratings[: 0 if self.learns_from_simulated else EXAMPLE_USERS]
-        if real.shape[0] == EXAMPLE_USERS:
+        count = min(EXAMPLE_USERS, MOST_EXAMPLES_PER_USER * training.ratings.shape[0]) - real.shape[0]
+        if not count:
             return real
-        count = EXAMPLE_USERS - real.shape[0]
         simulated = sampled_ratings(model, model.simulated_users(), items, int(self.seed), count)
         return csr_array(vstack([real, simulated], format="csr"))
 

@@ -10,7 +10,7 @@ from coldstart_gym.agents.registry import AGENTS, parse_agent
 from coldstart_gym.experiments import evaluate_setting
 
 ON_SUMMARY = ["random", "fixed", "greedy", "lookahead:effort=200", "uct:turns=200", "most-rated"]
-ON_ANSWERS = ["tree:users_per_group=100", "cbb", "golbandi"]
+ON_ANSWERS = ["tree:users_per_group=100", "cbb", "golbandi", "likeliest"]
 RECOMMENDERS = ["random", "taste", "most-rated", "entropy0", "helf", "rmva", "best-list", "tuned-list", "golbandi"]
 
 
