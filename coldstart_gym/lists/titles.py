@@ -12,7 +12,8 @@ MAX_OPTIONS = 3
 COLOURS = {
     *("black", "white", "grey", "gray", "red", "green", "blue", "pink", "purple", "yellow", "orange", "brown"),
     *("beige", "cream", "ivory", "navy", "teal", "turquoise", "lilac", "mint", "gold", "silver", "khaki", "burgundy"),
-    *("chocolate", "charcoal", "olive", "maroon", "violet", "natural", "sage", "rust", "coral", "mustard", "tan", "taupe"),
+    *("chocolate", "charcoal", "olive", "maroon", "violet", "natural", "sage", "rust", "coral", "mustard"),
+    *("tan", "taupe"),
 }
 
 _NUMBER = rf"\d{{1,2}}|{'|'.join(ROMAN_NUMERALS)}"
