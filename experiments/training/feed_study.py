@@ -2,7 +2,7 @@
 
     python -m coldstart_gym.experiments.training.feed_study FOLDER [LEARNER ...]
 
-The learners are `ppo-1`, `ppo-0`, `distill` and `stock`. A policy that is in the folder already is kept.
+The learners are `ppo-1`, `ppo-0` and `stock`. A policy that is in the folder already is kept.
 """
 
 import sys
@@ -21,12 +21,11 @@ from coldstart_gym.experiments.reporting.intervals import mean_interval
 from coldstart_gym.experiments.reporting.report import print_table
 from coldstart_gym.experiments.suite.entries import SEEDS, SuiteTask
 from coldstart_gym.experiments.suite.feed import TASKS, run_feed_suite
-from coldstart_gym.experiments.training import distill, train_ppo
+from coldstart_gym.experiments.training import train_ppo
 from coldstart_gym.experiments.training.study import ratio
 from coldstart_gym.sb3 import ColdStartVecEnv
 
 PPO_STEPS = 200_000
-DISTILL_STEPS = 30_000
 STOCK_SECONDS = 300  # of processor time
 RIVALS = ("ppo-0", "myopic", "linucb", "farsighted")
 
@@ -34,10 +33,6 @@ RIVALS = ("ppo-0", "myopic", "linucb", "farsighted")
 def _train_ppo(task: SuiteTask, path: Path, seed: int, discount: float) -> None:
     # The teacher would only be measured, so it is the cheapest.
     train_ppo(task.env_id, path, steps=PPO_STEPS, discount=discount, teacher="random", seed=seed, **task.keywords)
-
-
-def _distill(task: SuiteTask, path: Path, seed: int) -> None:
-    distill(task.env_id, path, steps=DISTILL_STEPS, finetune=0, seed=seed, workers=1, **task.keywords)
 
 
 def _train_stock(task: SuiteTask, path: Path, seed: int) -> None:
@@ -63,7 +58,6 @@ class Recipe(NamedTuple):
 LEARNERS = {
     "ppo-1": Recipe(partial(_train_ppo, discount=1), "npz", SEEDS),
     "ppo-0": Recipe(partial(_train_ppo, discount=0), "npz", SEEDS),
-    "distill": Recipe(_distill, "npz", 1),
     "stock": Recipe(_train_stock, "zip", 1),
 }
 
