@@ -169,7 +169,14 @@ class UserModel(ABC):
         """A hash of everything that decides an episode: by default, of the model's class and attributes."""
         import joblib
 
-        return str(joblib.hash((type(self).__qualname__, vars(self))))[:FINGERPRINT_DIGITS]
+        kind = type(self)
+        # A cached property is among the attributes only once it has been read.
+        own = {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }
+        return str(joblib.hash((kind.__qualname__, own)))[:FINGERPRINT_DIGITS]
 
     # Short names for the most used attributes of the catalogue and the questions.
 

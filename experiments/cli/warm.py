@@ -11,7 +11,8 @@ def warm(
     features: Annotated[
         list[str] | None,
         Argument(
-            help="What to compile: environments, agents, fitted (fit and serve), backtest, browse.", show_default="all"
+            help="What to compile: environments, agents, feeds, fitted (fit and serve), backtest, browse.",
+            show_default="all",
         ),
     ] = None,
 ) -> None:

@@ -13,11 +13,13 @@ from coldstart_gym.agents.serving.batch import HistoryRecommender
 from coldstart_gym.browse import Visits, news_site
 from coldstart_gym.data.datasets.made_up_films import made_up_films
 from coldstart_gym.data.ratings import read_ratings
+from coldstart_gym.envs.ids import setting_for
 from coldstart_gym.envs.observations import OBSERVATIONS
-from coldstart_gym.experiments import browse, evaluate
+from coldstart_gym.experiments import browse, evaluate, evaluate_setting
 from coldstart_gym.experiments.backtest import Protocol, run_backtest
 from coldstart_gym.experiments.training.practice import sample
 from coldstart_gym.fitting.held_out import replay_users
+from coldstart_gym.models.tastes.model import TasteModel
 
 BUDGET = 3  # the shortest at which the planners simulate interviews
 USERS = 16
@@ -59,6 +61,21 @@ def warm_agents() -> None:
     _interview(Interview(make_agent("greedy", load_model(SMALL_MODEL), BUDGET)))
 
 
+def warm_feeds() -> None:
+    """The made-up feed and one of real users, with their agents."""
+    ratings, items = made_up_films(FILMS, VIEWERS)
+    agents = [
+        "ask-k:k=1:ridge=1",
+        "thompson:exploration=1:ridge=1",
+        "farsighted:price=1:curiosity=1:k=1:exploration=0:ridge=1",
+    ]
+    made_up = setting_for("ColdStart-Feed-v0", groups=GROUPS, budget=BUDGET, screen=1)
+    evaluate_setting(made_up, [*agents, "uct:turns=20"], sample=USERS)
+    real = setting_for("ColdStart-Feed-v0", ratings=ratings, items=items, budget=BUDGET, screen=TILES)
+    evaluate_setting(real, agents, sample=USERS)
+    gym.make("ColdStart-Feed-v0", groups=GROUPS, budget=BUDGET, screen=TILES, observation="belief").reset(seed=0)
+
+
 def warm_fitted_models() -> None:
     """Fitting ratings and choices, and all that `interview`, `serve`, `recommend` and a replay do with the result."""
     ratings, items = made_up_films(FILMS, VIEWERS)
@@ -67,11 +84,13 @@ def warm_fitted_models() -> None:
         evaluate(model, ["greedy", "taste"], BUDGET, USERS)
         interview = Interview(make_agent("taste", model, BUDGET))
         interview.tell_many(model.item_ids[:2])
-        tiles = interview.ask_many(TILES)
-        interview.answer_many(tiles, liked=tiles[:1])
+        for topics in (False, True):
+            tiles = interview.ask_many(TILES, topics=topics)
+            interview.answer_many(tiles, liked=tiles[:1])
         _interview(interview)
         histories = read_ratings(ratings, chosen=chosen).matrix
         list(HistoryRecommender(model).for_many(histories, 3))
+        model.part(TasteModel).recommend(histories, 3)
         for missing in ("unseen", "fill"):
             users = replay_users(model, ratings, missing=missing, new_users=True)
             evaluate(model, ["greedy"], BUDGET, users, sample=USERS)
@@ -102,6 +121,7 @@ def _interview(interview: Interview) -> None:
 FEATURES: dict[str, Callable[[], None]] = {
     "environments": warm_environments,
     "agents": warm_agents,
+    "feeds": warm_feeds,
     "fitted": warm_fitted_models,
     "backtest": warm_backtest,
     "browse": warm_click_logs,

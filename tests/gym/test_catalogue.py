@@ -185,7 +185,7 @@ def test_what_may_be_shown_survives_a_merge_and_the_model_file(cinema_model, tmp
     facts = Attributes(
         published=["no", "", ""], in_stock=["", "no", ""], products=["", "p", "p"], series=["s", "", "s"]
     )
-    model = cinema_model.add_items(Catalogue(["0001", "0002", "new"], attributes=facts))
+    model = cinema_model.add_items(Catalogue(["0001", "0002", "new"], ["", "", "New"], facts))
     model.add_items({"0001": "Renamed"}).save(tmp_path / "model.npz")
     catalogue = load_model(tmp_path / "model.npz").catalogue
     first, second, new = catalogue.known(["0001", "0002", "new"])

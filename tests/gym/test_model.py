@@ -15,6 +15,7 @@ from coldstart_gym._util.archive import atomic_write, read_archive, write_archiv
 from coldstart_gym.data.datasets import paper
 from coldstart_gym.data.datasets.synthetic import synthetic_netflix
 from coldstart_gym.data.models import EMBEDDED
+from coldstart_gym.models.stored import FORMAT_VERSION
 
 ONES = np.ones((2, 3))
 
@@ -124,13 +125,13 @@ def test_damaged_bytes_give_an_error_or_the_same_model(small, tmp_path):
 
 def test_a_well_formed_file_with_wrong_contents_is_refused_or_sound(small, tmp_path):
     small.save(tmp_path / "model.npz")
-    meta, arrays = read_archive(tmp_path / "model.npz", "model", 2)
+    meta, arrays = read_archive(tmp_path / "model.npz", "model", FORMAT_VERSION)
     odd_arrays = [np.array(-1), np.array(["x"]), np.full((4, 30), np.inf), np.arange(99), np.zeros((0, 4))]
     cases = [(meta, arrays | {name: odd}) for name in arrays for odd in odd_arrays]
     cases += [(meta | {name: odd}, arrays) for name in meta for odd in (None, 10**400, "x", [[]], {"a": 1})]
     refused = 0
     for case in cases:
-        write_archive(tmp_path / "odd.npz", "model", 2, *case)
+        write_archive(tmp_path / "odd.npz", "model", FORMAT_VERSION, *case)
         try:
             assert np.isfinite(load_model(tmp_path / "odd.npz").answer_table).all()
         except InputError:

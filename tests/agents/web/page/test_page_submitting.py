@@ -44,8 +44,8 @@ def test_skip_keeps_the_taps(visit):
     visitor.check_everywhere(dict.fromkeys(others, "Skipped") | {first: "Liked"})
 
 
-def test_tiles_that_were_never_in_view_are_not_held_against_their_items(visit):
-    visitor = visit("questions", size=(360, 640))
+def test_tiles_that_were_never_in_view_are_not_held_against_their_items(visit, open_site):
+    visitor = visit("questions", open_site(topics=False), size=(360, 640))  # a topic's tile may be taller
     shown = visitor.shown()
     visitor.press("None of these")
     visitor.check_everywhere(dict.fromkeys(shown[:6], "Passed over"))
