@@ -70,7 +70,8 @@ def test_planning_pays_in_the_small_world():
 @pytest.mark.parametrize("groups", [9, 10])
 def test_farsighted_asks_a_question_that_only_prepares_the_next(groups):
     model = world(groups)
-    assert expected_hits(make_agent("farsighted", model, 6), 6) > 0.99 * optimal_hits(model, 6)
+    # The groups are all alike, so which item an exploration bonus favours depends on the processor's rounding.
+    assert expected_hits(make_agent("farsighted", model, 6, exploration=0), 6) > 0.99 * optimal_hits(model, 6)
 
 
 def test_where_asking_does_not_pay_tuning_finds_that_out():
