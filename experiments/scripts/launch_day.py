@@ -151,7 +151,7 @@ def compare_with_cosine(study: Study, model: UserModel, splits: int) -> dict[str
             "largest": np.argsort(-members.sum(axis=1), kind="stable")[:TILES],
             "best known": np.argsort(-(members @ popularity.raters), kind="stable")[:TILES],
         }
-        profiles: dict[str, dict[str, Floats]] = {
+        profiles: dict[str, dict[str, Any]] = {
             "its own screens": {name: taps * np.isin(np.arange(len(labels)), shown) for name, shown in screens.items()},
             "our screens' taps": _profiles(interviews, model, members, label_topic_items),
         }
