@@ -85,7 +85,7 @@ def _targets(model: UserModel, among: Iterable[ItemId] | None) -> Ints:
 
 def _training_set(model: UserModel, source: Any, targets: Ints, seed: int) -> TrainingSet:
     if source is None:
-        if type(model).simulated_users is UserModel.simulated_users:
+        if not model.can_simulate:
             raise InputError(f"{model.name} cannot simulate users to learn from: make this agent with ratings=")
         source = model.simulated_users()
     if isinstance(source, ReplayedUsers):

@@ -86,11 +86,11 @@ class UserModel(ABC):
         """Who knows each item. A model that gives its items vectors gets more varied lists, and better reasons."""
         return Audiences.of(self.usual_scores() if self.popularity is None else self.popularity)
 
-    def usual_scores(self) -> Scores:
-        """[I] the scores before any answer."""
+    def usual_scores(self, items: Ints | None = None) -> Scores:
+        """[M] the scores of `items` before any answer. By default, of all."""
         beliefs = self.beliefs(1)
         beliefs.reset(np.zeros(1, np.int64))
-        scores: Scores = beliefs.scores(np.arange(self.items))[0]
+        scores: Scores = beliefs.scores(np.arange(self.items) if items is None else items)[0]
         return scores
 
     @property
@@ -117,9 +117,7 @@ class UserModel(ABC):
 
     def favourites(self, items: Ints) -> Ints:
         """`items` in the order in which they are recommended before any answer."""
-        beliefs = self.beliefs(1)
-        beliefs.reset(np.zeros(1, np.int64))
-        return items[np.argsort(-beliefs.scores(items)[0], kind="stable")]
+        return items[np.argsort(-self.usual_scores(items), kind="stable")]
 
     def tile_answers(self, tapped: Flags) -> Floats:
         """The answers that stand for a screen's tiles: the best one for a tap, and "haven't seen it" for the others.

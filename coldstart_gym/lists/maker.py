@@ -151,7 +151,8 @@ def _worth(scores: NDArray[Any], items: Ints) -> Floats32:
     """[M] the scores of the sorted `items` from 0, for an average item, to 1. Any model's scores then weigh alike."""
     if not len(items):
         return np.zeros(0, np.float32)
-    leaders = scores[items[: 2 * WINDOW]]
-    above_last = (scores[items] - leaders[-1]).clip(0) / (leaders[0] - leaders[-1] or 1)
-    above_average = (scores[items] - scores.mean()).clip(0) / (abs(leaders[0] - scores.mean()) or 1)
+    own, average = scores[items], scores.mean()
+    best, last = own[0], own[: 2 * WINDOW][-1]
+    above_last = (own - last).clip(0) / (best - last or 1)
+    above_average = (own - average).clip(0) / (abs(best - average) or 1)
     return np.asarray(above_average + BELOW_AVERAGE_WORTH * above_last + LEAST_WORTH, np.float32)
