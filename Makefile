@@ -12,7 +12,7 @@ test: .venv/dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 docs: .venv/core
-	$(BIN)/python -m coldstart_gym.experiments.scripts.api_reference > docs/api.md
+	$(BIN)/python -m coldstart_gym.experiments.scripts.api_reference > docs/reference/api.md
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page):
@@ -35,4 +35,4 @@ def test_the_links_lead_somewhere(page):
 def test_the_api_reference_follows_the_docstrings():
     from coldstart_gym.experiments.scripts.api_reference import reference
 
-    assert (ROOT / "docs/api.md").read_text() == reference(), "run `make docs`"
+    assert (ROOT / "docs/reference/api.md").read_text() == reference(), "run `make docs`"

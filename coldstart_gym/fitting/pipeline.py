@@ -109,7 +109,7 @@ def fit_in_detail(
         max_budget: the longest interview that the distinguishers must serve.
         answers: the kind of answer to ask for. By default, the kind in the ratings.
         recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
-        topics: a table or frame of topics to rename, hide or add. docs/topics.md has its columns. False: find none.
+        topics: a table or frame of topics to rename, hide or add (see docs/guides/topics.md). False: find none.
         independent: fit the paper's model, without tastes within groups.
         settings: of the taste model, as a `TasteSettings` or as changes to the defaults, such as `{"rank": 16}`.
         name: what results call the model. By default, the file's name.

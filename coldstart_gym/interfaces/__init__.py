@@ -1,4 +1,4 @@
-"""The four parts of an episode, which know little of each other. docs/concepts.md has the picture.
+"""The four parts of an episode, which know little of each other. docs/guides/concepts.md has the picture.
 
 - A `UserModel` says how people answer.
 - `Beliefs` hold what that model makes of the answers of a batch of users.

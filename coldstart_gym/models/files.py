@@ -1,4 +1,4 @@
-"""Opening a model file of any released format. docs/models.md describes the formats."""
+"""Opening a model file of any released format. docs/reference/models.md describes the formats."""
 
 from zipfile import is_zipfile
 

@@ -1,4 +1,4 @@
-"""Sets several backtests side by side, as the table in docs/backtest.md does.
+"""Sets several backtests side by side, as the table in docs/guides/backtest.md does.
 
     python -m coldstart_gym.experiments.backtest.summary FOLDER...
 

@@ -1,4 +1,4 @@
-"""Write docs/api.md from the docstrings: `python -m coldstart_gym.experiments.scripts.api_reference > docs/api.md`."""
+"""Write docs/reference/api.md from the docstrings."""
 
 import inspect
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """Remake the animation of an episode in the docs.
 
-python -m coldstart_gym.experiments.scripts.episode_gif docs/episode.gif
+python -m coldstart_gym.experiments.scripts.episode_gif docs/images/episode.gif
 """
 
 from pathlib import Path

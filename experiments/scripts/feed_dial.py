@@ -1,6 +1,6 @@
 """Plot each agent's exact hits in the small made-up world against its dial, beside the optimum.
 
-python -m coldstart_gym.experiments.scripts.feed_dial docs/feed-dial.png
+python -m coldstart_gym.experiments.scripts.feed_dial docs/images/feed-dial.png
 """
 
 from pathlib import Path

@@ -36,7 +36,7 @@ def _train_ppo(task: SuiteTask, path: Path, seed: int, discount: float) -> None:
 
 
 def _train_stock(task: SuiteTask, path: Path, seed: int) -> None:
-    """sb3-contrib's own network on the belief and the real hits. The settings follow docs/rl-examples.md."""
+    """sb3-contrib's own network on the belief and the real hits. The settings follow docs/guides/rl-examples.md."""
     torch.set_num_threads(1)
     envs = ColdStartVecEnv(task.env_id, 256, seed=seed, observation="belief", **task.keywords)
     settings: dict[str, Any] = {"gamma": 1.0, "n_steps": 6, "batch_size": 512, "n_epochs": 4, "learning_rate": 1e-3}

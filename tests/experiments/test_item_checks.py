@@ -1,4 +1,4 @@
-"""The scripts behind the figures in docs/backtest.md."""
+"""The scripts behind the figures in docs/guides/backtest.md."""
 
 import numpy as np
 import pandas as pd

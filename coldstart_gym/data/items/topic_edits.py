@@ -1,4 +1,4 @@
-"""The operator's topics file: a row for each topic to rename, hide or add. docs/topics.md has an example."""
+"""The operator's topics file: a row for each topic to rename, hide or add. docs/guides/topics.md has an example."""
 
 import difflib
 import os

@@ -1,4 +1,4 @@
-"""Models of a new user's first feed, whose screens mix topics and recommendations. docs/feed.md has the rules."""
+"""Models of a first feed, whose screens mix topics and recommendations. docs/environments/feed.md has the rules."""
 
 from coldstart_gym.models.feed.learned import LearnedFeed
 from coldstart_gym.models.feed.model import FeedBeliefs, FeedModel, Rules

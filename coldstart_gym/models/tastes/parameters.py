@@ -2,7 +2,7 @@
 
 A user has two variables for every item. `SEEN` is 1 if they know it and otherwise 0. `OPINION` is how far their rating
 lies above the item's mean, in units of `opinion_unit`, and 0 if they do not know it. The covariance of all these
-variables is a few factors plus sparse links between single items. docs/tastes.md has the model.
+variables is a few factors plus sparse links between single items. docs/reference/tastes.md has the model.
 """
 
 from collections.abc import Mapping

@@ -48,7 +48,7 @@ class KernelSettings(NamedTuple):
 class TasteSettings:
     """The settings of a taste model. `fit` takes them, and the model stores them under its fingerprint.
 
-    docs/tastes.md has the equations in which they appear. A prior that is given as a number of raters, ratings or
+    docs/reference/tastes.md has the equations that use them. A prior that is given as a number of raters, ratings or
     likes counts as much as that many real ones.
     """
 

@@ -2,7 +2,7 @@
 
 A tap on a topic is one more yes-or-no variable of the taste model. The *lift* of item i on topic t is how much likelier
 than others those who like i are to tap t, leaving out the taps that i itself causes. Its covariance with the tap is
-that lift times the probability of liking i. docs/topics.md has the model.
+that lift times the probability of liking i. docs/guides/topics.md has the model.
 """
 
 import json
