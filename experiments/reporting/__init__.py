@@ -1,1 +1,1 @@
-"""Figures with their intervals, and the tables, JSON and plots that show them."""
+"""Figures with their intervals, and the tables, JSON, plots and HTML pages that show them."""
