@@ -11,8 +11,9 @@ run: .venv/core
 test: .venv/dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-docs: .venv/core
-	$(BIN)/python -m coldstart_gym.experiments.scripts.api_reference > docs/reference/api.md
+# Builds the manual in site/. A broken link or anchor fails the build.
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -29,6 +30,10 @@ $(BIN)/python:
 
 .venv/core: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
+	touch $@
+
+.venv/docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[docs]"
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python

@@ -3,6 +3,51 @@ site_description: Which few items should a recommender ask a new user to rate?
 
 theme:
   name: material
+  font: false  # the reader's own fonts, so that the site loads nothing from elsewhere
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, navigation.top]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+            docstring_section_style: list
+            docstring_options:
+              warn_missing_types: false
+              warn_unknown_params: false  # one entry may describe several arguments
+
+# With --strict, each of these fails the build.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
 
 nav:
   # - Tutorials:
@@ -42,5 +87,6 @@ nav:
       - reference/agents.md
       - reference/tastes.md
       - reference/http-api.md
+      - reference/commands.md
       - reference/api.md
       - reference/development.md

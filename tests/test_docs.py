@@ -30,9 +30,3 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
-
-
-def test_the_api_reference_follows_the_docstrings():
-    from coldstart_gym.experiments.scripts.api_reference import reference
-
-    assert (ROOT / "docs/reference/api.md").read_text() == reference(), "run `make docs`"
