@@ -18,6 +18,7 @@ from coldstart_gym.experiments.cli import (
     bench,
     browse,
     compare,
+    example_data,
     export,
     fit,
     fit_vectors,
@@ -46,6 +47,7 @@ app.command(short_help="Compare agents on the same users.")(compare.compare)
 app.command(short_help="Score agents on the recommendation or the feed benchmark.")(suite.suite)
 app.command(short_help="Rerun the experiments of Rajapakse and Leith (2022).")(reproduce.reproduce)
 app.command(short_help="Measure error against time per question.")(tradeoff.tradeoff)
+app.command(short_help="Write made-up ratings to try the other commands on.")(example_data.example_data)
 app.command(short_help="Fit a model to your ratings, purchases or clicks.")(fit.fit)
 app.command(short_help="Fit a model to your recommender's item vectors.")(fit_vectors.fit_vectors)
 app.command(short_help="Add new items to a fitted model.")(add_items.add_items)

@@ -1,7 +1,5 @@
 """`coldstart topics`: a model's topics, as the table that `fit --topics` reads."""
 
-import csv
-import io
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +16,7 @@ def topics(
     out: Annotated[Path | None, typer.Option(help="The CSV file to write.", show_default="standard output")] = None,
 ) -> None:
     """List a model's topics as CSV. To rename, hide or add some, edit the file and give it to `fit --topics`."""
-    from coldstart_gym.experiments.reporting.report import write_text
+    from coldstart_gym.experiments.reporting.report import csv_text, write_text
     from coldstart_gym.models.files import read_model
 
     if not model.is_file():
@@ -28,14 +26,13 @@ def topics(
     fitted = read_model(model)
     if not fitted.topics:
         raise InputError(f"{model} has no topics: `coldstart fit` finds them, unless it is given --independent")
-    table = io.StringIO()
-    writer = csv.writer(table, lineterminator="\n")
-    writer.writerow(["topic", "called", "source", "size", "examples", "name", "hide", "labels", "items"])
+    rows = []
     for topic in fitted.topics.values():
         examples = " | ".join(map(fitted.catalogue.title, topic.example_positions[:EXAMPLES].tolist()))
         cells = (topic.id, topic.name, topic.source, len(topic.positions), examples, "", "", "", "")
-        writer.writerow(map(spreadsheet_safe, cells))
+        rows.append([spreadsheet_safe(cell) for cell in cells])
+    table = csv_text(["topic", "called", "source", "size", "examples", "name", "hide", "labels", "items"], rows)
     if out is None:
-        typer.echo(table.getvalue(), nl=False)
+        typer.echo(table, nl=False)
     else:
-        write_text(out, table.getvalue())
+        write_text(out, table)

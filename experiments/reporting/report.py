@@ -1,6 +1,8 @@
 """How results reach people and programs: tables, JSON, and progress on stderr."""
 
+import csv
 import importlib.util
+import io
 import json
 import math
 import sys
@@ -54,6 +56,13 @@ def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> 
         cells = [printable(format(cell)).replace("|", "\\|") for cell in row]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A table as CSV. Pass any cell that holds a user's text through `spreadsheet_safe` first."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([columns, *rows])
+    return text.getvalue()
 
 
 def print_json(value: object) -> None:
