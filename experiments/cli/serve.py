@@ -50,7 +50,22 @@ def serve(
     port: Annotated[int, Option(help="The port to listen on. 0 takes any free one.")] = 8000,
     workers: Annotated[int, Option(help="How many processes answer requests. Each uses one core.")] = 1,
     record: Annotated[
-        Path | None, Option(help="Keep the answers in this SQLite file, for `coldstart fit --answers`.")
+        Path | None,
+        Option(help="Keep the answers in this SQLite file, for `coldstart report` and `coldstart fit --answers`."),
+    ] = None,
+    flow: Annotated[
+        str,
+        Option(
+            help="What a user is asked: nothing, favourites, questions (one at a time), screens (of items), topics "
+            "(screens of items and topics), or full (favourites, and then screens or questions)."
+        ),
+    ] = "full",
+    experiment: Annotated[
+        Path | None,
+        Option(
+            help="Deal the users out among the arms in this TOML file. It needs --record, and a secret in the "
+            "environment variable COLDSTART_SECRET."
+        ),
     ] = None,
     agent: Annotated[
         str | None,
@@ -81,11 +96,14 @@ def serve(
     """Serve a page that interviews new users and recommends to them, and the JSON API behind it."""
     require("uvicorn", "serve")
     whole_number("--workers", workers, 1, MAX_WORKERS)
-    if model is None and record is not None:
+    is_demo = model is None and experiment is None
+    if is_demo and record is not None:
         raise InputError("answers about made-up films are of no use: give a model to serve, or leave out --record")
     with _claimed(host, port) as listener, TemporaryDirectory(prefix="coldstart-serve-") as scratch:
         options = {
-            "model": model or _made_up_model(Path(scratch)),
+            "model": _made_up_model(Path(scratch)) if is_demo else model,
+            "flow": flow,
+            "experiment": experiment and str(experiment),
             "agent": agent,
             "budget": budget,
             "screens": screens,

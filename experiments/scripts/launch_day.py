@@ -25,7 +25,7 @@ from coldstart_gym.agents import Interview
 from coldstart_gym.agents.recommend.taste import Taste
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import Ratings
-from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision, write_revisions
+from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision, write_entries
 from coldstart_gym.experiments.backtest.curves import Sample
 from coldstart_gym.experiments.backtest.folds import SCREEN_SIZE, SCREEN_TURNS
 from coldstart_gym.experiments.backtest.item_checks import read_rated_catalogue
@@ -207,7 +207,7 @@ def record_interviews(study: Study, model: UserModel, users: Ints, path: Path, f
             for step in interview.answers_by_step
         ]
         revisions.append(Revision(str(user), model.fingerprint, model.answers, turns, []))
-    write_revisions(path, revisions)
+    write_entries(path, revisions)
 
 
 def first_ratings(study: Study, count: int) -> Ratings:

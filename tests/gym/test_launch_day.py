@@ -7,7 +7,7 @@ import pytest
 from coldstart_gym import InputError, fit, load_model
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.catalogue import Attributes, Catalogue
-from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision, write_revisions
+from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision, write_entries
 from coldstart_gym.fitting.launch import basis, pipeline
 from coldstart_gym.fitting.launch.popularity import prior_popularity, tally_column
 from coldstart_gym.interfaces import Arrival
@@ -60,7 +60,7 @@ def topic(model, name):
 
 
 def record(path, interviews):
-    write_revisions(path, [Revision(str(n), "", "chosen", [turn], []) for n, turn in enumerate(interviews)])
+    write_entries(path, [Revision(str(n), "", "chosen", [turn], []) for n, turn in enumerate(interviews)])
     return path
 
 

@@ -15,7 +15,7 @@ from coldstart_gym.data.record.answer_records import (
     Revision,
     check_writable,
     read_interviews,
-    write_revisions,
+    write_entries,
 )
 from coldstart_gym.interfaces import Arrival
 
@@ -24,7 +24,7 @@ SAMPLE = Path(__file__).parents[1] / "formats" / "answers-1.sqlite"
 
 def store(path, *names):
     answer = RecordedAnswer("4", "", Arrival.ASKED, 5.0)
-    write_revisions(path, [Revision(name, "", "stars", [[answer]], []) for name in names])
+    write_entries(path, [Revision(name, "", "stars", [[answer]], []) for name in names])
 
 
 def names_in(path):

@@ -16,7 +16,7 @@ from coldstart_gym.data.record.answer_records import (
     RecordedInterview,
     Revision,
     read_interviews,
-    write_revisions,
+    write_entries,
 )
 from coldstart_gym.experiments.scripts.recorded_answers import interview_users, with_answers_appended, without_items
 from coldstart_gym.fitting.recorded import learn_from_interviews
@@ -140,13 +140,13 @@ def test_the_command_takes_a_record_beside_a_kind_of_answer(command, film_rating
     (tmp_path / "ratings.csv").write_text("user,item,rating\n" + rows)
     given = [RecordedAnswer(item, "", Arrival.ASKED, value) for item, value in (("3", 1), ("4", UNSEEN), ("gone", 1))]
     record = tmp_path / "answers.sqlite"
-    write_revisions(record, [Revision(str(number), "", "likes", [given], []) for number in range(50)])
+    write_entries(record, [Revision(str(number), "", "likes", [given], []) for number in range(50)])
 
     arguments = ["fit", tmp_path / "ratings.csv", "--groups", 2, "--out", tmp_path / "shop.npz", "--answers"]
     command(*arguments, record, "--answers", "likes")
     model = load_model(tmp_path / "shop.npz")
     assert (model.answers, model.origin.endswith("and 50 interviews")) == ("likes", True)
-    write_revisions(tmp_path / "empty.sqlite", [])
+    write_entries(tmp_path / "empty.sqlite", [])
     for answers, message in [
         ("likes", "learnt from recorded answers, which this fit would lose"),
         (tmp_path / "empty.sqlite", "holds no answers"),
@@ -170,9 +170,9 @@ def test_a_record_of_format_1_opens_whole(tmp_path):
         [("9", "", "asked", UNSEEN)],
     ]
     assert (skipped.item, math.isnan(skipped.value)) == ("10", True)
-    write_revisions(path, [])
+    write_entries(path, [])
 
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="upgrade"):
         read_interviews(path)

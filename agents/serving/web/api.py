@@ -3,70 +3,61 @@
 The routes compute in the event loop: a turn takes about as long as handing it to a thread and back would.
 """
 
-import logging
-from collections.abc import Callable
-from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 
-from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.web import requests
+from coldstart_gym.agents.serving.web.arms import Arms, Place
 from coldstart_gym.agents.serving.web.errors import blaming
+from coldstart_gym.agents.serving.web.experiment_api import add_experiment_routes
 from coldstart_gym.agents.serving.web.monitoring import ServerMetrics
-from coldstart_gym.agents.serving.web.onboarding import Onboarding
 from coldstart_gym.agents.serving.web.recorder import Recorder
 from coldstart_gym.agents.serving.web.replies import ErrorReply, ModelReply, RecommendReply, SearchReply, TurnReply
+from coldstart_gym.agents.serving.web.revisions import arrival_of, revision_of, shown, shown_in_turn
 from coldstart_gym.agents.serving.web.session import Session
-from coldstart_gym.data.record.answer_records import Revision
 
-_log = logging.getLogger("coldstart_gym.serve")
+ArmName = Annotated[str | None, Query(description="During an experiment, the user's arm. By default the control.")]
 
 
-def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, metrics: ServerMetrics) -> APIRouter:
-    """The routes under /v1. `current` gives the model that is being served."""
+def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -> APIRouter:
+    """The routes under /v1."""
     router = APIRouter(
         prefix="/v1",
         responses={"4XX": {"model": ErrorReply, "description": "A mistake in the request."}},
         generate_unique_id_function=lambda route: route.name,
     )
 
-    async def store(recorder: Recorder, revision: Revision) -> None:
-        try:
-            await recorder.store(revision)
-        except InputError as error:
-            _log.error("cannot record answers: %s", error)
-            raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, "the answer was not stored: send it again") from error
+    def resume(request: requests.NextRequest) -> tuple[Place, Session]:
+        place = arms.place_of(request.state)
+        return place, place.onboarding.resume(request.state)
+
+    async def conclude(place: Place, session: Session, request: requests.View) -> TurnReply:
+        """The reply to a turn. It is sent only after any change has been recorded."""
+        if recorder is not None:
+            arms.join_record(session, place)
+        reply = place.onboarding.turn(session, request)
+        if recorder is not None:
+            await _record_turn(recorder, place, session, request, reply)
+        return reply
 
     def count_answers(session: Session) -> None:
         for answer in session.new_answers():
             metrics.answers.labels(answer.arrival).inc()
 
-    async def conclude(onboarding: Onboarding, session: Session, view: requests.View) -> TurnReply:
-        """The reply to a request that changed an interview. It is sent only after the change has been recorded."""
-        if recorder is not None:
-            session.join_record()
-        reply = onboarding.turn(session, view)
-        if recorder is not None and session.has_changed:
-            await store(recorder, session.revision())
-        count_answers(session)
-        return reply
-
     @router.get("/model")
-    async def model() -> ModelReply:
-        """What is being served: the kind of answer, the attributes to filter by, and the limits."""
-        return current().description
+    async def model(arm: ArmName = None) -> ModelReply:
+        """What is being served: the flow, the kind of answer, the attributes to filter by, and the limits."""
+        return arms.current(arm).description
 
     @router.post("/start")
     async def start(request: requests.StartRequest) -> TurnReply:
         """Begin an interview. Its history is recorded with its first answer, so sending this twice does no harm."""
-        onboarding = current()
-        session = onboarding.start(request)
-        if recorder is not None:
-            session.join_record(request.replaces)
-        reply = onboarding.turn(session, request)
-        if recorder is not None and request.replaces is not None:
-            await store(recorder, session.erasure())
+        place = arms.place_of_new(request)
+        session = place.onboarding.start(request)
+        reply = await conclude(place, session, request)
+        if arms.is_experiment:
+            reply["arm"] = place.visit.arm
         count_answers(session)
         metrics.started.inc()
         return reply
@@ -74,17 +65,16 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
     @router.post("/next")
     async def next_questions(request: requests.NextRequest) -> TurnReply:
         """The open questions and the recommendations of an interview, which stays as it is."""
-        onboarding = current()
-        return onboarding.turn(onboarding.resume(request.state), request)
+        return await conclude(*resume(request), request)
 
     @router.post("/answer")
     async def answer(request: requests.AnswerRequest) -> TurnReply:
         """Add answers, a screen of tiles or favourites. Sending the same request twice does no harm."""
-        onboarding = current()
-        session = onboarding.resume(request.state)
-        was_done = onboarding.progress(session.interview)["done"]
+        place, session = resume(request)
+        was_done = place.onboarding.progress(session.interview)["done"]
         session.take_answers(request)
-        reply = await conclude(onboarding, session, request)
+        reply = await conclude(place, session, request)
+        count_answers(session)
         if reply["progress"]["done"] and not was_done:
             metrics.completed.inc()
         return reply
@@ -92,45 +82,42 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
     @router.post("/react")
     async def react(request: requests.ReactRequest) -> TurnReply:
         """Add or take back reactions: "not for me", "already have it", clicks and views. They cost no turn."""
-        onboarding = current()
-        session = onboarding.resume(request.state)
+        place, session = resume(request)
         session.take_reactions(request.reactions)
-        return await conclude(onboarding, session, request)
+        reply = await conclude(place, session, request)
+        count_answers(session)
+        return reply
 
     @router.post("/change")
     async def change(request: requests.ChangeRequest) -> TurnReply:
         """Change or remove any earlier answer."""
-        onboarding = current()
-        session = onboarding.resume(request.state)
+        place, session = resume(request)
         session.change(request)
-        return await conclude(onboarding, session, request)
+        reply = await conclude(place, session, request)
+        count_answers(session)
+        return reply
 
     @router.post("/save")
     async def save(request: requests.SaveRequest) -> TurnReply:
         """Make this state the one that is recorded: after going back to an earlier state, or for a hand-over."""
-        onboarding = current()
-        session = onboarding.resume(request.state)
+        place, session = resume(request)
         session.take_taps(request.tapped)
         if request.adventure is not None:
             with blaming("adventure"):
                 session.interview.adventure = request.adventure
         if request.variety is not None:
             session.interview.variety = request.variety
-        if recorder is not None:
-            session.join_record()
-        reply = onboarding.turn(session, request)
-        if recorder is not None:
-            await store(recorder, session.revision(rewinds=True))
-        return reply
+        return await conclude(place, session, request)
 
     @router.get("/search")
     async def search(
         q: Annotated[str, Query(max_length=requests.MAX_SEARCH_CHARACTERS, description="Words of a title or a label.")],
         count: Annotated[int, Query(ge=1, le=requests.MAX_RESULTS)] = 10,
         topics: Annotated[bool, Query(description="Also find topics, such as a genre.")] = False,
+        arm: ArmName = None,
     ) -> SearchReply:
         """Find items, whatever the case and the accents, and despite a typing error."""
-        onboarding = current()
+        onboarding = arms.current(arm)
         reply = SearchReply(items=onboarding.search(q, count))
         if topics:
             reply["topics"] = onboarding.search_topics(q)
@@ -139,11 +126,34 @@ def make_router(current: Callable[[], Onboarding], recorder: Recorder | None, me
     @router.post("/recommend")
     async def recommend(request: requests.RecommendRequest) -> RecommendReply:
         """Recommend from an interview, finished or not."""
-        return current().recommend(request)
+        place = arms.place_of_any(request.state)
+        reply = place.onboarding.recommend(request)
+        if recorder is not None:
+            recorder.note(shown(place.record_id, "list", reply["recommendations"]))
+        return reply
 
     @router.post("/recommend-from-history")
-    async def recommend_from_history(request: requests.HistoryRequest) -> RecommendReply:
+    async def recommend_from_history(request: requests.HistoryRequest, arm: ArmName = None) -> RecommendReply:
         """Recommend from a user's ratings, purchases or clicks, in one call. They are not recorded."""
-        return current().recommend_from_history(request)
+        return arms.current(arm).recommend_from_history(request)
 
+    add_experiment_routes(router, arms, recorder)
     return router
+
+
+async def _record_turn(
+    recorder: Recorder, place: Place, session: Session, request: requests.View, reply: TurnReply
+) -> None:
+    """Waits for the disk if the interview has begun or changed."""
+    is_screen = place.onboarding.tiles_for(request) is not None
+    on_show = shown_in_turn(session.served.record_id, reply, is_screen=is_screen, preview=request.preview)
+    if isinstance(request, requests.StartRequest):
+        revision = arrival_of(session, place.visit)._replace(restarts=place.record_id is not None)
+    elif isinstance(request, requests.SaveRequest):
+        revision = revision_of(session, place.visit)._replace(rewinds=True, finished=request.finished)
+    elif session.has_changed:
+        revision = revision_of(session, place.visit)
+    else:
+        recorder.note(on_show)
+        return
+    await recorder.store(revision._replace(completed=reply["progress"]["done"]), *on_show)

@@ -1,8 +1,7 @@
 """`create_app`: the page, the API and the routes for operators, put together."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,18 @@ from fastapi.middleware.cors import CORSMiddleware
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from coldstart_gym._util.archive import PathLike
+from coldstart_gym._util.errors import InputError
+from coldstart_gym.agents.serving.flows import DEFAULT_FLOW
 from coldstart_gym.agents.serving.web.api import make_router
+from coldstart_gym.agents.serving.web.arms import Arms
 from coldstart_gym.agents.serving.web.errors import LimitBodies, add_error_handlers
+from coldstart_gym.agents.serving.web.experiment import read_experiment
 from coldstart_gym.agents.serving.web.monitoring import ServerMetrics, TimeRequests
-from coldstart_gym.agents.serving.web.onboarding import Onboarding
 from coldstart_gym.agents.serving.web.recorder import Recorder
-from coldstart_gym.agents.serving.web.reloading import Reloading
 from coldstart_gym.agents.serving.web.replies import HealthReply
 from coldstart_gym.agents.serving.web.settings import ServerSettings, cors_origins
-from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym.agents.serving.web.tokens import tokens_for
+from coldstart_gym.data.models import ModelLike
 
 PAGE_FOLDER = Path(__file__).with_name("page")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -36,13 +38,16 @@ _PAGE_HEADERS = {
 
 
 def create_app(
-    model: ModelLike,
+    model: ModelLike | None = None,
     *,
+    flow: str = DEFAULT_FLOW,
     agent: Any = None,
     budget: int = 10,
     screens: int = 3,
     tiles: int = 12,
     record: PathLike | None = None,
+    experiment: PathLike | Mapping[str, Any] | None = None,
+    secret: str | None = None,
     brand: str = "Welcome",
     continue_url: str | None = None,
     filters: Sequence[str] | None = None,
@@ -55,11 +60,15 @@ def create_app(
 
     Args:
         model: a model, its name or its file. A file is watched, and taken up again when it is replaced.
+        flow: what a user is asked: `nothing`, `favourites`, `questions`, `screens`, `topics` or `full`.
         agent: whatever `evaluate` takes: a name, a policy file, an `Agent`, its class or a function. By default, the
             model's own planner, such as `taste`.
         budget: the length of an interview of single questions.
         screens, tiles: the length of an interview of screens, and the tiles on each. With 0 the page offers none.
         record: an SQLite file in which to keep the answers. By default nothing is kept.
+        experiment: a TOML file, or a mapping with the same keys, of arms among which to deal out the users. It needs
+            a `record` and a `secret`. An arm takes from these keywords whatever it does not set itself.
+        secret: signs users' ids and arms. By default the environment's `COLDSTART_SECRET`.
         brand: the name at the top of the page.
         continue_url: where the page's last button leads. The interview's state follows in the address's fragment.
         filters: the items' attributes that users may see and filter by. By default those that are usually public, such
@@ -72,18 +81,23 @@ def create_app(
     """
     if isinstance(filters, str):
         filters = [filters]
-    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters, topics, repeats)
+    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters, topics, repeats, flow=flow)
     origins = cors_origins(cors or ())
     metrics = ServerMetrics()
-
-    def prepare(model: ModelLike, agent: Any) -> Onboarding:
-        return Onboarding(load_model(model), replace(settings, agent=agent))
-
-    served = Reloading(prepare, (model, agent), metrics.count_reload, None if spares is None else Path(spares))
-    recorder = None if record is None else Recorder(record)
+    design = None if experiment is None else read_experiment(experiment)
+    if design is not None and record is None:
+        raise InputError("an experiment's results go into a record: give one, as with --record answers.sqlite")
+    arms = Arms(
+        model, settings, design, tokens_for(secret), metrics.count_reload, None if spares is None else Path(spares)
+    )
+    try:
+        recorder = None if record is None else Recorder(record, arms.plan)
+    except InputError:
+        arms.close()
+        raise
 
     def close() -> None:
-        served.close()
+        arms.close()
         if recorder is not None:
             recorder.close()
 
@@ -106,15 +120,13 @@ def create_app(
     app.add_middleware(TimeRequests, metrics=metrics)
     if origins:
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
-    _add_operator_routes(app, served, recorder, metrics)
-    app.include_router(make_router(served.current, recorder, metrics))
+    _add_operator_routes(app, arms, recorder, metrics)
+    app.include_router(make_router(arms, recorder, metrics))
     _add_page(app)
     return app
 
 
-def _add_operator_routes(
-    app: FastAPI, served: Reloading[Onboarding], recorder: Recorder | None, metrics: ServerMetrics
-) -> None:
+def _add_operator_routes(app: FastAPI, arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -> None:
     @app.get("/health", operation_id="health", responses={HTTPStatus.SERVICE_UNAVAILABLE.value: {"model": HealthReply}})
     async def health(response: Response) -> HealthReply:
         """Whether the server can take answers. It listens only once it is ready."""
@@ -122,7 +134,7 @@ def _add_operator_routes(
         if recorder is not None and not await recorder.is_writable():
             status = "cannot record answers"
             response.status_code = HTTPStatus.SERVICE_UNAVAILABLE
-        return HealthReply(status=status, model=served.current().model.fingerprint, stale=served.error is not None)
+        return HealthReply(status=status, model=arms.current().model.fingerprint, stale=arms.is_stale)
 
     @app.get("/metrics", operation_id="metrics", response_class=Response)
     def prometheus_metrics() -> Response:

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.entrants import as_agent
 from coldstart_gym.agents.registry import default_agent
+from coldstart_gym.agents.serving.flows import FLOWS
 from coldstart_gym.agents.serving.interview import Interview
 from coldstart_gym.agents.serving.popular import popular_items
 from coldstart_gym.agents.serving.recommendations import list_maker
@@ -33,7 +35,7 @@ from coldstart_gym.agents.serving.web.settings import ServerSettings
 from coldstart_gym.agents.serving.web.states import Served, read_state
 from coldstart_gym.agents.serving.web.suggested_filters import LEADING_ITEMS, FilterSuggester
 from coldstart_gym.data.datasets.made_up_films import ORIGIN as MADE_UP
-from coldstart_gym.interfaces import UserModel
+from coldstart_gym.interfaces import Arrival, UserModel
 
 LIMITS = {
     "body_bytes": requests.MAX_BODY_BYTES,
@@ -47,6 +49,7 @@ LIMITS = {
     "offset": requests.MAX_OFFSET,
 }
 TOPICS_IN_A_SEARCH = 3
+FAVOURITES_WANTED = 3
 REMEMBERED_TURNS = 500
 LONGEST_REMEMBERED = 1000  # characters of a transcript; a longer one is one person's alone
 
@@ -59,17 +62,19 @@ class Onboarding:
     def __init__(self, model: UserModel, settings: ServerSettings) -> None:
         self.model = model
         self._settings = settings
+        self.flow = FLOWS[settings.flow]
         turns = min(max(settings.budget, settings.screens), len(model.questions))
         if isinstance(settings.agent, Agent):
             turns = min(turns, settings.agent.budget)
         self._agent = as_agent(settings.agent or default_agent(model), model, turns)
         self._budget = min(settings.budget, turns)
         self._about_single_items = model.questions.about_single_items
-        self._screens = min(settings.screens, turns) if self._about_single_items else 0
+        self._screens = min(settings.screens, turns) if self._about_single_items and self.flow.screens else 0
         stranger = Interview(self._agent)
         popularity = list_maker(model).audiences.popularity
         self._public = Public(model, settings.filters)
-        self._offers_topics = settings.topics and len(self._public.topics) > 0
+        self._offers_topics = settings.topics and self.flow.topics and len(self._public.topics) > 0
+        self._check_flow()
         self._cards = Cards(self._public.catalogue, self._public.topics, popular_items(model))
         self._filters = FilterSuggester(self._public.catalogue)
         self._can_adventure = stranger.can_adventure
@@ -113,6 +118,10 @@ class Onboarding:
 
     def progress(self, interview: Interview) -> Progress:
         """An interview is `budget` single questions or `screens` screens, or a mixture in proportion."""
+        if not (self.flow.questions or self.flow.screens):
+            named = sum(answer.arrival is Arrival.VOLUNTEERED for answer in interview.answers)
+            share = min(named / FAVOURITES_WANTED, 1.0) if self.flow.favourites else 1.0
+            return Progress(share=share, questions_left=0, screens_left=0, done=share == 1)
         screens = interview.screens
         share = (interview.spent - screens) / self._budget + screens / (self._screens or self._budget)
         if interview.done or round(share, 9) >= 1:
@@ -123,6 +132,12 @@ class Onboarding:
             screens_left=min(_rounded_up((1 - share) * self._screens), interview.left),
             done=False,
         )
+
+    def tiles_for(self, view: requests.View) -> int | None:
+        """The size of the next screen, or None for one question. A request chooses only where the flow has both."""
+        if not self.flow.screens:
+            return None
+        return view.tiles if self.flow.questions else view.tiles or self._settings.tiles
 
     def recommend(self, request: requests.RecommendRequest) -> RecommendReply:
         """From an interview's answers."""
@@ -153,6 +168,18 @@ class Onboarding:
         found = self._topic_search.find(text, TOPICS_IN_A_SEARCH) if self._offers_topics else []
         return [self._cards.topic(topic) for topic in found]
 
+    def _check_flow(self) -> None:
+        """A flow that would quietly become another is refused."""
+        flow = self.flow
+        if flow.questions:
+            return
+        if (flow.favourites or flow.screens) and not self._about_single_items:
+            raise InputError(f"this model asks for comparisons, so it cannot serve the flow {flow.name}: use questions")
+        if flow.screens and not self._screens:
+            raise InputError(f"the flow {flow.name} needs at least one screen")
+        if flow.screens and flow.topics and not self._offers_topics:
+            raise InputError(f"the flow {flow.name} has no topics to offer here: use the flow screens")
+
     def _begin(self, exclude: Iterable[str], context: str | None, seed: int = 0) -> Session:
         with blaming("context"):
             self.model.prior_for(context)
@@ -175,12 +202,15 @@ class Onboarding:
         return cards
 
     def _questions(self, interview: Interview, view: requests.View) -> list[QuestionCard]:
-        if view.tiles is None:
+        if not (self.flow.questions or self.flow.screens):
+            return []
+        tiles = self.tiles_for(view)
+        if tiles is None:
             return [self._cards.question(interview.ask(), interview)]
         if not self._about_single_items:
             raise FieldError("tiles", "this model asks for comparisons, which make no tiles: leave it out")
         topics = self._public.topics if view.topics and self._offers_topics else False
-        return [self._cards.question(tile, interview) for tile in interview.ask_many(view.tiles, topics=topics)]
+        return [self._cards.question(tile, interview) for tile in interview.ask_many(tiles, topics=topics)]
 
     def _recommend_reply(
         self, interview: Interview, listing: requests.FilteredListing, unknown: list[str]
@@ -230,7 +260,10 @@ class Onboarding:
             made_up=model.origin == MADE_UP,
             items=model.items,
             answers=AnswerKind(kind=model.answers, values=model.questions.values.tolist(), scale=list(model.scale)),
-            favourites=self._about_single_items,
+            experiment=self._settings.in_experiment,
+            flow=self.flow.name,
+            favourites=self._about_single_items and self.flow.favourites,
+            questions=self.flow.questions,
             adventure=self._can_adventure,
             topics=self._offers_topics,
             tiles=self._settings.tiles if self._screens else 0,

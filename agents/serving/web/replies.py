@@ -76,7 +76,10 @@ class Progress(TypedDict):
 
 
 class TurnReply(TypedDict):
-    """Send `state` back with the next request. There are no `questions` once the interview is done."""
+    """Send `state` back with the next request. There are no `questions` once the interview is done.
+
+    During an experiment, `start` names the user's `arm`.
+    """
 
     state: str
     progress: Progress
@@ -84,6 +87,21 @@ class TurnReply(TypedDict):
     recommendations: list[RecommendationCard]
     answers: NotRequired[list[AnswerCard]]
     reactions: NotRequired[list[ReactionCard]]
+    arm: NotRequired[str]
+
+
+class AssignReply(TypedDict):
+    """Keep the `visitor` token and send it to `start`. Send the `arm` to `model` and `search`."""
+
+    visitor: str
+    arm: str
+    flow: str
+
+
+class OutcomeReply(TypedDict):
+    """`recorded` is false for somebody who has no interview in the record."""
+
+    recorded: bool
 
 
 class RecommendReply(TypedDict):
@@ -122,7 +140,11 @@ class AttributeSummary(TypedDict):
 
 
 class ModelReply(TypedDict):
-    """What is being served, and what a page needs to know. `tiles` is 0 where screens are not offered."""
+    """What is being served, and what a page needs to know.
+
+    The `flow` says which of `favourites`, single `questions` and screens are offered. Without screens, `tiles` is 0.
+    During an `experiment` each arm has its own description.
+    """
 
     name: str
     origin: str
@@ -130,7 +152,10 @@ class ModelReply(TypedDict):
     made_up: bool
     items: int
     answers: AnswerKind
+    experiment: bool
+    flow: str
     favourites: bool
+    questions: bool
     adventure: bool
     topics: bool
     tiles: int

@@ -15,6 +15,9 @@ MAX_CANDIDATES = 100_000
 MAX_TILES = 48
 MAX_RESULTS = 100
 MAX_OFFSET = 1_000
+MAX_TOKEN_CHARACTERS = 10_000
+MAX_NAME_CHARACTERS = 100  # of an experiment, an arm or an outcome
+MAX_OUTCOME_VALUE = 1e15
 
 Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS, description="An item's id. A number counts as its digits.")]
 State = Annotated[str, Field(max_length=MAX_STATE_CHARACTERS, description="The `state` of the last reply, unchanged.")]
@@ -28,6 +31,11 @@ Where = Annotated[
 ]
 Excluded = Annotated[list[Id], Field(max_length=MAX_ANSWERS, description="Items never to ask about or recommend.")]
 Context = Annotated[str | None, Field(max_length=MAX_ID_CHARACTERS, description="One of the model's contexts.")]
+Token = Annotated[str | None, Field(max_length=MAX_TOKEN_CHARACTERS, description="A visitor's token, from `assign`.")]
+User = Annotated[
+    str | None,
+    Field(min_length=1, max_length=MAX_ID_CHARACTERS, description="Your own id for the user. It needs the secret."),
+]
 
 
 class Body(BaseModel):
@@ -108,6 +116,7 @@ class View(Listing):
         default=None, ge=2, le=MAX_TILES, description="Ask a screen of tiles, and not one question."
     )
     with_answers: bool = Field(default=False, description="List the answers and the reactions so far.")
+    preview: bool = Field(default=False, description="The questions are fetched ahead, so are not recorded as shown.")
 
 
 class StartRequest(View):
@@ -122,6 +131,8 @@ class StartRequest(View):
     replaces: State | None = Field(
         default=None, description="The `state` of an interview that the user discards. Its answers leave the record."
     )
+    visitor: Token = None
+    simulated: bool = Field(default=False, description="A program plays this user. `fit` does not learn from it.")
 
 
 class NextRequest(View):
@@ -136,6 +147,7 @@ class SaveRequest(NextRequest):
     tapped: list[Id] = Field(
         default=[], max_length=MAX_ASKED, description="Tiles that were tapped on a screen that was never submitted."
     )
+    finished: bool = Field(default=False, description="The user has gone on to their list, perhaps early.")
 
 
 class AnswerRequest(NextRequest):
@@ -185,3 +197,28 @@ class HistoryRequest(FilteredListing):
     reactions: Reactions = []
     exclude: Excluded = []
     context: Context = None
+
+
+class AssignRequest(Body):
+    """A visitor who has a token, one of your own users, or with neither a new visitor."""
+
+    visitor: Token = None
+    user: User = None
+
+
+class OutcomeRequest(Body):
+    """Something that a user did. Give either `user` or `state`."""
+
+    name: str = Field(min_length=1, max_length=MAX_NAME_CHARACTERS, examples=["click", "purchase"])
+    user: User = None
+    state: State | None = None
+    value: float | None = Field(
+        default=None, ge=-MAX_OUTCOME_VALUE, le=MAX_OUTCOME_VALUE, description="Such as a price."
+    )
+    item: Id | None = None
+    event: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=MAX_NAME_CHARACTERS,
+        description="An id, such as an order's number. With it the outcome counts once, however often it is sent.",
+    )

@@ -1,9 +1,7 @@
 """`Session`: one interview for the length of one request, with each mistake traced to the request's field."""
 
 import math
-import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from coldstart_gym._util.errors import InputError
@@ -21,9 +19,7 @@ from coldstart_gym.agents.serving.web.requests import (
     NewReaction,
     Screen,
 )
-from coldstart_gym.agents.serving.web.states import RECORD_ID_BYTES, Served, parsed_state, write_state
-from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision
-from coldstart_gym.questions import SKIPPED, UNSEEN
+from coldstart_gym.agents.serving.web.states import Served, write_state
 
 
 class Session:
@@ -31,14 +27,15 @@ class Session:
 
     def __init__(self, interview: Interview, public: Public, served: Served) -> None:
         self.interview = interview
-        self.record_id, self._refitted = served
+        self.served = served
         self._public = public
         self._model = interview.model
         self._earlier_answers = set(interview.answers)
+        self._earlier_reactions = set(interview.reactions)
 
     def state(self) -> str:
         """What the client sends back with its next request."""
-        return write_state(self.interview, Served(self.record_id, self._refitted), self._public)
+        return write_state(self.interview, self.served, self._public)
 
     def take_answers(self, request: AnswerRequest) -> None:
         """Everything that the request brings."""
@@ -133,29 +130,20 @@ class Session:
         """Those that this request gave or changed."""
         return [answer for answer in self.interview.answers if answer not in self._earlier_answers]
 
-    def join_record(self, replaced_state: str | None = None) -> None:
-        """Give the interview an id in the record. One that replaces another takes its id: it is the same person."""
-        if replaced_state is not None:
-            with suppress(FieldError):  # a user whose state is damaged must still be able to start again
-                _, self.record_id = parsed_state(replaced_state)
-        self.record_id = self.record_id or secrets.token_hex(RECORD_ID_BYTES)
+    def removed_answers(self) -> list[Answer]:
+        """Those that this request took back."""
+        standing = {answer.item for answer in self.interview.answers}
+        return [answer for answer in self._earlier_answers if answer.item not in standing]
+
+    def withdrawn_reactions(self) -> set[Any]:
+        """The items whose reactions this request took back."""
+        return {one.item for one in self._earlier_reactions} - {one.item for one in self.interview.reactions}
 
     @property
     def has_changed(self) -> bool:
-        """Whether this request gave, changed or removed an answer."""
-        return set(self.interview.answers) != self._earlier_answers
-
-    def revision(self, *, rewinds: bool = False) -> Revision:
-        """The whole interview, for the record. With `rewinds` it also replaces a later state of itself."""
-        standing = {answer.item for answer in self.interview.answers}
-        removed = [self._recorded(answer) for answer in self._earlier_answers if answer.item not in standing]
-        turns = [[self._recorded(answer) for answer in answers] for answers in self.interview.answers_by_step]
-        return self.erasure()._replace(turns=turns, removed=removed, rewinds=rewinds)
-
-    def erasure(self) -> Revision:
-        """What takes all that is stored under the interview's id out of the record."""
-        assert self.record_id is not None
-        return Revision(self.record_id, self._model.fingerprint, self._model.answers, [], [])
+        """Whether this request gave, changed or removed an answer or a reaction."""
+        interview = self.interview
+        return set(interview.answers) != self._earlier_answers or set(interview.reactions) != self._earlier_reactions
 
     def _take_answer(self, answer: NewAnswer, path: str) -> None:
         if answer.skip == ("answer" in answer.model_fields_set):
@@ -193,7 +181,7 @@ class Session:
 
     def _has_gone(self, item: Id) -> bool:
         """Whether the model that asked about an item may since have been replaced by one that lacks it."""
-        return self._refitted and not self._public.has(item)
+        return self.served.refitted and not self._public.has(item)
 
     def _subject(self, about: About, path: str) -> Any:
         """The id, or the two, as `Interview` takes them. The model must have them."""
@@ -208,18 +196,6 @@ class Session:
         if value is not None:
             with blaming(field):
                 self._model.questions.checked_reply(value)
-
-    def _recorded(self, answer: Answer) -> RecordedAnswer:
-        item, versus, *_ = *sorted(map(str, answer.ids)), ""
-        if answer.skipped:
-            value = SKIPPED
-        elif answer.value is None:
-            value = UNSEEN
-        elif versus:  # 1 if the first is preferred
-            value = float(str(answer.value) == item)
-        else:
-            value = float(answer.value)
-        return RecordedAnswer(item, versus, answer.arrival, value)
 
 
 def _in_order_of_time(reactions: Sequence[NewReaction]) -> list[tuple[int, NewReaction]]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.text import printable
+from coldstart_gym.agents.serving.flows import DEFAULT_FLOW, FLOWS
 from coldstart_gym.agents.serving.web.requests import MAX_ASKED, MAX_TILES
 
 MAX_TURNS = 100
@@ -31,8 +32,11 @@ class ServerSettings:
     filters: Sequence[str] | None
     topics: bool
     repeats: bool
+    flow: str = DEFAULT_FLOW
+    in_experiment: bool = False
 
     def __post_init__(self) -> None:
+        one_of("flow", self.flow, FLOWS)
         whole_number("budget", self.budget, 1, MAX_TURNS)
         whole_number("tiles", self.tiles, 2, MAX_TILES)
         whole_number("screens", self.screens, 0, (MAX_ASKED - MAX_TURNS) // self.tiles)

@@ -11,10 +11,10 @@ from coldstart_gym.agents.serving.transcript import Transcript
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
 from coldstart_gym.agents.serving.web.public_attributes import Public, check_public
 from coldstart_gym.agents.serving.web.requests import MAX_ASKED, MAX_FOUND_TOPICS, MAX_STATE_CHARACTERS
+from coldstart_gym.agents.serving.web.tokens import RANDOM_ID_BYTES
 from coldstart_gym.interfaces import Arrival
 
-RECORD_ID_BYTES = 16
-_RECORD_ID = re.compile(f"[0-9a-f]{{{2 * RECORD_ID_BYTES}}}")
+_RECORD_ID = re.compile(f"[0-9a-f]{{{2 * RANDOM_ID_BYTES}}}")
 
 
 class Served(NamedTuple):
@@ -23,20 +23,24 @@ class Served(NamedTuple):
     Attributes:
         record_id: the interview's random id in the record, once it has one.
         refitted: whether any of its questions came from another model than the present one.
+        ticket: the signed word on whose interview it is, and in which arm.
+        simulated: whether a program plays the user.
     """
 
     record_id: str | None = None
     refitted: bool = False
+    ticket: str | None = None
+    simulated: bool = False
 
 
 def read_state(agent: Agent, state: str, public: Public) -> tuple[Interview, Served]:
     """From what `write_state` returned, in any process. It may use only the attributes and topics that are `public`."""
-    saved, record_id = parsed_state(state)
+    saved, served = parsed_state(state)
     with blaming("state"):
         check_public(public.catalogue, saved.get("where") or {})
         interview = Interview.from_transcript(agent, _with_public_topics(Transcript.from_dict(saved), public))
     _check_asked(interview, "state")
-    return interview, Served(record_id, saved.get("served", {}).get("model") != agent.model.fingerprint)
+    return interview, served._replace(refitted=saved.get("served", {}).get("model") != agent.model.fingerprint)
 
 
 def write_state(interview: Interview, served: Served, public: Public) -> str:
@@ -48,20 +52,25 @@ def write_state(interview: Interview, served: Served, public: Public) -> str:
     saved["served"] = {"model": None if served.refitted else interview.model.fingerprint}
     if served.record_id is not None:
         saved["served"]["record"] = served.record_id
+    if served.ticket is not None:
+        saved["served"]["ticket"] = served.ticket
+    if served.simulated:
+        saved["served"]["simulated"] = True
     state = json.dumps(saved, separators=(",", ":"))
     if len(state) > MAX_STATE_CHARACTERS:
         raise FieldError("body", f"would take the state past its limit of {MAX_STATE_CHARACTERS:,} characters")
     return state
 
 
-def parsed_state(state: str) -> tuple[dict[str, Any], str | None]:
-    """A state as an object, and its id in the record."""
+def parsed_state(state: str) -> tuple[dict[str, Any], Served]:
+    """A state as an object, and where it says that it belongs in the record."""
     try:
         saved = json.loads(state)
-        record_id = saved.get("served", {}).get("record")
+        added = saved.get("served", {})
+        record_id, ticket = added.get("record"), added.get("ticket")
         has_valid_id = record_id is None or _RECORD_ID.fullmatch(record_id) is not None
-        if has_valid_id and isinstance(saved.get("where") or {}, dict):
-            return saved, record_id
+        if has_valid_id and (ticket is None or ticket.isascii()) and isinstance(saved.get("where") or {}, dict):
+            return saved, Served(record_id, ticket=ticket, simulated=added.get("simulated") is True)
     except (ValueError, TypeError, AttributeError, RecursionError):
         pass
     raise FieldError("state", "is not an interview's state: send the last reply's `state` unchanged")

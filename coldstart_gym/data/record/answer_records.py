@@ -1,60 +1,34 @@
-"""The SQLite file in which `coldstart serve --record` keeps answers.
-
-`PRAGMA user_version` holds the format, which is 1. It has two tables:
-
-- `interviews`: `id` (random), `day`, `model` (its fingerprint) and `kind` (of answer).
-- `answers`: `interview`, `item`, `versus` (in a comparison), `turn`, `arrival` (asked, screen or volunteered),
-  `outcome` (answered, unseen or skipped) and `answer` (1 for a tapped tile, or for preferring `item`).
-"""
+"""Writing interviews to the SQLite file of `coldstart serve --record`, and reading their answers back."""
 
 import math
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import NamedTuple, Protocol
 
 from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.data.record.connections import opened_for_writing, snapshot
+from coldstart_gym.data.record.connections import snapshot
+from coldstart_gym.data.record.schema import RECOUNT, check_exists, checked_format, transaction
+from coldstart_gym.data.record.visits import Visit, enrol
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.questions import SKIPPED, UNSEEN
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"Cold")  # in the file's header, to tell it from anybody else's database
 TRIAL_BYTES = 65_536  # more than an answer adds to the file
 LEAST_FREE_BYTES = 1_000_000  # for the journal of a commit
 
-_SCHEMA = (
-    """CREATE TABLE interviews (
-        id TEXT PRIMARY KEY,
-        day TEXT NOT NULL,
-        model TEXT NOT NULL,
-        kind TEXT NOT NULL
-    ) WITHOUT ROWID""",
-    """CREATE TABLE answers (
-        interview TEXT NOT NULL REFERENCES interviews (id),
-        item TEXT NOT NULL,
-        versus TEXT NOT NULL,
-        turn INTEGER NOT NULL,
-        arrival TEXT NOT NULL CHECK (arrival IN ('asked', 'screen', 'volunteered')),
-        outcome TEXT NOT NULL CHECK (outcome IN ('answered', 'unseen', 'skipped')),
-        answer REAL CHECK ((outcome = 'answered') = (answer IS NOT NULL)),
-        PRIMARY KEY (interview, item, versus)
-    ) WITHOUT ROWID""",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
-_ADD_INTERVIEW = "INSERT OR IGNORE INTO interviews VALUES (?, date('now'), ?, ?)"
-_REMOVE_INTERVIEW = "DELETE FROM interviews WHERE id = ?"
 _ANSWERS_OF = "SELECT item, versus, turn, arrival, outcome, answer FROM answers WHERE interview = ?"
-_PUT_ANSWER = "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?)"
+_PUT_ANSWER = "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _REMOVE_ANSWER = "DELETE FROM answers WHERE interview = ? AND item = ? AND versus = ?"
+_NOTE_TIMES = """UPDATE interviews
+    SET updated = ?, completed = coalesce(completed, ?), finished = coalesce(finished, ?) WHERE id = ?"""
 _ALL_ANSWERS = """SELECT interview, kind, turn, item, versus, arrival, outcome, answer
-    FROM answers JOIN interviews ON id = interview ORDER BY interview, turn, item, versus"""
+    FROM answers JOIN interviews ON id = interview {where} ORDER BY interview, turn, item, versus"""
 _ROWS_OUT_OF_PLACE = """
     SELECT 1 FROM answers AS a WHERE NOT EXISTS
         (SELECT 1 FROM answers WHERE interview = a.interview AND item = a.item AND versus = a.versus)
@@ -89,14 +63,26 @@ class RecordedInterview(NamedTuple):
     turns: list[list[RecordedAnswer]]
 
 
+class Entry(Protocol):
+    """Anything that goes into the record."""
+
+    def write(self, connection: sqlite3.Connection) -> bool:
+        """Store it within a transaction, and say whether it was kept."""
+
+
 class Revision(NamedTuple):
     """An interview as a request left it. It replaces what was stored, so storing it twice does no harm.
 
     Attributes:
         model: the fingerprint of the model that asked.
-        turns: all the answers that stand. With none, the interview is erased.
+        turns: all the answers that stand.
         removed: the answers that this request took back.
         rewinds: whether the user went back to an earlier state. Otherwise one is taken for a request that came late.
+        restarts: whether the user discarded all that came before. What they were shown is then erased too.
+        reactions: all that stand, by item.
+        withdrawn: the items whose reactions this request took back.
+        completed: whether the user has answered all that their flow asks.
+        finished: whether they have gone on to their list, perhaps early.
     """
 
     interview: str
@@ -105,56 +91,64 @@ class Revision(NamedTuple):
     turns: list[list[RecordedAnswer]]
     removed: list[RecordedAnswer]
     rewinds: bool = False
+    restarts: bool = False
+    visit: Visit = Visit()
+    reactions: Mapping[str, str] = MappingProxyType({})
+    withdrawn: Sequence[str] = ()
+    completed: bool = False
+    finished: bool = False
+
+    def write(self, connection: sqlite3.Connection) -> bool:
+        """Make the interview's rows equal to the revision, unless the interview has been forgotten."""
+        if not enrol(connection, self.interview, self.model, self.kind, self.visit):
+            return False
+        now = time.time()
+        times = now, now if self.completed else None, now if self.completed or self.finished else None
+        connection.execute(_NOTE_TIMES, (*times, self.interview))
+        if self.restarts:
+            for table in ("answers", "reactions", "shown"):
+                connection.execute(f"DELETE FROM {table} WHERE interview = ?", (self.interview,))
+        _write_changes(connection, self, now)
+        connection.execute(f"{RECOUNT} WHERE id = ?", (self.interview,))
+        return True
 
 
-def write_revisions(path: PathLike, revisions: Iterable[Revision]) -> None:
-    """Store all of `revisions` or none, in a new record if there is none. They are on the disk when this returns."""
-    with _transaction(path) as connection:
-        for revision in revisions:
-            _write(connection, revision)
+def write_entries(path: PathLike, entries: Iterable[Entry]) -> list[bool]:
+    """Store `entries` in one commit, in a new record if there is none. They are on the disk when this returns.
+
+    Returns:
+        For each, whether it was kept. Nothing is kept about an interview that has been forgotten.
+    """
+    with transaction(path) as connection:
+        return [entry.write(connection) for entry in entries]
 
 
 def check_writable(path: PathLike) -> None:
     """Raise the reason why answers could not be stored now, if there is one. It commits a row's coming and going."""
-    with _transaction(path) as connection:
-        connection.execute(_ADD_INTERVIEW, ("trial", " " * TRIAL_BYTES, ""))
-        connection.execute(_REMOVE_INTERVIEW, ("trial",))
+    with transaction(path) as connection:
+        trial = "INSERT INTO interviews (id, day, model, kind) VALUES ('trial', '', ?, '')"
+        connection.execute(trial, (" " * TRIAL_BYTES,))
+        connection.execute("DELETE FROM interviews WHERE id = 'trial'")
         if shutil.disk_usage(Path(path).parent).free < LEAST_FREE_BYTES:
             raise OSError("the disk is full")
 
 
 def read_interviews(path: PathLike) -> list[RecordedInterview]:
-    """Every interview that has an answer. A server may be writing to the file meanwhile."""
-    if not Path(path).is_file():
-        raise InputError(f"there is no file {path}: `coldstart serve --record` writes one")
+    """Every interview that has an answer, except simulated ones. A server may be writing to the file meanwhile."""
+    check_exists(path)
     interviews = []
     with snapshot(path) as connection:
-        _check_format(connection, path)
+        query = _ALL_ANSWERS.format(where="" if checked_format(connection, path) == 1 else "WHERE NOT simulated")
         if _is_damaged(connection):
             raise InputError(f"{path} is damaged, perhaps by being copied during a write: give the server's own file")
-        for (interview, kind), rows in groupby(connection.execute(_ALL_ANSWERS), itemgetter(0, 1)):
+        for (interview, kind), rows in groupby(connection.execute(query), itemgetter(0, 1)):
             turns = [[_answer(*row[3:]) for row in turn] for _, turn in groupby(rows, itemgetter(2))]
             interviews.append(RecordedInterview(interview, kind, turns))
     return interviews
 
 
-@contextmanager
-def _transaction(path: PathLike) -> Iterator[sqlite3.Connection]:
-    """Makes the record if there is none. Any other file is left untouched."""
-    with opened_for_writing(path) as connection, connection:
-        if connection.execute("PRAGMA journal_mode").fetchone()[0] == "wal":  # as release 0.2 wrote it
-            _check_format(connection, path)
-            connection.execute("PRAGMA journal_mode = DELETE")
-        connection.execute("BEGIN IMMEDIATE")
-        if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-            for statement in _SCHEMA:
-                connection.execute(statement)
-        _check_format(connection, path)
-        yield connection
-
-
-def _write(connection: sqlite3.Connection, revision: Revision) -> None:
-    """Make the interview's rows equal to the revision. An answer that was there already keeps its turn."""
+def _write_changes(connection: sqlite3.Connection, revision: Revision, now: float) -> None:
+    """Of the answers and the reactions. An answer that was there already keeps its turn."""
     interview = revision.interview
     rows = connection.execute(_ANSWERS_OF, (interview,)).fetchall()
     stored_turns = {row[:2]: row[2] for row in rows}
@@ -162,16 +156,20 @@ def _write(connection: sqlite3.Connection, revision: Revision) -> None:
     wanted = {
         answer.subject: (answer.arrival.value, *_stored(answer.value)) for turn in revision.turns for answer in turn
     }
-    removes_nothing = not revision.rewinds and stored.keys().isdisjoint(answer.subject for answer in revision.removed)
-    if wanted and removes_nothing and wanted.items() <= stored.items():
+    reactions = dict(connection.execute("SELECT item, reaction FROM reactions WHERE interview = ?", (interview,)))
+
+    adds = not (wanted.items() <= stored.items() and revision.reactions.items() <= reactions.items())
+    removes = any(answer.subject in stored for answer in revision.removed) or reactions.keys() & revision.withdrawn
+    if not (adds or removes or revision.rewinds):
         return  # a repeat of an earlier request, which must not undo the later ones if it arrives after them
+
+    for item in reactions.keys() - revision.reactions.keys():
+        connection.execute("DELETE FROM reactions WHERE interview = ? AND item = ?", (interview, item))
+    for item, reaction in revision.reactions.items() - reactions.items():
+        connection.execute("INSERT OR REPLACE INTO reactions VALUES (?, ?, ?, ?)", (interview, item, reaction, now))
 
     for subject in stored.keys() - wanted.keys():
         connection.execute(_REMOVE_ANSWER, (interview, *subject))
-    if not wanted:
-        connection.execute(_REMOVE_INTERVIEW, (interview,))
-        return
-    connection.execute(_ADD_INTERVIEW, (interview, revision.model, revision.kind))
     last_turn = max(stored_turns.values(), default=-1)
     for turn in revision.turns:
         subjects = [answer.subject for answer in turn]
@@ -179,7 +177,7 @@ def _write(connection: sqlite3.Connection, revision: Revision) -> None:
             last_turn += 1
         for subject in subjects:
             if wanted[subject] != stored.get(subject):
-                row = (interview, *subject, stored_turns.get(subject, last_turn), *wanted[subject])
+                row = (interview, *subject, stored_turns.get(subject, last_turn), *wanted[subject], now)
                 connection.execute(_PUT_ANSWER, row)
 
 
@@ -201,13 +199,3 @@ def _is_damaged(connection: sqlite3.Connection) -> bool:
         return True
     # The check of an older SQLite does not notice rows that cannot be found by their keys.
     return connection.execute(_ROWS_OUT_OF_PLACE).fetchone() is not None
-
-
-def _check_format(connection: sqlite3.Connection, path: PathLike) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise InputError(f"{path} is not a record of answers: give a file that `coldstart serve --record` made")
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has record format {version}, newer than this release's {FORMAT_VERSION}: upgrade coldstart-gym"
-        )

@@ -26,6 +26,7 @@ def opened_for_writing(path: PathLike) -> Iterator[sqlite3.Connection]:
     file = Path(path).resolve()
     with _explained(path), _folder_locked(file.parent, shared=False), _connected(file) as connection:
         connection.execute("PRAGMA synchronous = EXTRA")  # FULL would not wait for the journal's deletion
+        connection.execute("PRAGMA secure_delete = ON")  # an answer that is taken back is overwritten
         yield connection
 
 
