@@ -1,5 +1,6 @@
 """How a ranking is made from scores, and the one judge of how good it is."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,9 +59,15 @@ def ndcg(scores: NDArray[Any], relevant: Flags, length: int = LIST_LENGTH) -> Fl
 
 def ndcg_of_hits(hits: Flags, relevant_counts: Ints) -> Floats:
     """[B] the same, from whether each place of a list holds a relevant item [B, L], and how many there are in all."""
-    discounts = 1 / np.log2(np.arange(hits.shape[1]) + 2)
-    ideal_gains = np.concatenate([[np.nan], discounts.cumsum()])
+    discounts, ideal_gains = _discounts(hits.shape[1])
     return np.asarray((hits * discounts).sum(1) / ideal_gains.take(relevant_counts, mode="clip"))
+
+
+@cache
+def _discounts(length: int) -> tuple[Floats, Floats]:
+    """What a hit gains in each place [length], and the most that 0, 1, 2, ... relevant items can gain [length + 1]."""
+    discounts = 1 / np.log2(np.arange(length) + 2)
+    return discounts, np.concatenate([[np.nan], discounts.cumsum()])
 
 
 def ranking(scores: NDArray[Any], length: int = LIST_LENGTH) -> Ints:
@@ -97,7 +104,8 @@ def mean_squared_error(predicted: NDArray[Any], ratings: "csr_array", rows: Ints
 
 def _as_scores(scores: NDArray[Any]) -> Floats32:
     """One array type for the kernels, so that each is compiled once."""
-    return np.require(scores, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
+    scores = np.ascontiguousarray(scores, np.float32)
+    return scores if scores.flags.writeable else scores.copy()
 
 
 def _entries(ratings: "csr_array") -> tuple[Ints, Ints, Floats32]:

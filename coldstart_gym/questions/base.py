@@ -121,7 +121,12 @@ class Questions(ABC):
 
     def from_ratings(self, ratings: Floats) -> Floats:
         """[B] the answers of users who gave these ratings [B, S] to a question's items. NaN is unrated."""
-        return np.where(np.isnan(ratings).any(1), self.unknown_answer, self._answers_to(ratings))
+        is_unrated = np.isnan(ratings[:, 0]) if self.about_single_items else np.isnan(ratings).any(1)
+        return np.where(is_unrated, self.unknown_answer, self._answers_to(ratings))
+
+    def from_tile_ratings(self, ratings: Floats) -> Floats:
+        """[B, N] `from_ratings` for N questions about a single item each, given those items' ratings [B, N]."""
+        return self.from_ratings(ratings.reshape(-1, 1)).reshape(ratings.shape)
 
     @abstractmethod
     def _answers_to(self, ratings: Floats) -> Floats:
@@ -137,8 +142,7 @@ class Questions(ABC):
 
     def screen_answers(self, tapped: Flags) -> Floats:
         """The best answer for each tapped tile, and for the others "haven't seen it", or else the worst answer."""
-        worst, best = self.values[[0, -1]] if self.values.size else self.scale
-        return np.where(tapped, best, UNSEEN if self.unseen else worst)
+        return np.where(tapped, self.best_answer, UNSEEN if self.unseen else self.worst_answer)
 
     def typical_ratings(self, answers: Floats, means: Floats, deviation: float) -> Floats:
         """[B, S] the ratings that typically lie behind `answers` [B]. `UNSEEN` and `SKIPPED` stay as they are.
@@ -146,14 +150,7 @@ class Questions(ABC):
         Args:
             means, deviation: [B, S] each item's mean rating, and the standard deviation of ratings around those.
         """
-        given = np.isfinite(answers)
-        return np.where(
-            given[:, None], self._ratings_behind(np.where(given, answers, 0), means, deviation), answers[:, None]
-        )
-
-    def _ratings_behind(self, answers: Floats, means: Floats, deviation: float) -> Floats:
-        """`typical_ratings`, for the users who know the items."""
-        return answers[:, None]
+        return answers[:, None].astype(np.float64)
 
     def checked(self, answer: Any) -> float:
         """A person's answer as a float. `None` is "haven't seen it", which for a purchase is "not chosen"."""
@@ -210,7 +207,7 @@ class Questions(ABC):
     @property
     def best_answer(self) -> float:
         """What a user says of a favourite."""
-        return float(self.screen_answers(np.array(True)))
+        return float(self.values[-1] if self.values.size else self.scale[1])
 
     @property
     def worst_answer(self) -> float:

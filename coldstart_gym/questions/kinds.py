@@ -142,6 +142,14 @@ class BinaryQuestions(Questions):
     def _probability_of_one(self, ratings: RatingDistribution) -> Floats:
         """[Q, H]"""
 
+    def typical_ratings(self, answers: Floats, means: Floats, deviation: float) -> Floats:
+        column = answers[:, None]
+        return np.where(np.isfinite(column), self._ratings_behind(answers, means, deviation), column)
+
+    @abstractmethod
+    def _ratings_behind(self, answers: Floats, means: Floats, deviation: float) -> Floats:
+        """`typical_ratings`, for the users who know the items."""
+
     def is_liking(self, answers: Floats) -> Flags:
         return np.asarray(answers == 1)
 

@@ -15,6 +15,7 @@ from coldstart_gym.metrics import LIST_LENGTH, ndcg_of_hits, ranking
 Metric = Callable[[Scores, Scores], ArrayLike]
 
 FIRST_LOOK = 8  # items for each liked one that is sought. Later looks grow with the number of items passed.
+LEAST_RATINGS = 512  # in one look, over all users: fewer take less time than asking for them does
 USERS_PER_BLOCK = 512  # enough to be worth a thread
 
 
@@ -88,9 +89,9 @@ class Recommend(Task):
         rows = np.arange(len(cohort))
         start = 0
         while len(rows) and start < len(self.items):
-            end = start + max(FIRST_LOOK * enough, start // 2)
+            end = start + max(FIRST_LOOK * enough, start // 2, LEAST_RATINGS // len(rows))
             ratings = self.users.ratings(cohort[rows], self._favourites_first[start:end])
-            counts[rows] += np.count_nonzero(ratings >= self.liked_from, axis=1)
+            counts[rows] += (ratings >= self.liked_from).sum(axis=1)
             rows = rows[counts[rows] < enough]
             start = end
         return counts

@@ -50,7 +50,10 @@ class ReplayedUsers(Users):
         return Panel(rows, np.ones(len(rows)))
 
     def answer(self, cohort: Cohort, questions: Ints) -> Floats:
-        return self.questions.from_ratings(self.look_up(cohort, self.questions.items[questions]))
+        return self.questions.from_ratings(self.look_up(cohort, self.questions.items.take(questions, axis=0)))
+
+    def answer_screen(self, cohort: Cohort, questions: Ints) -> Floats:
+        return self.questions.from_tile_ratings(self.look_up(cohort, self.questions.items.take(questions)))
 
     def ratings(self, cohort: Cohort, items: Ints) -> Floats32:
         columns = np.full(self.matrix.shape[1], NOT_WANTED)

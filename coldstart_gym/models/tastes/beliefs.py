@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import larger, smaller
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 FIRST_CAPACITY = 16  # entries a user; it doubles when that is too few
+MAX_FACTOR = 20.0  # in a summary
 
 _ARRIVALS = {Arrival.ASKED: entries.ASKED, Arrival.SCREEN: entries.SCREEN, Arrival.VOLUNTEERED: entries.VOLUNTEERED}
 
@@ -39,7 +41,7 @@ class TasteBeliefs(Beliefs):
     A later answer about an item replaces the earlier one. Otherwise the order of the answers makes no difference.
     """
 
-    summary_range = (-20.0, 20.0)
+    summary_range = (-MAX_FACTOR, MAX_FACTOR)
 
     def __init__(
         self,
@@ -79,25 +81,21 @@ class TasteBeliefs(Beliefs):
 
     def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
         """On a screen, an answer that counts as liking is a tap, and any other is a tile left alone."""
-        if len(items) != self.size:
-            raise InputError(f"these beliefs take one answer for each of {self.size} users, not {len(items)}")
-        code = _ARRIVALS[arrival]
-        ratings = self.questions.typical_ratings(answers, self._scale.means[items], self.tastes.opinion_unit / 2)
+        ratings = self._typical_ratings(items, answers)
         if items.shape[1] == 2:
-            code = entries.COMPARED
             ratings[answers == UNSEEN] = SKIPPED  # we do not know which of the two
-        self.evidence = self.evidence.with_capacity_for(items.shape[1])
-        record(self.evidence, self._scale, np.array(items, np.int64, order="C"), ratings, code)
-        self._stale |= ~np.isnan(answers)
+            self._record(items, ratings, entries.COMPARED)
+        else:
+            self._record(items, ratings, _ARRIVALS[arrival])
+
+    def update_screen(self, questions: Ints, answers: Floats) -> None:
+        self._record_each(self.questions.items.take(questions), answers, Arrival.SCREEN)
 
     def update_history(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
         if items.shape[1] == 2 or self.size != 1:
             super().update_history(items, answers, arrival)
-            return
-        ratings = self.questions.typical_ratings(answers, self._scale.means[items], self.tastes.opinion_unit / 2)
-        self.evidence = self.evidence.with_capacity_for(len(items))
-        record(self.evidence, self._scale, items.reshape(1, -1).copy(), ratings.reshape(1, -1), _ARRIVALS[arrival])
-        self._stale[:] = True
+        else:
+            self._record_each(items.T, answers, arrival)
 
     def update_topics(self, row: int, topics: Sequence[Topic], answers: Floats, arrival: Arrival) -> None:
         if self.topic_reader is None:
@@ -128,17 +126,12 @@ class TasteBeliefs(Beliefs):
         """What the answers so far imply."""
         if self._posterior.link_weights.shape[1] != self.evidence.capacity:
             self._forget_posterior()
-        if self._stale.any():
-            infer(self._posterior, self.tables, self.evidence, self.priors, np.flatnonzero(self._stale))
-            self._topic_posteriors = {
-                row: known for row, known in self._topic_posteriors.items() if not self._stale[row]
-            }
-            for row, answers in self.topic_answers.items():
-                if self._stale[row] and self.topic_reader is not None:
-                    self._topic_posteriors[row] = self.topic_reader.condition(
-                        self._posterior, self.evidence, row, answers
-                    )
-            self._stale[:] = False
+        stale_rows = self._stale.nonzero()[0]
+        if len(stale_rows):
+            infer(self._posterior, self.tables, self.evidence, self.priors, stale_rows)
+            if self.topic_answers or self._topic_posteriors:
+                self._condition_on_topics()
+            self._stale.fill(False)
         return self._posterior
 
     def topic_posterior(self, row: int) -> TopicPosterior:
@@ -229,9 +222,9 @@ class TasteBeliefs(Beliefs):
             self._is_summarised = True
             self._forget_posterior()
         posterior = self.posterior
-        summary = np.empty((self.size, 2 * self.tastes.rank + 3), np.float32)
-        _summarise(summary, posterior, self.evidence)
-        return summary.clip(*self.summary_range, out=summary)
+        summary = np.empty((self.size, 2 * self.tables.rank + 3), np.float32)
+        _summarise(summary, posterior.tastes, posterior.explained, self.evidence.counts, self.evidence.verdicts)
+        return summary
 
     def scores_without(self, answered: Ints, items: Ints) -> Floats32 | None:
         if not self.questions.about_single_items:  # an entry then sums up several comparisons
@@ -251,6 +244,29 @@ class TasteBeliefs(Beliefs):
         selected.topic_answers = _renumbered(self.topic_answers, rows)
         selected._topic_posteriors = _renumbered(self._topic_posteriors, rows)
         return selected
+
+    def _typical_ratings(self, items: Ints, answers: Floats) -> Floats:
+        """[N, S] the ratings behind `answers` [N] about `items` [N, S]."""
+        return self.questions.typical_ratings(answers, self._scale.means[items], self._scale.opinion_unit / 2)
+
+    def _record_each(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
+        """Take an answer about each of every user's single `items` [B, N]."""
+        ratings = self._typical_ratings(items.reshape(-1, 1), answers.ravel())
+        self._record(items, ratings.reshape(items.shape), _ARRIVALS[arrival])
+
+    def _record(self, items: Ints, ratings: Floats, arrival: int) -> None:
+        if len(items) != self.size:
+            raise InputError(f"these beliefs take one answer for each of {self.size} users, not {len(items)}")
+        items = np.array(items, np.int64, order="C")
+        while not record(self.evidence, self._stale, self._scale, items, ratings, arrival):
+            self.evidence = self.evidence.with_capacity_for(items.shape[1])
+
+    def _condition_on_topics(self) -> None:
+        """Add the answers about topics to the posteriors of the stale rows, which have just been inferred."""
+        self._topic_posteriors = {row: known for row, known in self._topic_posteriors.items() if not self._stale[row]}
+        for row, answers in self.topic_answers.items():
+            if self._stale[row] and self.topic_reader is not None:
+                self._topic_posteriors[row] = self.topic_reader.condition(self._posterior, self.evidence, row, answers)
 
     def _forget_posterior(self) -> None:
         self._posterior = TastePosterior.empty(self.tables, self.evidence, with_explained=self._is_summarised)
@@ -276,19 +292,21 @@ def _rating_scale(questions: Questions, tastes: Tastes) -> RatingScale:
 
 
 @kernel(lean=True, fastmath=True)
-def _summarise(summary: Floats32, posterior: TastePosterior, evidence: Evidence) -> None:
-    rank = posterior.explained.shape[1]
+def _summarise(
+    summary: Floats32, tastes: Floats32, explained: Floats32, counts: Ints, verdicts: NDArray[np.int8]
+) -> None:
+    rank = explained.shape[1]
     for row in range(len(summary)):
         for factor in range(rank):
-            summary[row, factor] = posterior.tastes[row, factor]
-            summary[row, rank + factor] = posterior.explained[row, factor]
+            summary[row, factor] = smaller(larger(tastes[row, factor], -MAX_FACTOR), MAX_FACTOR)
+            summary[row, rank + factor] = explained[row, factor]
         known = 0
         liked = 0
-        for entry in range(evidence.counts[row]):
-            if evidence.verdicts[row, entry] != entries.UNKNOWN:
+        for entry in range(counts[row]):
+            if verdicts[row, entry] != entries.UNKNOWN:
                 known += 1
-            if evidence.verdicts[row, entry] == entries.FAVOURED:
+            if verdicts[row, entry] == entries.FAVOURED:
                 liked += 1
-        summary[row, -3] = np.log1p(np.float32(evidence.counts[row]))
+        summary[row, -3] = np.log1p(np.float32(counts[row]))
         summary[row, -2] = np.log1p(np.float32(known))
         summary[row, -1] = np.log1p(np.float32(liked))

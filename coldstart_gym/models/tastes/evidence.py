@@ -93,16 +93,22 @@ class RatingScale(NamedTuple):
 
 
 @kernel(lean=True)
-def record(evidence: Evidence, scale: RatingScale, items: Ints, ratings: Floats, arrival: int) -> None:
-    """Enter each user's ratings [B, S] of their items [B, S]. Every row must be able to hold S more entries.
+def record(evidence: Evidence, changed: Flags, scale: RatingScale, items: Ints, ratings: Floats, arrival: int) -> bool:
+    """Enter each user's ratings [B, S] of their items [B, S], and flag in `changed` [B] those who gave any.
 
     NaN leaves a user's evidence as it is, and minus infinity says that they do not know the item. A new entry about an
     item replaces the old one, except that the outcomes of comparisons add up.
+
+    If some row cannot hold S more entries, nothing is entered and the result is False.
     """
+    for row in range(len(items)):
+        if evidence.counts[row] + items.shape[1] > evidence.items.shape[1]:
+            return False
     for row in range(len(items)):
         for side in range(items.shape[1]):
             if math.isnan(ratings[row, side]):
                 continue
+            changed[row] = True
             entry = 0
             while entry < evidence.counts[row] and evidence.items[row, entry] != items[row, side]:
                 entry += 1
@@ -115,6 +121,7 @@ def record(evidence: Evidence, scale: RatingScale, items: Ints, ratings: Floats,
                 earlier_opinion = evidence.opinions[row, entry]
             _write(evidence, scale, row, entry, items[row, side], ratings[row, side], arrival)
             evidence.opinions[row, entry] += earlier_opinion
+    return True
 
 
 @kernel(lean=True)

@@ -12,6 +12,8 @@ from coldstart_gym.models.tastes.evidence import VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_weights, set_popularity
 from coldstart_gym.models.tastes.observations import (
     Observations,
+    bucket_of,
+    empty_observations,
     factorise,
     forget,
     observe,
@@ -54,21 +56,14 @@ def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, pr
     evidence = within_limit(evidence, tables.settings.max_observations)
 
     def infer_block(block: slice) -> None:
-        observations = Observations.empty(tables, evidence)
-        _infer(posterior, tables, evidence, priors, rows[block], observations)
+        _infer(posterior, tables, evidence, priors, rows[block])
 
     for_each_block(infer_block, len(rows), block_size=USERS_PER_BLOCK)
 
 
 @kernel
-def _infer(
-    posterior: TastePosterior,
-    tables: TasteTables,
-    evidence: Evidence,
-    priors: Floats32,
-    rows: Ints,
-    observations: Observations,
-) -> None:
+def _infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
+    observations = empty_observations(evidence, tables.settings.max_observations)
     weights = np.empty(tables.history_weights.shape[1], np.float32)
     whitened = np.empty((len(observations.items), tables.rank), np.float32)
     for row in rows:
@@ -157,9 +152,9 @@ def _subtract_expected(
         weights = posterior.link_weights[row, entry]
         for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
             target = tables.links.members[link]
-            observation = int(observations.first[target])
-            while 0 <= observation < count and observations.items[observation] == target:
-                observations.values[observation] -= along_link(
-                    tables, link, observations.variables[observation], weights
-                )
-                observation += 1
+            observation = observations.latest[bucket_of(target)]
+            while observation >= 0:
+                if observations.items[observation] == target:
+                    variable = observations.variables[observation]
+                    observations.values[observation] -= along_link(tables, link, variable, weights)
+                observation = observations.previous[observation]

@@ -9,22 +9,26 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from coldstart_gym._util.arithmetic import dot
+from coldstart_gym._util.arithmetic import dot, larger, smaller
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import FAVOURED, SCREEN, UNKNOWN, VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
+BUCKETS = 4096  # of the hash table of observed items: so many that most links lead to an empty one
+
 
 class Observations(NamedTuple):
-    """A buffer for one user's N observations. Those of one item stand next to each other.
+    """A buffer for one user's N observations.
+
+    A hash table finds the observations of an item, so that nothing here grows with the catalogue.
 
     Attributes:
         entries, items, variables, values: [N] the entry behind each, and what it observes.
-        first: [I] the first observation of each item, or -1.
+        latest: [BUCKETS] the latest observation of any item in each bucket, or -1.
+        previous: [N] the observation before each in its bucket, or -1.
         cholesky: [N, N] the lower factor of the whole covariance, with noise.
     """
 
@@ -32,17 +36,14 @@ class Observations(NamedTuple):
     items: Ints
     variables: Ints
     values: Floats32
-    first: NDArray[np.int32]
+    latest: Ints
+    previous: Ints
     cholesky: Floats32
 
-    @classmethod
-    def empty(cls, tables: TasteTables, evidence: Evidence) -> "Observations":
+    @staticmethod
+    def empty(tables: TasteTables, evidence: Evidence) -> "Observations":
         """Large enough for any user of `evidence`."""
-        size = min(2 * _most_asked(evidence), tables.settings.max_observations)
-        entries, observed, variables = np.empty((3, size), np.int64)
-        cholesky = np.empty((size, size), np.float32)
-        first = np.full(len(tables.rarity), -1, np.int32)
-        return cls(entries, observed, variables, np.empty(size, np.float32), first, cholesky)
+        return empty_observations(evidence, tables.settings.max_observations)
 
 
 def within_limit(evidence: Evidence, max_observations: int) -> Evidence:
@@ -63,7 +64,25 @@ def within_limit(evidence: Evidence, max_observations: int) -> Evidence:
     return evidence._replace(arrivals=np.where(is_moved, np.int8(VOLUNTEERED), arrivals))
 
 
-@kernel(lean=True)
+@kernel
+def empty_observations(evidence: Evidence, max_observations: int) -> Observations:
+    """`Observations.empty`, for kernels."""
+    size = smaller(2 * _most_asked(evidence), max_observations)
+    latest = np.empty(BUCKETS, np.int64)
+    for bucket in range(BUCKETS):
+        latest[bucket] = -1
+    return Observations(
+        entries=np.empty(size, np.int64),
+        items=np.empty(size, np.int64),
+        variables=np.empty(size, np.int64),
+        values=np.empty(size, np.float32),
+        latest=latest,
+        previous=np.empty(size, np.int64),
+        cholesky=np.empty((size, size), np.float32),
+    )
+
+
+@subroutine
 def _most_asked(evidence: Evidence) -> int:
     most = 0
     for row in range(len(evidence.counts)):
@@ -71,7 +90,7 @@ def _most_asked(evidence: Evidence) -> int:
         for entry in range(evidence.counts[row]):
             if evidence.arrivals[row, entry] != VOLUNTEERED:
                 asked += 1
-        most = max(most, asked)
+        most = larger(most, asked)
     return most
 
 
@@ -100,7 +119,13 @@ def observe(observations: Observations, tables: TasteTables, evidence: Evidence,
 def forget(observations: Observations, count: int) -> None:
     """Clear the buffer for the next user."""
     for observation in range(count):
-        observations.first[observations.items[observation]] = -1
+        observations.latest[bucket_of(observations.items[observation])] = -1
+
+
+@subroutine
+def bucket_of(item: int) -> np.uint32:
+    """Where the hash table keeps the observations of an item. It is unsigned, which makes indexing faster."""
+    return np.uint32(item & (BUCKETS - 1))
 
 
 @subroutine
@@ -109,8 +134,9 @@ def _append(observations: Observations, count: int, entry: int, item: int, varia
     observations.items[count] = item
     observations.variables[count] = variable
     observations.values[count] = value
-    if observations.first[item] < 0:
-        observations.first[item] = count
+    bucket = bucket_of(item)
+    observations.previous[count] = observations.latest[bucket]
+    observations.latest[bucket] = count
     return count + 1
 
 
@@ -168,13 +194,14 @@ def _gather_links(observations: Observations, tables: TasteTables, count: int) -
         weights = tables.mixtures[observations.variables[one], source]
         for link in range(tables.links.starts[source], tables.links.starts[source + 1]):
             target = tables.links.members[link]
-            other = np.int64(observations.first[target])
-            while 0 <= other < count and observations.items[other] == target:
-                # An item keeps only its strongest links, so either end may be the one that has this link.
-                covariance = along_link(tables, link, observations.variables[other], weights)
-                observations.cholesky[one, other] = covariance
-                observations.cholesky[other, one] = covariance
-                other += 1
+            other = observations.latest[bucket_of(target)]
+            while other >= 0:
+                if observations.items[other] == target:
+                    # An item keeps only its strongest links, so either end may be the one that has this link.
+                    covariance = along_link(tables, link, observations.variables[other], weights)
+                    observations.cholesky[one, other] = covariance
+                    observations.cholesky[other, one] = covariance
+                other = observations.previous[other]
 
 
 @subroutine

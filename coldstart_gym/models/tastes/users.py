@@ -60,6 +60,7 @@ class SimulatedTasteUsers(Users):
         statistics = tastes.statistics
         pool = _draw_pool(settings.simulated_tastes, *(table.astype(np.float64) for table in tastes.prototypes))
         parents, shared = _parents(tastes)
+        self._positions = np.arange(tastes.items)  # indexing it checks items for the kernel
         self._population = _Population(
             pool=pool,
             loadings=np.array(tastes.loadings, order="C"),
@@ -78,25 +79,29 @@ class SimulatedTasteUsers(Users):
         return keys.copy()
 
     def answer(self, cohort: Cohort, questions: Ints) -> Floats:
-        items = self.questions.items[questions]
-        ratings = np.empty(items.shape)
-        _draw_ratings(ratings, self._population, cohort, items)
-        return self.questions.from_ratings(ratings)
+        return self.questions.from_ratings(self._draw(cohort, self.questions.items.take(questions, axis=0)))
+
+    def answer_screen(self, cohort: Cohort, questions: Ints) -> Floats:
+        return self.questions.from_tile_ratings(self._draw(cohort, self.questions.items.take(questions)))
 
     def ratings(self, cohort: Cohort, items: Ints) -> Floats:
         return self.ratings_of_lists(cohort, np.asarray(items)[None])
 
     def ratings_of_lists(self, cohort: Cohort, items: Ints) -> Floats:
         """`items` may also be one list [1, L] for all."""
-        checked = np.ascontiguousarray(np.arange(len(self._population.means))[items])
-        ratings = np.empty((len(cohort), checked.shape[1]))
+        return self._draw(cohort, self._positions.take(items))
+
+    def _draw(self, cohort: Cohort, items: Ints) -> Floats:
+        """[B, L] the ratings of checked `items` [B or 1, L]."""
+        ratings = np.empty((len(cohort), items.shape[1]))
+        if ratings.size <= DRAWS_PER_BLOCK:
+            _draw_ratings(ratings, self._population, cohort, items)
+            return ratings
 
         def draw(rows: slice) -> None:
-            _draw_ratings(
-                ratings[rows], self._population, cohort[rows], checked if len(checked) == 1 else checked[rows]
-            )
+            _draw_ratings(ratings[rows], self._population, cohort[rows], items if len(items) == 1 else items[rows])
 
-        for_each_block(draw, len(cohort), block_size=max(DRAWS_PER_BLOCK // max(checked.shape[1], 1), 1))
+        for_each_block(draw, len(cohort), block_size=max(DRAWS_PER_BLOCK // items.shape[1], 1))
         return ratings
 
 
