@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.agents.serving.search import ItemSearch
-from coldstart_gym.agents.serving.search.index import TermIndex
+from coldstart_gym.agents.serving.search import ItemSearch, candidates, items
+from coldstart_gym.agents.serving.search.index import Postings, TermIndex
+from coldstart_gym.agents.serving.search.names import title_names
 from coldstart_gym.agents.serving.search.spelling import essence, words_of
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.experiments.cli.item_choices import find_item
@@ -207,13 +208,14 @@ def test_the_essence_of_a_name(text, written):
 
 @pytest.mark.parametrize("term", ["dune", "tolkien", "shakespeare"])
 def test_the_index_finds_a_term_after_a_slip_in_any_place(term):
-    index = TermIndex([{"other": 1.0}, {term: 1.0}])
+    postings = Postings()
+    postings.add({"other": 1.0})
+    postings.add({term: 1.0})
+    index = TermIndex().updated(np.arange(0), postings, np.arange(2))
     for place in range(len(term)):
         before, letter, after = term[:place], term[place], term[place + 1 :]
         for slip in {after, "x" + after, "x" + letter + after, after[:1] + letter + after[1:]} - {letter + after}:
-            quality = np.zeros(2, np.float32)
-            index.mark_mistyped(quality, before + slip, 1)
-            assert quality.nonzero()[0].tolist() == [1], before + slip
+            assert [hits.items.tolist() for hits in index.mistyped(before + slip, 1)] == [[1]], before + slip
 
 
 @pytest.mark.parametrize(
@@ -246,3 +248,36 @@ def test_the_terminal_takes_a_name_that_fits_one_item(text, title):
 def test_the_terminal_does_not_guess(text, message):
     with pytest.raises(InputError, match=message):
         find_item(CATALOGUE, text)
+
+
+def test_a_search_that_builds_on_an_earlier_one_reads_only_what_changed_and_finds_the_same(monkeypatch):
+    earlier = ItemSearch(CATALOGUE)
+    changes = Catalogue(["id-3", "new"], ["Predator (1987)", "Alien: Romulus (2024)"])
+    later = CATALOGUE.merged(changes).select(np.arange(len(CATALOGUE), 0, -1))  # in another order, less the first
+    popularity = np.random.default_rng(0).random(len(later))
+    fresh = ItemSearch(later, popularity)
+
+    read = []
+    monkeypatch.setattr(items, "title_names", lambda item: read.append(item.title) or title_names(item))
+    updated = ItemSearch(later, popularity, earlier=earlier)
+    assert sorted(read) == sorted(changes.titles)
+    for title in [*CATALOGUE.titles, *changes.titles]:
+        for query in (title, title[:4], title[1:]):
+            assert updated.find(query, 50).tolist() == fresh.find(query, 50).tolist(), query
+    assert CATALOGUE.title(earlier.find("aliens", 1)[0]) == "Aliens (1986)"
+
+
+def test_an_item_that_a_filter_rules_out_is_not_found_and_changes_no_result():
+    titles = ["Rollins", "Collins", "Red Rollins Mug"]
+    among = np.array([False, True, False])
+    assert 1 not in ItemSearch(shop(titles)).find("rollins", 5, least_match=0.8)
+    assert ItemSearch(shop(titles)).find("rollins", 5, among=among).tolist() == [1]
+
+
+def test_a_word_of_very_many_items_still_finds_the_best_known_and_counts_for_the_rest(monkeypatch):
+    monkeypatch.setattr(candidates, "MAX_FROM_ONE_MATCH", 20)
+    monkeypatch.setattr(candidates, "SAMPLING_STEP", 2)
+    search = ItemSearch(shop([f"Mug {number}" for number in range(300)] + ["Teal Bowl", "Teal Enamel Mug"]))
+    assert search.find("mug", 3).tolist() == [0, 1, 2]
+    assert search.find("mug teal", 1).tolist() == [301]
+    assert search.find("mug", 3, among=np.arange(302) >= 290).tolist() == [290, 291, 292]

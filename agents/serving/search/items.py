@@ -1,20 +1,22 @@
 """`ItemSearch`: the items that a query may mean, ranked by match and popularity."""
 
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Floats32, Ints
-from coldstart_gym.agents.serving.search.index import TermIndex
+from coldstart_gym._util.arrays import Flags, Floats32, Ints
+from coldstart_gym.agents.serving.search.candidates import Candidates, IsAllowed
+from coldstart_gym.agents.serving.search.index import Hits, Postings, TermIndex
 from coldstart_gym.agents.serving.search.names import (
     LABEL_WORD,
     RESPELT,
     TITLE,
     WITHOUT_ARTICLE,
+    Descriptions,
     acronyms_of,
-    describe,
     maker_names,
     title_names,
     words_in,
@@ -45,6 +47,19 @@ MAX_TERMS = 16  # of a query. Its further words count only towards a whole name
 Reading = tuple[Words, float]
 
 
+class _WordHits(NamedTuple):
+    """What the words of one reading match: each of its `terms`, each two neighbours as one, and all as an acronym."""
+
+    terms: Words
+    level: float
+    by_term: list[list[Hits]]
+    by_pair: list[list[Hits]]
+    as_acronym: list[Hits]
+
+    def all(self) -> Iterator[Hits]:
+        return chain(*self.by_term, *self.by_pair, self.as_acronym)
+
+
 class ItemSearch:
     """A search over the titles and labels of I items. Give it only the columns that its users may see.
 
@@ -54,6 +69,7 @@ class ItemSearch:
         popularity: [I] any numbers that are higher for better-known items.
         products: [I] the position of the best-known form of each item's product.
         offered: the positions of the items that may be found. By default, all that are published.
+        earlier: the search of an earlier catalogue. Only the items whose texts differ from its items' are then read.
     """
 
     def __init__(
@@ -62,45 +78,45 @@ class ItemSearch:
         popularity: NDArray[Any] | None = None,
         products: Ints | None = None,
         offered: Ints | None = None,
+        earlier: "ItemSearch | None" = None,
     ) -> None:
         self._positions = np.flatnonzero(catalogue.published) if offered is None else offered
         if popularity is not None:
             self._positions = self._positions[np.argsort(-popularity[self._positions], kind="stable")]
         # From here on, items are numbered from the best known down.
-        descriptions = describe(catalogue)
-        items = [descriptions[position] for position in self._positions]
-        self._titles = TermIndex(map(title_names, items))
-        self._makers = TermIndex(map(maker_names, items))
-        self._words = TermIndex(map(words_in, items))
-        self._acronyms = TermIndex(map(acronyms_of, items))
+        self._index(Descriptions(catalogue), earlier)
         forms = self._positions if products is None else products[self._positions]
         _, best_known, product_numbers = np.unique(forms, return_index=True, return_inverse=True)
         self._products = best_known[product_numbers]
         # The bonus falls with the logarithm of the product's rank.
-        self._popularity_bonus = POPULARITY_BONUS * (1 - np.log1p(self._products) / np.log(len(items) + 2))
-        self._popularity_bonus += np.linspace(FORM_BONUS, 0, len(items))
+        self._popularity_bonus = POPULARITY_BONUS * (1 - np.log1p(self._products) / np.log(len(forms) + 2))
+        self._popularity_bonus += np.linspace(FORM_BONUS, 0, len(forms))
 
-    def find(self, query: str, count: int, least_match: float = LEAST_MATCH) -> Ints:
-        """The positions of up to `count` items, best first. Of a product, only the form that matches best."""
+    def find(self, query: str, count: int, least_match: float = LEAST_MATCH, among: Flags | None = None) -> Ints:
+        """The positions of up to `count` items, best first. Of a product, only the form that matches best.
+
+        Args:
+            among: [I] the only items to find. No other item changes which of them match.
+        """
+
+        def is_allowed(items: NDArray[np.int32]) -> Flags:
+            return np.ones(len(items), np.bool_) if among is None else among.take(self._positions.take(items))
+
         readings = _readings(query)
-        name = self._match_of_names(readings)
-        match = name.copy()
-        for words, level in readings:
-            in_any_order, in_order = self._match_of_words(words)
-            np.maximum(match, level * in_any_order, out=match)
-            np.maximum(name, IN_ORDER * in_order, out=name)
-            self._acronyms.mark_whole(match, joined(words), level * ACRONYM)
-        items = np.flatnonzero(match >= max(least_match, LEAST_SHARE_OF_BEST * match.max(initial=0)))
-        scores = match[items] + NAME_BONUS * name[items] + self._popularity_bonus[items]
+        name_hits = self._name_hits(readings, is_allowed)
+        word_hits = [self._word_hits(*reading) for reading in readings]
+        candidates = Candidates(chain(name_hits, *map(_WordHits.all, word_hits)), is_allowed, len(self._positions))
 
-        products = self._products[items]
-        best_scores = np.zeros(len(match))
-        np.maximum.at(best_scores, products, scores)
-        is_best_form = scores == best_scores[products]
-        items, scores = items[is_best_form], scores[is_best_form]
-        best = np.argpartition(-scores, count)[:count] if count < len(items) else np.arange(len(items))
-        best = best[np.argsort(-scores[best])]
-        return np.asarray(self._positions[items[best]])
+        name = candidates.quality(name_hits)
+        match = name.copy()
+        for hits in word_hits:
+            in_any_order, in_order = _match_of_words(hits, candidates)
+            np.maximum(match, hits.level * in_any_order, out=match)
+            np.maximum(match, candidates.quality(hits.as_acronym), out=match)
+            np.maximum(name, IN_ORDER * in_order, out=name)
+        good = np.flatnonzero(match >= max(least_match, LEAST_SHARE_OF_BEST * match.max(initial=0)))
+        items = candidates.items[good]
+        return self._best(items, match[good] + NAME_BONUS * name[good] + self._popularity_bonus[items], count)
 
     def named(self, query: str) -> Ints:
         """The positions of all the items that `query` names without a slip, best known first.
@@ -118,55 +134,79 @@ class ItemSearch:
             (self._words, terms_of(essential), TITLE * RESPELT),
             (self._words, terms_of(essential), LABEL_WORD),
         ):
-            has_all = np.ones(len(self._positions), np.bool_)
+            terms_found = np.zeros(len(self._positions), np.int32)
             for term in terms:
-                quality = self._zeros()
-                index.mark_whole(quality, term, 1)
-                has_all &= quality >= least
+                for hits in index.whole(term, 1):
+                    terms_found[hits.items[hits.weights >= least]] += 1
+            has_all = terms_found == len(terms)
             if has_all.any():
                 break
         return self._positions[has_all]
 
-    def _match_of_names(self, readings: list[Reading]) -> Floats32:
-        """[I] how well the whole query matches one of an item's names."""
-        name = self._zeros()
+    def _index(self, descriptions: Descriptions, earlier: "ItemSearch | None") -> None:
+        self._hashes: Ints = descriptions.hashes()[self._positions]
+        earlier_hashes = self._hashes[:0] if earlier is None else earlier._hashes
+        _, kept, kept_earlier = np.intersect1d(self._hashes, earlier_hashes, return_indices=True)
+        renumbered = np.full(len(earlier_hashes), -1)
+        renumbered[kept_earlier] = kept
+        unread = np.delete(np.arange(len(self._hashes)), kept)
+        unread = unread[np.argsort(self._positions[unread])]
+
+        readers = (title_names, maker_names, words_in, acronyms_of)
+        postings = [Postings() for _ in readers]
+        for item in descriptions.at(self._positions[unread]):
+            for own, read in zip(postings, readers, strict=True):
+                own.add(read(item))
+        indexes = [TermIndex() for _ in readers] if earlier is None else earlier._indexes
+        self._indexes: list[TermIndex] = [index.updated(renumbered, postings.pop(0), unread) for index in indexes]
+        self._titles, self._makers, self._words, self._acronyms = self._indexes
+
+    def _name_hits(self, readings: list[Reading], is_allowed: IsAllowed) -> list[Hits]:
+        """What the whole query matches among the items' names."""
         lookups = [(index, joined(words), level) for words, level in readings for index in (self._titles, self._makers)]
+        hits = [exact for index, whole, level in lookups for exact in index.whole(whole, level)]
+        chance_of_slip = SLIP_DESPITE_EXACT_NAME if any(is_allowed(exact.items).any() for exact in hits) else 1.0
         for index, whole, level in lookups:
-            index.mark_whole(name, whole, level)
-        chance_of_slip = SLIP_DESPITE_EXACT_NAME if name.any() else 1.0
-        for index, whole, level in lookups:
-            index.mark_begun(name, whole, level * BEGUN_NAME)
-            index.mark_mistyped(name, whole, level * chance_of_slip)
-        return name
+            hits += index.begun(whole, level * BEGUN_NAME) + index.mistyped(whole, level * chance_of_slip)
+        return hits
 
-    def _match_of_words(self, words: Words) -> tuple[Floats32, Floats32]:
-        """[I] how well an item has each of the words, on average, and the share of their pairs that it has in a row."""
+    def _word_hits(self, words: Words, level: float) -> _WordHits:
         terms = terms_of(words)[:MAX_TERMS]
-        qualities = [self._zeros() for _ in terms]
-        for term, quality in zip(terms, qualities, strict=True):
-            self._words.mark_whole(quality, term, 1)
+        by_term = [self._words.whole(term, 1) + self._words.mistyped(term, 1) for term in terms]
+        for term, hits in zip(terms, by_term, strict=True):
             if not term.isdigit() or term == terms[-1]:
-                self._words.mark_begun(quality, term, BEGUN_WORD)
-            self._words.mark_mistyped(quality, term, 1)
+                hits.extend(self._words.begun(term, BEGUN_WORD))
         if len(terms[-1]) >= LAST_LETTER_FORGIVEN_FROM and terms[-1].isalpha():
-            self._words.mark_begun(qualities[-1], terms[-1][:-1], BEGUN_BUT_FOR_LAST_LETTER)
+            by_term[-1] += self._words.begun(terms[-1][:-1], BEGUN_BUT_FOR_LAST_LETTER)
+        by_pair = [self._words.whole("".join(pair), 1) for pair in pairwise(terms)]
+        return _WordHits(terms, level, by_term, by_pair, self._acronyms.whole(joined(words), level * ACRONYM))
 
-        in_order = self._zeros()
-        for pair, both in zip(pairwise(terms), pairwise(qualities), strict=True):
-            as_one = self._zeros()
-            self._words.mark_whole(as_one, "".join(pair), 1)
-            in_order += as_one / (len(terms) - 1)
-            for quality in both:
-                np.maximum(quality, as_one, out=quality)  # "bat man"
+    def _best(self, items: Ints, scores: NDArray[Any], count: int) -> Ints:
+        """The positions of the `count` best `items`, each of another product."""
+        products = self._products[items]
+        best_scores = np.empty(len(self._products))
+        best_scores[products] = 0
+        np.maximum.at(best_scores, products, scores)
+        is_best_form = scores == best_scores[products]
+        items, scores = items[is_best_form], scores[is_best_form]
+        best = np.argpartition(-scores, count)[:count] if count < len(items) else np.arange(len(items))
+        return np.asarray(self._positions[items[best[np.argsort(-scores[best])]]])
 
-        weights = [OPTIONAL_WORD_WEIGHT if term in OPTIONAL_WORDS else 1.0 for term in terms]
-        match = self._zeros()
-        for quality, weight in zip(qualities, weights, strict=True):
-            match += weight / sum(weights) * quality
-        return match, in_order
 
-    def _zeros(self) -> Floats32:
-        return np.zeros(len(self._positions), np.float32)
+def _match_of_words(hits: _WordHits, candidates: Candidates) -> tuple[Floats32, Floats32]:
+    """[C] how well an item has each of the words, on average, and the share of their pairs that it has in a row."""
+    qualities = list(map(candidates.quality, hits.by_term))
+    in_order = np.zeros(len(candidates.items), np.float32)
+    for as_one, both in zip(map(candidates.quality, hits.by_pair), pairwise(qualities), strict=True):
+        in_order += as_one / len(hits.by_pair)
+        for quality in both:
+            np.maximum(quality, as_one, out=quality)  # "bat man"
+
+    weights = [OPTIONAL_WORD_WEIGHT if term in OPTIONAL_WORDS else 1.0 for term in hits.terms]
+    match = np.zeros(len(candidates.items), np.float32)
+    for quality, weight in zip(qualities, weights, strict=True):
+        match += weight / sum(weights) * quality
+    return match, in_order
 
 
 def _readings(query: str) -> list[Reading]:

@@ -1,12 +1,17 @@
 """What people may call an item: its title and the parts of that, its series, and who made it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+import numpy as np
+
+from coldstart_gym._util.arrays import Ints
 from coldstart_gym.agents.serving.search.spelling import (
     ARTICLES,
+    CACHED_TEXTS,
     Words,
     essence,
     is_unspaced,
@@ -51,23 +56,43 @@ class Description(NamedTuple):
     labels: list[str]
 
 
-def describe(catalogue: Catalogue) -> list[Description]:
-    """[I] from the titles, all labels, and those texts that hold a title or a maker."""
-    attributes = catalogue.attributes
-    titles = [catalogue.label(position)[:MAX_CHARACTERS] for position in range(len(catalogue))]
-    descriptions = [Description(title, [], [], _YEAR.findall(title)) for title in titles]
-    for description, series in zip(descriptions, attributes.series or (), strict=False):
-        description.other_titles.append(series[:MAX_CHARACTERS])
+class Descriptions:
+    """Of a catalogue's I items: from the titles, all labels, and those texts that hold a title or a maker."""
 
-    columns: dict[str, Sequence[Sequence[str]]] = {name: list(zip(texts)) for name, texts in attributes.texts.items()}
-    for name, column in (columns | dict(attributes.labels)).items():
-        is_maker = MAKER_COLUMN.search(english_key(name)) is not None
-        is_title = has_word(name, {"title", "titles", "subtitle"}) or english_key(name) == "originalname"
-        if is_maker or is_title or name in attributes.labels:
-            for item, cell in zip(descriptions, column, strict=True):
-                texts = item.other_titles if is_title else item.makers if is_maker else item.labels
-                texts += [text[:MAX_CHARACTERS] for text in cell if text and text != item.title]
-    return descriptions
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        attributes = catalogue.attributes
+        self._texts = [(field, texts) for name, texts in attributes.texts.items() if (field := _field_for(name))]
+        if attributes.series is not None:
+            self._texts.append(("other_titles", attributes.series))
+        self._labels = [(_field_for(name) or "labels", cells) for name, cells in attributes.labels.items()]
+
+    def hashes(self) -> Ints:
+        """[I] a number that stays the same, in this process, as long as an item's id and texts do."""
+        fields = tuple(field for field, _ in self._texts + self._labels)
+        return np.fromiter((hash((fields, row)) for row in self._rows()), np.int64, len(self._catalogue))
+
+    def at(self, positions: Ints) -> Iterator[Description]:
+        """Of the items at these `positions`."""
+        for position in positions.tolist():
+            title = self._catalogue.label(position)[:MAX_CHARACTERS]
+            item = Description(title, [], [], _YEAR.findall(title))
+            cells = [(field, [texts[position]]) for field, texts in self._texts]
+            for field, cell in cells + [(field, labels[position]) for field, labels in self._labels]:
+                getattr(item, field).extend([text[:MAX_CHARACTERS] for text in cell if text and text != title])
+            yield item
+
+    def _rows(self) -> Iterator[tuple[object, ...]]:
+        ids, titles = self._catalogue.ids, self._catalogue.titles
+        columns = [texts for _, texts in self._texts] + [map(tuple, cells) for _, cells in self._labels]
+        return zip(map(str, ids), ids if titles is None else titles, *columns, strict=True)
+
+
+def _field_for(column: str) -> str | None:
+    """The field of a `Description` that takes a column of titles or makers."""
+    if has_word(column, {"title", "titles", "subtitle"}) or english_key(column) == "originalname":
+        return "other_titles"
+    return "makers" if MAKER_COLUMN.search(english_key(column)) else None
 
 
 def title_names(item: Description) -> dict[str, float]:
@@ -84,8 +109,13 @@ def title_names(item: Description) -> dict[str, float]:
 
 def maker_names(item: Description) -> dict[str, float]:
     """Each of the item's authors or the like: in full, without middle names, with initials, and by surname."""
+    return _names_of_makers(tuple(item.makers))
+
+
+@lru_cache(CACHED_TEXTS)
+def _names_of_makers(makers: tuple[str, ...]) -> dict[str, float]:
     names: dict[str, float] = {}
-    for place, maker in enumerate(item.makers):
+    for place, maker in enumerate(makers):
         weight = OTHER_MAKER if place else FIRST_MAKER
         _add_name(names, words_of(maker), weight)
         before_comma, _, after_comma = maker.partition(",")  # "King, Stephen"
@@ -101,17 +131,30 @@ def maker_names(item: Description) -> dict[str, float]:
 def words_in(item: Description) -> dict[str, float]:
     """The item's words in both spellings, and each two neighbours as one: "spiderman" finds "Spider-Man"."""
     found: dict[str, float] = {}
+    # From the least weight up, so that a word is left with its greatest.
     for texts, weight in (
-        ([_YEAR.sub("", item.title)], TITLE),
-        (item.other_titles + item.makers[:1], OTHER_WORD),
-        (item.makers[1:], OTHER_MAKER_WORD),
         (item.labels, LABEL_WORD),
+        (item.makers[1:], OTHER_MAKER_WORD),
+        (item.other_titles + item.makers[:1], OTHER_WORD),
+        ([_YEAR.sub("", item.title)], TITLE),
     ):
-        for words in map(words_of, texts):
-            last_letters = [word[-1] for word in words if is_unspaced(word)]  # no pair of letters begins with them
-            _add(found, [*terms_of(words), *last_letters, *map(joined, pairwise(words))], weight)
-            _add(found, terms_of(essence(words)), weight * RESPELT)
+        spellings = [_spellings(text, weight) for text in texts]
+        for respelt, _ in spellings:
+            found |= respelt
+        for _, as_written in spellings:
+            found |= as_written
     return found
+
+
+@lru_cache(CACHED_TEXTS)
+def _spellings(text: str, weight: float) -> tuple[dict[str, float], dict[str, float]]:
+    """The weighted terms of a text's essence, and of the text as it is written."""
+    words = words_of(text)
+    last_letters = [word[-1] for word in words if is_unspaced(word)]  # no pair of letters begins with them
+    as_written = [*terms_of(words), *last_letters, *map(joined, pairwise(words))]
+    essential = essence(words)
+    respelt = [] if essential == words else terms_of(essential)
+    return dict.fromkeys(respelt, weight * RESPELT), dict.fromkeys(as_written, weight)
 
 
 def acronyms_of(item: Description) -> dict[str, float]:
@@ -124,25 +167,29 @@ def acronyms_of(item: Description) -> dict[str, float]:
     return acronyms
 
 
-def _parts(title: str) -> Iterator[str]:
+@lru_cache(CACHED_TEXTS)
+def _parts(title: str) -> list[str]:
     """The parts of "Dune: Messiah (Arrakis, #2)" are "Dune", "Dune Messiah", "Messiah", "Arrakis" and "Arrakis 2"."""
     title = _YEAR.sub("", title)
+    found: list[str] = []
     for text in (_BRACKETED.sub("", title), *_BRACKETED.findall(title)):
         parts = _SEPARATOR.split(_article_first(text))
-        yield from accumulate(parts, "{} {}".format)
-        yield from (part for part in parts[1:] if not part.strip().isdigit())
+        found += accumulate(parts, "{} {}".format)
+        found += [part for part in parts[1:] if not part.strip().isdigit()]
+    return found
 
 
 def _article_first(title: str) -> str:
     """Libraries file "The Godfather" as "Godfather, The"."""
-    return _TRAILING_ARTICLE.sub(r"\2 \1", title)
+    return _TRAILING_ARTICLE.sub(r"\2 \1", title) if ", " in title else title
 
 
 def _add_name(names: dict[str, float], words: Words, weight: float) -> None:
     _add(names, [joined(words)], weight)
     if words and words[0] in ARTICLES:
         _add(names, [joined(words[1:])], weight * WITHOUT_ARTICLE)
-    _add(names, [joined(essence(words))], weight * RESPELT)
+    if (essential := essence(words)) != words:
+        _add(names, [joined(essential)], weight * RESPELT)
 
 
 def _add(weights: dict[str, float], terms: Words, weight: float) -> None:

@@ -2,11 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from itertools import pairwise
 
+from coldstart_gym._util.text import printable
+
 Words = list[str]
+
+CACHED_TEXTS = 2**14  # an index reads a title several times in a row, and a label for each of its items
 
 ARTICLES = {"the", "a", "an"}
 # People add and drop these freely, and the next ones before a number: "godfather 2" means "The Godfather: Part II".
@@ -23,6 +27,7 @@ _NUMBERS = {
     **{word: number for words in (_ORDINALS, _ROMAN) for number, word in enumerate(words.split(), 1)},
 }
 _MULTIPLIERS = {"hundred": 100, "thousand": 1000}
+_RESPELT_WORDS = {*OPTIONAL_WORDS, *_NUMBERS, *_MULTIPLIERS}
 _ORDINAL_IN_DIGITS = re.compile(r"(?<=\d)(?:st|nd|rd|th)$")
 
 # Letters that Unicode does not decompose, signs that stand for a word, and apostrophes, which people leave out.
@@ -39,22 +44,30 @@ _THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _SPACE_BETWEEN_INITIALS = re.compile(r"(?<=\b[a-z]) +(?=[a-z]\b)")
 
 
+@lru_cache(CACHED_TEXTS)
 def words_of(text: str) -> Words:
     """The words in lower case, without accents or punctuation. Initials are one word: "J. K." gives "jk"."""
-    plain = "".join(map(_plain, unicodedata.normalize("NFKC", _THOUSANDS_MARK.sub("", text))))
-    words = _SPACE_BETWEEN_INITIALS.sub("", _UNSPACED.sub(r" \1 ", plain)).split()
-    return words or text.split()  # "!!!" is a band
+    plain = "".join(map(_plain, unicodedata.normalize("NFKC", _THOUSANDS_MARK.sub("", text) if "," in text else text)))
+    if not plain.isascii():
+        plain = _UNSPACED.sub(r" \1 ", plain)
+    words = plain.split()
+    if 1 in map(len, words):
+        words = _SPACE_BETWEEN_INITIALS.sub("", plain).split()
+    return words or printable(text).split()  # "!!!" is a band
 
 
 def essence(words: Words) -> Words:
     """Without the optional words, and with numbers in digits. It is what most ways to type a name have in common."""
+    if _RESPELT_WORDS.isdisjoint(words) and all(map(str.isalpha, words)):
+        return words
     kept = _with_digits([word for word in words[:-1] if word not in OPTIONAL_WORDS] + words[-1:])
     return [word for word, after in pairwise([*kept, ""]) if not (word in _PART_WORDS and after.isdigit())]
 
 
-def joined(words: Iterable[str]) -> str:
+def joined(words: Sequence[str]) -> str:
     """As one word, so that it does not matter where people put spaces. Only numbers stay apart: 1.5 is not 15."""
-    return _NEEDLESS_SPACE.sub("", " ".join(words))
+    letters = "".join(words)
+    return letters if letters.isalpha() else _NEEDLESS_SPACE.sub("", " ".join(words))
 
 
 def terms_of(words: Words) -> Words:
@@ -67,7 +80,7 @@ def terms_of(words: Words) -> Words:
 
 def is_unspaced(word: str) -> bool:
     """Whether a word is in a script that has no spaces, and so may be many words."""
-    return _UNSPACED.match(word) is not None
+    return not word.isascii() and _UNSPACED.match(word) is not None
 
 
 @cache
