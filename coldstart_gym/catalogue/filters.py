@@ -11,14 +11,16 @@
 A category such as "Home > Mugs" is also found as "Home>Mugs" and as "Mugs".
 """
 
+import copy
 import difflib
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,35 +40,51 @@ _NUMERAL = re.compile(r"[-+]?[\d.,]+")
 
 
 class LabelIndex:
-    """The items that have each label of one attribute.
-
-    Attributes:
-        counts: how many items have each label, commonest first.
-    """
+    """The items that have each label of one attribute."""
 
     def __init__(self, labels: Labels) -> None:
-        spellings: dict[str, str] = {}
-        positions = defaultdict(list)
-        for position, cell in enumerate(labels):
-            for label in cell:
-                key = folded(label)
-                spellings.setdefault(key, label)
-                positions[key].append(position)
-        by_name: dict[str, list[int]] = defaultdict(list)
-        for key, rows in positions.items():
-            path = key.split(PATH_SEPARATOR)
-            for name in {_path_key(key), _path_key(path[-1])}:
-                by_name[name] += rows
-        self._positions = {name: np.unique(rows) for name, rows in by_name.items()}
-        commonest_first = sorted(positions, key=lambda key: -len(positions[key]))
-        self.counts = {spellings[key]: len(positions[key]) for key in commonest_first}
+        entries = [label for cell in labels for label in cell]
+        numbers: dict[str, int] = {}  # labels that differ only in their spelling share one
+        number_of = {label: numbers.setdefault(folded(label), len(numbers)) for label in dict.fromkeys(entries)}
+        self._spellings = {number: label for label, number in reversed(number_of.items())}
+        self._numbers_by_name = defaultdict(list)
+        for key, number in numbers.items():
+            for name in {_path_key(key), _path_key(key.rpartition(PATH_SEPARATOR)[2])}:
+                self._numbers_by_name[name].append(number)
+
+        entry_numbers = np.fromiter((number_of[label] for label in entries), np.int64, len(entries))
+        entry_items = np.repeat(np.arange(len(labels)), [len(cell) for cell in labels])
+        by_label = np.argsort(entry_numbers, kind="stable")
+        self._numbers, self._items = entry_numbers[by_label], entry_items[by_label]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How many items have each label, commonest first."""
+        counts = np.bincount(self._numbers)
+        commonest_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        return {self._spellings[number]: counts.item(number) for number in commonest_first.tolist()}
 
     def __contains__(self, label: str) -> bool:
-        return _path_key(label) in self._positions
+        return any(map(len, self._runs(label)))
 
     def positions(self, label: str) -> Ints:
-        """The items that have `label`, in any case."""
-        return self._positions.get(_path_key(label), np.empty(0, np.int64))
+        """The items that have `label`, in any case, in rising order."""
+        runs = self._runs(label)
+        items = runs[0] if len(runs) == 1 else np.sort(np.concatenate([self._items[:0], *runs]))
+        return items[np.diff(items, prepend=-1) > 0]
+
+    def within(self, items: Flags) -> Self:
+        """The index as it would be if only these `items` [I] had labels."""
+        fewer = copy.copy(self)
+        vars(fewer).pop("counts", None)
+        is_kept = items[self._items]
+        fewer._numbers, fewer._items = self._numbers[is_kept], self._items[is_kept]
+        return fewer
+
+    def _runs(self, label: str) -> list[Ints]:
+        """The items of each of the labels that `label` may mean."""
+        numbers = self._numbers_by_name.get(_path_key(label), ())
+        return [self._items[slice(*self._numbers.searchsorted([number, number + 1]))] for number in numbers]
 
 
 class Filters:
@@ -83,6 +101,17 @@ class Filters:
         if name not in self._indices:
             self._indices[name] = LabelIndex(self._attributes.labels[name])
         return self._indices[name]
+
+    def within(self, names: Collection[str], items: Flags) -> "Filters":
+        """Filters that know only the attributes of these `names`, and only what those say of these `items` [I]."""
+        labels, numbers = self._attributes.labels, self._attributes.numbers
+        attributes = Attributes(
+            labels={name: labels[name] for name in labels if name in names},
+            numbers={name: np.where(items, numbers[name], np.nan) for name in numbers if name in names},
+        )
+        fewer = Filters(attributes, self._items)
+        fewer._indices = {name: self.label_index(name).within(items) for name in attributes.labels}
+        return fewer
 
     def plain(self, where: Where, *, known_labels: bool = True) -> PlainWhere:
         """Check a filter, and write it in one form that JSON can hold.
@@ -150,7 +179,7 @@ class Filters:
 
     def _labels_meeting(self, index: LabelIndex, operator: str, labels: list[str]) -> Flags:
         distinct = {folded(label) for label in labels}
-        counts = np.zeros(self._items, np.int32)
+        counts = np.zeros(self._items, np.int16)  # enough for MAX_OPERANDS
         for label in distinct:
             counts[index.positions(label)] += 1
         if operator == "all":
