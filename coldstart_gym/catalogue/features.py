@@ -1,18 +1,22 @@
 """Features: each item's attributes and title as one sparse vector, so that inner products measure likeness."""
 
+import hashlib
+import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import row_norms
 
-from coldstart_gym._util.arrays import Floats
+from coldstart_gym._util.arrays import Flags, Floats, Keys
 from coldstart_gym.catalogue.attributes import Attributes, folded
+from coldstart_gym.catalogue.terms import Terms, label_terms, terms_of, word_terms
 
 # A word is rare more often than a label is, and says less: many unrelated titles share "night".
 WORD_WEIGHT = 0.6
@@ -22,10 +26,7 @@ YEARS_PER_BIN = (5, 10, 20)  # nested bins, so that likeness fades with the year
 QUANTILE_BINS = 5
 NUMBER_WEIGHT = 0.5
 FEWEST_ITEMS = 2  # with a feature; one that a single item has links nothing
-UNSPACED_SHARE = 0.2  # of a column's texts; from there on, its language counts as written without spaces
 
-_WORD = re.compile(r"[^\W\d_]{2,}")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")  # Thai, Japanese and Chinese
 _YEAR_NAME = re.compile(r"year|date|release|publi")
 # These follow an item's success or the state of the warehouse, and not what it is. A new item has none yet.
 _TALLY_NAME = re.compile(
@@ -47,10 +48,24 @@ class Features(NamedTuple):
     names: list[tuple[str, str]]
     kinds: list[str]
 
+    def are(self, kind: str) -> Flags:
+        """[D] whether each feature is of this kind."""
+        return np.array([own == kind for own in self.kinds], np.bool_)
+
+    def of(self, attribute: str) -> Flags:
+        """[D] whether each feature is of this attribute."""
+        return np.array([own == attribute for own, _ in self.names], np.bool_)
+
+
+def keys_of(names: Iterable[tuple[str, str]]) -> Keys:
+    """A hash of each feature's name, by which a model finds the feature again without keeping its text."""
+    digests = (hashlib.blake2b(repr(name).encode(), digest_size=8).digest() for name in names)
+    return np.frombuffer(b"".join(digests), "<u8")
+
 
 def make_features(attributes: Attributes, titles: Iterable[str] | None) -> Features | None:
     """The tf-idf of labels, words and binned numbers, beside any embeddings. None if no two items share anything."""
-    blocks = [_tfidf(name, "label", labels, _folded_labels) for name, labels in attributes.labels.items()]
+    blocks = [_tfidf(name, "label", label_terms(labels)) for name, labels in attributes.labels.items()]
     if titles is not None:
         blocks.append(_words_of("title", list(titles)))
     blocks += [_words_of(name, texts) for name, texts in attributes.texts.items()]
@@ -63,44 +78,27 @@ def make_features(attributes: Attributes, titles: Iterable[str] | None) -> Featu
     return _joined([_joined(blocks), *embeddings])
 
 
-def _tfidf(name: str, kind: str, cells: Iterable[Any], terms_of: Callable[[Any], Sequence[str]]) -> Features | None:
-    vectorizer = TfidfVectorizer(analyzer=terms_of, binary=True, norm=None, min_df=FEWEST_ITEMS, dtype=np.float32)
-    try:
-        matrix = csr_array(vectorizer.fit_transform(cells))
-    except ValueError:  # no term is shared
+def _tfidf(name: str, kind: str, terms: Terms, ignored: Collection[str] = ()) -> Features | None:
+    """The terms that several items share, in alphabetical order. What every item has counts for nothing."""
+    counts = terms.matrix.count_nonzero(axis=0)
+    shared = [
+        column for column in np.flatnonzero(counts >= FEWEST_ITEMS).tolist() if terms.names[column] not in ignored
+    ]
+    if not shared:
         return None
-    matrix.data -= 1  # scikit-learn adds 1 to the idf, but what every item has should count for nothing
+    shared.sort(key=terms.names.__getitem__)
+    matrix, names = terms.select(shared)
+    matrix.data = np.log((matrix.shape[0] + 1) / (counts[shared] + 1)).astype(np.float32)[matrix.indices]
     matrix.eliminate_zeros()
-    terms = vectorizer.get_feature_names_out().tolist()
-    return Features(matrix, [(name, term) for term in terms], [kind] * len(terms))
-
-
-def _folded_labels(labels: Sequence[str]) -> list[str]:
-    return [folded(label) for label in labels]
-
-
-def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(folded(text)) if word not in ENGLISH_STOP_WORDS]
-
-
-def _words_and_character_pairs(text: str) -> list[str]:
-    """Where words are written without spaces, each two neighbouring characters stand in for one."""
-    text = folded(text)
-    pairs = ["".join(pair) for run in _UNSPACED.findall(text) for pair in pairwise(run)]
-    return [*_words(_UNSPACED.sub(" ", text)), *pairs]
-
-
-def _is_unspaced(texts: Sequence[str]) -> bool:
-    filled = [text for text in texts if text]
-    return len(list(filter(_UNSPACED.search, filled))) > UNSPACED_SHARE * len(filled)
+    return Features(matrix, [(name, term) for term in names], [kind] * len(names))
 
 
 def _words_of(name: str, texts: Sequence[str]) -> Features | None:
-    block = _tfidf(name, "word", texts, _words_and_character_pairs if _is_unspaced(texts) else _words)
+    block = _tfidf(name, "word", word_terms(texts), ENGLISH_STOP_WORDS)
     if block is not None:
         matrix = block.matrix
         matrix.data *= WORD_WEIGHT
-        norms = np.sqrt(matrix.power(2).sum(axis=1))
+        norms = row_norms(matrix)
         matrix.data *= np.repeat(MAX_TEXT_NORM / np.maximum(norms, MAX_TEXT_NORM), np.diff(matrix.indptr))
     return block
 
@@ -110,17 +108,17 @@ def _binned(name: str, numbers: Floats) -> Features | None:
     if not is_known.any():
         return None
     known = numbers[is_known]
-    edges = np.quantile(known, np.linspace(0, 1, QUANTILE_BINS + 1))
+    edges = np.quantile(known, np.linspace(0, 1, QUANTILE_BINS + 1)).tolist()
     is_year = _YEAR_NAME.search(folded(name)) is not None and 1000 < np.median(known) < 3000
 
     def bins_of(number: float) -> list[str]:
-        if not np.isfinite(number):
+        if number == math.inf:
             return []
         if is_year:
             return [f"{width} years from {number // width * width:g}" for width in YEARS_PER_BIN]
-        return [f"up to {edges[max(int(edges.searchsorted(number)), 1)]:g}"]
+        return [f"up to {edges[max(bisect_left(edges, number), 1)]:g}"]
 
-    block = _tfidf(name, "number", numbers.tolist(), bins_of)
+    block = _tfidf(name, "number", terms_of(np.where(is_known, numbers, math.inf).tolist(), bins_of))
     if block is not None:
         block.matrix.data *= NUMBER_WEIGHT
     return block
@@ -143,6 +141,7 @@ def _joined(blocks: Iterable[Features | None]) -> Features | None:
     present = [block for block in blocks if block is not None and block.matrix.nnz]
     if not present:
         return None
-    matrix = csr_array(normalize(hstack([block.matrix for block in present], format="csr")), dtype=np.float32)
+    matrix = present[0].matrix if len(present) == 1 else hstack([block.matrix for block in present], format="csr")
+    matrix = csr_array(normalize(matrix, copy=False), dtype=np.float32)
     names = [name for block in present for name in block.names]
     return Features(matrix, names, [kind for block in present for kind in block.kinds])

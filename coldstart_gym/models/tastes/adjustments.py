@@ -38,7 +38,7 @@ class Labels(NamedTuple):
 
 def labels_of(tastes: Tastes) -> Labels:
     """The labels of a model's items."""
-    _, labels, labelled = tastes.features
+    labels, labelled = tastes.features.labels, tastes.features.labelled
     count = int(labels.max(initial=-1)) + 1
     likes = tastes.statistics.light_popularity * tastes.statistics.like_rate + 1e-12
     shares = np.bincount(labels, likes[labelled], count) / likes.sum(dtype=np.float64)

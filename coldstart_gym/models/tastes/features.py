@@ -1,21 +1,26 @@
 """What the item file adds to the tastes: similarity, labels, and a place for items that few or nobody have rated.
 
-A new item takes the popularity and loadings that a ridge regression on its features predicts. It is also treated as a
-blend of the rated items that it most resembles: it is linked to them, and inherits their links.
+A new item takes the popularity and loadings that a ridge regression on its features predicts. `new_links.py` ties it to
+single items.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
-from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
-from coldstart_gym.catalogue.features import Features
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys
+from coldstart_gym._util.threads import blocks_of
+from coldstart_gym.catalogue.features import Features, keys_of
+from coldstart_gym.catalogue.neighbours import nearest_rows
+from coldstart_gym.models.tastes.new_links import linked_to_neighbours
 from coldstart_gym.models.tastes.parameters import SEEN, ItemFeatures, ItemStatistics, Links, Tastes
 from coldstart_gym.models.tastes.settings import TasteSettings
 
-ITEMS_AT_ONCE = 256
+MAX_TEACHING_ITEMS = 50_000  # a regression, and the features' main directions, are fitted to a sample of so many
+MAX_TEXT_WORDS = 1_000_000  # in all descriptions together, that can have fans. The best-known items keep theirs.
+TITLE_RESOLUTION = 0.1  # of titles whose cosines round to the same multiple, the best-known comes first
+ITEMS_AT_ONCE = 65_536
 
 
 def with_features(tastes: Tastes, features: Features | None, raters: Ints) -> Tastes:
@@ -37,7 +42,6 @@ def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tas
     raters[tastes.guessed] = 0
     sources, targets, covariances = tastes.links
     is_measured = (raters[sources] > 0) & (raters[targets] > 0)
-    vectors, labels, labelled = tastes.features
     longer = replace(
         tastes,
         statistics=ItemStatistics(*(np.pad(values, (0, added)) for values in tastes.statistics)),
@@ -45,7 +49,7 @@ def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tas
         links=Links(sources[is_measured], targets[is_measured], covariances[is_measured]),
         guessed=np.flatnonzero(raters == 0),
         siblings=np.pad(tastes.siblings, ((0, added), (0, 0)), constant_values=-1),
-        features=ItemFeatures(np.pad(vectors, ((0, added), (0, 0))), labels, labelled),
+        features=tastes.features._replace(vectors=np.pad(tastes.features.vectors, ((0, added), (0, 0)))),
     )
     return _borrow(longer, features, raters, np.where(raters > 0, 0.0, 1.0))
 
@@ -59,29 +63,50 @@ def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, bo
 
     # The mean taste of an item's raters is its loadings over its popularity.
     scale = (statistics.popularity + np.where(is_new, 0, settings.popularity_prior_raters / tastes.users))[:, None]
-    directions = _regress(known, tastes.loadings[SEEN] / scale, np.sqrt(raters), settings.feature_ridge)
+    directions = np.divide(tastes.loadings[SEEN], scale, dtype=np.float32)
+    directions = regress(known, directions, np.sqrt(raters), settings.feature_ridge)
     loadings = tastes.loadings.copy()
-    loadings[SEEN] += borrowed[:, None] * (statistics.popularity[:, None] * directions - loadings[SEEN])
+    for rows in blocks_of(tastes.items, ITEMS_AT_ONCE):
+        predicted = statistics.popularity[rows, None] * directions[rows]
+        loadings[SEEN, rows] += borrowed[rows, None] * (predicted - loadings[SEEN, rows])
     tastes = replace(tastes, statistics=statistics, loadings=loadings)
     if features is None:
         return tastes
 
     vectors = _vectors(known, statistics, settings.feature_rank)
-    described = ItemFeatures(vectors, *_labels(features, settings.min_fan_favourites))
+    described = ItemFeatures(vectors, *_labels(features, statistics.popularity, settings.min_fan_favourites))
     tastes = replace(tastes, features=described, siblings=_with_title_siblings(tastes, features))
-    return _linked_to_neighbours(tastes, known, is_new) if is_new.any() else tastes
+    return linked_to_neighbours(tastes, features, is_new) if is_new.any() else tastes
 
 
-def _regress(features: csr_array, targets: Floats32, weights: Floats, ridge: float) -> Floats32:
+def regress(features: csr_array, targets: Floats32, weights: Floats, ridge: float) -> Floats32:
     """[I, N] a weighted ridge regression's predictions of `targets` [I, N]."""
     from sklearn.linear_model import Ridge
 
-    used = weights > 0
-    if not features.nnz:
-        return np.broadcast_to(np.average(targets[used], 0, weights[used]), targets.shape).astype(np.float32)
+    items, columns = _teaching_sample(features, weights)
+    if not len(columns):
+        return np.broadcast_to(np.average(targets[items], 0, weights[items]), targets.shape).astype(np.float32)
     regression = Ridge(ridge, solver="sparse_cg", tol=1e-2)
-    regression.fit(features[used], targets[used], weights[used] / weights[used].mean())
-    return np.asarray(regression.predict(features), np.float32).reshape(targets.shape)
+    regression.fit(features[items][:, columns], targets[items], weights[items] / weights[items].mean())
+    predictions = _projected(features, columns, regression.coef_.reshape(-1, len(columns)))
+    predictions += regression.intercept_
+    return predictions
+
+
+def _teaching_sample(features: csr_array, weights: Floats | Floats32) -> tuple[Ints, Ints]:
+    """The items that have `weights` [I], or a sample that is drawn by them; and the features that those items have."""
+    items = np.flatnonzero(weights > 0)
+    if len(items) > MAX_TEACHING_ITEMS:
+        shares = weights[items] / weights[items].sum(dtype=np.float64)
+        items = np.sort(np.random.default_rng(0).choice(items, MAX_TEACHING_ITEMS, replace=False, p=shares))
+    return items, np.flatnonzero(features[items].count_nonzero(axis=0))
+
+
+def _projected(features: csr_array, columns: Ints, directions: Floats32) -> Floats32:
+    """[I, N] `features[:, columns] @ directions.T`, without a copy of the features."""
+    coefficients = np.zeros((features.shape[1], len(directions)), np.float32)
+    coefficients[columns] = directions.T
+    return np.asarray(features @ coefficients, np.float32)
 
 
 def _with_guesses(
@@ -93,7 +118,7 @@ def _with_guesses(
     rated = ItemStatistics(*(values[~is_new] for values in statistics))
     log_popularity = np.log(np.where(is_new, 1, statistics.popularity))
     targets = np.column_stack([log_popularity, statistics.like_rate, statistics.mean_rating])
-    guesses = _regress(features, targets, np.where(is_new, 0.0, 1.0), settings.feature_ridge)
+    guesses = regress(features, targets, np.where(is_new, 0.0, 1.0), settings.feature_ridge)
     guesses = guesses.clip(targets[~is_new].min(0), targets[~is_new].max(0))
     # The guess is often far off, and a recommendation that rests on it is a gamble.
     popularity = settings.new_item_discount * np.exp(guesses[:, 0])
@@ -116,89 +141,54 @@ def _vectors(features: csr_array, statistics: ItemStatistics, rank: int) -> Floa
     from sklearn.utils.extmath import randomized_svd
 
     weights = statistics.light_popularity / statistics.light_popularity.sum()
-    weighted = diags_array(weights**0.25) @ features
-    directions = randomized_svd(weighted, min(rank, *features.shape), n_iter=3, random_state=0)[2]
-    vectors = features @ directions.T
+    items, columns = _teaching_sample(features, weights)
+    if not len(columns):
+        return np.zeros((len(weights), 0), np.float32)
+    weighted = diags_array(weights[items] ** 0.25) @ features[items][:, columns]
+    directions = randomized_svd(weighted, min(rank, *weighted.shape), n_iter=3, random_state=0)[2]
+    vectors = _projected(features, columns, directions)
     return np.asarray(vectors - weights @ vectors, np.float32)
 
 
-def _labels(features: Features, min_fan_favourites: int) -> tuple[Ints, Ints]:
-    """The `labels` and `labelled` of `ItemFeatures`: the labels and words that enough items share to have fans."""
-    items, columns = features.matrix.nonzero()
-    counts = np.bincount(columns, minlength=len(features.kinds))
-    is_label = np.isin(features.kinds, ["label", "word"]) & (counts > min_fan_favourites)
-    kept = is_label[columns]
-    return (is_label.cumsum() - 1)[columns[kept]], items[kept].astype(np.int64)
+def _labels(features: Features, popularity: Floats32, min_fan_favourites: int) -> tuple[Ints, Ints, Keys]:
+    """The labels of `ItemFeatures`: those labels and words that enough items share to have fans."""
+    matrix = features.matrix
+    is_text = features.are("word") & ~features.of("title")
+    is_short = (features.are("label") | features.are("word")) & ~is_text
+    best_known = np.argsort(-popularity, kind="stable")
+    described = best_known[np.diff(matrix.indptr)[best_known].cumsum() <= MAX_TEXT_WORDS]
 
-
-def _linked_to_neighbours(tastes: Tastes, features: csr_array, is_new: Flags) -> Tastes:
-    settings = tastes.settings
-    blend = _nearest_cosines(features, is_new, settings.new_item_neighbours).power(2)
-    # One neighbour that is only somewhat alike must not be taken for the item itself.
-    blend = diags_array(1 / (1 + blend.sum(1))) @ blend
-
-    sources, targets, covariances = tastes.links
-    unique = tastes.statistics.seen_variance - np.square(tastes.loadings[SEEN]).sum(1)
-    to_target = csr_array((covariances[:, SEEN, SEEN].clip(0), (targets, sources)), shape=blend.shape)
-    inward = _strongest(blend @ (to_target + diags_array(unique.clip(0))), settings.new_item_links)
-    outward = diags_array(tastes.statistics.popularity + settings.popularity_prior_raters / tastes.users) @ blend
-    added = (inward.T + outward).tocoo()
-    added_covariances = np.zeros((added.nnz, 2, 2), np.float32)
-    added_covariances[:, SEEN, SEEN] = added.data
-    links = tastes.links.joined(Links(added.row.astype(np.int64), added.col.astype(np.int64), added_covariances))
-    return replace(tastes, links=links)
-
-
-def _nearest_cosines(features: csr_array, is_new: Flags, count: int) -> csr_array:
-    """[I, I] the cosines of each new item with its `count` nearest rated items. The other rows are empty."""
-    new = np.flatnonzero(is_new)
-    # Many items have just the same genres. In the catalogue's order, the same few would be everybody's neighbours.
-    rated = np.random.default_rng(0).permutation(np.flatnonzero(~is_new))
-    rated_features = features[rated]
-    count = min(count, len(rated))
-    neighbours = np.empty((len(new), count), np.int64)
-    cosines = np.empty((len(new), count), np.float32)
-    for start in range(0, len(new), ITEMS_AT_ONCE):
-        rows = slice(start, start + ITEMS_AT_ONCE)
-        block = (features[new[rows]] @ rated_features.T).toarray()
-        nearest = np.argpartition(-block, count - 1, axis=1)[:, :count]
-        neighbours[rows] = rated[nearest]
-        cosines[rows] = np.take_along_axis(block, nearest, axis=1)
-    alike = cosines > 0
-    rows_of = np.broadcast_to(new[:, None], alike.shape)
-    return csr_array((cosines[alike], (rows_of[alike], neighbours[alike])), shape=(len(is_new), len(is_new)))
-
-
-def _strongest(matrix: csr_array, count: int) -> csr_array:
-    """`matrix` with only the `count` largest entries of each row."""
-    entries = matrix.tocoo()
-    order = np.lexsort((-entries.data, entries.row))
-    kept = order[_places_in_runs(entries.row[order]) < count]
-    return csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), shape=matrix.shape)
+    items, columns = matrix[:, is_short].nonzero()
+    text_items, text_columns = matrix[described][:, is_text].nonzero()
+    items = np.concatenate([items, described[text_items]])
+    columns = np.concatenate([np.flatnonzero(is_short)[columns], np.flatnonzero(is_text)[text_columns]])
+    is_label = np.bincount(columns, minlength=len(is_text)) > min_fan_favourites
+    kept = np.flatnonzero(is_label[columns])
+    kept = kept[np.argsort(items[kept], kind="stable")]
+    names = [features.names[column] for column in np.flatnonzero(is_label).tolist()]
+    return (is_label.cumsum() - 1)[columns[kept]], items[kept], keys_of(names)
 
 
 def _with_title_siblings(tastes: Tastes, features: Features) -> Ints:
     """The measured siblings, followed by the items with the most alike titles: few people may know a sequel."""
-    words = features.matrix[:, [column for column, (attribute, _) in enumerate(features.names) if attribute == "title"]]
-    words = diags_array(1 / np.sqrt(words.power(2).sum(1) + 1e-12)) @ words
+    from sklearn.preprocessing import normalize
+
     settings = tastes.settings
     measured = tastes.siblings[:, : settings.siblings]
     by_title = np.full((tastes.items, settings.title_siblings), -1)
-    for start in range(0, tastes.items, ITEMS_AT_ONCE):
-        cosines = (words[start : start + ITEMS_AT_ONCE] @ words.T).tocoo()
-        alike = np.flatnonzero(cosines.data >= settings.title_cosine)
-        items = start + cosines.row[alike]
-        others = cosines.col[alike]
-        is_new = (items != others) & (measured[items] != others[:, None]).all(1)
-        # Among equally alike titles, the best-known come first.
-        order = np.lexsort((-tastes.statistics.popularity[others], -cosines.data[alike].round(1), items))
-        order = order[is_new[order]]
-        slots = _places_in_runs(items[order])
-        fits = slots < settings.title_siblings
-        by_title[items[order[fits]], slots[fits]] = others[order[fits]]
+    if not features.of("title").any():
+        return np.hstack([measured, by_title])
+    words = normalize(features.matrix[:, features.of("title")])
+    best_known = np.argsort(-tastes.statistics.popularity, kind="stable")
+    count = 1 + settings.siblings + settings.title_siblings
+    nearest = nearest_rows(words, words[best_known], count, resolution=TITLE_RESOLUTION)
+    for rows in blocks_of(tastes.items, ITEMS_AT_ONCE):
+        others = best_known[nearest.rows[rows]]
+        is_new = (nearest.products[rows] >= settings.title_cosine) & (
+            others != np.arange(rows.start, rows.stop)[:, None]
+        )
+        is_new &= (others[:, :, None] != measured[rows, None]).all(axis=2)
+        slots = is_new.cumsum(axis=1) - 1
+        items, places = np.nonzero(is_new & (slots < settings.title_siblings))
+        by_title[rows.start + items, slots[items, places]] = others[items, places]
     return np.hstack([measured, by_title])
-
-
-def _places_in_runs(values: NDArray[np.integer]) -> Ints:
-    """How many equal values come before each of these sorted ones."""
-    return np.asarray(np.arange(len(values)) - np.searchsorted(values, values))

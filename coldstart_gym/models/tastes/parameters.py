@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
+from coldstart_gym._util.arrays import Floats32, Ints, Keys, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.models.tastes.history_weights import HISTORY_LENGTHS, SIGNALS
 from coldstart_gym.models.tastes.settings import MAX_RANK, TasteSettings
@@ -120,11 +120,13 @@ class ItemFeatures(NamedTuple):
     Attributes:
         vectors: [I, F] whose inner products say how alike two items are.
         labels, labelled: [N] each: the item `labelled[n]` has the label `labels[n]`, such as a genre or an author.
+        keys: a hash of each label's name, by which added items get their labels. Older models have none.
     """
 
     vectors: Floats32
     labels: Ints
     labelled: Ints
+    keys: Keys | None = None
 
     @classmethod
     def none(cls, items: int) -> Self:
@@ -196,6 +198,8 @@ class Tastes:
             "gains": self.history_weights.astype(np.float32),  # stored fingerprints depend on the order of the names
             **{f"prototype_{name}": values.astype(np.float32) for name, values in self.prototypes._asdict().items()},
         }
+        if self.features.keys is not None:
+            arrays["label_keys"] = self.features.keys
         if len(self.guessed):
             arrays["guessed"] = _narrowed(self.guessed)
         if self.prior_share:
@@ -253,7 +257,10 @@ def _stored_links(arrays: Mapping[str, NDArray[Any]], deviations: Floats32, vari
 def _stored_features(arrays: Mapping[str, NDArray[Any]], items: int) -> ItemFeatures:
     labelled = _whole_numbers(arrays, "labelled", (None,), items - 1)
     labels = _whole_numbers(arrays, "labels", (len(labelled),), len(labelled))
-    return ItemFeatures(_numbers(arrays, "feature_vectors", (items, None)), labels, labelled)
+    keys = arrays.get("label_keys")
+    if keys is not None and (keys.dtype != np.uint64 or keys.ndim != 1 or len(keys) <= labels.max(initial=-1)):
+        raise InputError("label_keys must hold a hash for each label")
+    return ItemFeatures(_numbers(arrays, "feature_vectors", (items, None)), labels, labelled, keys)
 
 
 def _stored_prototypes(arrays: Mapping[str, NDArray[Any]], rank: int) -> Prototypes:
