@@ -78,21 +78,27 @@ def _remove_abandoned_drafts(folder: Path) -> None:
             draft.unlink()
 
 
+def as_json_array(value: Any) -> NDArray[np.uint8]:
+    """A JSON value as an entry of an archive."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
 def write_archive(
     path: PathLike, kind: str, version: int, meta: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
     """Store `arrays` and the JSON values of `meta` under `path`."""
-    header = json.dumps({**meta, "kind": kind, "version": version}).encode()
-    entries: dict[str, Any] = {"meta": np.frombuffer(header, np.uint8), **arrays}
+    entries: dict[str, Any] = {"meta": as_json_array({**meta, "kind": kind, "version": version}), **arrays}
     with atomic_write(path) as file:
         np.savez(file, allow_pickle=False, **entries)
 
 
-def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The meta values and arrays of a `kind` file, of format `version` or older."""
+def read_archive(
+    path: PathLike, kind: str, version: int, *, meta_only: bool = False
+) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The meta values and, unless `meta_only`, the arrays of a `kind` file, of format `version` or older."""
     with Path(path).open("rb") as file:
         try:
-            arrays = _read_entries(file)
+            arrays = _read_entries(file, "meta.npy" if meta_only else None)
             meta = dict(json.loads(arrays.pop("meta").tobytes()))
             found = meta["kind"]
             readable = meta["version"] <= version

@@ -2,8 +2,10 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,7 +17,7 @@ from coldstart_gym._util.errors import InputError
 EMBEDDINGS = "embeddings"  # the name, among the vectors, of those that the user gives for the items
 
 Labels = Sequence[Sequence[str]]
-Cell = TypeVar("Cell")
+Cell = TypeVar("Cell", bound=Hashable)
 
 PATH_SEPARATOR = " > "
 # The fields of `Attributes` that hold one text for each item, which is empty where the item file says nothing.
@@ -85,7 +87,7 @@ class Attributes:
             if len(column) != items:
                 raise InputError(f"the attribute {name!r} has {len(column):,} entries for {items:,} items")
         for name, labels in self.labels.items():
-            if any(isinstance(cell, str) for cell in labels):
+            if any(issubclass(kind, str) for kind in set(map(type, labels))):
                 raise InputError(f"the attribute {name!r} must hold a list of labels for each item")
 
     def of_item(self, position: int) -> dict[str, list[str] | float]:
@@ -174,6 +176,13 @@ def without_ancestors(labels: Sequence[str]) -> list[str]:
     """An item's labels as a person would name them: "Mugs" for "Home" and "Home > Mugs"."""
     parents = {label.rpartition(PATH_SEPARATOR)[0] for label in labels}
     return [label.rpartition(PATH_SEPARATOR)[2] for label in labels if label not in parents]
+
+
+def numbered(cells: Iterable[Cell]) -> tuple[list[Cell], NDArray[np.int32]]:
+    """The distinct `cells` in the order in which they come, and each cell's number among those."""
+    numbers: dict[Cell, int] = defaultdict(count().__next__)
+    rows = np.fromiter(map(numbers.__getitem__, cells), np.int32)
+    return list(numbers), rows
 
 
 def merge_cells(

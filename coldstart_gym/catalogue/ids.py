@@ -67,7 +67,7 @@ class IdIndex:
 
     def __init__(self, ids: Sequence[ItemId]) -> None:
         self._ids = ids
-        self.by_text = {str(item): position for position, item in enumerate(ids)}
+        self.by_text = dict(zip(map(str, ids), range(len(ids)), strict=True))
 
     def find(self, item: object) -> int | None:
         """The position of an id, or None if it is not in the list."""

@@ -1,6 +1,7 @@
 """`Catalogue`: the items, by the user's own ids. Everything else in the package numbers them by position."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -90,8 +91,9 @@ class Catalogue:
     @cached_property
     def published(self) -> Flags:
         """[I] whether an item may be shown at all: in a question, a search or a list."""
-        states = self.attributes.published or [""] * len(self)
-        return frozen(np.array([state not in (NO, UNLISTED) for state in states], np.bool_))
+        if self.attributes.published is None:
+            return frozen(np.ones(len(self), np.bool_))
+        return frozen(np.array([state not in (NO, UNLISTED) for state in self.attributes.published], np.bool_))
 
     @cached_property
     def recommendable(self) -> Flags:
@@ -135,11 +137,23 @@ class Catalogue:
         titles = None if self.titles is None else self.titles[positions]
         return Catalogue(self.ids[positions], titles, self.attributes.select(positions))
 
+    def without(self, ids: Sequence[Any]) -> "Catalogue":
+        """The items that are not among these `ids`."""
+        return self.select(np.delete(np.arange(len(self)), self.known(ids))) if len(ids) else self
+
+    def with_attributes(self, **changes: Any) -> "Catalogue":
+        """The same items, with other fields of their `Attributes`."""
+        catalogue = object.__new__(Catalogue)
+        catalogue.ids, catalogue.titles = self.ids, self.titles
+        catalogue.attributes = replace(self.attributes, **changes)
+        catalogue.attributes.check_length(len(self))
+        return catalogue
+
     def merged(self, other: "Catalogue") -> "Catalogue":
         """These items, then those that only the `other` has. Where both know something, the other's is taken."""
         matches = self.index.match(other.ids.tolist())
         is_new = np.array([position is None for position in matches], np.bool_)
-        ids = [*self.ids, *in_type_of(self.ids, other.ids[is_new].tolist())]
+        ids = [*self.ids.tolist(), *in_type_of(self.ids, other.ids[is_new].tolist())]
         places = np.array([position or 0 for position in matches], np.int64)
         places[is_new] = np.arange(len(self), len(ids))
         titles = merge_cells(self.titles, other.titles, places, len(ids), "")
@@ -161,8 +175,11 @@ def _first_of_each_name(names: Sequence[str] | None, items: int) -> Ints:
 
 
 def _checked_ids(values: Iterable[Any]) -> NDArray[np.object_]:
-    ids = [plain_id(item) for item in values]
-    if len(set(map(str, ids))) != len(ids):
+    ids = values.tolist() if isinstance(values, np.ndarray) and values.dtype == object else list(values)
+    kinds = set(map(type, ids))
+    if not kinds <= {str, int}:
+        ids = [plain_id(item) for item in ids]
+    if len(set(ids if kinds in ({str}, {int}) else map(str, ids))) != len(ids):
         raise InputError("item_ids must all differ")
     return frozen(np.array(ids, dtype=object))
 
@@ -170,7 +187,9 @@ def _checked_ids(values: Iterable[Any]) -> NDArray[np.object_]:
 def _checked_titles(values: Iterable[Any], items: int) -> NDArray[np.object_]:
     if isinstance(values, Mapping):
         raise InputError("titles must be a list in the order of the items, not a mapping")
-    titles = ["" if is_missing(title) else str(title) for title in values]
+    titles = list(values)
+    if set(map(type, titles)) != {str}:
+        titles = ["" if is_missing(title) else str(title) for title in titles]
     if len(titles) != items:
         raise InputError(f"there are {len(titles):,} titles for {items:,} items")
     return frozen(np.array(titles, dtype=object))

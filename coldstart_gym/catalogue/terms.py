@@ -3,22 +3,20 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from coldstart_gym.catalogue.attributes import Labels, folded
+from coldstart_gym.catalogue.attributes import Cell, Labels, folded, numbered
 
 UNSPACED_SHARE = 0.2  # of a column's texts; from there on, its language counts as written without spaces
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _ASCII_WORD = re.compile(r"[a-z]{2,}")  # the same on folded ASCII text, and faster
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")  # Thai, Japanese and Chinese
-
-Cell = TypeVar("Cell", bound=Hashable)
 
 
 class Terms(NamedTuple):
@@ -41,17 +39,16 @@ class Terms(NamedTuple):
 
 def terms_of(cells: Iterable[Cell], split: Callable[[Cell], Iterable[str]]) -> Terms:
     """The terms that `split` finds in each of the `cells`. It is called once for equal cells."""
-    row_of: dict[Cell, int] = defaultdict(count().__next__)
-    rows = np.fromiter(map(row_of.__getitem__, cells), np.int32)
+    distinct, rows = numbered(cells)
     column_of: dict[str, int] = defaultdict(count().__next__)
     columns = array("i")
     starts = array("i", [0])
-    for cell in row_of:
+    for cell in distinct:
         columns.extend(set(map(column_of.__getitem__, split(cell))))
         starts.append(len(columns))
     entries = np.ones(len(columns), np.float32), np.asarray(columns), np.asarray(starts)
-    distinct = csr_array(entries, shape=(len(row_of), len(column_of)))
-    return Terms(distinct if len(row_of) == len(rows) else distinct[rows], list(column_of))
+    matrix = csr_array(entries, shape=(len(distinct), len(column_of)))
+    return Terms(matrix if len(distinct) == len(rows) else matrix[rows], list(column_of))
 
 
 def label_terms(labels: Labels) -> Terms:

@@ -45,27 +45,25 @@ def _no_ratings(reading: ReadingOptions) -> Ratings:
 
 def joined(rated: Catalogue, items: Catalogue, excluded: list[Any]) -> tuple[Catalogue, list[str]]:
     """The `rated` items and then the other `items`, without the `excluded`; and what the user should be told."""
-    if len(rated) and not len(rated.known(items.ids)):
+    if len(rated) and not any(rated.index.find(item) is not None for item in items.ids):
         raise InputError(
             f"the item file has none of the items in the ratings, such as {rated.ids[0]!r}; "
             "use the same ids in both, or name their columns with --item and --item-id"
         )
-    kept = items.select(np.setdiff1d(np.arange(len(items)), items.known(excluded)))
+    kept = items.without(excluded)
     whole = rated.merged(kept) if len(rated) else kept
-    attributes = whole.attributes
     notes = ["the item file has no titles; --title names their column"] if items.titles is None else []
 
     if _lists_the_whole_catalogue(items):
-        unlisted = np.setdiff1d(np.arange(len(whole)), whole.known(items.ids))
+        unlisted = np.delete(np.arange(len(whole)), whole.known(items.ids))
         if len(unlisted):
-            published = np.array(attributes.published or [""] * len(whole), dtype=object)
+            published = np.array(whole.attributes.published or [""] * len(whole), dtype=object)
             published[unlisted] = UNLISTED
-            attributes = replace(attributes, published=published.tolist())
+            whole = whole.with_attributes(published=published.tolist())
     if set(items.attributes.in_stock or ()) == {NO}:
         notes.append("the item file has no stock of any item, so the shop is taken not to count its stock")
-        attributes = replace(attributes, in_stock=None)
+        whole = whole.with_attributes(in_stock=None)
 
-    whole = Catalogue(whole.ids, whole.titles, attributes)
     if not whole.published.any():
         raise InputError("the item file gives none of the items as published; correct or delete that column")
     return whole, notes + availability_notes(whole)
@@ -74,7 +72,7 @@ def joined(rated: Catalogue, items: Catalogue, excluded: list[Any]) -> tuple[Cat
 def remembering_excluded(catalogue: Catalogue, excluded: list[Any]) -> Catalogue:
     """The same catalogue, with a record of the ids that `add_items` must not bring back."""
     choices = (catalogue.attributes.choices or ItemFileChoices())._replace(excluded=tuple(map(str, excluded)))
-    return Catalogue(catalogue.ids, catalogue.titles, replace(catalogue.attributes, choices=choices))
+    return catalogue.with_attributes(choices=choices)
 
 
 def without_unpublished_questions(model: Model) -> Model:

@@ -1,20 +1,25 @@
 """Models that can be saved and changed: what they share in a model file, and in `replace`."""
 
+import json
 from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.archive import PathLike, write_archive
+from coldstart_gym._util.archive import PathLike, as_json_array, write_archive
+from coldstart_gym._util.arrays import checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Attributes, Catalogue
-from coldstart_gym.catalogue.attributes import FACTS, ItemFileChoices
+from coldstart_gym.catalogue.attributes import FACTS, ItemFileChoices, numbered
 from coldstart_gym.fitted_users import UNRECORDED, FittedUsers
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.questions import Questions, make_questions
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+
+_KINDS = ("labels", "numbers", "texts", "vectors")  # of columns, in the order of the fields of `Attributes`
+_ARRAY_KINDS = ("numbers", "vectors")
 
 
 class Entries(NamedTuple):
@@ -72,26 +77,55 @@ class StoredModel(UserModel):
 
 
 def _add_catalogue(entries: Entries, catalogue: Catalogue) -> None:
+    """Each column gets entries of its own, so that `meta` stays quick to read however many items there are."""
     meta, arrays = entries
     attributes = catalogue.attributes
-    meta["item_ids"] = list(catalogue.ids)
-    meta["titles"] = None if catalogue.titles is None else list(catalogue.titles)
-    meta["attributes"] = {
-        "labels": dict(attributes.labels),
-        "texts": dict(attributes.texts),
-        **{name: getattr(attributes, name) for name in FACTS},
-        "choices": attributes.choices and attributes.choices._asdict(),
-        "numbers": list(attributes.numbers),
-        "vectors": list(attributes.vectors),
-    }
+    facts = attributes.facts() | ({} if catalogue.titles is None else {"titles": catalogue.titles.tolist()})
+    columns = {kind: getattr(attributes, kind) for kind in _KINDS} | {"facts": facts}
+    meta["columns"] = {kind: list(named) for kind, named in columns.items()}
+    meta["choices"] = attributes.choices and attributes.choices._asdict()
+    arrays["items.ids"] = as_json_array(catalogue.ids.tolist())
     # By number, since a column's header need not be a safe name for an entry of a zip.
-    for kind, columns in ("numbers", attributes.numbers), ("vectors", attributes.vectors):
-        for number, column in enumerate(columns.values()):
-            arrays[f"items.{kind}.{number}"] = column
+    for kind, named in columns.items():
+        for number, column in enumerate(named.values()):
+            name = f"items.{kind}.{number}"
+            if kind == "labels":
+                distinct, arrays[f"{name}.rows"] = numbered(map(tuple, column))
+                arrays[name] = as_json_array(distinct)
+            else:
+                arrays[name] = column if kind in _ARRAY_KINDS else as_json_array(list(column))
 
 
 def stored_catalogue(entries: Entries) -> Catalogue:
-    """The catalogue in a model file. Format 1 has no attributes."""
+    """The catalogue in a model file."""
+    meta, arrays = entries
+    if "columns" not in meta:
+        return _catalogue_in_meta(entries)
+    columns = {
+        kind: {name: _stored_column(arrays, kind, number) for number, name in enumerate(meta["columns"][kind])}
+        for kind in (*_KINDS, "facts")
+    }
+    facts = columns.pop("facts")
+    titles = facts.pop("titles", None)
+    choices = _stored_choices(**meta["choices"]) if meta["choices"] else None
+    attributes = Attributes(*columns.values(), choices=choices, **facts)
+    return Catalogue(json.loads(arrays["items.ids"].tobytes()), titles, attributes)
+
+
+def _stored_column(arrays: dict[str, NDArray[Any]], kind: str, number: int) -> Any:
+    name = f"items.{kind}.{number}"
+    if kind in _ARRAY_KINDS:
+        return arrays[name]
+    cells = json.loads(arrays[name].tobytes())
+    if kind != "labels":
+        return cells
+    distinct = list(map(tuple, cells))
+    rows = checked_numbers(f"{name}.rows", arrays[f"{name}.rows"], (None,), 0, len(distinct) - 1, np.int64)
+    return [distinct[row] for row in rows.tolist()]
+
+
+def _catalogue_in_meta(entries: Entries) -> Catalogue:
+    """Up to format 3, all text was in `meta`. Format 1 has no attributes."""
     meta, arrays = entries
     attributes = None
     if stored := meta.get("attributes"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.arrays import Ints, union
 from coldstart_gym.catalogue import Catalogue, ItemId
 from coldstart_gym.catalogue.attributes import PATH_SEPARATOR, YES, folded
 
@@ -65,7 +65,7 @@ def labelled_items(catalogue: Catalogue, labels: Iterable[tuple[str, str]]) -> I
         for attribute, label in labels
         if attribute in catalogue.attributes.labels
     ]
-    return np.unique(np.concatenate([np.zeros(0, np.int64), *found]))
+    return union(found)
 
 
 def membership_matrix(members: Sequence[Ints], items: int) -> "csr_array":

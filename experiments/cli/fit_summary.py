@@ -15,6 +15,7 @@ from coldstart_gym.experiments.reporting.report import print_json, print_table
 from coldstart_gym.fitting import Fit
 from coldstart_gym.fitting.topics.names import short_title
 from coldstart_gym.interfaces import UserModel
+from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.topics import Source, Topic
 from coldstart_gym.topics.examples import choose_examples
@@ -98,22 +99,22 @@ def _further_examples(model: UserModel, topic: Topic) -> str:
     return "; ".join([title for title in titles if title not in topic.name][:SHOWN_EXAMPLES])
 
 
-def _likings(model: UserModel) -> list[str]:
+def _likings(model: FittedModel | GroupModel) -> list[str]:
     """For each group, a topic that takes more of its likes than of the others', or else an item. None is named twice.
 
     Shares are compared, and not rates: a group of heavy users likes every bestseller more often than the others do.
     """
-    groups = model.part(GroupModel)
+    groups = model.fitted_groups if isinstance(model, FittedModel) else model
     low, high = groups.scale
     likes = ((groups.mean - low) / (high - low)).clip(0, 1) * (1 if groups.seen is None else groups.seen)
     shares = likes / (likes.sum(axis=1, keepdims=True) + 1e-12)
     topics = list(model.topics.values())
     if len(topics) >= groups.groups:
-        by_topic = shares @ model.topics.members.T
+        by_topic = shares @ model.topics.members[:, : groups.items].T
         chosen = linear_sum_assignment(_excess(by_topic, groups.prior), maximize=True)[1]
         return [topics[number].name for number in chosen]
 
-    is_left = np.ones(model.items, np.bool_)
+    is_left = np.ones(groups.items, np.bool_)
     titles = []
     for excess in _excess(shares, groups.prior):
         best = choose_examples(model.catalogue, np.flatnonzero(is_left), excess.astype(np.float32), 1)

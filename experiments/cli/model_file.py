@@ -49,7 +49,7 @@ def save_model(model: StoredModel, source: dict[str, Any] | None, out: Path) -> 
 
 def save_with_added_items(model: StoredModel, items_before: int, original: Path, out: Path) -> None:
     """Write a model that extends the one in `original`, with that file's source and a record of the added ids."""
-    earlier = read_archive(original, "model", FORMAT_VERSION)[0]
+    earlier = _meta_of(original)
     meta, arrays = model.entries()
     meta["source"] = earlier.get("source")
     meta["added_items"] = [*earlier.get("added_items", []), *model.item_ids[items_before:]]
@@ -60,7 +60,7 @@ def check_keeps_added_items(out: Path, item_ids: Iterable[Any]) -> None:
     """Refuse to replace a model at `out` that was given items by `add-items` which the new fit's `item_ids` lack."""
     if kind_of(out) != "model":
         return
-    added = read_archive(out, "model", FORMAT_VERSION)[0].get("added_items")
+    added = _meta_of(out).get("added_items")
     if not added:
         return
     index = IdIndex([plain_id(item) for item in item_ids])
@@ -104,16 +104,16 @@ def check_replaceable(out: Path, ratings: Path | None, data: Ratings, item_ids: 
     advice = "give --out another name, or replace it with --force"
     try:
         whole = read_model(out)
-        model = whole.part(GroupModel)
+        model = _groups_of(whole)
     except InputError as error:
         raise InputError(f"{out} exists and cannot be opened as a fitted model; {advice}") from error
     if isinstance(whole, FittedModel) and whole.tastes.prior_share == 1:
-        if item_ids and len(model.catalogue.known(item_ids)) < _LEAST_KEPT_ITEMS * model.items:
+        if item_ids and len(whole.catalogue.known(item_ids)) < _LEAST_KEPT_ITEMS * whole.items:
             raise InputError(f"{out} holds a model of another catalogue ({model.origin}); {advice}")
         return
     if ratings is None:
         raise InputError(f"{out} holds a model of real ratings ({model.origin}); give them again, {advice}")
-    source = read_archive(out, "model", FORMAT_VERSION)[0].get("source")
+    source = _meta_of(out).get("source")
     if source and source["size"] and _hash_of_start(ratings, source["size"]) == source["content"]:
         return
     is_same_file = source is not None and source["path"] == hash_of_source(ratings, out.resolve().parent)
@@ -121,9 +121,17 @@ def check_replaceable(out: Path, ratings: Path | None, data: Ratings, item_ids: 
         raise InputError(f"{out} holds a model of other data than {ratings} ({model.origin}); {advice}")
 
 
+def _meta_of(path: Path) -> dict[str, Any]:
+    return read_archive(path, "model", FORMAT_VERSION, meta_only=True)[0]
+
+
+def _groups_of(model: StoredModel) -> GroupModel:
+    return model.fitted_groups if isinstance(model, FittedModel) else model.part(GroupModel)
+
+
 def _has_as_many_ratings(whole: StoredModel, data: Ratings) -> bool:
     """Tell whether nearly every item has at least the ratings that the model counted for it."""
-    model = whole.part(GroupModel)
+    model = _groups_of(whole)
     record = model.fitted_users
     if record is None or model.seen is None or not record.recorded:
         return model.origin == origin_of(data)  # format 1 does not count its users, so only the same totals will do
@@ -132,7 +140,7 @@ def _has_as_many_ratings(whole: StoredModel, data: Ratings) -> bool:
     if isinstance(whole, FittedModel):
         if whole.tastes.prior_share:  # every count is partly a guess from the catalogue
             return data.users >= (1 - _MOST_LOST) * users
-        before[whole.tastes.guessed] = 0
+        before[whole.tastes.guessed[whole.tastes.guessed < model.items]] = 0
     counts = np.bincount(data.matrix.indices, minlength=data.items)
     count_of = dict(zip(map(str, data.item_ids), counts, strict=True))
     now = np.array([count_of.get(str(item), 0) for item in model.catalogue.ids])

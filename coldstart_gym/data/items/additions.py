@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.catalogue.attributes import UNLISTED, YES, ItemFileChoices
 from coldstart_gym.data.items.catalogues import read_catalogue
@@ -23,11 +21,11 @@ def with_added_items(catalogue: Catalogue, items: Any, embeddings: Any, encoding
         choices = _later_choices(old, items.choices)
     added = read_catalogue(items, embeddings, encoding=encoding)
     if choices is not None:
-        added = added.select(np.setdiff1d(np.arange(len(added)), added.known(choices.excluded)))
+        added = added.without(choices.excluded)
     merged = catalogue.merged(added)
 
     published = merged.attributes.published if items is None else _published(catalogue, added, merged)
-    return Catalogue(merged.ids, merged.titles, replace(merged.attributes, published=published, choices=choices))
+    return merged.with_attributes(published=published, choices=choices)
 
 
 def _published(before: Catalogue, added: Catalogue, merged: Catalogue) -> Sequence[str] | None:
@@ -36,7 +34,7 @@ def _published(before: Catalogue, added: Catalogue, merged: Catalogue) -> Sequen
     is_feed = before.titles is not None and not (added.titles is not None or said.labels or said.texts or said.vectors)
     published = list(merged.attributes.published or [""] * len(merged))
     earlier = before.attributes.published or [""] * len(before)
-    for position in merged.known(added.ids):
+    for position in [*before.known(added.ids).tolist(), *range(len(before), len(merged))]:
         if is_feed and (position >= len(before) or earlier[position] == UNLISTED):
             published[position] = UNLISTED
         elif not is_feed and published[position] == UNLISTED:

@@ -37,6 +37,8 @@ _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _DATE_IN_DIGITS = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ].*)?")
 # Dates as plain numbers: each kind's lowest and highest usual value, what it counts from, and in which unit.
 _COUNTED_DATES = ((3e3, 8e4, "1899-12-30", "D"), (1e8, 5e9, "1970-01-01", "s"), (1e11, 5e12, "1970-01-01", "ms"))
+# Only a price such as 1.299 may mean something else than it does to a program.
+_PLAIN_PRICES = re.compile(r"(?:[0-9]{1,12}(?:\.[0-9]{1,2})?(?:\n|\Z)|\n)*+")
 _COMPACT_DATES = (15_000_101, 21_001_231)
 _NO_DATE = datetime(1, 1, 1)
 
@@ -58,7 +60,8 @@ class NumberColumn(NamedTuple):
 def read_numbers(header: str, cells: Sequence[str]) -> NumberColumn | None:
     """The column as numbers, or None if too few of its cells are."""
     is_money = has_word(header, _MONEY_WORDS)
-    if not is_money and (plain := plain_numbers(cells)) is not None:
+    is_doubtful = is_money and not _PLAIN_PRICES.fullmatch("\n".join(cells))
+    if not is_doubtful and (plain := plain_numbers(cells)) is not None:
         return NumberColumn(_as_years(plain) if has_word(header, {"date", "released"}) else plain, [])
     least_share = LEAST_SHARE_UNDER_A_NUMBERS_HEADER if promises_numbers(header) else LEAST_SHARE_OF_NUMBERS
     filled = [cell for cell in cells if cell]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from coldstart_gym.data.items.headers import has_word
@@ -19,7 +20,7 @@ _CELLS_TRIED = 100
 
 def holds_pictures(header: str, cells: Sequence[str]) -> bool:
     """Not every cell need be an address: one "coming soon" must not cost the other items their pictures."""
-    tried = [cell for cell in cells if cell][:_CELLS_TRIED]
+    tried = list(islice(filter(None, cells), _CELLS_TRIED))
     if has_word(header, _IMAGE_WORDS):
         return any(_ADDRESS.search(first_address(cell)) for cell in tried)
     return sum(_PICTURE.search(cell) is not None for cell in tried) > len(tried) / 2

@@ -42,6 +42,7 @@ _HEADERS = {
     "movies.dat": ("id", "title", "genres"),
 }
 _BLANKS = {*BLANK_WORDS, "(no genres listed)", "(not set)", "[]", "{}", "\u2014"}
+_LONGEST_BLANK = max(map(len, _BLANKS))
 
 
 def find_items_file(ratings: Any) -> Path | None:
@@ -153,10 +154,10 @@ def _read_cells(
     id_at, title_at = found["item-id"], found.get("title")
     if title_at is None and header_key(header[id_at]) in names.ITEM_NAME:
         title_at = id_at
-    order = [str(item) for item in reader.read([id_column]).ids["item-id"].values]
+    order = list(map(str, reader.read([id_column]).ids["item-id"].values.tolist()))
 
     cells = {
-        name: column if at in (id_at, title_at) else ["" if cell.lower() in _BLANKS else cell for cell in column]
+        name: column if at in (id_at, title_at) else _without_blank_words(column)
         for at, (name, column) in enumerate(zip(header, texts, strict=True))
         if at in (id_at, title_at) or header_key(name) not in ("", "unnamed0")
     }
@@ -169,6 +170,12 @@ def _read_cells(
             "|".join(genre for genre, flag in zip(genres, row, strict=True) if flag == "1") for row in flags
         ]
     return cells, header[id_at], None if title_at is None else header[title_at], order
+
+
+def _without_blank_words(cells: list[str]) -> list[str]:
+    short = {cell for cell in cells if len(cell) <= _LONGEST_BLANK}
+    blanks = {cell for cell in short if cell.lower() in _BLANKS}
+    return ["" if cell in blanks else cell for cell in cells] if blanks else cells
 
 
 def _distinct_headers(reader: TableReader, file_name: str) -> list[str]:
@@ -190,6 +197,8 @@ def _best_id_column(
     candidates = [at for at in dict.fromkeys(named) if any(texts[at])]
     if not candidates:
         return None
+    if len(candidates) == 1:
+        return None if candidates[0] == named[0] else candidates[0] + 1
     known = Catalogue(rated)
     best = usual = candidates[0]
     if len(known) and (usual_matches := len(known.known(set(texts[usual])))) < len(known) / 2:

@@ -54,7 +54,7 @@ def learn_from_interviews(
     if (answers := lessons.replay.about_items) is not None:
         # Adding items would otherwise replace what has been learnt about a new item by a fresh guess.
         tastes = replace(tastes, guessed=np.setdiff1d(tastes.guessed, answers.items))
-    return FittedModel(model.group_model.replace(origin=lessons.added_to(model.origin)), tastes.arrays())
+    return model.with_tastes(tastes).replace(origin=lessons.added_to(model.origin))
 
 
 def lessons_of(

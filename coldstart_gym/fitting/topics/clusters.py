@@ -94,5 +94,6 @@ def clusters_by_level(
             break
         is_first = catalogue.products == np.arange(len(catalogue))
         products = with_similar_items(kept, catalogue, np.flatnonzero(is_first & (counts == 0)))
-        levels.append([np.flatnonzero(np.isin(catalogue.products, own)) for own in products])
+        with_variants = membership_matrix(products, len(catalogue))[:, catalogue.products].sorted_indices()
+        levels.append(np.split(with_variants.indices.astype(np.int64), with_variants.indptr[1:-1]))
     return levels

@@ -66,7 +66,7 @@ class Namer:
 
     def _names(self, members: Ints, examples: Ints) -> Iterator[tuple[str, tuple[int, ...]]]:
         """Possible names, the best first, each with the items that it mentions. They never run out."""
-        rows = np.flatnonzero(np.isin(self._core, members))
+        rows = np.flatnonzero(np.isin(self._core, members, kind="table"))
         terms, coverage = self._covering_terms(rows, MAIN_TERM_COVERAGE, LEAST_TERM_PRECISION)
         if coverage >= MAIN_COVERAGE:
             yield _listed(terms), ()
@@ -92,7 +92,8 @@ class Namer:
     def _title(self, item: int) -> str:
         """Of the item's product: "Gravel Jersey" for "Gravel Jersey - 41", if it comes in other sizes too."""
         catalogue = self._catalogue
-        variants = np.flatnonzero(catalogue.products == catalogue.products[item]).tolist()
+        has_variants = catalogue.attributes.products is not None
+        variants = np.flatnonzero(catalogue.products == catalogue.products[item]).tolist() if has_variants else [item]
         words = zip(*(catalogue.label(variant).split() for variant in variants), strict=False)
         shared = " ".join(column[0] for column in takewhile(lambda column: len(set(column)) == 1, words))
         is_named = len(variants) > 1 and catalogue.titles is not None

@@ -30,6 +30,7 @@ ModelWithTastes = TypeVar("ModelWithTastes", FittedModel, TasteModel)
 MAX_USERS = 100_000  # past either limit, a random sample of the users serves
 MAX_LIKES = 5_000_000
 MAX_CORE_ITEMS = 20_000  # the most-liked items, which are clustered and measured. The others follow their topics.
+MAX_EXEMPLARS = 5000  # the most-liked items of a topic, among which its examples are chosen
 TYPICALITY_POWER = 4  # an example's likes are multiplied by its likeness to the topic's centre to this power
 
 
@@ -45,10 +46,7 @@ def add_topics(
         return model
     likes = _sampled(likes_in(ratings, model.questions, model.items), np.random.default_rng(seed))
     topics = fit_topics(likes, model.catalogue, model.tastes, edits, seed, report)
-    arrays = replace(model.tastes, topics=topics).arrays()
-    if isinstance(model, FittedModel):
-        return FittedModel(model.group_model, arrays)
-    return model.replace(arrays=arrays)
+    return model.with_tastes(replace(model.tastes, topics=topics))
 
 
 def fit_topics(
@@ -138,13 +136,17 @@ class _Exemplars:
         self._counts = counts
         self._siblings = siblings
         # Measured from the typical liked item, or on dense data all the bestsellers would point the same way.
-        centred = directions - counts @ directions / counts.sum()
-        self._directions = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-12)
+        self._typical = counts @ directions / counts.sum()
+        self._directions = directions
 
     def of(self, members: Ints, labels: Sequence[tuple[str, str]] = ()) -> Ints:
         """For the topic of these `members`, which may come from `labels`."""
+        if len(members) > MAX_EXEMPLARS:
+            order = np.lexsort((-self._counts[members], ~self._catalogue.published[members]))
+            members = np.sort(members[order[:MAX_EXEMPLARS]])
         counts = self._counts[members]
-        directions = self._directions[members]
+        directions = self._directions[members] - self._typical
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-12
         centre = np.sqrt(counts) @ directions
         cosines = directions @ centre / (np.linalg.norm(centre) + 1e-12)
         merits = np.zeros(len(self._catalogue), np.float32)

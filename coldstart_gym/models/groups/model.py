@@ -234,7 +234,11 @@ class GroupModel(StoredModel):
         return {name: getattr(self, name) for name in (*names, "name", "origin", "fitted_users")}
 
     def entries(self) -> Entries:
-        meta, arrays = super().entries()
+        return self.with_own_entries(super().entries())
+
+    def with_own_entries(self, entries: Entries) -> Entries:
+        """`entries`, to which the groups' parameters have been added."""
+        meta, arrays = entries
         meta["contexts"] = list(self.contexts)
         arrays["context_priors"] = np.reshape(list(self.contexts.values()), (-1, self.groups))
         for name in ("mean", "variance", "prior", "seen", "histogram"):
@@ -246,8 +250,8 @@ class GroupModel(StoredModel):
         return Entries(meta, arrays)
 
     @classmethod
-    def from_entries(cls, entries: Entries) -> Self:
-        """The inverse of `entries`."""
+    def from_entries(cls, entries: Entries, catalogue: Catalogue | None = None) -> Self:
+        """The inverse of `entries`. A `catalogue` stands in for the stored one."""
         meta, arrays = entries
         factors = None
         if "factors.loadings" in arrays:
@@ -260,7 +264,7 @@ class GroupModel(StoredModel):
             histogram=arrays.get("histogram"),
             contexts=dict(zip(meta["contexts"], arrays["context_priors"], strict=True)),
             factors=factors,
-            catalogue=stored_catalogue(entries),
+            catalogue=stored_catalogue(entries) if catalogue is None else catalogue,
             questions=stored_questions(entries),
             name=meta["name"],
             origin=meta["origin"],

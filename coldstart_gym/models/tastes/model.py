@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers, frozen
 from coldstart_gym._util.errors import InputError, whole_number
@@ -36,14 +36,32 @@ PREFIX = "tastes."  # of the model's arrays in a file
 SCORES_PER_BLOCK = 2**20  # of a batch of histories: 4 MB, which stays in the processor's cache
 
 
+class CheckedArrays(dict[str, NDArray[Any]]):
+    """A taste model's arrays, in the order of their names. The models that share them unpack them only once."""
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "CheckedArrays":
+        """Refuse `arrays` that are unusable, unless they are of this class already."""
+        if isinstance(arrays, cls):
+            return arrays
+        checked = cls(sorted(arrays.items()))
+        checked.tastes = Tastes.from_arrays(arrays)
+        return checked
+
+    @cached_property
+    def tastes(self) -> Tastes:
+        """The parameters that they hold."""
+        return Tastes.from_arrays(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 class TasteModel(StoredModel):
     """Recommends from any amount of evidence: asked answers, screens of tiles and volunteered ratings.
 
     Args:
         arrays: the parameters, as `Tastes.arrays` gives them.
-
-    Attributes:
-        tastes: the parameters, checked and unpacked.
     """
 
     description = "a model with tastes, such as `fit` makes"
@@ -60,12 +78,9 @@ class TasteModel(StoredModel):
         fitted_users: FittedUsers | None = None,
     ) -> None:
         super().__init__(catalogue, questions, name=name, origin=origin, fitted_users=fitted_users)
-        self.arrays = dict(sorted(arrays.items()))
-        self.tastes = Tastes.from_arrays(arrays)
-        if self.tastes.items != len(catalogue):
-            raise InputError(
-                f"the tastes are for {self.tastes.items:,} items, and the catalogue has {len(catalogue):,}"
-            )
+        self.arrays = CheckedArrays.of(arrays)
+        if (items := len(self.arrays["popularity"])) != len(catalogue):
+            raise InputError(f"the tastes are for {items:,} items, and the catalogue has {len(catalogue):,}")
 
     @classmethod
     def beside(cls, model: UserModel, arrays: Arrays) -> Self:
@@ -78,6 +93,11 @@ class TasteModel(StoredModel):
             origin=model.origin,
             fitted_users=model.fitted_users,
         )
+
+    @cached_property
+    def tastes(self) -> Tastes:
+        """The parameters, checked and unpacked."""
+        return self.arrays.tastes
 
     @cached_property
     def tables(self) -> TasteTables:
@@ -189,6 +209,10 @@ class TasteModel(StoredModel):
             raise InputError("the ratings in histories must be finite numbers")
         return histories
 
+    def with_tastes(self, tastes: Tastes) -> Self:
+        """This model with other parameters."""
+        return self.replace(arrays=tastes.arrays())
+
     def with_catalogue(self, catalogue: Catalogue) -> Self:
         """This model with more items, which are ranked by their features. `catalogue` lists the present items first."""
         from coldstart_gym.models.tastes.features import with_new_items
@@ -229,7 +253,6 @@ class TasteModel(StoredModel):
             model, self.catalogue, questions, name=self.name, origin=self.origin, fitted_users=self.fitted_users
         )
         model.arrays = self.arrays
-        model.tastes = self.tastes
         model.tables = self.tables
         return model
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers
+from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers, union
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.catalogue import Catalogue
@@ -107,9 +107,7 @@ class TopicParameters:
         for number, definition in enumerate(self.definitions):
             if definition.labels:
                 labelled = labelled_items(catalogue, definition.labels)
-                members[number] = (
-                    labelled if definition.source is Source.LABEL else np.union1d(members[number], labelled)
-                )
+                members[number] = labelled if definition.source is Source.LABEL else union([members[number], labelled])
         new = np.arange(known, len(catalogue))
         for level in {definition.level for definition in self.definitions} - {0}:
             numbers = [number for number, definition in enumerate(self.definitions) if definition.level == level]
@@ -199,12 +197,12 @@ def with_similar_items(members: list[Ints], catalogue: Catalogue, items: Ints) -
         return members
     from sklearn.preprocessing import normalize
 
-    centres = normalize(membership_matrix(members, len(catalogue)) @ catalogue.features)
+    centres = normalize(membership_matrix(members, len(catalogue)) @ catalogue.features).T.toarray(order="C")
     nearest = np.empty(len(items), np.int64)
     for start in range(0, len(items), ITEMS_AT_ONCE):
-        cosines = (catalogue.features[items[start : start + ITEMS_AT_ONCE]] @ centres.T).toarray()
+        cosines = catalogue.features[items[start : start + ITEMS_AT_ONCE]] @ centres
         nearest[start : start + ITEMS_AT_ONCE] = np.where(cosines.max(axis=1) > 0, cosines.argmax(axis=1), -1)
-    return [np.union1d(own, items[nearest == number]) for number, own in enumerate(members)]
+    return [union([own, items[nearest == number]]) for number, own in enumerate(members)]
 
 
 def _wording_of(stored: Any) -> _Wording:
