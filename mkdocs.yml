@@ -73,7 +73,6 @@ nav:
           - guides/interview.md
           - guides/topics.md
           - guides/lists.md
-          - guides/search.md
       - Deciding:
           - guides/backtest.md
       # - Operating:
@@ -81,12 +80,32 @@ nav:
       - results/group-finding.md
       - results/reproduction/report.md
       - results/speed.md
-      - results/browse-results.md
+      - Recommending:
+          - results/topics.md
+          - results/lists.md
+          - results/tastes.md
+          - results/fitting.md
+          - results/launch-day.md
+          - results/vectors.md
+          - results/search.md
+          - results/browse-results.md
   - Reference:
       - reference/models.md
       - reference/agents.md
-      - reference/tastes.md
-      - reference/http-api.md
+      - Your data:
+          - reference/ratings-files.md
+          - reference/item-files.md
+          - reference/click-logs.md
+      - Recommending:
+          - reference/fitting.md
+          - reference/tastes.md
+          - reference/topics.md
+          - reference/lists.md
+          - reference/vectors.md
+      - Serving:
+          - reference/http-api.md
+          - reference/interview.md
+          - reference/search.md
       - reference/commands.md
       - reference/api.md
       - reference/development.md

@@ -1,6 +1,6 @@
 """An interview as JSON: ids and answers, and nothing that a refitted model would outdate.
 
-The JSON may have passed through a browser, so none of it is trusted. docs/guides/interview.md describes the format.
+The JSON may have passed through a browser, so none of it is trusted. docs/reference/interview.md describes the format.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Compare the vector from two screens with the fold-in of `implicit`'s ALS. docs/guides/vectors.md has the results.
+"""Compare the vector from two screens with the fold-in of `implicit`'s ALS. docs/results/vectors.md has the results.
 
 python -m coldstart_gym.experiments.scripts.against_als RATINGS --factors 64
 """

@@ -1,4 +1,4 @@
-"""The figures of docs/guides/lists.md: what the default list gains and costs against the plain ranking.
+"""The figures of docs/results/lists.md: what the default list gains and costs against the plain ranking.
 
     python -m coldstart_gym.experiments.scripts.list_quality RATINGS ITEMS [SEED]
 

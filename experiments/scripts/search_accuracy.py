@@ -1,4 +1,4 @@
-"""How often search puts a right item first, for names typed as people type them. docs/guides/search.md has the results.
+"""How often search puts a right item first, for names with typos. docs/results/search.md has the results.
 
 python -m coldstart_gym.experiments.scripts.search_accuracy MODEL --rivals
 """

@@ -1,1 +1,1 @@
-"""A belief about a new user's vector in another recommender's space. docs/guides/vectors.md has the equations."""
+"""A belief about a new user's vector in another recommender's space. docs/reference/vectors.md has the equations."""
