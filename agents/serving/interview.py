@@ -26,18 +26,23 @@ MAX_SCREEN = 1000
 
 
 class Interview(InterviewState):
-    """One person's interview. It is cheap: make the agent once, and an interview for each user.
+    """Asks one user questions, takes their answers, and recommends items to them.
+
+    An interview is cheap to make. Make the agent once, and then one interview for each user.
 
     A mistake in a call raises `InputError` and changes nothing.
 
     Args:
-        exclude: ids never to ask about or recommend. Unknown ones are ignored.
-        key: a number or a text that seeds the agent's draws for this user.
-        context, prior: what is known of the user beforehand, as a context's name or in the model's own terms.
-        among, where: ask about and recommend only these ids, and only items with these attributes.
-        adventure: from 0, for familiar recommendations, to 1, for those that few people know.
-        variety: from 0, for the plain ranking, to 1. Above 0, no series floods a list and each taste gets its share.
-        repeats: whether what the user has bought and liked may be recommended again.
+        agent: Chooses the questions. `make_agent` makes one, with the model and the number of turns.
+        exclude: Ids never to ask about or recommend. Unknown ids are ignored.
+        key: A number or a text that seeds the agent's random draws for this user.
+        context: What is known about the user beforehand, such as a country. It must be one of `model.contexts`.
+        prior: A starting belief to use instead. For a model with groups, it is the probability of each group.
+        among: The only ids to ask about and recommend.
+        where: The same filter by the items' attributes, such as `{"genres": "Comedy"}`.
+        adventure: From 0, for familiar recommendations, to 1, for items that few people know.
+        variety: From 0, for the plain ranking, to 1. Above 0, no series fills a list and each taste gets its share.
+        repeats: Whether items that the user has bought or named may be recommended again.
     """
 
     # Asking
@@ -52,10 +57,12 @@ class Interview(InterviewState):
         return self._subject
 
     def ask_many(self, count: int, *, topics: bool | Topics = False) -> list[Any]:
-        """`count` questions for one screen, chosen as a set. Fewer if fewer are open, and none once `done`.
+        """The ids to show on one screen, chosen to go well together. The list is empty once the interview is `done`.
 
         Args:
-            topics: whether ids from `model.topics` may be among them, or a part of those from `with_attributes`.
+            count: How many tiles the screen has. Fewer come back if too few items are left to ask about.
+            topics: Whether topics may be among the tiles. To offer only the topics of certain columns, pass
+                `model.topics.with_attributes(...)`.
         """
         count = whole_number("count", count, 1)
         if self.done:
@@ -69,7 +76,7 @@ class Interview(InterviewState):
         return [self._ids_of(question) for question in next_screen(self._asker(), self._log, state, items)]
 
     def examples(self, topic: str, count: int = 4) -> list[ItemId]:
-        """Up to `count` well-known items that stand for a topic, among those that the interview keeps to."""
+        """Up to `count` well-known items to show on a topic's tile. They all pass the interview's filter."""
         found = self.model.topics.find(topic)
         if found is None:
             raise InputError(f"the model has no topic {topic!r}")
@@ -79,9 +86,9 @@ class Interview(InterviewState):
     # Answering
 
     def answer(self, item: Any, answer: Any) -> None:
-        """Spend a turn on an answer about any item, asked or not.
+        """Take the user's answer about an item, which costs a turn. It need not be the item that `ask` gave.
 
-        None is "haven't seen it". For a comparison, `item` is two ids and `answer` the preferred one.
+        An `answer` of None means "haven't seen it". For a comparison, `item` is two ids and `answer` the preferred one.
         """
         reply = replies.checked_reply(self.model, answer)
         if self._question is not None and item is self._subject and isinstance(reply, float):
@@ -91,21 +98,21 @@ class Interview(InterviewState):
             self._add(self._log.news_in(Step("asked", [replies.known_subject(self.model, item)], [reply])))
 
     def answer_many(self, shown: Iterable[Any], liked: Iterable[ItemId] = ()) -> None:
-        """Spend one turn on a screen of tiles, of which the user has tapped those that are `liked`."""
+        """Take a screen of tiles, which costs one turn. `liked` holds the ids that the user tapped."""
         self._add(self._log.news_in(replies.screen_step(self.model, shown, liked)))
 
     def skip(self, item: Any = None) -> None:
-        """Spend a turn and learn nothing: on the present question, or on `item`."""
+        """Skip the present question, or the one about `item`. This costs a turn, and tells the model nothing."""
         subject = replies.known_subject(self.model, self.ask() if item is None else item)
         self._add(self._log.news_in(Step("skipped", [subject], [None])))
 
     def skip_many(self, shown: Iterable[Any]) -> None:
-        """Spend one turn on a screen and learn nothing. Its items are not asked again, and may be recommended."""
+        """Skip a screen, which costs one turn. Its items are not asked about again, but may be recommended."""
         subjects = replies.screen_step(self.model, shown, ()).items
         self._add(self._log.news_in(Step("skipped screen", subjects, [None] * len(subjects))))
 
     def tell(self, item: Any, answer: Any = FAVOURITE) -> None:
-        """Take a volunteered answer about an item or a topic, by default the best one.
+        """Take a favourite item or topic that the user names, or any other `answer` that they volunteer.
 
         It costs no turn, and replaces an earlier answer.
         """
@@ -113,10 +120,11 @@ class Interview(InterviewState):
         self._add(Step("volunteered", [subject], [replies.checked_reply(self.model, answer)]))
 
     def tell_many(self, history: Mapping[Any, Any] | Iterable[ItemId], *, ignore_unknown: bool = False) -> None:
-        """`tell` for a known history, as a mapping from id to answer, or for a list of favourites.
+        """Take many volunteered answers at once. This costs no turn.
 
         Args:
-            ignore_unknown: pass over the ids that the model lacks.
+            history: A mapping from id to answer, or a list of the ids of favourites.
+            ignore_unknown: Whether to skip ids that the model does not have. By default they raise `InputError`.
         """
         if step := replies.history_step(self.model, history, ignore_unknown=ignore_unknown):
             self._add(step)
@@ -140,7 +148,7 @@ class Interview(InterviewState):
     # Editing
 
     def change(self, item: Any, answer: Any) -> None:
-        """Put another answer in the place of an earlier one. A tile also takes True or False, for tapped or not."""
+        """Replace an earlier answer. For a tile, the `answer` may also be True or False: tapped or not."""
         entry = self._entry_about(item)
         if self._log.was_tile(entry) and replies.is_tap(answer):
             self._use(self._log.changed(entry, bool(answer)))
@@ -148,14 +156,17 @@ class Interview(InterviewState):
             self._use(self._log.changed(entry, replies.checked_reply(self.model, answer)))
 
     def remove(self, item: Any) -> None:
-        """Forget the reaction to an item, or else the answer about it. A turn that held nothing else is given back."""
+        """Take back the reaction to an item or, if there is none, the answer about it.
+
+        If that was the only answer of its turn, the user gets the turn back.
+        """
         if self._reactions.discard(item):
             self._question = None
         else:
             self.remove_answer(item)
 
     def remove_answer(self, item: Any) -> None:
-        """`remove` for the answer alone. A reaction to the item stays."""
+        """Take back the answer about an item, and keep any reaction to it."""
         self._use(self._log.without(self._entry_about(item).key))
 
     def undo(self) -> None:
@@ -180,10 +191,15 @@ class Interview(InterviewState):
         variety: float | None = None,
         offset: int = 0,
     ) -> list[ItemId]:
-        """The list of `count` ids that the user should see, without those that they have rated, tapped or skipped.
+        """The ids of the items to show to the user. Items that they have rated, tapped or skipped are left out.
 
-        `among` and `where` narrow the interview's own filter for this call. `adventure` and `variety` stand in for
-        its own. For "show more", `offset` is the number of items that have been shown.
+        Args:
+            count: The length of the list.
+            among: Recommend only these ids. The interview's own filter still applies.
+            where: Recommend only items with these attributes. The interview's own filter still applies.
+            adventure: Replaces the interview's `adventure` for this call.
+            variety: Replaces the interview's `variety` for this call.
+            offset: How many items have been shown already, for "show more".
         """
         return list(self.model.catalogue.ids[self._list(count, among, where, adventure, variety, offset).positions])
 

@@ -79,23 +79,23 @@ class InterviewState:
 
     @property
     def answers(self) -> list[Answer]:
-        """The answers that stand, oldest first."""
+        """The user's latest answer about each item or topic, oldest first."""
         return [entry.answer for entry in self._log.standing.values()]
 
     @property
     def answers_by_step(self) -> list[list[Answer]]:
-        """`answers`, with those together that came in one call."""
+        """The `answers`, grouped by the call that gave them, such as one screen."""
         steps = groupby(self._log.standing.values(), attrgetter("step"))
         return [[entry.answer for entry in entries] for _, entries in steps]
 
     def answer_about(self, item: Any) -> Answer | None:
-        """The answer that stands about an item or a pair, if there is one."""
+        """The user's latest answer about an item or a pair, or None."""
         entry = self._log.standing.get(self._log.key_of(item))
         return None if entry is None else entry.answer
 
     @property
     def reactions(self) -> list[Reaction]:
-        """The reactions that stand, oldest first. Each has an `item`, a `kind` and a `time`."""
+        """The user's reactions, oldest first. Each has an `item`, a `kind` and a `time`."""
         return list(self._reactions)
 
     @property
@@ -110,7 +110,7 @@ class InterviewState:
 
     @property
     def missing(self) -> list[ItemId]:
-        """After `from_json`, the answered ids that the model no longer has. Their answers are kept, unused."""
+        """The ids that the user answered about before a refit, and that the model no longer has."""
         return list(self._log.missing())
 
     @property
@@ -131,12 +131,12 @@ class InterviewState:
 
     @property
     def among(self) -> list[ItemId] | None:
-        """The ids that the interview keeps to."""
+        """The only ids that may be asked about or recommended, or None if there is no such list."""
         return None if self._scope.among is None else list(self._scope.among)
 
     @property
     def where(self) -> Where | None:
-        """The attributes that the interview keeps to."""
+        """The interview's filter by the items' attributes, or None."""
         return deepcopy(self._scope.where)
 
     @property
@@ -165,7 +165,7 @@ class InterviewState:
     # Storing
 
     def to_json(self) -> str:
-        """The key, the filter, the ids and the answers: all that `from_json` needs, in any process."""
+        """The interview as JSON, from which `from_json` can resume it in any process."""
         prior = self._log.prior if self._has_own_prior else None
         transcript = Transcript(
             key=self.key,
@@ -183,25 +183,25 @@ class InterviewState:
         return transcript.to_json()
 
     def to_dict(self) -> dict[str, Any]:
-        """`to_json` as an object, to nest in other JSON."""
+        """The same as `to_json`, as a dict to put inside other JSON."""
         return dict(json.loads(self.to_json()))
 
     @classmethod
     def from_json(cls, agent: Agent, text: str | bytes) -> Self:
         """Resume an interview, under the same model or a refitted one.
 
-        A `prior` is dropped under another model, since it is in the old one's terms. So is a context that it lacks.
+        Under another model, a stored `prior` is dropped, and so is a context that the model does not have.
         """
         return cls.from_transcript(agent, Transcript.from_json(text))
 
     @classmethod
     def from_dict(cls, agent: Agent, saved: dict[str, Any]) -> Self:
-        """`from_json` for the result of `to_dict`."""
+        """Resume an interview from the result of `to_dict`."""
         return cls.from_transcript(agent, Transcript.from_dict(saved))
 
     @classmethod
     def from_transcript(cls, agent: Agent, saved: Transcript) -> Self:
-        """`from_json` for JSON that has already been read and checked."""
+        """Resume an interview from JSON that has already been parsed and checked."""
         model = agent.model
         if not model.questions.takes_answers_of(saved.kind):
             raise InputError(f"the interview's answers are {saved.kind}, but {model.name} takes {model.answers}")

@@ -97,23 +97,26 @@ def fit_in_detail(
     """Fit a model to a ratings file, a data frame or a sparse matrix.
 
     Args:
-        ratings: anything that `read_ratings` takes. With few or none, the fit leans on the `items` and `embeddings`.
-        groups: how many. By default, 2 to 32 as validation users decide.
-        seed: the same ratings and seed give the same model.
-        items: titles and other columns, as anything that `read_items` takes. A data set's folder brings its own.
-        embeddings: your own vector for each item, as anything that `read_catalogue` takes.
-        labels: your own clustering, in place of BLC's, as anything that `read_user_attribute` takes, or for a
-            sparse matrix as a list in the order of its rows. A user without a label joins the nearest group.
-        contexts: each user's context, likewise. The model gets a prior for each that five users or more share.
-        askable: the ids of the items that may be asked about, or a file of them. By default, the distinguishers.
-        max_budget: the longest interview that the distinguishers must serve.
-        answers: the kind of answer to ask for. By default, the kind in the ratings.
-        recorded: a file of interviews that `coldstart serve --record` wrote, to learn from as well.
-        topics: a table or frame of topics to rename, hide or add (see docs/guides/topics.md). False: find none.
-        independent: fit the paper's model, without tastes within groups.
-        settings: of the taste model, as a `TasteSettings` or as changes to the defaults, such as `{"rank": 16}`.
-        name: what results call the model. By default, the file's name.
-        report: gets a line on what was read and on each step. By default they are logged.
+        ratings: A path, a frame or a matrix, as `read_ratings` takes them. With few ratings or none, the model is
+            guessed from the `items` and `embeddings`.
+        groups: The number of groups of users. By default, the fit chooses from 2 to 32 on held-out users.
+        seed: The same ratings and seed give the same model.
+        items: The items' titles and other columns, as a path or a frame. A data set's folder brings its own.
+        embeddings: Your own vector for each item, as a table, a mapping from id, or an array in the order of `items`.
+        labels: Your own group for each user, as a table or a mapping from user id. For a sparse matrix, it may be a
+            list in the order of the rows. A user without a label joins the nearest group.
+        contexts: What you know about each user, such as a country, in the same forms. The model learns a starting
+            belief for each context that at least five users share.
+        askable: The ids of the items that may be asked about, or a file of them. By default, these are the
+            well-known items and those that best tell the groups apart.
+        max_budget: The longest interview for which there must be enough items to ask about.
+        answers: The kind of answer to ask for. By default, the kind in the ratings.
+        recorded: A record that `coldstart serve --record` wrote, to learn from as well.
+        topics: A table or frame of topics to rename, hide or add. With False, the model gets no topics.
+        independent: Fit only groups of users, as Rajapakse and Leith do, and no model of individual tastes.
+        settings: Changes to the taste model's defaults, such as `{"rank": 16}`, or a whole `TasteSettings`.
+        name: The model's name in results. By default, the file's name.
+        report: A function that is called with each line of progress. By default, the lines are logged.
 
     The keywords from `user` on say how to read the ratings. `ReadingOptions` describes them.
 

@@ -29,12 +29,12 @@ def fit(
         Path | None,
         typer.Argument(
             help="A table of user, item and perhaps rating, or a data set's folder. "
-            "With few ratings or none, the model leans on --items."
+            "With few ratings or none, the model is guessed from --items."
         ),
     ] = None,
     out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.npz"),
     force: Annotated[
-        bool, typer.Option("--force", help="Replace a model that was fitted to other or more data.")
+        bool, typer.Option("--force", help="Replace the model at --out even if it was fitted to other data.")
     ] = False,
     items: Annotated[
         Path | None, typer.Option(help="A table of item ids, with their titles and any other columns.")
@@ -58,12 +58,12 @@ def fit(
     answers: Annotated[
         list[str] | None,
         typer.Option(
-            help="The kind of answer to ask for: ratings, stars, likes or pairs (by default, as in the ratings). "
-            "Or a file of answers from `coldstart serve --record`, to learn from. Repeat the flag to give both."
+            help="The kind of answer to ask for: ratings, stars, likes or pairs. By default, the kind in the ratings. "
+            "The flag also takes a record from `coldstart serve --record`, to learn from. Repeat it to give both."
         ),
     ] = None,
     topics: Annotated[
-        Path | None, typer.Option(help="A table of topics to rename, hide or add. `coldstart topics` starts one.")
+        Path | None, typer.Option(help="A table of topics to rename, hide or add, as `coldstart topics` writes it.")
     ] = None,
     independent: Annotated[
         bool, typer.Option("--independent", help="Fit only groups of users, and no model of individual tastes.")
@@ -81,7 +81,7 @@ def fit(
     *,
     reading: ReadingOptions,
 ) -> None:
-    """Fit a model of your users to their ratings, purchases or clicks, or before you have any to your catalogue."""
+    """Fit a model to your users' ratings, purchases or clicks. If you have none yet, give only --items."""
     from coldstart_gym.data.items import find_items_file
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.experiments.cli import model_file

@@ -37,7 +37,7 @@ def fit_vectors(
     *,
     reading: ReadingOptions,
 ) -> None:
-    """Fit a model that ranks by your recommender's item vectors, and finds a new user's vector in their space."""
+    """Fit a model whose interview finds a new user's vector for your own recommender, such as ALS."""
     from coldstart_gym.data.items import ItemTable
     from coldstart_gym.fitting.item_file import read_ratings_and_items
     from coldstart_gym.fitting.vectors import pipeline

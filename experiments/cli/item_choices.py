@@ -24,16 +24,16 @@ Conditions = Annotated[
     Option(
         "--where",
         metavar="CONDITION",
-        help="Use only items with an attribute: genres=Comedy, 'genres=Comedy|Drama', 'genres!=Horror' or "
-        "year=1990..1999. Repeat for more conditions.",
+        help="Use only the items that meet a condition, such as genres=Comedy, 'genres=Comedy|Drama', "
+        "'genres!=Horror' or year=1990..1999. Repeat the flag for more conditions.",
     ),
 ]
 Adventure = Annotated[
-    float, Option(help="What to recommend: from 0, for familiar items, to 1, for those that few people know.")
+    float, Option(help="How adventurous the list is, from 0 (familiar items) to 1 (items that few people know).")
 ]
 Variety = Annotated[
     float,
-    Option(help="From 0, for the plain ranking, to 1. Above 0, no series floods a list and each taste has a share."),
+    Option(help="How varied the list is, from 0 (the plain ranking) to 1. Above 0, no one series fills it."),
 ]
 Repeats = Annotated[bool, Option("--repeats", help="Also recommend what the user has already bought or named.")]
 

@@ -34,7 +34,7 @@ Unseen = Annotated[
 
 def column_option(what: str) -> Any:
     """An option that picks a column of a user's table."""
-    return Option(help=f"{what}: a header, or a number from 1.", metavar="COLUMN")
+    return Option(help=f"{what}. Give its header, or its number from 1.", metavar="COLUMN")
 
 
 RatingColumn = Annotated[str | None, column_option("The column of ratings")]
@@ -74,7 +74,7 @@ _READING_FLAGS = {
             show_default="purchases",
         ),
     ],
-    "chosen": Annotated[bool, Option("--chosen", help="Read the file as who chose what, and not as ratings.")],
+    "chosen": Annotated[bool, Option("--chosen", help="Treat each rating as a choice of the item, like a purchase.")],
     "scale": Annotated[
         str | None,
         Option(metavar="LOW,HIGH", help="The lowest and highest possible rating.", show_default="as in the file"),
@@ -85,7 +85,7 @@ _READING_FLAGS = {
     ],
     "exclude_items": Annotated[
         list[str] | None,
-        Option(metavar="IDS", help="Leave out these items: ids with commas between, or a file of them."),
+        Option(metavar="IDS", help="Leave out these items. Give their ids with commas between, or a file of ids."),
     ],
     "encoding": Encoding,
     "date_format": DateFormat,

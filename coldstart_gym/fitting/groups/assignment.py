@@ -15,10 +15,12 @@ from coldstart_gym.users import ReplayedUsers
 
 
 def assign_groups(model: UserModel, ratings: Any) -> Ints:
-    """[users] the group that all of a user's ratings give, or -1 if they rated none of the model's items.
+    """Each user's group under a fitted model, or -1 for a user who rated none of the model's items.
 
-    That is BLC's rule, the least squared error. For a model of choices it is the group likeliest to choose those
-    items. `ratings` is anything that `read_ratings` takes; its items are matched to the model's by id.
+    A user goes to the group that predicts their ratings with the least squared error, as in BLC. For a model of
+    choices, they go to the group that is likeliest to choose their items.
+
+    `ratings` is anything that `read_ratings` takes. Its items are matched to the model's by id.
     """
     return _assign(model.part(GroupModel), read_ratings(ratings).align_items(model.item_ids).matrix)
 

@@ -58,17 +58,18 @@ def fit_vectors(
     """Fit a model that finds a new user's vector in the space of your own recommender.
 
     Args:
-        ratings: anything that `read_ratings` takes. The other keywords, those of `ReadingOptions`, say how to read it.
-        item_vectors: a table or frame of ids and numbers, a mapping from id to vector, or an array or `.npy` file.
+        ratings: A path, a frame or a matrix, as `read_ratings` takes them.
+        item_vectors: A table or frame of ids and numbers, a mapping from id to vector, or an array or `.npy` file.
             An array's rows follow the columns of a sparse matrix of `ratings`, or else the rows of `items`.
-        user_vectors: likewise for the users in `ratings`; an array's rows follow the matrix's rows. By default they
-            are found from the item vectors by least squares, which suits ALS.
-        biases: likewise, a number for each item that your recommender adds to its score.
-        items: titles and other columns, as in `fit`.
-        askable: the ids of the items that may be asked about, or a file of them. By default, the well-known ones.
-        seed: the same inputs and seed give the same model.
-        name: what results call the model.
-        report: gets a line on what was read and chosen. By default they are logged.
+        user_vectors: The vectors of the users in `ratings`, in the same forms. An array's rows follow the matrix's
+            rows. By default, they are found from the item vectors by least squares, which suits only ALS.
+        biases: The number that your recommender adds to each item's score, in the same forms.
+        items: The items' titles and other columns, as in `fit`.
+        askable: The ids of the items that may be asked about, or a file of them. By default, the well-known ones.
+        seed: The same inputs and seed give the same model.
+        name: The model's name in results.
+        report: A function that is called with each line of progress. By default, the lines are logged.
+        **reading: How to read the ratings. `ReadingOptions` describes these keywords.
     """
     if unknown := reading.keys() - ReadingOptions().keywords().keys():
         raise InputError(f"fit_vectors has no keyword {unknown.pop()}")

@@ -53,29 +53,35 @@ class TasteSettings:
     """
 
     # Factors and links
-    rank: int = _setting(32, 1, MAX_RANK, "the most factors")
+    rank: int = _setting(32, 1, MAX_RANK, "the most factors, or broad tastes, that the model has")
     core_items: int = _setting(2500, 3, 20_000, "how many of the best-known items define the factors")
     opinion_weight: float = _setting(0.5, 0, 10, "the weight of opinions, against knowing, in choosing the factors")
     user_weight_ratings: float = _setting(10.0, 0, 1e6, "a user with n ratings has the weight 1 / sqrt(n + this)")
-    item_prior_raters: float = _setting(5.0, 0.01, 1e3, "the prior on an item's mean rating, variance and like rate")
-    popularity_prior_raters: float = _setting(2.0, 0.01, 1e3, "added to an item's raters wherever their number divides")
+    item_prior_raters: float = _setting(
+        5.0, 0.01, 1e3, "the prior on an item's mean, variance and like rate, in raters"
+    )
+    popularity_prior_raters: float = _setting(
+        2.0, 0.01, 1e3, "added to an item's number of raters before dividing by it"
+    )
     min_like_slope: float = _setting(0.1, 0.01, 10, "the least that an opinion of 1 adds to the probability of liking")
     links_per_item: int = _setting(48, 1, 512, "the most links that a rated item keeps")
     link_threshold: float = _setting(1.5, 0, 100, "the standard errors by which a link must differ from zero")
     max_ratings: int = _setting(20_000_000, 1, 10**10, "past this many ratings, a sample of the users is fitted")
-    max_rating_pairs: int = _setting(10**10, 1, 10**15, "the same limit for pairs of ratings by one user")
+    max_rating_pairs: int = _setting(
+        10**10, 1, 10**15, "past this many pairs of ratings by one user, a sample is fitted too"
+    )
     min_askable: int = _setting(1000, 1, 10**6, "how many of the best-known items are always askable")
     max_askable: int = _setting(5000, 1, 10**6, "the most items that become askable")
     askable_raters: int = _setting(5, 1, 10**6, "the raters that an item needs to be askable beyond `min_askable`")
 
     # Asked answers
-    sampling_noise: float = _setting(10.0, 0.1, 1e4, "over the number of users, the noise variance of any observation")
-    misfit_noise: float = _setting(0.05, 0, 100, "further noise, as a share of the variable's unique variance")
+    sampling_noise: float = _setting(10.0, 0.1, 1e4, "an answer's noise variance is this over the number of users")
+    misfit_noise: float = _setting(0.05, 0, 100, "an answer's further noise, as a share of its unique variance")
     noise_doubling: float = _setting(40.0, 1, 1e6, "the number of observations at which their noise has doubled")
     min_unique_share: float = _setting(0.05, 0.001, 1, "the share of a variance that the factors never explain")
-    max_observations: int = _setting(2048, 2, 4096, "from this many on, a user's ratings are read as a history")
-    max_opinion: float = _setting(3.0, 0.1, 100, "where an opinion is cut off; 1 is two standard deviations")
-    neutral_width: float = _setting(0.125, 0, 1, "the share of the scale, below liking, that is not yet disliking")
+    max_observations: int = _setting(2048, 2, 4096, "from this many observations on, ratings are read as a history")
+    max_opinion: float = _setting(3.0, 0.1, 100, "opinions are clipped to this; 1 is two standard deviations")
+    neutral_width: float = _setting(0.125, 0, 1, "the share of the scale, just below liking, that counts as neutral")
 
     # Volunteered histories
     neutral_weight: float = _setting(0.5, 0, 1, "the weight of a neutral rating, against 1 for a like")
@@ -83,37 +89,43 @@ class TasteSettings:
     prior_history_weights: tuple[tuple[float, ...], ...] = _setting(
         TYPICAL_WEIGHTS, -MAX_WEIGHT, MAX_WEIGHT, "the weight of each signal by history length, before fitting"
     )
-    history_prior_likes: float = _setting(100.0, 0.01, 1e9, "the prior that holds the history weights to that table")
+    history_prior_likes: float = _setting(
+        100.0, 0.01, 1e9, "how firmly the history weights keep to that table, in likes"
+    )
     validation_share: float = _setting(0.2, 0.05, 0.5, "the share of the users in a fold that fits the history weights")
-    validation_folds: int = _setting(3, 0, 20, "the most such folds")
+    validation_folds: int = _setting(3, 0, 20, "the most folds that are used to fit the history weights")
     validation_users: int = _setting(1500, 1, 10**6, "no fold is added once this many users have been held out")
     validation_histories: int = _setting(600, 1, 10_000, "the histories of each length that are drawn from a fold")
     validation_items: int = _setting(200, 1, 1000, "how many of the best-scored items are fitted for each history")
 
     # Scores
     novelty_power: float = _setting(0.1, 0, 1, "scores are divided by relative popularity to this power")
-    min_relative_popularity: float = _setting(0.03, 1e-6, 1, "below this, a rarer item counts as no more novel")
-    min_probability_share: float = _setting(0.1, 0.001, 1, "a probability stays above this share of the population's")
-    max_probability: float = _setting(0.95, 0.5, 0.999, "a probability stays below this, or below the population's")
+    min_relative_popularity: float = _setting(0.03, 1e-6, 1, "in scores, a rarer item counts as having this popularity")
+    min_probability_share: float = _setting(0.1, 0.001, 1, "a user's probability is at least this share of the average")
+    max_probability: float = _setting(0.95, 0.5, 0.999, "a probability is at most this, unless the average is higher")
     rating_shrinkage: float = _setting(0.15, 0.01, 10, "how far an expected rating leans on the user's mean opinion")
-    user_prior_ratings: float = _setting(4.0, 0.01, 1e3, "the prior that holds a user's mean opinion to zero")
+    user_prior_ratings: float = _setting(
+        4.0, 0.01, 1e3, "the prior that holds a user's mean opinion to zero, in ratings"
+    )
 
     # Fans of a label
     max_label_boost: float = _setting(6.0, 1, 100, "the most that a fan's label multiplies a score by; 1 turns it off")
-    fan_odds: float = _setting(0.1, 1e-6, 100, "the prior odds of being a label's fan, over its share of all likes")
+    fan_odds: float = _setting(
+        0.1, 1e-6, 100, "the prior odds of being a label's fan are this times its share of likes"
+    )
     fan_loyalty: float = _setting(0.85, 0.5, 0.999, "the share of a fan's favourites that have the label")
     fan_share: float = _setting(0.5, 0.01, 0.9, "a fan's label is boosted towards this share of their likes")
-    min_fan_favourites: int = _setting(2, 1, 100, "the favourites with a label that a fan has at least")
+    min_fan_favourites: int = _setting(2, 1, 100, "how many favourites with a label a user needs to be its fan")
 
     # Siblings, such as the films of a series
     siblings: int = _setting(8, 1, 64, "the most siblings that the ratings give an item")
     sibling_correlation: float = _setting(0.25, 0.01, 1, "the least correlation between knowing two siblings")
-    sibling_share: float = _setting(0.7, 0, 1, "the least such correlation, as a share of the closest sibling's")
-    sibling_prior_raters: float = _setting(5.0, 0.01, 1e3, "the prior that holds this correlation to zero")
+    sibling_share: float = _setting(0.7, 0, 1, "a sibling needs this share of the closest sibling's correlation")
+    sibling_prior_raters: float = _setting(5.0, 0.01, 1e3, "the prior that holds that correlation to zero, in raters")
     title_siblings: int = _setting(6, 0, 64, "the most siblings that similar titles add")
-    title_cosine: float = _setting(0.45, 0.1, 1, "the least cosine between the words of such titles")
+    title_cosine: float = _setting(0.45, 0.1, 1, "the least cosine between two titles' words that makes them siblings")
     disliked_sibling_share: float = _setting(0.85, 0, 1, "the share of its score that a disliked item's sibling keeps")
-    disliked_sibling_floor: float = _setting(0.6, 0, 1, "it keeps this share of its score for an unknown user")
+    disliked_sibling_floor: float = _setting(0.6, 0, 1, "such a sibling keeps at least this share of its usual score")
 
     # Item features and new items
     feature_rank: int = _setting(14, 1, 128, "how many directions of the items' features are kept")
@@ -121,7 +133,7 @@ class TasteSettings:
     feature_ridge: float = _setting(1.0, 0.01, 1e4, "the penalty of the regressions on the features")
     new_item_discount: float = _setting(0.5, 0.01, 1, "the share of its predicted popularity that a new item gets")
     new_item_neighbours: int = _setting(40, 1, 512, "how many similar rated items a new item inherits links from")
-    new_item_links: int = _setting(64, 1, 512, "the most links that it inherits")
+    new_item_links: int = _setting(64, 1, 512, "the most links that a new item inherits")
 
     # Topics
     label_topics: int = _setting(250, 0, 1000, "the most labels that become topics to ask about")
@@ -132,16 +144,16 @@ class TasteSettings:
     topic_prior_likers: float = _setting(5.0, 0.01, 1e3, "the prior that holds an item's lifts to those of its topics")
     topic_ridge: float = _setting(30.0, 0.01, 1e4, "the penalty of the regression of the lifts on an item's topics")
     topic_noise: float = _setting(0.005, 1e-4, 100, "the noise variance of a tap on a topic")
-    topic_sampling_noise: float = _setting(40.0, 0, 1e4, "over the number of users, further noise of such a tap")
-    topic_misfit_noise: float = _setting(0.1, 0, 100, "further noise, as a share of the tap's variance")
+    topic_sampling_noise: float = _setting(40.0, 0, 1e4, "a tap's further noise is this over the number of users")
+    topic_misfit_noise: float = _setting(0.1, 0, 100, "a tap's further noise, as a share of its variance")
     tapped_topic_boost: float = _setting(1.2, 1, 100, "what a tap on a topic multiplies its items' scores by")
     named_topic_items: int = _setting(5, 1, 1000, "how many items of a favourite topic are boosted to the top score")
     min_named_topic_boost: float = _setting(2.0, 1, 100, "the least that a favourite topic multiplies a score by")
-    max_named_topic_boost: float = _setting(200.0, 1, 1e4, "the most that it does")
+    max_named_topic_boost: float = _setting(200.0, 1, 1e4, "the most that a favourite topic multiplies a score by")
     rejected_topic_share: float = _setting(0.01, 0, 1, "the share of its score that an item of a rejected topic keeps")
     topic_opening_targets: int = _setting(512, 1, 5000, "how many items a first screen with topics aims at")
-    topic_targets: int = _setting(128, 1, 5000, "how many a later one aims at")
-    topic_shortlist: int = _setting(64, 1, 1000, "how many topics, and how many items, are weighed for such a screen")
+    topic_targets: int = _setting(128, 1, 5000, "how many items a later screen with topics aims at")
+    topic_shortlist: int = _setting(64, 1, 1000, "how many topics, and how many items, are candidates for a screen")
 
     # Simulated users
     max_clusters: int = _setting(128, 1, 1024, "the most clusters of real users that tastes are drawn from")
@@ -152,19 +164,19 @@ class TasteSettings:
     simulated_noise_share: float = _setting(0.8, 0, 1, "the share of an item's variance in ratings that is random")
 
     # The `taste` agent
-    shortlist: int = _setting(192, 1, 5000, "how many questions are weighed at each turn")
-    finalists: int = _setting(32, 1, 5000, "on sparse data, for how many of those the opinion is weighed too")
-    targets: int = _setting(192, 1, 5000, "the most of the user's best-scored items that the questions aim at")
+    shortlist: int = _setting(192, 1, 5000, "how many questions are candidates at each turn")
+    finalists: int = _setting(32, 1, 5000, "on sparse data, how many candidates are also judged by their opinions")
+    targets: int = _setting(192, 1, 5000, "questions aim at no more than this many of the user's best items")
     target_likes: float = _setting(
         10.0, 0.1, 1e4, "a single question aims at only enough items to hold this many likes"
     )
     target_pool: int = _setting(5000, 1, 10**6, "how many of the best-known items can be targets")
-    dense_from: float = _setting(0.5, 0, 1, "the mean popularity of that pool from which data counts as dense")
-    min_question_value: float = _setting(0.004, 0, 1, "below this value of the best question, `has_learnt_enough`")
-    preference_power: float = _setting(8.0, 0.1, 100, "a student learns to favour questions by this power of the value")
+    dense_from: float = _setting(0.5, 0, 1, "data is dense if the mean popularity of those items is at least this")
+    min_question_value: float = _setting(0.004, 0, 1, "`has_learnt_enough` once no question has this value")
+    preference_power: float = _setting(8.0, 0.1, 100, "in distillation, questions are weighted by value to this power")
     sibling_swap_share: float = _setting(0.6, 0, 1, "a better-known sibling replaces a tile at this share of its value")
-    genre_bonus: float = _setting(0.5, 0, 100, "what each further miss adds to the weight of an untried genre")
-    free_misses: int = _setting(5, 0, 1000, "the unknown or disliked items before that bonus starts")
+    genre_bonus: float = _setting(0.5, 0, 100, "what each unknown or disliked item adds to an untried genre's weight")
+    free_misses: int = _setting(5, 0, 1000, "how many such misses come before that bonus starts")
     misses_per_hit: int = _setting(4, 0, 1000, "how many misses one liked item makes up for")
     min_genre_share: float = _setting(0.008, 0, 1, "the share of the items that a label needs to count as a genre")
 
