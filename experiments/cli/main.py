@@ -31,6 +31,7 @@ from coldstart_gym.experiments.cli import (
     tradeoff,
     train,
     warm,
+    words,
 )
 from coldstart_gym.experiments.cli.interrupts import INTERRUPTED, abort_on_ctrl_c, exit_interrupted
 
@@ -56,6 +57,7 @@ app.command(short_help="Find out on your ratings which questions pay.")(backtest
 app.command(short_help="Be the new user, in the terminal.")(interview.interview)
 app.command(short_help="Recommend items to users whose ratings you know.")(recommend.recommend)
 app.command(short_help="Serve an onboarding page and its JSON API.")(serve.serve)
+app.command(short_help="Print the words of the page, as a file to translate.")(words.words)
 app.add_typer(train.app, name="train", short_help="Train a policy that chooses questions.")
 app.command(short_help="Write a trained policy as an ONNX file.")(export.export)
 app.add_typer(browse.app, name="browse", short_help="Recommend pages to anonymous visitors from click logs.")

@@ -77,7 +77,17 @@ def serve(
     budget: Annotated[int, Option(help="How many questions a user gets who answers them one at a time.")] = 10,
     screens: Annotated[int, Option(help="How many screens of items a user gets to pick from. 0 offers none.")] = 3,
     tiles: Annotated[int, Option(help="How many items a screen shows.")] = 12,
-    brand: Annotated[str, Option(help="The name at the top of the page.")] = "Welcome",
+    brand: Annotated[str | None, Option(help="The name at the top of the page.", show_default="Welcome")] = None,
+    words: Annotated[
+        Path | None, Option(metavar="FILE", help="Translate or reword the page. `coldstart words` prints such a file.")
+    ] = None,
+    colour: Annotated[
+        str | None, Option("--colour", "--color", help="The colour of the page's buttons, such as '#0a7d4b' or teal.")
+    ] = None,
+    background: Annotated[
+        str | None, Option(metavar="COLOUR", help="The page's colour.", show_default="light or dark, as the user likes")
+    ] = None,
+    logo: Annotated[Path | None, Option(metavar="FILE", help="A picture for the top of the page.")] = None,
     continue_url: Annotated[str | None, Option(help="Where the page's last button leads.")] = None,
     filters: Annotated[
         str | None,
@@ -110,6 +120,10 @@ def serve(
             "tiles": tiles,
             "record": record and str(record),
             "brand": brand,
+            "words": words and str(words),
+            "colour": colour,
+            "background": background,
+            "logo": logo and str(logo),
             "continue_url": continue_url,
             "filters": None if filters is None else comma_list(filters),
             "topics": topics,

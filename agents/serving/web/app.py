@@ -6,7 +6,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Response
+from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from prometheus_client import CONTENT_TYPE_LATEST
 
@@ -18,23 +18,14 @@ from coldstart_gym.agents.serving.web.arms import Arms
 from coldstart_gym.agents.serving.web.errors import LimitBodies, add_error_handlers
 from coldstart_gym.agents.serving.web.experiment import read_experiment
 from coldstart_gym.agents.serving.web.monitoring import ServerMetrics, TimeRequests
+from coldstart_gym.agents.serving.web.page_files import add_page, page_files
 from coldstart_gym.agents.serving.web.recorder import Recorder
 from coldstart_gym.agents.serving.web.replies import HealthReply
 from coldstart_gym.agents.serving.web.settings import ServerSettings, cors_origins
+from coldstart_gym.agents.serving.web.theme import theme_css
 from coldstart_gym.agents.serving.web.tokens import tokens_for
+from coldstart_gym.agents.serving.web.words import Words
 from coldstart_gym.data.models import ModelLike
-
-PAGE_FOLDER = Path(__file__).with_name("page")
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_PAGE_HEADERS = {
-    # Only the items' pictures may come from elsewhere, and their hosts are not told which page asked.
-    "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' http: https:; base-uri 'none'; frame-ancestors 'self'"
-    ),
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 
 
 def create_app(
@@ -48,7 +39,11 @@ def create_app(
     record: PathLike | None = None,
     experiment: PathLike | Mapping[str, Any] | None = None,
     secret: str | None = None,
-    brand: str = "Welcome",
+    brand: str | None = None,
+    words: PathLike | None = None,
+    colour: str | None = None,
+    background: str | None = None,
+    logo: PathLike | None = None,
     continue_url: str | None = None,
     filters: Sequence[str] | None = None,
     topics: bool = True,
@@ -69,7 +64,10 @@ def create_app(
         experiment: a TOML file, or a mapping with the same keys, of arms among which to deal out the users. It needs
             a `record` and a `secret`. An arm takes from these keywords whatever it does not set itself.
         secret: signs users' ids and arms. By default the environment's `COLDSTART_SECRET`.
-        brand: the name at the top of the page.
+        brand: the name at the top of the page. By default "Welcome".
+        words: a file that translates or rewords the page. `coldstart words` prints the English one.
+        colour, background: of the page's buttons and of the page itself, as CSS writes them. The other colours follow.
+        logo: a picture's file, for the top of the page and the browser's tab.
         continue_url: where the page's last button leads. The interview's state follows in the address's fragment.
         filters: the items' attributes that users may see and filter by. By default those that are usually public, such
             as genres, year and price.
@@ -81,7 +79,21 @@ def create_app(
     """
     if isinstance(filters, str):
         filters = [filters]
-    settings = ServerSettings(agent, budget, screens, tiles, brand, continue_url, filters, topics, repeats, flow=flow)
+    wording = Words(words)
+    files = page_files(wording, theme_css(colour, background), logo)
+    settings = ServerSettings(
+        agent=agent,
+        budget=budget,
+        screens=screens,
+        tiles=tiles,
+        brand=wording.say("defaultBrand") if brand is None else brand,
+        words=wording,
+        continue_url=continue_url,
+        filters=filters,
+        topics=topics,
+        repeats=repeats,
+        flow=flow,
+    )
     origins = cors_origins(cors or ())
     metrics = ServerMetrics()
     design = None if experiment is None else read_experiment(experiment)
@@ -122,7 +134,7 @@ def create_app(
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
     _add_operator_routes(app, arms, recorder, metrics)
     app.include_router(make_router(arms, recorder, metrics))
-    _add_page(app)
+    add_page(app, files)
     return app
 
 
@@ -140,17 +152,3 @@ def _add_operator_routes(app: FastAPI, arms: Arms, recorder: Recorder | None, me
     def prometheus_metrics() -> Response:
         """Counts and timings, in Prometheus's text format."""
         return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
-
-
-def _add_page(app: FastAPI) -> None:
-    files = {path.name: path.read_bytes() for path in PAGE_FOLDER.iterdir() if path.suffix in _MEDIA_TYPES}
-
-    @app.api_route("/page/{name}", methods=["GET", "HEAD"], include_in_schema=False)
-    async def page_file(name: str) -> Response:
-        if name not in files:
-            raise HTTPException(HTTPStatus.NOT_FOUND)
-        return Response(files[name], headers=_PAGE_HEADERS, media_type=_MEDIA_TYPES[Path(name).suffix])
-
-    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
-    async def page() -> Response:
-        return await page_file("index.html")

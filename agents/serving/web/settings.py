@@ -10,6 +10,7 @@ from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.flows import DEFAULT_FLOW, FLOWS
 from coldstart_gym.agents.serving.web.requests import MAX_ASKED, MAX_TILES
+from coldstart_gym.agents.serving.web.words import Words
 
 MAX_TURNS = 100
 
@@ -28,6 +29,7 @@ class ServerSettings:
     screens: int
     tiles: int
     brand: str
+    words: Words
     continue_url: str | None
     filters: Sequence[str] | None
     topics: bool

@@ -6,14 +6,12 @@ import { bestAnswer, isFavourite, isRejection, removeAnswer, undoRemoval, worstA
 import { saved } from "./store.js";
 import { poster, subject, wording } from "./tiles.js";
 import { isTopic } from "./topics.js";
-import { words } from "./words.js";
+import { numeral, words } from "./words.js";
 
 const MOST_BUTTONS = 11; // a finer scale gets a slider
 const SLIDER_STEPS = 100;
 
 const kind = () => saved.model.answers;
-
-const short = (value) => String(Number(value.toPrecision(4)));
 
 export const prompt = () => words.singleTitle[kind().kind] ?? words.ratingTitle;
 
@@ -36,7 +34,7 @@ export function describe(given) {
     return unknownWords(item);
   }
   if (item.versus) {
-    return words.preferred(wording(answer === item.id ? item : item.versus).title);
+    return words.preferred({ title: wording(answer === item.id ? item : item.versus).title });
   }
   return isFavourite(given) ? words.favourite : valueWords(answer);
 }
@@ -82,14 +80,14 @@ export function removalButton(given) {
   const title = subject(given.item);
   const key = { "data-key": `removal ${keyOf(given.item)}` };
   if (given.removal) {
-    const undo = { className: "undo", "aria-label": words.undoRemoval(title), onclick: () => undoRemoval(given) };
+    const undo = { className: "undo", "aria-label": words.undoRemoval({ title }), onclick: () => undoRemoval(given) };
     return button({ ...key, ...undo }, words.undo);
   }
   function remove() {
     removeAnswer(given);
-    announce(words.itemRemoved(title));
+    announce(words.itemRemoved({ title }));
   }
-  return button({ ...key, className: "remove", "aria-label": words.removeItem(title), onclick: remove });
+  return button({ ...key, className: "remove", "aria-label": words.removeItem({ title }), onclick: remove });
 }
 
 /** Makes the buttons of one question. The one for an `earlier` answer shows as pressed. */
@@ -115,7 +113,7 @@ class Choices {
   scale() {
     const { values } = kind();
     if (isStars()) {
-      const star = (value) => this.button(value, "", { "aria-label": words.stars(value), title: words.stars(value) });
+      const star = (value) => this.button(value, "", { "aria-label": valueWords(value), title: valueWords(value) });
       return element("div", { className: values.length > 5 ? "stars halves" : "stars" }, ...values.map(star));
     }
     if (values.length && values.length <= MOST_BUTTONS) {
@@ -132,11 +130,11 @@ class Choices {
     const earlier = levels.indexOf(this.earlier?.answer);
     slider.value = earlier < 0 ? Math.floor(levels.length / 2) : earlier;
     slider.oninput = () => {
-      slider.setAttribute("aria-valuetext", short(levels[slider.value]));
-      rate.textContent = words.rate(short(levels[slider.value]));
+      slider.setAttribute("aria-valuetext", numeral(levels[slider.value]));
+      rate.textContent = words.rate({ value: numeral(levels[slider.value]) });
     };
     slider.oninput();
-    const [low, high] = kind().scale.map((end) => element("span", { "aria-hidden": "true" }, short(end)));
+    const [low, high] = kind().scale.map((end) => element("span", { "aria-hidden": "true" }, numeral(end)));
     return element("div", { className: "slider" }, low, slider, high, rate);
   }
 }
@@ -147,7 +145,11 @@ function isStars() {
 }
 
 function valueWords(value) {
-  return words.verdicts[kind().kind]?.[value] ?? (isStars() ? words.stars(value) : short(value));
+  const verdicts = words.verdicts[kind().kind];
+  if (verdicts) {
+    return value ? verdicts.yes : verdicts.no;
+  }
+  return isStars() ? words.stars({ count: value }) : numeral(value);
 }
 
 function unknownWords(item) {

@@ -16,7 +16,7 @@ export function drawFavourites() {
   drawList(byId("chosen"), [...favourites, ...slots], (entry) => (entry.item ? tile(entry) : emptySlot()));
 
   const count = favourites.filter((given) => !given.removal).length;
-  setText(byId("favourites-count"), words.favouritesCount(count));
+  setText(byId("favourites-count"), words.favouritesCount({ count }));
   setText(byId("favourites-next"), count ? words.continue : words.skipFavourites);
   byId("favourites-next").classList.toggle("primary", count > 0);
   const hint = saved.model.topics ? words.searchWithTopics : words.search;

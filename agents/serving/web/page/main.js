@@ -27,7 +27,7 @@ function draw() {
 }
 
 function drawFrame() {
-  document.title = words.pageTitle(saved.model.brand);
+  document.title = words.pageTitle({ brand: saved.model.brand });
   setText(byId("brand"), saved.model.brand);
   byId("made-up").hidden = !saved.model.made_up;
   byId("top").hidden = false;

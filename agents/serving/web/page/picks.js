@@ -13,6 +13,7 @@ import { words } from "./words.js";
 
 const PICKS_SO_FAR = 6; // a page of them
 const PICKS_IN_THE_STRIP = 3;
+const ADVENTURE_LEVELS = [words.familiar, words.ratherFamiliar, words.balanced, words.ratherAdventurous, words.adventurous];
 
 export function drawPicks() {
   const knowsNothing = answers().every((given) => given.skipped || given.removal);
@@ -53,11 +54,11 @@ function shownPicks() {
 function pickElement({ item, given }, ...parts) {
   const { title } = wording(item);
   const control = (text, onclick) => {
-    return button({ "aria-label": words.about(text, title), "data-key": `react ${item.id}`, onclick }, text);
+    return button({ "aria-label": words.about({ action: text, title }), "data-key": `react ${item.id}`, onclick }, text);
   };
   const choice = ([reaction, text]) => control(text, () => {
     react(item, reaction);
-    announce(words.about(text, title));
+    announce(words.about({ action: text, title }));
   });
   const controls = given ? [control(words.undo, () => undoReaction(given))] : Object.entries(words.reactions).map(choice);
   const properties = { className: given ? "pick removed" : "pick", "data-pick": item.id };
@@ -85,9 +86,9 @@ function drawAdventure() {
     place.append(control);
   }
   control.hidden = !saved.model.adventure;
-  const level = Math.round(saved.adventure * (words.adventureLevels.length - 1));
+  const level = Math.round(saved.adventure * (ADVENTURE_LEVELS.length - 1));
   byId("adventure").value = saved.adventure;
-  byId("adventure").setAttribute("aria-valuetext", words.adventureLevels[level]);
+  byId("adventure").setAttribute("aria-valuetext", ADVENTURE_LEVELS[level]);
 }
 
 byId("adventure").oninput = () => save({ adventure: byId("adventure").valueAsNumber });

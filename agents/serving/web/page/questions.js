@@ -56,7 +56,7 @@ function progressWords() {
   if (!progress || progress.done) {
     return interview.isDone() ? words.done : "";
   }
-  return usesTiles() ? words.screensLeft(progress.screens_left) : words.questionsLeft(progress.questions_left);
+  return usesTiles() ? words.screensLeft({ count: progress.screens_left }) : words.questionsLeft({ count: progress.questions_left });
 }
 
 function drawButtons(questions, isDone) {
@@ -69,7 +69,7 @@ function drawButtons(questions, isDone) {
   byId("next").setAttribute("aria-disabled", !questions);
   if (questions || !byId("next").textContent) {
     const tapped = interview.tappedIds();
-    setText(byId("next"), words.next(questions?.filter((item) => tapped.includes(item.id)).length));
+    setText(byId("next"), words.next({ count: (questions ?? []).filter((item) => tapped.includes(item.id)).length }));
   }
 }
 
@@ -87,7 +87,8 @@ function drawItems(items) {
     const isRejected = Boolean(rejectionOf(topic));
     control.parentNode.classList.toggle("rejected", isRejected);
     setText(control, isRejected ? words.undo : words.reactions.not_for_me);
-    control.setAttribute("aria-label", isRejected ? words.undoRejection(topic.title) : words.about(control.textContent, topic.title));
+    const label = isRejected ? words.undoRejection : words.about;
+    control.setAttribute("aria-label", label({ action: control.textContent, title: topic.title }));
   }
 }
 
@@ -154,7 +155,7 @@ function introduce(questions) {
     announce(subject(questions[0]));
   } else if (!byId("answers").open) {
     focusHeading();
-    announce(words.newTiles(progressWords()));
+    announce(words.newTiles({ progress: progressWords() }));
   }
 }
 

@@ -61,10 +61,10 @@ function choose(item, { isAimed = true } = {}) {
   const given = answerAbout(item);
   if (markOf(given) !== "chosen") {
     addFavourite(item);
-    announce(words.itemAdded(item.title));
+    announce(words.itemAdded({ title: item.title }));
   } else if (isAimed) {
     removeAnswer(given);
-    announce(words.itemRemoved(item.title));
+    announce(words.itemRemoved({ title: item.title }));
   }
   input.select(); // so that typing starts a new search
 }
@@ -87,11 +87,11 @@ async function search() {
   hasAimed = false;
   drawMatches();
   byId("no-results").hidden = matches.length > 0;
-  byId("no-results").textContent = found ? words.noMatches(query) : words.searchFailed;
+  byId("no-results").textContent = found ? words.noMatches({ query }) : words.searchFailed;
   const isOpen = query !== "" && document.activeElement === input;
   setOpen(isOpen);
   if (isOpen) {
-    announce(found ? words.matchCount(matches.length) : words.searchFailed);
+    announce(found ? words.matchCount({ count: matches.length }) : words.searchFailed);
   }
   if (isOpen && !found) {
     searchAfter(RETRY_MILLISECONDS);

@@ -19,7 +19,7 @@ function hash(text) {
 /** The title and the line under it. "Matrix, The (1999)" becomes "The Matrix", and its year moves to that line. */
 export function wording(item) {
   if (isTopic(item)) {
-    return { title: item.title, caption: words.topicCaption(exampleTitles(item)) };
+    return { title: item.title, caption: [words.topic, exampleTitles(item).join(", ")].filter(Boolean).join(" · ") };
   }
   const { title: listed, labels = [] } = item;
   const [, name, year] = listed.match(/^(.+) \((\d{4})\)$/) ?? [null, listed, ""];
@@ -29,13 +29,14 @@ export function wording(item) {
 
 /** What a question is about: one title, or the two of a comparison. */
 export function subject(item) {
-  return item.versus ? words.pair(wording(item).title, wording(item.versus).title) : wording(item).title;
+  const { title } = wording(item);
+  return item.versus ? words.pair({ first: title, second: wording(item.versus).title }) : title;
 }
 
 /** Why an item is recommended, with the title in that sentence worded as everywhere else. */
 export function reason(item) {
-  const cause = item.because.find(({ title }) => item.reason.endsWith(title));
-  return cause ? item.reason.slice(0, -cause.title.length) + wording(cause).title : item.reason;
+  const [cause] = item.because;
+  return cause ? item.reason.replace(cause.title, () => wording(cause).title) : item.reason;
 }
 
 /** The picture alone. It is shown whole, whatever its shape, over a blurred copy that fills the rest of the frame. */
@@ -60,7 +61,7 @@ export function poster(item) {
   const { title, caption } = wording(item);
   const isLong = title.length > LONG_TITLE || /[A-Z ]{12}/.test(title);
   const name = element("span", { className: isLong ? "name long" : "name", dir: "auto" }, title);
-  const text = element("span", { className: "lettering" }, name, " ", element("small", {}, caption));
+  const text = element("span", { className: "lettering" }, name, " ", element("small", { dir: "auto" }, caption));
   return element("span", { className: "poster", title: item.title }, art(item), text);
 }
 

@@ -1,117 +1,20 @@
-// Everything that the page says to people. In index.html, `data-text` and `data-label` name entries of this table.
+// Everything that the page says to people. The server writes the entries of words.toml, or of the operator's own file,
+// into the page. In index.html, `data-text` and `data-label` name entries of this table.
+//
+// An entry with placeholders is a function, as in `words.removeItem({ title })` or `words.stars({ count: 3 })`.
 
-const counted = (count, one, many) => `${count} ${count === 1 ? one : many}`;
+const { lang } = document.documentElement;
+const plurals = new Intl.PluralRules(lang);
+const numbers = new Intl.NumberFormat(lang, { maximumSignificantDigits: 4, useGrouping: false });
 
-export const words = {
-  // The frame
-  pageTitle: (brand) => `${brand}: tell us what you like`,
-  madeUp: "Demo. These films and their ratings are made up.",
-  steps: "Steps",
-  favouritesStep: "Favourites",
-  questionsStep: "Your taste",
-  picksStep: "Your picks",
-  continue: "Continue",
-  undo: "Undo",
-  removed: "Removed",
-  removeItem: (title) => `Remove ${title}`,
-  undoRemoval: (title) => `Undo removing ${title}`,
-  itemRemoved: (title) => `Removed ${title}`,
+/** A number as the page's language writes it. */
+export const numeral = (value) => numbers.format(value);
 
-  // Favourites
-  favouritesTitle: "What do you love?",
-  favouritesLead: "Start with a few favourites. Three are enough to get a feel for your taste.",
-  yourFavourites: "Your favourites",
-  favouritesCount: (count) => (count ? `${count} chosen` : "None chosen yet"),
-  skipFavourites: "Skip this step",
-  itemAdded: (title) => `Added ${title}`,
-  search: "Search for a favourite",
-  searchWithTopics: "Search titles and topics",
-  searchMadeUp: "Try “Lisbon” or “horror”",
-  matches: "Matches",
-  matchCount: (count) => counted(count, "match", "matches"),
-  noMatches: (query) => `Nothing matches “${query}”.`,
-  searchFailed: "We can't search right now. We'll keep trying.",
+function fill(forms, values) {
+  const text = forms[values.count] ?? forms[plurals.select(values.count)] ?? forms.other;
+  return text.replace(/\{(\w+)\}/g, (_, name) => (name === "count" ? numeral(values.count) : values[name]));
+}
 
-  // Topics
-  topicCaption: (titles) => ["Topic", titles.join(", ")].filter(Boolean).join(" · "),
-  undoRejection: (title) => `Undo “Not for me”: ${title}`,
-
-  // Questions
-  howToAnswer: "How to answer",
-  tiles: "Tiles",
-  oneAtATime: "One at a time",
-  tilesTitle: "Tap the ones you like",
-  tilesLead: "Each screen follows from what you chose before.",
-  singleTitle: { likes: "Do you like it?", chosen: "Would you choose it?", pairs: "Which do you prefer?" },
-  ratingTitle: "How would you rate it?",
-  singleLead: "Each question follows from your answers so far.",
-  doneTitle: "That's all we need",
-  doneLead: "You can still change any of your answers.",
-  done: "All done",
-  progress: "Progress",
-  screensLeft: (count) => (count === 1 ? "Last screen" : `${count} screens to go`),
-  questionsLeft: (count) => (count === 1 ? "Last question" : `${count} questions to go`),
-  newTiles: (progress) => `New tiles. ${progress}`,
-  back: "Back",
-  finish: "Finish now",
-  seePicks: "See your picks",
-  skip: "Skip",
-  next: (tapped) => (tapped ? `Next (${tapped})` : "None of these"),
-
-  // Answers. They must suit films, books and products alike.
-  verdicts: { likes: ["Not for me", "I like it"], chosen: ["Not for me", "I'd choose it"] },
-  stars: (count) => counted(count, "star", "stars"),
-  yourRating: "Your rating",
-  rate: (value) => `Rate it ${value}`,
-  unknown: "I don't know it",
-  unknownPair: "I don't know them",
-  or: "or",
-  pair: (one, other) => `${one} or ${other}`,
-  preferred: (title) => `You prefer ${title}`,
-  favourite: "Favourite",
-  liked: "Liked",
-  passedOver: "Passed over",
-  skipped: "Skipped",
-  yourAnswers: "Your answers",
-  noAnswers: "Nothing yet. Whatever you tell us can be changed here.",
-  change: "Change",
-  close: "Done",
-
-  // Picks
-  picksSoFar: "Your picks so far",
-  picksTitle: "Picked for you",
-  picksLead: "Based on what you told us.",
-  picksLeadWithoutAnswers: "Tell us more to make it yours.",
-  recommendations: "Recommendations",
-  noPicks: "Nothing more to show here.",
-  reactions: { not_for_me: "Not for me", have_it: "Already have it" },
-  about: (reaction, title) => `${reaction}: ${title}`,
-  showMore: "Show more",
-  showOnly: "Show only",
-  all: "All",
-  adventure: "From familiar to adventurous",
-  familiar: "Familiar",
-  adventurous: "Adventurous",
-  adventureLevels: ["Familiar", "Rather familiar", "Balanced", "Rather adventurous", "Adventurous"],
-  answerMore: "Answer more",
-  restart: "Start again",
-  restartTitle: "Start again?",
-  restartLead: "This deletes all your answers.",
-  keepAnswers: "Keep them",
-
-  // Waiting, and problems
-  loading: "Loading…",
-  saving: "Saving…",
-  problems: {
-    offline: "The connection was lost.",
-    server: "Something went wrong on our side.",
-    signedOut: "Please sign in again to go on.",
-    outdated: "Our questions have changed since you began.",
-  },
-  unsent: "Keep this tab open until we have saved your answers.",
-  refused: "Sorry, we couldn't save one of your answers.",
-  retry: "Try again",
-  reload: "Reload",
-  dismiss: "OK",
-  continueUnsaved: "Continue without saving",
-};
+export const words = JSON.parse(document.getElementById("words").textContent, (_, entry) => {
+  return entry.other === undefined ? entry : (values) => fill(entry, values);
+});
