@@ -36,7 +36,7 @@ class LastOpen(Agent):
 
 def own_model():
     """The manual's example, which writes only the methods that a model must have."""
-    page = (Path(__file__).parents[1] / "docs/guides/concepts.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/guides/custom.md").read_text()
     namespace = globals()  # where pickle will look for its classes
     exec(
         re.search(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[1].replace("model = ", "sauces = "),
