@@ -1,5 +1,6 @@
 site_name: coldstart-gym
 site_description: Which few items should a recommender ask a new user to rate?
+use_directory_urls: false  # so that the built site also opens from disk, without a server
 
 theme:
   name: material
@@ -50,17 +51,34 @@ validation:
   anchors: warn
 
 nav:
-  # - Tutorials:
+  - Home: index.md
+  - Tutorials:
+      - tutorials/train-an-agent.md
   - Environments:
-      - environments/feed.md
-      - environments/recommend.md
-      - environments/groups.md
+      - Overview: environments/index.md
+      - environments/common.md
+      - Feeds:
+          - environments/feed.md
+          - environments/toys.md
+          - environments/sports.md
+          - environments/papers.md
+      - Recommendation:
+          - environments/books.md
+          - environments/shop.md
+          - environments/recommend.md
+      - Group finding:
+          - environments/netflix.md
+          - environments/jester.md
+          - environments/goodreads.md
+          - environments/groups.md
   - Guides:
       - guides/concepts.md
       - Reinforcement learning:
           - guides/rl-examples.md
           - guides/training.md
           - guides/evaluation.md
+          - guides/suites.md
+          - guides/custom.md
       - Your data:
           - guides/ratings.md
           - guides/items.md
@@ -77,8 +95,10 @@ nav:
           - guides/backtest.md
       # - Operating:
   - Results:
+      - results/benchmarks.md
+      - results/training.md
       - results/group-finding.md
-      - results/reproduction/report.md
+      - The paper, cell by cell: results/reproduction/report.md
       - results/speed.md
       - Recommending:
           - results/topics.md
