@@ -21,10 +21,10 @@ export class Refusal extends Error {
 }
 
 /** A GET, or with a body a POST. It throws an `Outage` or a `Refusal`. */
-export async function request(path, body) {
+export async function request(path, body, extra = {}) {
   const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   // The API never redirects, so a redirect is a host application's way to its sign-in page.
-  const options = { ...post, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) };
+  const options = { ...post, ...extra, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) };
   const response = await fetch(`v1/${path}`, options).catch(() => {
     throw new Outage("offline");
   });

@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 import { live, saved, show } from "./store.js";
 import { handoverState } from "./sync.js";
+import { reportOutcome } from "./visitor.js";
 
 /** The state goes in the fragment, which no server's log sees. A route or parameters that are already there stay. */
 export function continueAddress(state) {
@@ -28,12 +29,15 @@ export function drawContinue() {
   link.setAttribute("aria-busy", live.isLeaving);
   if (state && live.isLeaving) {
     live.isLeaving = false;
+    reportOutcome("continue", state);
     location.assign(link.href);
   }
 }
 
 byId("continue").onclick = (event) => {
-  if (!handoverState()) {
+  if (handoverState()) {
+    reportOutcome("continue", handoverState());
+  } else {
     event.preventDefault();
     show({ isLeaving: true });
   }

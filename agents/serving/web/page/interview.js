@@ -4,12 +4,18 @@
 // from the log and the taps, and sync.js brings the server up to date with them.
 
 import { ACTIONS, answersOf, keyOf, lastTurnOf, pickOf } from "./actions.js";
+import { offersBothForms } from "./steps.js";
 import { blankInterview, save, saved } from "./store.js";
 import { isTopic } from "./topics.js";
 
 // Where it stands
 
-export const form = () => (saved.model.tiles > 1 ? saved.form : "single");
+export function form() {
+  if (offersBothForms()) {
+    return saved.form;
+  }
+  return saved.model.tiles > 1 ? "tiles" : "single";
+}
 
 export const adventure = () => (saved.model.adventure ? saved.adventure : undefined);
 

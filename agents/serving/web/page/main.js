@@ -11,6 +11,7 @@ import { drawQuestions } from "./questions.js";
 import { currentStep, drawSteps, focusHeading } from "./steps.js";
 import { live, onChange, save, saved } from "./store.js";
 import { startSync } from "./sync.js";
+import { takeTokenFromAddress } from "./visitor.js";
 import { words } from "./words.js";
 
 const DRAW_STEP = { favourites: drawFavourites, questions: drawQuestions, picks: drawPicks };
@@ -47,9 +48,14 @@ for (const node of document.querySelectorAll("[data-text]")) {
 for (const node of document.querySelectorAll("[data-label]")) {
   node.setAttribute("aria-label", words[node.dataset.label]);
 }
+takeTokenFromAddress();
 ignoreRepeatedPresses();
 onChange(() => keepingFocus(draw));
 addEventListener("hashchange", () => {
+  if (takeTokenFromAddress()) {
+    location.reload();
+    return;
+  }
   enterStep();
   settleAgain();
   if (saved.model && !byId("answers").open) {

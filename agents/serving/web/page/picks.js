@@ -5,7 +5,7 @@ import { announce, button, byId, drawList, element, setText } from "./dom.js";
 import { drawContinue } from "./handover.js";
 import { answerAbout, answers, isDone, react, restart, undoReaction } from "./interview.js";
 import { canShowMore, showMore } from "./listing.js";
-import { currentStep } from "./steps.js";
+import { currentStep, offeredSteps } from "./steps.js";
 import { live, save, saved } from "./store.js";
 import { isWaiting } from "./sync.js";
 import { art, poster, reason, row, wording } from "./tiles.js";
@@ -18,7 +18,9 @@ const ADVENTURE_LEVELS = [words.familiar, words.ratherFamiliar, words.balanced, 
 export function drawPicks() {
   const knowsNothing = answers().every((given) => given.skipped || given.removal);
   setText(byId("picks-lead"), knowsNothing ? words.picksLeadWithoutAnswers : words.picksLead);
-  byId("more").hidden = isDone();
+  const asksNothing = offeredSteps().length === 1;
+  byId("picks-lead").hidden = asksNothing && knowsNothing;
+  byId("more").hidden = asksNothing || isDone();
   drawContinue();
   drawFilters();
   drawList(byId("picks-list"), shownPicks(), (pick) => pickElement(pick, poster(pick.item), element("p", {}, pick.why)));

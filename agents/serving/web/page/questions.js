@@ -4,7 +4,7 @@ import { prompt, questionCard } from "./answering.js";
 import { announce, button, byId, drawList, element, setText } from "./dom.js";
 import * as interview from "./interview.js";
 import { settleAgain } from "./presses.js";
-import { focusHeading } from "./steps.js";
+import { focusHeading, offersBothForms } from "./steps.js";
 import { save, saved } from "./store.js";
 import { poster, subject } from "./tiles.js";
 import { isTopic } from "./topics.js";
@@ -46,7 +46,7 @@ function drawHeading(isDone) {
   setText(byId("questions-lead"), lead);
   setText(byId("progress-text"), progressWords());
   byId("progress").value = saved.turn?.progress.share ?? 0;
-  byId("forms").hidden = saved.model.tiles < 2 || isDone;
+  byId("forms").hidden = !offersBothForms() || isDone;
   byId("form-tiles").setAttribute("aria-pressed", usesTiles());
   byId("form-single").setAttribute("aria-pressed", !usesTiles());
 }

@@ -6,6 +6,7 @@ import { announce, button, byId, drawList, element } from "./dom.js";
 import { addFavourite, answerAbout, answers, isFavourite, isRejection, rejectTopic, removeAnswer } from "./interview.js";
 import { row, wording } from "./tiles.js";
 import { isTopic } from "./topics.js";
+import { armParameter } from "./visitor.js";
 import { words } from "./words.js";
 
 const TYPING_PAUSE_MILLISECONDS = 90;
@@ -77,7 +78,7 @@ function searchAfter(milliseconds) {
 async function search() {
   clearTimeout(timer);
   const query = typed();
-  const path = `search?${new URLSearchParams({ q: query, count: MATCHES, topics: true })}`;
+  const path = `search?${new URLSearchParams({ q: query, count: MATCHES, topics: true })}${armParameter("&")}`;
   const found = query ? await request(path).catch(() => null) : { items: [], topics: [] };
   if (query !== typed()) {
     return; // the user has typed on

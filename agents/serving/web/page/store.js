@@ -12,7 +12,7 @@ export function blankInterview() {
     log: [], // the user's actions, oldest first. One that the server has taken holds the `state` that it led to
     taps: [], // tiles that are tapped and not yet submitted, as { item, removal }
     held: {}, // by form: the tiles, or the question, that stay on show whatever the server would ask
-    turn: null, // the server's last `questions` and `progress`, and the `state` and `form` that they are for
+    turn: null, // the server's last `questions` and `progress`, the `state` and `form` that they are for, and `isPreview`
     hasFinished: false, // whether the user has gone to their picks. From then on, the server is given the taps too
     adventure: 0.5,
     filter: null, // the server's suggestion that the picks are narrowed to, as { title, where }
@@ -26,6 +26,9 @@ export const saved = {
   model: null, // the reply of GET v1/model
   form: "tiles", // or "single"
   actionCount: 0,
+  userToken: null, // from the operator's link
+  visitor: null, // the token with which interviews start
+  arm: null,
   replaces: null, // the state of a discarded interview, until the server has erased it
   ...blankInterview(),
   ...restore(),

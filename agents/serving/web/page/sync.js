@@ -6,7 +6,9 @@ import { ACTIONS } from "./actions.js";
 import { Outage, Refusal, request } from "./api.js";
 import { adventure, firstUnsent, form, isTurnCurrent, logWithout, state, tappedIds } from "./interview.js";
 import { picksRequest, takePicks } from "./listing.js";
+import { currentStep } from "./steps.js";
 import { live, onChange, save, saved, show } from "./store.js";
+import { describeService } from "./visitor.js";
 
 const RETRY_SECONDS = [1, 2, 4, 8, 15]; // the last one repeats
 
@@ -76,7 +78,8 @@ function nextJob() {
   if (firstUnsent()) {
     return sendAction;
   }
-  if (recordedState !== state() || !isTurnCurrent()) {
+  const showsPreview = saved.turn?.isPreview && currentStep() === "questions"; // the record lacks that it was shown
+  if (recordedState !== state() || !isTurnCurrent() || showsPreview) {
     return saveState;
   }
   if (saved.hasFinished && !handoverState()) {
@@ -86,13 +89,16 @@ function nextJob() {
 }
 
 async function fetchModel() {
-  const model = await request("model");
+  const service = await describeService();
   hasCheckedModel = true;
-  save({ model });
+  save(service);
 }
 
 async function start() {
-  const turn = await takeTurn("start", { replaces: saved.replaces });
+  if (saved.replaces) {
+    await fetchModel(); // an experiment may have begun or ended since
+  }
+  const turn = await takeTurn("start", { replaces: saved.replaces, visitor: saved.visitor ?? undefined });
   save({ origin: turn.state, replaces: null, turn });
 }
 
@@ -138,9 +144,10 @@ async function takeTurn(path, body) {
   recordedState = null; // a request whose reply is lost may have changed the record all the same
   live.handover = null;
   const tiles = turnForm === "tiles" ? saved.model.tiles : null;
-  const reply = await request(path, { ...body, tiles, topics: true, count: 0 });
+  const preview = currentStep() !== "questions";
+  const reply = await request(path, { ...body, tiles, preview, topics: true, count: 0 });
   recordedState = wasInStep ? reply.state : null;
-  return { state: reply.state, form: turnForm, progress: reply.progress, questions: reply.questions };
+  return { state: reply.state, form: turnForm, progress: reply.progress, questions: reply.questions, isPreview: preview };
 }
 
 /** The taps join a copy of the state, so that their screen is still open if the user goes back to it. */
@@ -152,7 +159,7 @@ async function prepareHandover() {
 }
 
 function handoverRequest() {
-  return { state: state(), tapped: tappedIds(), adventure: adventure(), count: 0 };
+  return { state: state(), tapped: tappedIds(), adventure: adventure(), finished: true, preview: true, count: 0 };
 }
 
 async function fetchPicks() {
