@@ -22,10 +22,13 @@ from coldstart_gym.experiments.cli import (
     export,
     fit,
     fit_vectors,
+    forget,
     interview,
     recommend,
+    report,
     reproduce,
     serve,
+    simulate,
     suite,
     topics,
     tradeoff,
@@ -58,6 +61,9 @@ app.command(short_help="Be the new user, in the terminal.")(interview.interview)
 app.command(short_help="Recommend items to users whose ratings you know.")(recommend.recommend)
 app.command(short_help="Serve an onboarding page and its JSON API.")(serve.serve)
 app.command(short_help="Print the words of the page, as a file to translate.")(words.words)
+app.command(short_help="Send simulated visitors to your own server.")(simulate.simulate)
+app.command(short_help="Compare the arms of an experiment in a record.")(report.report)
+app.command(short_help="Erase users from a record.")(forget.forget)
 app.add_typer(train.app, name="train", short_help="Train a policy that chooses questions.")
 app.command(short_help="Write a trained policy as an ONNX file.")(export.export)
 app.add_typer(browse.app, name="browse", short_help="Recommend pages to anonymous visitors from click logs.")

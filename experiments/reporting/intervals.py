@@ -1,4 +1,4 @@
-"""Means with 95% intervals."""
+"""Means, medians and differences with 95% intervals."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Z_95 = 1.959964
+LEAST_FOR_A_MEDIAN = 6
 
 
 class Estimate(NamedTuple):
@@ -44,6 +45,25 @@ def mean_interval(values: ArrayLike, weights: ArrayLike | None = None) -> Estima
     variance = float(shares**2 @ (values - mean) ** 2) * effective_users / (effective_users - 1)
     margin = Z_95 * variance**0.5
     return Estimate(mean, mean - margin, mean + margin)
+
+
+def median_interval(values: ArrayLike) -> Estimate:
+    """The median, between the two values that enclose the true one in at least 95% of samples. That takes six."""
+    ordered = np.sort(np.asarray(values, dtype=np.float64))
+    count = len(ordered)
+    if count < LEAST_FOR_A_MEDIAN:
+        return Estimate(float(np.median(ordered)) if count else np.nan, np.nan, np.nan)
+    # The number of values below the true median is binomial.
+    rank = max(int((count + 1 - Z_95 * count**0.5) / 2), 1)
+    return Estimate(float(np.median(ordered)), float(ordered[rank - 1]), float(ordered[count - rank]))
+
+
+def difference_interval(first: Estimate, second: Estimate) -> Estimate:
+    """`first` less `second`, from separate users. Lopsided intervals stay so, as in Newcombe's method for shares."""
+    difference = first.mean - second.mean
+    below = float(np.hypot(first.mean - first.low, second.high - second.mean))
+    above = float(np.hypot(first.high - first.mean, second.mean - second.low))
+    return Estimate(difference, difference - below, difference + above)
 
 
 def _wilson_interval(rate: float, users: float) -> Estimate:

@@ -122,3 +122,18 @@ class Page:
     def write(self, path: PathLike) -> None:
         """Write the document to a file, atomically."""
         report.write_text(path, self.html())
+
+
+def print_page(page: Page) -> None:
+    """Print a page's headline, words and tables in the terminal."""
+    print(printable(page.headline))
+    for block in page.blocks:
+        if isinstance(block, Heading):
+            print(f"\n== {printable(block.text)}")
+        elif isinstance(block, Paragraph):
+            print(printable(block.text))
+        elif isinstance(block, Caution):
+            print(f"warning: {printable(block.text)}")
+        elif isinstance(block, Table):
+            print()
+            report.print_table(block.columns, block.rows, note=block.note, text_columns=block.text_columns)

@@ -126,9 +126,11 @@ class Arms:
         visit = None
         if self.tokens is not None and served.ticket is not None:
             visit = self.tokens.visit_in(served.ticket, served.record_id)
+        # During an experiment, an id without its ticket gives no access to the record.
+        record_id = None if visit is None and self._experiment is not None else served.record_id
         visit = visit or Visit(arm=self.current().flow.name, simulated=served.simulated)
         is_current = self._experiment is not None and visit.experiment == self._experiment.name
-        return Place(self.current(visit.arm if is_current else None), served.record_id, visit)
+        return Place(self.current(visit.arm if is_current else None), record_id, visit)
 
     def join_record(self, session: Session, place: Place) -> None:
         """Give an interview its id in the record and, if there is a secret, its ticket."""

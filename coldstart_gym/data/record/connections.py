@@ -1,15 +1,15 @@
 """Opening the record so that the one file always holds everything that was committed.
 
 It has SQLite's rollback journal, because a write-ahead log would keep the latest answers in a second file. No
-connection outlasts its transaction, so the file may be moved away at any time: the next write begins a new one.
+writer outlasts its transaction, so the file may be moved away at any time: the next write begins a new one.
 """
 
 import os
 import shutil
 import sqlite3
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +18,8 @@ from coldstart_gym._util.errors import InputError
 
 LOCK_WAIT_SECONDS = 10
 SIDE_FILES = ("-journal", "-wal")  # left by a crash, and by release 0.2
+
+Moment = Callable[[], AbstractContextManager[sqlite3.Connection]]  # within its block, the file does not change
 
 
 @contextmanager
@@ -33,18 +35,32 @@ def opened_for_writing(path: PathLike) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def snapshot(path: PathLike) -> Iterator[sqlite3.Connection]:
     """The file as it is now, in memory, so that a slow reader does not hold up a server that is writing."""
-    file = Path(path).resolve()
     with _explained(path), closing(sqlite3.connect(":memory:")) as memory:
-        with _folder_locked(file.parent, shared=True), ExitStack() as stack:
-            if not (os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)):
-                # SQLite must write in order to take in a side file.
-                file = _copied(file, Path(stack.enter_context(TemporaryDirectory())))
-            source = stack.enter_context(_connected(file))
-            # `backup` would wait for a lock for ever, so a read that can time out takes it first.
-            source.execute("BEGIN")
-            source.execute("SELECT count(*) FROM sqlite_master")
+        with opened_for_reading(path) as moment, moment() as source:
             source.backup(memory)
         yield memory
+
+
+@contextmanager
+def opened_for_reading(path: PathLike) -> Iterator[Moment]:
+    """For a reader that takes a little at a time. A server can write between any two moments."""
+    file = Path(path).resolve()
+    with _explained(path), ExitStack() as stack:
+        with _folder_locked(file.parent, shared=True):
+            is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+            # SQLite must write in order to take in a side file.
+            opened = file if is_writable else _copied(file, Path(stack.enter_context(TemporaryDirectory())))
+            connection = stack.enter_context(_connected(opened))
+
+        @contextmanager
+        def moment() -> Iterator[sqlite3.Connection]:
+            with _folder_locked(file.parent, shared=True), connection:
+                # `backup` would wait for a lock for ever, so a read that can time out takes it first.
+                connection.execute("BEGIN")
+                connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+                yield connection
+
+        yield moment
 
 
 def _connected(file: Path) -> closing[sqlite3.Connection]:

@@ -11,7 +11,7 @@ import { drawQuestions } from "./questions.js";
 import { currentStep, drawSteps, focusHeading } from "./steps.js";
 import { live, onChange, save, saved } from "./store.js";
 import { startSync } from "./sync.js";
-import { takeTokenFromAddress } from "./visitor.js";
+import { takeTokenFromAddress, tokenInAddress } from "./visitor.js";
 import { words } from "./words.js";
 
 const DRAW_STEP = { favourites: drawFavourites, questions: drawQuestions, picks: drawPicks };
@@ -52,8 +52,8 @@ takeTokenFromAddress();
 ignoreRepeatedPresses();
 onChange(() => keepingFocus(draw));
 addEventListener("hashchange", () => {
-  if (takeTokenFromAddress()) {
-    location.reload();
+  if (tokenInAddress()) {
+    location.reload(); // so that no reply that is on its way reaches the next user
     return;
   }
   enterStep();

@@ -2,6 +2,7 @@
 
 import { byId } from "./dom.js";
 import { saved } from "./store.js";
+import { tokenInAddress } from "./visitor.js";
 
 const STEPS = ["favourites", "questions", "picks"];
 
@@ -23,7 +24,7 @@ export function currentStep() {
 export function drawSteps() {
   const step = currentStep();
   const offered = offeredSteps();
-  if (step === "picks" && location.hash !== "#picks") {
+  if (step === "picks" && location.hash !== "#picks" && !tokenInAddress()) {
     location.replace("#picks"); // the flow asks nothing
   }
   document.body.dataset.step = step;

@@ -8,17 +8,18 @@ import { blankInterview, save, saved } from "./store.js";
 
 const STORAGE_KEY = `coldstart visitor ${location.pathname}`;
 
-/** Take a token out of the address, and say whether there was one. A new token begins a new interview. */
+export const tokenInAddress = () => new URLSearchParams(location.hash.slice(1)).get("visitor");
+
+/** Before the page starts. A new token begins a new interview. */
 export function takeTokenFromAddress() {
-  const userToken = new URLSearchParams(location.hash.slice(1)).get("visitor");
+  const userToken = tokenInAddress();
   if (!userToken) {
-    return false;
+    return;
   }
   history.replaceState(history.state, "", location.pathname + location.search);
   if (userToken !== saved.userToken) {
     save({ ...blankInterview(), userToken, visitor: null, arm: null, model: null, replaces: null });
   }
-  return true;
 }
 
 /** The `model`, the `arm` and the `visitor`'s token. An interview under way keeps its arm. */

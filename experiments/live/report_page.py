@@ -1,0 +1,174 @@
+"""The report on a record in words, tables and plots. The terminal and the HTML file show the same `Page`."""
+
+import math
+from functools import partial
+
+from coldstart_gym.experiments.live.analysis import LEAST_USERS, Comparison, Study
+from coldstart_gym.experiments.reporting import plots
+from coldstart_gym.experiments.reporting.intervals import Estimate
+from coldstart_gym.experiments.reporting.page import Block, Caution, Heading, Page, Paragraph, Plot, Table
+
+TITLE = "Report on the record {}"
+PLOTTED_OUTCOMES = 3
+PLOT_INCHES_AN_ARM = 0.45
+PLOT_MARGIN_INCHES = 0.8
+
+_NOTES = {
+    "outcomes": "Every user who started counts, even one who left. A visitor can forge what comes from the page.",
+    "completion": "The time is that of the users who reached their list, who may differ from arm to arm.",
+    "leaving": "Shares of all the arm's users. A step is a question or a screen. Those still answering count too.",
+    "answers": "The rates of questions and tiles are shares of all that were submitted.",
+}
+_HOW_TO_READ = (
+    "Brackets hold 95% intervals. Each user counts once, however often they came. A star marks a difference whose "
+    "interval excludes zero. Chance alone stars one difference in twenty, and more if you stop at the first star, "
+    "so choose the outcome and the number of users beforehand."
+)
+
+
+def report_page(record_name: str, studies: list[Study]) -> Page:
+    """The headline is about the first study."""
+    title = TITLE.format(record_name)
+    if not studies:
+        return Page(title, "Nobody has started an interview yet.", [])
+    blocks = [block for study in studies for block in _blocks(study)]
+    return Page(title, _headline(studies[0]), [*blocks, Heading("How to read this"), Paragraph(_HOW_TO_READ)])
+
+
+def _headline(study: Study) -> str:
+    users = f"{sum(arm.users for arm in study.arms):,} {'simulated ' if study.simulated else ''}users"
+    if study.control is None:
+        return f"The record has {users} outside any experiment."
+    if study.sizes_are_off:
+        return f"The arms' sizes are off, so the differences among these {users} cannot be trusted."
+    if not study.about("outcomes"):
+        return f"No outcome has been reported yet for these {users}."
+    for comparison in study.about("outcomes"):
+        if comparison.clear:
+            arm = max(comparison.clear, key=lambda arm: comparison.differences[arm].mean)
+            side = "above" if comparison.differences[arm].mean > 0 else "below"
+            own, control = (_value(comparison, comparison.figures[name].estimate.mean) for name in (arm, study.control))
+            measure = comparison.measure.label
+            return f"Among {users}, {arm} is {side} {study.control} on “{measure}”: {own} against {control}."
+    return f"Among {users}, no outcome differs clearly from {study.control}."
+
+
+def _blocks(study: Study) -> list[Block]:
+    blocks: list[Block] = [Heading(_name(study)), Paragraph(_circumstances(study)), *_cautions(study), _sizes(study)]
+    outcomes = study.about("outcomes")
+    if outcomes:
+        blocks.append(_figures_table(study, "outcomes", "Outcome"))
+        shares = [comparison for comparison in outcomes if comparison.measure.unit == "share"]
+        blocks += map(_plot, shares[:PLOTTED_OUTCOMES])
+    if study.outcomes_left_out:
+        blocks.append(Paragraph(f"{study.outcomes_left_out:,} rarer kinds of outcome are left out."))
+    if completion := study.about("completion"):
+        blocks += [_figures_table(study, "completion", "Completion"), _plot(completion[0])]
+    if study.about("leaving"):
+        blocks.append(_leaving_table(study))
+    return [*blocks, _figures_table(study, "answers", "Answers")]
+
+
+def _name(study: Study) -> str:
+    if study.period is None:
+        return "Interviews from before format 2"
+    name = "Outside experiments" if study.experiment is None else f"Experiment {study.experiment}"
+    return f"{name}, with simulated users" if study.simulated else name
+
+
+def _circumstances(study: Study) -> str:
+    if study.period is None:
+        return "The record then kept no times, and nobody who answered nothing."
+    first, last = (f"{time:%Y-%m-%d %H:%M}" for time in study.period)
+    period = f"Interviews began from {first} to {last} UTC."
+    if study.control is None:
+        return f"{period} Users were not dealt out at random, so flows are listed and not compared."
+    return f"{period} The control arm is {study.control}."
+
+
+def _cautions(study: Study) -> list[Block]:
+    cautions: list[Block] = []
+    if study.simulated:
+        cautions.append(Caution("A program played these users. They show that the set-up works, not what people do."))
+    if study.sizes_are_off:
+        cautions.append(
+            Caution(
+                f"The arms' sizes are further from their shares than chance explains (p = {study.sample_ratio_p:.1g}). "
+                "Check that the users of every arm start an interview, even if it asks nothing, and that no arm fails. "
+                "Until then, do not trust the differences."
+            )
+        )
+    if study.control is not None and min(arm.users for arm in study.arms) < LEAST_USERS:
+        cautions.append(Caution(f"An arm has fewer than {LEAST_USERS} users, so its intervals are rough."))
+    return cautions
+
+
+def _sizes(study: Study) -> Table:
+    if study.control is None:
+        rows = [[_arm(arm.name), f"{arm.users:,}", f"{arm.interviews:,}"] for arm in study.arms]
+        return Table(["Flow", "Users", "Interviews"], rows)
+    total = sum(arm.users for arm in study.arms)
+    rows = [
+        [arm.name, f"{arm.users:,}", f"{arm.users / total:.1%}", f"{arm.share:.1%}" if arm.share else "", arm.setup]
+        for arm in study.arms
+    ]
+    return Table(["Arm", "Users", "Share", "Planned", "Set-up"], rows, text_columns=(0, 4))
+
+
+def _figures_table(study: Study, topic: str, heading: str) -> Table:
+    rows = []
+    for comparison in study.about(topic):
+        for place, (arm, figure) in enumerate(comparison.figures.items()):
+            row = ["" if place else comparison.measure.label, _arm(arm), _with_interval(comparison, figure.estimate)]
+            rows.append(row if study.control is None else [*row, _difference(comparison, arm)])
+    columns = [heading, "Flow", "Figure"] if study.control is None else [heading, "Arm", "Figure", "Less the control"]
+    return Table(columns, rows, _NOTES[topic], text_columns=(0, 1))
+
+
+def _leaving_table(study: Study) -> Table:
+    arms = [arm.name for arm in study.arms if arm.users]
+    rows = []
+    for comparison in study.about("leaving"):
+        estimates = [comparison.figures[arm].estimate for arm in arms]
+        cells = [_with_interval(comparison, estimate) if estimate.mean else "none" for estimate in estimates]
+        rows.append([comparison.measure.label, *cells])
+    return Table(["Where users left", *arms], rows, _NOTES["leaving"])
+
+
+def _plot(comparison: Comparison) -> Plot:
+    estimates = {_arm(arm): figure.estimate for arm, figure in comparison.figures.items()}
+    draw = partial(plots.plot_estimates, estimates=estimates, xlabel="share of users", percent=True)
+    height = PLOT_MARGIN_INCHES + PLOT_INCHES_AN_ARM * len(estimates)
+    return Plot(draw, f"{comparison.measure.label}, with 95% intervals.", height)
+
+
+def _arm(name: str) -> str:
+    return name or "unknown"
+
+
+def _difference(comparison: Comparison, arm: str) -> str:
+    if arm not in comparison.differences:
+        return ""
+    star = "* " if arm in comparison.clear else ""
+    return star + _with_interval(comparison, comparison.differences[arm], is_difference=True)
+
+
+def _with_interval(comparison: Comparison, estimate: Estimate, *, is_difference: bool = False) -> str:
+    value = _value(comparison, estimate.mean, is_difference=is_difference)
+    if math.isnan(estimate.low):
+        return value
+    low, high = (_number(comparison, end, is_difference=is_difference) for end in (estimate.low, estimate.high))
+    return f"{value} ({low} to {high})"
+
+
+def _value(comparison: Comparison, number: float, *, is_difference: bool = False) -> str:
+    units = {"share": " points" if is_difference else "%", "seconds": " s", "number": ""}
+    return _number(comparison, number, is_difference=is_difference) + units[comparison.measure.unit]
+
+
+def _number(comparison: Comparison, number: float, *, is_difference: bool) -> str:
+    """A measure's numbers all have the same decimals: enough for three digits of its largest figure."""
+    scale = 100 if comparison.measure.unit == "share" else 1
+    largest = scale * max(abs(figure.estimate.mean) for figure in comparison.figures.values())
+    decimals = min(max(2 - math.floor(math.log10(largest)), 1), 4) if largest else 1
+    return f"{scale * number:{'+' if is_difference else ''}z,.{decimals}f}"
