@@ -88,7 +88,9 @@ nav:
           - guides/browse.md
       - Onboarding:
           - guides/onboarding.md
+          - guides/own-page.md
           - guides/interview.md
+          - guides/learning-from-answers.md
           - guides/topics.md
           - guides/lists.md
       - Deciding:
@@ -123,6 +125,7 @@ nav:
           - reference/lists.md
           - reference/vectors.md
       - Serving:
+          - reference/page.md
           - reference/http-api.md
           - reference/interview.md
           - reference/search.md
