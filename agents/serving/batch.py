@@ -43,6 +43,7 @@ class HistoryRecommender:
         takes_ratings = questions.implicit or questions.takes_answers_of("ratings")
         self.model = model if takes_ratings else load_model(model, answers="ratings")
         self._scope = ItemScope.of(model.catalogue, exclude, among, where)
+        self._allowed = self._scope.within(model.catalogue.recommendable)
         self._options = ListOptions().changed(model.popularity, adventure=adventure, variety=variety, repeats=repeats)
         self._new_interview = partial(
             Interview,
@@ -75,7 +76,7 @@ class HistoryRecommender:
                 entries = slice(block.indptr[row], block.indptr[row + 1])
                 liked = dict.fromkeys(block.indices[entries][is_liking[entries]].tolist(), 1.0)
                 shopper = Shopper(liked, block.indices[entries].tolist(), bought=liked)
-                positions, scores = maker.make(scores, self._scope.allowed, shopper, count, self._options)
+                positions, scores = maker.make(scores, self._allowed, shopper, count, self._options)
                 ranked = zip(positions.tolist(), scores.tolist(), strict=True)
                 yield [Recommendation(ids[position], titles[position], score, []) for position, score in ranked]
 

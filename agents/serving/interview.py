@@ -43,6 +43,7 @@ class Interview(InterviewState):
         adventure: From 0, for familiar recommendations, to 1, for items that few people know.
         variety: From 0, for the plain ranking, to 1. Above 0, no series fills a list and each taste gets its share.
         repeats: Whether items that the user has bought or named may be recommended again.
+        shelf: What may be shown and what is in stock, if that is not what the model says. The server sets it.
     """
 
     # Asking
@@ -75,9 +76,9 @@ class Interview(InterviewState):
                 return [tile.id if isinstance(tile, Topic) else self._ids_of(tile) for tile in tiles]
         return [self._ids_of(question) for question in next_screen(self._asker(), self._log, state, items)]
 
-    def examples(self, topic: str, count: int = 4) -> list[ItemId]:
+    def examples(self, topic: str | Topic, count: int = 4) -> list[ItemId]:
         """Up to `count` well-known items to show on a topic's tile. They all pass the interview's filter."""
-        found = self.model.topics.find(topic)
+        found = topic if isinstance(topic, Topic) else self.model.topics.find(topic)
         if found is None:
             raise InputError(f"the model has no topic {topic!r}")
         positions = self._scope.examples_of(found, self.model, whole_number("count", count, 1))
@@ -177,7 +178,9 @@ class Interview(InterviewState):
 
     def restrict(self, among: Iterable[ItemId] | None = None, where: Where | None = None) -> None:
         """Replace the interview's `among` and `where`. The answers stay."""
-        self._apply(ItemScope.of(self.model.catalogue, self._scope.exclude, among, where), self._log.steps)
+        self._apply(
+            ItemScope.of(self.model.catalogue, self._scope.exclude, among, where, shelf=self._shelf), self._log.steps
+        )
 
     # Recommending
 
@@ -238,7 +241,9 @@ class Interview(InterviewState):
         variety: float | None,
         offset: int,
     ) -> PersonalList:
-        allowed = self._scope.within(ItemScope.of(self.model.catalogue, among=among, where=where))
+        is_open = self._shelf.recommendable
+        for scope in self._scope, ItemScope.of(self.model.catalogue, among=among, where=where, shelf=self._shelf):
+            is_open = scope.within(is_open)
         options = self._options_with(adventure=adventure, variety=variety)
         end = whole_number("offset", offset, 0) + whole_number("count", count, 0)
-        return PersonalList(self._log, self._reactions, allowed, options, end, int(offset))
+        return PersonalList(self._log, self._reactions, is_open, options, end, int(offset))

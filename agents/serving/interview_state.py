@@ -19,7 +19,7 @@ from coldstart_gym.agents.serving.asking import (
     narrowed,
 )
 from coldstart_gym.agents.serving.reactions import Reactions
-from coldstart_gym.agents.serving.scope import ItemScope
+from coldstart_gym.agents.serving.scope import ItemScope, Shelf
 from coldstart_gym.agents.serving.transcript import Reaction, Step, Transcript
 from coldstart_gym.catalogue import ItemId, Where, plain_id
 from coldstart_gym.interfaces import Beliefs
@@ -45,10 +45,11 @@ class InterviewState:
         adventure: float = DEFAULT_ADVENTURE,
         variety: float = DEFAULT_VARIETY,
         repeats: bool = False,
+        shelf: Shelf | None = None,
     ) -> None:
-        self._identify(agent, key, context, prior)
+        self._identify(agent, key, context, prior, shelf)
         self._options = self._options_with(adventure=adventure, variety=variety, repeats=repeats)
-        self._apply(ItemScope.of(self.model.catalogue, exclude, among, where), [])
+        self._apply(ItemScope.of(self.model.catalogue, exclude, among, where, shelf=shelf), [])
 
     # Where it stands
 
@@ -200,7 +201,7 @@ class InterviewState:
         return cls.from_transcript(agent, Transcript.from_dict(saved))
 
     @classmethod
-    def from_transcript(cls, agent: Agent, saved: Transcript) -> Self:
+    def from_transcript(cls, agent: Agent, saved: Transcript, shelf: Shelf | None = None) -> Self:
         """Resume an interview from JSON that has already been parsed and checked."""
         model = agent.model
         if not model.questions.takes_answers_of(saved.kind):
@@ -208,21 +209,23 @@ class InterviewState:
         context = saved.context if saved.context in model.contexts else None
         prior = saved.prior if saved.model is not None and saved.model == model.fingerprint else None
         interview = cls.__new__(cls)
-        interview._identify(agent, saved.key, context, prior)
+        interview._identify(agent, saved.key, context, prior, shelf)
         adventure = saved.adventure if interview.can_adventure else None
         interview._options = interview._options_with(adventure=adventure, variety=saved.variety, repeats=saved.repeats)
         interview._reactions = Reactions(model, saved.reactions or ())
-        interview._apply(
-            ItemScope.of(model.catalogue, saved.exclude, saved.among, saved.where, stored=True), saved.steps
-        )
+        scope = ItemScope.of(model.catalogue, saved.exclude, saved.among, saved.where, stored=True, shelf=shelf)
+        interview._apply(scope, saved.steps)
         return interview
 
-    def _identify(self, agent: Agent, key: int | str, context: str | None, prior: ArrayLike | None) -> None:
+    def _identify(
+        self, agent: Agent, key: int | str, context: str | None, prior: ArrayLike | None, shelf: Shelf | None
+    ) -> None:
         if not isinstance(agent, Agent):
             raise InputError(f"an interview needs an agent from make_agent, not {agent!r}")
         self.agent = agent
         self.model = agent.model
         self.key = plain_id(key)
+        self._shelf = shelf or Shelf.of(self.model.catalogue)
         self._user = np.array([_key_number(self.key)])
         self._prior = self.model.prior_for(context, prior)
         self._context = None if context is None else str(context)

@@ -97,14 +97,14 @@ class PersonalList:
     """The first `count` places of one person's list, less the first `offset` of them.
 
     Args:
-        allowed: [I] the items that may be recommended. By default, all.
+        allowed: [I] the items that may be recommended.
 
     Attributes:
         positions: of the items, in the list's order.
     """
 
     def __init__(
-        self, log: AnswerLog, reactions: Reactions, allowed: Flags | None, options: ListOptions, count: int, offset: int
+        self, log: AnswerLog, reactions: Reactions, allowed: Flags, options: ListOptions, count: int, offset: int
     ) -> None:
         self._log = log
         self._maker = list_maker(log.model)

@@ -14,8 +14,25 @@ from coldstart_gym.topics import Topic
 from coldstart_gym.topics.examples import choose_examples
 
 
+class Shelf(NamedTuple):
+    """What a shop offers to everybody at one time. It is no part of an interview, which may go on under another.
+
+    Attributes:
+        shown: [I] the items that may be asked about, found or named.
+        recommendable: [I] those of them that are in stock.
+    """
+
+    shown: Flags
+    recommendable: Flags
+
+    @classmethod
+    def of(cls, catalogue: Catalogue) -> Self:
+        """As the catalogue itself has it."""
+        return cls(catalogue.published, catalogue.recommendable)
+
+
 class ItemScope(NamedTuple):
-    """A filter as it was given, which is what an interview stores, and the published items that pass it.
+    """A filter as it was given, which is what an interview stores, and the items on a shelf that pass it.
 
     Attributes:
         allowed: [I], or None if every item is.
@@ -35,15 +52,17 @@ class ItemScope(NamedTuple):
         where: Where | None = None,
         *,
         stored: bool = False,
+        shelf: Shelf | None = None,
     ) -> Self:
         """Check and apply a filter. A `stored` one may name ids and labels that have since left the catalogue."""
         excluded = id_list("exclude", exclude)
         listed = None if among is None else id_list("among", among)
         conditions = None if where is None else catalogue.filters.plain(where, known_labels=not stored) or None
-        if not excluded and listed is None and conditions is None and catalogue.published.all():
-            return cls(excluded, None, None, None)
+        shown = catalogue.published if shelf is None else shelf.shown
+        if not excluded and listed is None and conditions is None:
+            return cls(excluded, None, None, None if shown.all() else shown)
 
-        allowed = catalogue.filters.matching(conditions or {}) & catalogue.published
+        allowed = catalogue.filters.matching(conditions or {}) & shown
         if listed is not None:
             is_listed = np.zeros(len(catalogue), np.bool_)
             is_listed[catalogue.known(listed) if stored else catalogue.among(listed)] = True
@@ -51,11 +70,9 @@ class ItemScope(NamedTuple):
         allowed[catalogue.known(excluded)] = False
         return cls(excluded, listed, conditions, allowed)
 
-    def within(self, other: "ItemScope") -> Flags | None:
-        """[I] the items that both allow, or None if that is all."""
-        if self.allowed is None or other.allowed is None:
-            return other.allowed if self.allowed is None else self.allowed
-        return self.allowed & other.allowed
+    def within(self, items: Flags) -> Flags:
+        """[I] those of the `items` [I] that it allows."""
+        return items if self.allowed is None else self.allowed & items
 
     def examples_of(self, topic: Topic, model: UserModel, count: int) -> Ints:
         """The positions of a topic's examples. If the filter rules one of them out, others are chosen."""

@@ -12,7 +12,7 @@ import shutil
 import sys
 import time
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -93,15 +93,20 @@ def write_archive(
 
 
 def read_archive(
-    path: PathLike, kind: str, version: int, *, meta_only: bool = False
+    path: PathLike, kind: str, version: int, *, only: Callable[[dict[str, Any]], Iterable[str] | None] | None = None
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The meta values and, unless `meta_only`, the arrays of a `kind` file, of format `version` or older."""
+    """The meta values and the arrays of a `kind` file, of format `version` or older.
+
+    Args:
+        only: gives, from the meta values, the names of the arrays to read, or None for all.
+    """
     with Path(path).open("rb") as file:
         try:
-            arrays = _read_entries(file, "meta.npy" if meta_only else None)
-            meta = dict(json.loads(arrays.pop("meta").tobytes()))
+            meta = dict(json.loads(_read_entries(file, ["meta"])["meta"].tobytes()))
             found = meta["kind"]
             readable = meta["version"] <= version
+            arrays = _read_entries(file, only(meta) if only and readable and found == kind else None)
+            arrays.pop("meta", None)
         except Exception as error:  # zipfile, NumPy and json have a dozen ways to say "damaged"
             raise InputError(f"{path} is damaged, or is not a coldstart-gym {kind} file ({error})") from error
     if found != kind:
@@ -117,15 +122,15 @@ def kind_of(path: PathLike) -> str | None:
     """The kind of an archive, or None for any other file."""
     try:
         with Path(path).open("rb") as file:
-            return str(json.loads(_read_entries(file, "meta.npy")["meta"].tobytes())["kind"])
+            return str(json.loads(_read_entries(file, ["meta"])["meta"].tobytes())["kind"])
     except Exception:
         return None
 
 
-def _read_entries(file: BinaryIO, only: str | None = None) -> dict[str, NDArray[Any]]:
+def _read_entries(file: BinaryIO, only: Iterable[str] | None = None) -> dict[str, NDArray[Any]]:
     """Like `np.load`, but no size that the file merely claims is ever allocated."""
     with zipfile.ZipFile(file) as archive:
-        entries = archive.infolist() if only is None else [archive.getinfo(only)]
+        entries = archive.infolist() if only is None else [archive.getinfo(f"{name}.npy") for name in only]
         if sum(max(entry.file_size, entry.compress_size) for entry in entries) > os.fstat(file.fileno()).st_size:
             raise ValueError("its entries claim more bytes than it holds")
         return {entry.filename.removesuffix(".npy"): _parse_array(archive.read(entry)) for entry in entries}

@@ -86,15 +86,16 @@ class ListMaker:
     def make(
         self, scores: NDArray[Any], allowed: Flags | None, shopper: Shopper, count: int, options: ListOptions
     ) -> tuple[Ints, NDArray[Any]]:
-        """The positions and scores of up to `count` items that are in stock and `allowed` [I], from `scores` [I].
+        """The positions and scores of up to `count` of the `allowed` items [I], from `scores` [I].
 
-        A `variety` of 0 gives the best-scored items, and of equal ones the earliest in the catalogue.
+        By default, all that are published and in stock are allowed. A `variety` of 0 gives the best-scored items,
+        and of equal ones the earliest in the catalogue.
         """
         scores = options.weighted(scores, self.audiences.popularity)
         if options.repeats:
             scores = _with_repeats(scores, shopper)
             shopper = shopper._replace(had=set(shopper.had).difference(shopper.bought))
-        is_open = self.catalogue.recommendable.copy() if allowed is None else self.catalogue.recommendable & allowed
+        is_open = (self.catalogue.recommendable if allowed is None else allowed).copy()
         is_open[[*shopper.had, *shopper.refused]] = False
         count = min(count, len(scores))
         if options.variety == 0 or count == 0:

@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -96,13 +97,28 @@ def _add_catalogue(entries: Entries, catalogue: Catalogue) -> None:
                 arrays[name] = column if kind in _ARRAY_KINDS else as_json_array(list(column))
 
 
-def stored_catalogue(entries: Entries) -> Catalogue:
-    """The catalogue in a model file."""
+def column_entries(meta: dict[str, Any], is_wanted: Callable[[str], bool]) -> list[str]:
+    """The names of the arrays that `stored_catalogue` needs for some of the columns, in a file of format 4 on."""
+    return ["items.ids"] + [
+        f"items.{kind}.{number}{part}"
+        for kind, names in meta["columns"].items()
+        for number, name in enumerate(names)
+        if is_wanted(name)
+        for part in (["", ".rows"] if kind == "labels" else [""])
+    ]
+
+
+def stored_catalogue(entries: Entries, is_wanted: Callable[[str], bool] = lambda _: True) -> Catalogue:
+    """The catalogue in a model file. From format 4 on, it has only the columns and the facts that are wanted."""
     meta, arrays = entries
     if "columns" not in meta:
         return _catalogue_in_meta(entries)
     columns = {
-        kind: {name: _stored_column(arrays, kind, number) for number, name in enumerate(meta["columns"][kind])}
+        kind: {
+            name: _stored_column(arrays, kind, number)
+            for number, name in enumerate(meta["columns"][kind])
+            if is_wanted(name)
+        }
         for kind in (*_KINDS, "facts")
     }
     facts = columns.pop("facts")

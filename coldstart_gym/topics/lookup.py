@@ -3,14 +3,14 @@
 import copy
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats32, Ints, frozen
+from coldstart_gym._util.arrays import Flags, Floats32, Ints, frozen
 from coldstart_gym.catalogue import Catalogue, ItemId
 from coldstart_gym.topics.definitions import (
     LABEL_KEY,
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 PREFIX = "topic:"
 CACHED_TOPICS = 256
+LEAST_EXAMPLES = 4  # that a topic keeps under a filter; otherwise others are chosen
 LEAST_ITEMS = 3  # of a label or a word that can be named as a topic
 
 
@@ -93,6 +94,7 @@ class Topics(Mapping[str, Topic]):
         self._definitions = definitions
         self._popularity = popularity
         self._hidden = frozenset(hidden)
+        self._shown = catalogue.published
         self._attributes = list(catalogue.attributes.labels)
         self._texts = ["title", *catalogue.attributes.texts]
         self._prefix = PREFIX
@@ -180,10 +182,29 @@ class Topics(Mapping[str, Topic]):
         }
         return fewer
 
+    def within(self, items: Flags) -> Self:
+        """These topics, with only the `items` [I] in them. One that loses nearly all of its own is left out."""
+        fewer = copy.copy(self)
+        for cached in ("numbers", "members", "_by_label", "_find_unlisted"):
+            vars(fewer).pop(cached, None)
+        fewer._shown = self._shown & items
+        narrowed = (self.narrowed(topic, items) for topic in self._listed.values())
+        fewer._listed = {topic.id: topic for topic in narrowed if topic is not None}
+        return fewer
+
+    def narrowed(self, topic: Topic, items: Flags) -> Topic | None:
+        """A topic with only the `items` [I] in it, or None if too few of its own are left."""
+        members = frozen(topic.positions[items[topic.positions]])
+        if len(members) < min(LEAST_ITEMS, len(topic.positions)):
+            return None
+        examples = topic.example_positions[items[topic.example_positions]]
+        if len(examples) < min(LEAST_EXAMPLES, len(topic.example_positions)) and self._popularity is not None:
+            examples = choose_examples(self._catalogue, members, self._popularity)
+        return replace(topic, positions=members, example_positions=frozen(examples))
+
     def _topic(self, definition: Definition, members: Ints, examples: Ints, number: int | None) -> Topic:
-        is_published = self._catalogue.published
-        members = frozen(members[is_published[members]])
-        examples = frozen(examples[is_published[examples]])
+        members = frozen(members[self._shown[members]])
+        examples = frozen(examples[self._shown[examples]])
         return Topic(
             self._prefix + definition.key,
             definition.name,
@@ -196,6 +217,7 @@ class Topics(Mapping[str, Topic]):
 
     def _unlisted(self, definition: Definition, members: Ints) -> Topic | None:
         assert self._popularity is not None
+        members = members[self._shown[members]]
         topic = self._topic(definition, members, choose_examples(self._catalogue, members, self._popularity), None)
         return topic if len(topic.positions) >= LEAST_ITEMS else None
 
@@ -232,7 +254,7 @@ class Topics(Mapping[str, Topic]):
     def _listed_definitions(self) -> Iterator[tuple[Topic, Definition]]:
         for topic, definition in zip(self._by_number, self._definitions, strict=True):
             if topic.id in self._listed:
-                yield topic, definition
+                yield self._listed[topic.id], definition
 
     @cached_property
     def _by_label(self) -> dict[tuple[str, str], Topic]:

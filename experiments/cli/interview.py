@@ -14,7 +14,6 @@ from coldstart_gym.experiments.cli.item_choices import (
     Repeats,
     Variety,
     find_item_or_topic,
-    parse_conditions,
     read_among,
 )
 from coldstart_gym.experiments.cli.options import Answers, Seed, Unseen
@@ -62,6 +61,7 @@ def interview(
     """Answer a model's questions yourself, and get recommendations with their reasons."""
     from coldstart_gym.agents.registry import default_agent, make_agent, parse_agent
     from coldstart_gym.agents.serving.interview import MAX_SCREEN, Interview
+    from coldstart_gym.catalogue.conditions import parse_conditions
     from coldstart_gym.data.models import load_model
 
     loaded = load_model(model, answers=answers, unseen=unseen)

@@ -1,6 +1,5 @@
 """How a command line names items: by id, by title, or by a filter on their attributes."""
 
-import re
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -38,8 +37,6 @@ Variety = Annotated[
 Repeats = Annotated[bool, Option("--repeats", help="Also recommend what the user has already bought or named.")]
 
 MAX_SUGGESTIONS = 5
-
-_CONDITION = re.compile(r"(?P<name>.+?)(?P<operator>!=|>=|<=|=)(?P<value>.+)")
 
 
 def find_item(catalogue: "Catalogue", text: str) -> "ItemId":
@@ -85,49 +82,11 @@ def find_item_or_topic(model: "UserModel", text: str) -> "ItemId":
     return topic.id
 
 
-def parse_conditions(catalogue: "Catalogue", conditions: list[str] | None) -> dict[str, Any] | None:
-    """The filter behind the `--where` flags. An item must meet all of them."""
-    where: dict[str, dict[str, Any]] = {}
-    for text in conditions or []:
-        parts = _CONDITION.fullmatch(text.strip())
-        if parts is None:
-            raise InputError(f"--where takes a condition such as genres=Comedy or year=1990..1999, not {text!r}")
-        name = catalogue.filters.attribute_named(parts["name"].strip())
-        parse = _number_condition if name in catalogue.attributes.numbers else _label_condition
-        condition = where.setdefault(name, {})
-        for operator, operand in parse(name, parts["operator"], parts["value"].strip()).items():
-            if operator in condition and operator not in ("all", "none"):
-                raise InputError(f"--where has two conditions of one kind on {name}: join them into one")
-            condition[operator] = condition[operator] + operand if operator in condition else operand
-    return where or None
-
-
 def read_among(path: Path | None, encoding: str = "utf-8") -> list[Any] | None:
     """The ids in the file of `--among`."""
     from coldstart_gym.data.items import read_item_list
 
     return None if path is None else read_item_list(path, encoding=encoding)
-
-
-def _label_condition(name: str, operator: str, value: str) -> dict[str, Any]:
-    labels = [label.strip() for label in value.split("|")]
-    if operator == "!=":
-        return {"none": labels}
-    if operator != "=":
-        raise InputError(f"{name} holds labels, so --where takes = or != with it")
-    return {"all" if len(labels) == 1 else "any": labels}
-
-
-def _number_condition(name: str, operator: str, value: str) -> dict[str, Any]:
-    try:
-        if operator in (">=", "<="):
-            return {"min" if operator == ">=" else "max": float(value)}
-        if operator == "=" and ".." in value:
-            ends = zip(("min", "max"), value.split("..", 1), strict=True)
-            return {end: float(number) for end, number in ends if number.strip()}
-        return {"any" if operator == "=" else "none": [float(number) for number in value.split("|")]}
-    except ValueError:
-        raise InputError(f"{name} holds numbers, so --where takes one, or a range such as 1990..1999") from None
 
 
 @lru_cache(maxsize=1)

@@ -122,7 +122,7 @@ def check_replaceable(out: Path, ratings: Path | None, data: Ratings, item_ids: 
 
 
 def _meta_of(path: Path) -> dict[str, Any]:
-    return read_archive(path, "model", FORMAT_VERSION, meta_only=True)[0]
+    return read_archive(path, "model", FORMAT_VERSION, only=lambda _: [])[0]
 
 
 def _groups_of(model: StoredModel) -> GroupModel:

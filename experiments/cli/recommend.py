@@ -20,7 +20,6 @@ from coldstart_gym.experiments.cli.item_choices import (
     Repeats,
     Variety,
     find_item_or_topic,
-    parse_conditions,
     read_among,
 )
 from coldstart_gym.experiments.cli.options import Json, with_reading_options
@@ -59,6 +58,7 @@ def recommend(
 ) -> None:
     """Recommend items to users whose ratings, purchases or favourites you know."""
     from coldstart_gym.agents.serving.batch import HistoryRecommender
+    from coldstart_gym.catalogue.conditions import parse_conditions
     from coldstart_gym.data.items import read_item_list
     from coldstart_gym.data.models import load_model
     from coldstart_gym.data.ratings.histories import read_histories

@@ -19,7 +19,7 @@ from typer import Argument, Option
 
 from coldstart_gym._util.errors import InputError, require, whole_number
 from coldstart_gym._util.text import printable
-from coldstart_gym.experiments.cli.item_choices import Repeats
+from coldstart_gym.experiments.cli.item_choices import Conditions, Repeats
 from coldstart_gym.experiments.cli.options import comma_list
 
 if TYPE_CHECKING:
@@ -89,6 +89,14 @@ def serve(
     ] = None,
     logo: Annotated[Path | None, Option(metavar="FILE", help="A picture for the top of the page.")] = None,
     continue_url: Annotated[str | None, Option(help="Where the page's last button leads.")] = None,
+    where: Conditions = None,
+    stock: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A table of ids with their stock, their status or the columns of --where. A change counts at once.",
+        ),
+    ] = None,
     filters: Annotated[
         str | None,
         Option(
@@ -125,6 +133,8 @@ def serve(
             "background": background,
             "logo": logo and str(logo),
             "continue_url": continue_url,
+            "where": where,
+            "stock": stock and str(stock),
             "filters": None if filters is None else comma_list(filters),
             "topics": topics,
             "repeats": repeats,

@@ -1,5 +1,8 @@
 """`TopicSearch`: the topics that a query may mean."""
 
+from collections.abc import Callable
+from operator import attrgetter
+
 import numpy as np
 
 from coldstart_gym.agents.serving.search.items import ItemSearch
@@ -14,10 +17,10 @@ LEAST_MATCH = 0.65
 class TopicSearch:
     """Searches the names of the listed topics as if they were titles. Any label or word is found by its exact text."""
 
-    def __init__(self, topics: Topics) -> None:
+    def __init__(self, topics: Topics, name_of: Callable[[Topic], str] = attrgetter("name")) -> None:
         self._topics = topics
         self._listed = list(topics.values())
-        names = Catalogue(topics, [topic.name for topic in self._listed])
+        names = Catalogue(topics, map(name_of, self._listed))
         self._names = ItemSearch(names, popularity=np.array([len(topic.positions) for topic in self._listed]))
 
     def find(self, query: str, count: int) -> list[Topic]:

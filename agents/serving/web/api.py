@@ -18,6 +18,10 @@ from coldstart_gym.agents.serving.web.revisions import arrival_of, revision_of, 
 from coldstart_gym.agents.serving.web.session import Session
 
 ArmName = Annotated[str | None, Query(description="During an experiment, the user's arm. By default the control.")]
+WhereAsJson = Annotated[
+    str | None,
+    Query(max_length=requests.MAX_WHERE_CHARACTERS, description='A filter in JSON, such as {"genres": "Comedy"}.'),
+]
 
 
 def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -> APIRouter:
@@ -114,14 +118,12 @@ def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -
         q: Annotated[str, Query(max_length=requests.MAX_SEARCH_CHARACTERS, description="Words of a title or a label.")],
         count: Annotated[int, Query(ge=1, le=requests.MAX_RESULTS)] = 10,
         topics: Annotated[bool, Query(description="Also find topics, such as a genre.")] = False,
+        where: WhereAsJson = None,
         arm: ArmName = None,
     ) -> SearchReply:
         """Find items, whatever the case and the accents, and despite a typing error."""
-        onboarding = arms.current(arm)
-        reply = SearchReply(items=onboarding.search(q, count))
-        if topics:
-            reply["topics"] = onboarding.search_topics(q)
-        return reply
+        with blaming("where"):
+            return arms.current(arm).search(q, count, requests.where_in(where), topics=topics)
 
     @router.post("/recommend")
     async def recommend(request: requests.RecommendRequest) -> RecommendReply:

@@ -22,6 +22,7 @@ from coldstart_gym.agents.serving.web.page_files import add_page, page_files
 from coldstart_gym.agents.serving.web.recorder import Recorder
 from coldstart_gym.agents.serving.web.replies import HealthReply
 from coldstart_gym.agents.serving.web.settings import ServerSettings, cors_origins
+from coldstart_gym.agents.serving.web.stock import Conditions
 from coldstart_gym.agents.serving.web.theme import theme_css
 from coldstart_gym.agents.serving.web.tokens import tokens_for
 from coldstart_gym.agents.serving.web.words import Words
@@ -45,6 +46,8 @@ def create_app(
     background: str | None = None,
     logo: PathLike | None = None,
     continue_url: str | None = None,
+    where: Conditions | None = None,
+    stock: PathLike | None = None,
     filters: Sequence[str] | None = None,
     topics: bool = True,
     repeats: bool = False,
@@ -69,6 +72,10 @@ def create_app(
         colour, background: of the page's buttons and of the page itself, as CSS writes them. The other colours follow.
         logo: a picture's file, for the top of the page and the browser's tab.
         continue_url: where the page's last button leads. The interview's state follows in the address's fragment.
+        where: the only items to show anywhere, as a filter such as `{"region": "EU"}` or as conditions such as
+            `["region=EU"]`. Users can neither see it nor lift it, and its columns need not be public.
+        stock: a table of ids with their stock, their status or the columns of `where`. It is watched, and what it says
+            counts in place of what the model says.
         filters: the items' attributes that users may see and filter by. By default those that are usually public, such
             as genres, year and price.
         topics: whether tiles and searches may offer the model's topics, to the page and to requests that ask for them.
@@ -89,6 +96,8 @@ def create_app(
         brand=wording.say("defaultBrand") if brand is None else brand,
         words=wording,
         continue_url=continue_url,
+        where=where,
+        stock=stock,
         filters=filters,
         topics=topics,
         repeats=repeats,

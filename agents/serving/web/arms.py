@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.web.errors import FieldError
 from coldstart_gym.agents.serving.web.experiment import Experiment
+from coldstart_gym.agents.serving.web.live import LiveModel
 from coldstart_gym.agents.serving.web.onboarding import Onboarding
-from coldstart_gym.agents.serving.web.reloading import Reloading
 from coldstart_gym.agents.serving.web.requests import StartRequest
 from coldstart_gym.agents.serving.web.session import Session
 from coldstart_gym.agents.serving.web.settings import ServerSettings
 from coldstart_gym.agents.serving.web.states import parsed_state
 from coldstart_gym.agents.serving.web.tokens import HOW_TO_SET_A_SECRET, Tokens, Visitor, random_id
-from coldstart_gym.data.models import ModelLike, load_model
+from coldstart_gym.data.models import ModelLike
 from coldstart_gym.data.record.visits import Plan, PlannedArm, Visit
 
 
@@ -34,7 +34,7 @@ class Arms:
 
     Args:
         model, settings: for an arm that has none of its own.
-        report, spares: as `Reloading` takes them.
+        report, spares: as `LiveModel` takes them.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Arms:
     ) -> None:
         self._experiment = experiment
         self.tokens = tokens
-        self.served: dict[str, Reloading[Onboarding]] = {}
+        self.served: dict[str, LiveModel] = {}
         self.plan: Plan | None = None
         if experiment is None:
             self.served[settings.flow] = _served(model, settings, report, spares)
@@ -148,14 +148,10 @@ class Arms:
 
 def _served(
     model: ModelLike | None, settings: ServerSettings, report: Callable[[bool], None], spares: Path | None
-) -> Reloading[Onboarding]:
+) -> LiveModel:
     if model is None:
         raise InputError("there is no model to serve: give one to the server, or one to each arm")
-
-    def prepare(model: ModelLike, agent: Any) -> Onboarding:
-        return Onboarding(load_model(model), replace(settings, agent=agent))
-
-    return Reloading(prepare, (model, settings.agent), report, spares)
+    return LiveModel(model, settings, report, spares)
 
 
 def _setup(model: Any, settings: ServerSettings) -> str:

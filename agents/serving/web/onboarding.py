@@ -1,8 +1,10 @@
 """`Onboarding`: one model, made ready to serve. It turns requests into calls of `Interview`, and knows no HTTP."""
 
+import copy
 import math
 from collections import OrderedDict
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 
@@ -13,27 +15,25 @@ from coldstart_gym.agents.entrants import as_agent
 from coldstart_gym.agents.registry import default_agent
 from coldstart_gym.agents.serving.flows import FLOWS
 from coldstart_gym.agents.serving.interview import Interview
-from coldstart_gym.agents.serving.popular import popular_items
-from coldstart_gym.agents.serving.recommendations import list_maker
-from coldstart_gym.agents.serving.search import ItemSearch, TopicSearch
+from coldstart_gym.agents.serving.scope import Shelf
 from coldstart_gym.agents.serving.web import requests
-from coldstart_gym.agents.serving.web.cards import Cards, attribute_summaries
 from coldstart_gym.agents.serving.web.errors import FieldError, blaming
-from coldstart_gym.agents.serving.web.public_attributes import Public
 from coldstart_gym.agents.serving.web.replies import (
     AnswerKind,
-    ItemCard,
     ModelReply,
     Progress,
     QuestionCard,
     RecommendationCard,
     RecommendReply,
+    SearchReply,
     TurnReply,
 )
 from coldstart_gym.agents.serving.web.session import Session
 from coldstart_gym.agents.serving.web.settings import ServerSettings
 from coldstart_gym.agents.serving.web.states import Served, read_state
-from coldstart_gym.agents.serving.web.suggested_filters import LEADING_ITEMS, FilterSuggester
+from coldstart_gym.agents.serving.web.storefront import Storefront
+from coldstart_gym.agents.serving.web.suggested_filters import LEADING_ITEMS
+from coldstart_gym.catalogue import Where
 from coldstart_gym.data.datasets.made_up_films import ORIGIN as MADE_UP
 from coldstart_gym.interfaces import Arrival, UserModel
 
@@ -48,7 +48,6 @@ LIMITS = {
     "count": requests.MAX_RESULTS,
     "offset": requests.MAX_OFFSET,
 }
-TOPICS_IN_A_SEARCH = 3
 FAVOURITES_WANTED = 3
 REMEMBERED_TURNS = 500
 LONGEST_REMEMBERED = 1000  # characters of a transcript; a longer one is one person's alone
@@ -57,9 +56,9 @@ TurnCards = tuple[list[QuestionCard], list[RecommendationCard]]
 
 
 class Onboarding:
-    """The constructor does all that is slow, compiling included."""
+    """The constructor does all that is slow, compiling included. An `earlier` one, which it replaces, saves it work."""
 
-    def __init__(self, model: UserModel, settings: ServerSettings) -> None:
+    def __init__(self, model: UserModel, settings: ServerSettings, earlier: "Onboarding | None" = None) -> None:
         self.model = model
         self._settings = settings
         self.flow = FLOWS[settings.flow]
@@ -70,23 +69,19 @@ class Onboarding:
         self._budget = min(settings.budget, turns)
         self._about_single_items = model.questions.about_single_items
         self._screens = min(settings.screens, turns) if self._about_single_items and self.flow.screens else 0
-        stranger = Interview(self._agent)
-        popularity = list_maker(model).audiences.popularity
-        self._public = Public(model, settings.filters)
-        self._offers_topics = settings.topics and self.flow.topics and len(self._public.topics) > 0
+        self._unaimed_agent = self._agent
+        self._can_adventure = Interview(self._agent).can_adventure
+        self._open(Storefront(model, settings, None if earlier is None else earlier.front))
         self._check_flow()
-        self._cards = Cards(self._public.catalogue, self._public.topics, popular_items(model))
-        self._filters = FilterSuggester(self._public.catalogue)
-        self._can_adventure = stranger.can_adventure
-        # Search finds favourites, so it offers only the items that the model takes an answer about.
-        published = model.catalogue.published
-        nameable = np.flatnonzero(model.nameable & published if self._about_single_items else published)
-        self._nameable = [self._cards.items[position] for position in nameable]
-        self._search = ItemSearch(self._public.catalogue, popularity, list_maker(model).relations.products, nameable)
-        self._topic_search = TopicSearch(self._public.topics)
-        self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
-        self.description = self._describe()
         self._rehearse()
+
+    def with_shelf(self, shelf: Shelf) -> Self:
+        """A copy that shows and recommends only what is on this shelf. Interviews under way go on in it."""
+        other = copy.copy(self)
+        other._open(self.front.with_shelf(shelf))
+        if self._settings.where and other._public.edition != self._public.edition:
+            other._agent = self._unaimed_agent.aimed_at(np.flatnonzero(shelf.shown))
+        return other
 
     def start(self, request: requests.StartRequest) -> Session:
         """A new interview."""
@@ -152,21 +147,26 @@ class Onboarding:
         session = self._begin(request.exclude, request.context)
         unknown = session.take_history(request.history) + session.take_past_reactions(request.reactions)
         if unknown and not (session.interview.answers or session.interview.reactions):
-            example = self._cards.items[0]["id"]
+            example = self._cards.at(0)["id"]
             raise FieldError(
                 "history" if request.history else "reactions",
                 f"has no item of the model, whose ids look like {example!r}",
             )
         return self._recommend_reply(session.interview, request, unknown)
 
-    def search(self, text: str, count: int) -> list[ItemCard]:
-        """The items whose titles or labels match `text` best."""
-        return [self._cards.items[position] for position in self._search.find(text, count)]
+    def search(self, text: str, count: int, where: Where | None = None, *, topics: bool = False) -> SearchReply:
+        """The items, and if wanted the topics, that match `text` best."""
+        reply = SearchReply(items=self.front.search(text, count, where))
+        if topics:
+            reply["topics"] = self.front.search_topics(text, where) if self._offers_topics else []
+        return reply
 
-    def search_topics(self, text: str) -> list[QuestionCard]:
-        """The topics that `text` may mean."""
-        found = self._topic_search.find(text, TOPICS_IN_A_SEARCH) if self._offers_topics else []
-        return [self._cards.topic(topic) for topic in found]
+    def _open(self, front: Storefront) -> None:
+        self.front = front
+        self._public, self._cards = front.public, front.cards
+        self._offers_topics = self._settings.topics and self.flow.topics and len(front.public.topics) > 0
+        self._remembered: OrderedDict[object, TurnCards] = OrderedDict()
+        self.description = self._describe()
 
     def _check_flow(self) -> None:
         """A flow that would quietly become another is refused."""
@@ -184,7 +184,9 @@ class Onboarding:
         with blaming("context"):
             self.model.prior_for(context)
         with blaming("exclude"):
-            interview = Interview(self._agent, exclude, seed, context=context, repeats=self._settings.repeats)
+            interview = Interview(
+                self._agent, exclude, seed, context=context, repeats=self._settings.repeats, shelf=self._public.shelf
+            )
         return Session(interview, self._public, Served())
 
     def _cards_for(self, interview: Interview, view: requests.View, *, done: bool) -> TurnCards:
@@ -224,7 +226,7 @@ class Onboarding:
                 leading = interview.recommend(
                     LEADING_ITEMS, listing.among, adventure=listing.adventure, variety=listing.variety
                 )
-            reply["filters"] = self._filters.suggest(leading)
+            reply["filters"] = self.front.suggester.suggest(leading)
         return reply
 
     def _recommendations(self, interview: Interview, listing: requests.Listing) -> list[RecommendationCard]:
@@ -267,7 +269,7 @@ class Onboarding:
             adventure=self._can_adventure,
             topics=self._offers_topics,
             tiles=self._settings.tiles if self._screens else 0,
-            filters=attribute_summaries(self._public.catalogue),
+            filters=self.front.filters,
             contexts=list(model.contexts),
             limits=LIMITS,
             brand=self._settings.brand,
@@ -285,13 +287,12 @@ class Onboarding:
             if self._offers_topics:
                 session.interview.tell(next(iter(self._public.topics)))
                 self._questions(session.interview, requests.View(tiles=self._settings.tiles, topics=True))
-            session.interview.tell_many([card["id"] for card in self._nameable[-2:]])
+            session.interview.tell_many(self.model.item_ids[self.model.nameable][-2:])
         else:
             session.interview.answer(subject, subject[0])
         view = requests.View(adventure=1 if self._can_adventure else None, with_answers=True)
         self.turn(self.resume(session.state()), view)
-        self.search(self._cards.items[0]["title"], 1)
-        self.search_topics(self._cards.items[0]["title"])
+        self.search(self.model.catalogue.label(0), 1, topics=True)
 
 
 def _rounded_up(number: float) -> int:

@@ -1,12 +1,15 @@
 """Which of the items' attributes the server lets strangers see. A filter reveals a column as surely as a list does."""
 
+import copy
+import hashlib
 from collections.abc import Collection, Iterable
+from typing import Self
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Flags
 from coldstart_gym._util.errors import InputError
-from coldstart_gym.catalogue import Attributes, Catalogue, Where
+from coldstart_gym.agents.serving.scope import Shelf
+from coldstart_gym.catalogue import Catalogue, Where
 from coldstart_gym.catalogue.attributes import folded
 from coldstart_gym.data.items.headers import has_word
 from coldstart_gym.data.items.public_columns import is_public
@@ -14,18 +17,48 @@ from coldstart_gym.interfaces import UserModel
 from coldstart_gym.topics import Topics
 from coldstart_gym.topics.lookup import PREFIX
 
+SHELF_DIGITS = 8
+
 # One shop's brand is another's supplier.
 _MAY_NAME_A_SUPPLIER = {"vendor", "manufacturer", "company", "store"}
 
 
 class Public:
-    """What strangers may see of a model: a `catalogue` with fewer attributes, and the `topics` of only those."""
+    """What strangers may see of a model, while one `shelf` is on show. It begins with the model's own.
+
+    Attributes:
+        catalogue: with only the public attributes. Its filters know only the items on show, but its cells are those of
+            all items, so check the shelf before you show one.
+        topics: of the public attributes, with only the items on show.
+        edition: a text that changes with the model and with the items on show.
+    """
 
     def __init__(self, model: UserModel, attributes: Collection[str] | None) -> None:
+        self.model = model
         self.catalogue = public_catalogue(model.catalogue, attributes)
-        self.topics = Topics(self.catalogue)
+        self._all_topics = Topics(self.catalogue)
         if model.questions.about_single_items:
-            self.topics = model.topics.with_attributes(self.catalogue.attributes.names)
+            self._all_topics = model.topics.with_attributes(self.catalogue.attributes.names)
+        self._show(Shelf.of(model.catalogue))
+
+    def with_shelf(self, shelf: Shelf) -> Self:
+        """A copy for another shelf."""
+        other = copy.copy(self)
+        other.shelf = shelf
+        if not np.array_equal(shelf.shown, self.shelf.shown):
+            other._show(shelf)
+        return other
+
+    def _show(self, shelf: Shelf) -> None:
+        self.shelf = shelf
+        self.catalogue = self.catalogue.with_attributes()
+        self.catalogue.index = self.model.catalogue.index
+        self.catalogue.filters = self.model.catalogue.filters.within(self.catalogue.attributes.names, shelf.shown)
+        self.topics = self._all_topics
+        self.edition = self.model.fingerprint
+        if not np.array_equal(shelf.shown, self.model.catalogue.published):
+            self.topics = self._all_topics.within(shelf.shown)
+            self.edition += hashlib.sha256(np.packbits(shelf.shown).tobytes()).hexdigest()[:SHELF_DIGITS]
         self._listed_topics = frozenset(self.topics)
 
     def has(self, item: object) -> bool:
@@ -53,33 +86,19 @@ class Public:
 
 
 def public_catalogue(catalogue: Catalogue, names: Collection[str] | None) -> Catalogue:
-    """The same items with only the attributes of these `names` or, by default, with those known to be public.
-
-    Of an unpublished item, nothing is left but its id.
-    """
+    """The same items with only the attributes of these `names` or, by default, with those known to be public."""
     attributes = catalogue.attributes
     if names is None:
         public = set(filter(_is_known_public, (*attributes.labels, *attributes.numbers)))
     else:
         public = set(map(catalogue.filters.attribute_named, names))
-    shown = catalogue.published
-    labels = {
-        name: [cell if is_shown else () for cell, is_shown in zip(column, shown, strict=True)]
-        for name, column in attributes.labels.items()
-        if name in public
-    }
-    numbers = {name: np.where(shown, column, np.nan) for name, column in attributes.numbers.items() if name in public}
-    # No filter takes a text, but search reads such as `original_title`.
-    texts = {name: _blanked(column, shown) for name, column in attributes.texts.items() if _is_known_public(name)}
-    facts = attributes.facts()
-    if attributes.images is not None:
-        facts["images"] = _blanked(attributes.images, shown)
-    titles = None if catalogue.titles is None else _blanked(catalogue.titles, shown)
-    return Catalogue(catalogue.ids, titles, Attributes(labels, numbers, texts, **facts))
-
-
-def _blanked(texts: Iterable[str], shown: Flags) -> list[str]:
-    return [text if is_shown else "" for text, is_shown in zip(texts, shown, strict=True)]
+    return catalogue.with_attributes(
+        labels={name: column for name, column in attributes.labels.items() if name in public},
+        numbers={name: column for name, column in attributes.numbers.items() if name in public},
+        # No filter takes a text, but search reads such as `original_title`.
+        texts={name: column for name, column in attributes.texts.items() if _is_known_public(name)},
+        vectors={},
+    )
 
 
 def check_public(catalogue: Catalogue, names: Iterable[str]) -> None:

@@ -2,12 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from coldstart_gym._util.errors import InputError
 
 MAX_BODY_BYTES = 2_000_000
 MAX_STATE_CHARACTERS = 500_000
 MAX_ID_CHARACTERS = 500
 MAX_SEARCH_CHARACTERS = 200
+MAX_WHERE_CHARACTERS = 4000  # in the address of a search
 MAX_ANSWERS = 5_000  # in one history, or in one list of items to exclude
 MAX_ASKED = 500  # answers to questions and tiles in one interview; the cost of a turn is cubic in them
 MAX_FOUND_TOPICS = 50  # in one interview, of those that only a search finds; each request works them out anew
@@ -29,6 +32,7 @@ Where = Annotated[
     dict[str, Any] | None,
     Field(description="A filter by item attribute.", examples=[{"genres": "Comedy", "year": [1990, 1999]}]),
 ]
+_WHERE: TypeAdapter[Where] = TypeAdapter(Where)
 Excluded = Annotated[list[Id], Field(max_length=MAX_ANSWERS, description="Items never to ask about or recommend.")]
 Context = Annotated[str | None, Field(max_length=MAX_ID_CHARACTERS, description="One of the model's contexts.")]
 Token = Annotated[str | None, Field(max_length=MAX_TOKEN_CHARACTERS, description="A visitor's token, from `assign`.")]
@@ -36,6 +40,14 @@ User = Annotated[
     str | None,
     Field(min_length=1, max_length=MAX_ID_CHARACTERS, description="Your own id for the user. It needs the secret."),
 ]
+
+
+def where_in(text: str | None) -> dict[str, Any] | None:
+    """A filter that came as JSON in an address."""
+    try:
+        return None if text is None else _WHERE.validate_json(text)
+    except ValidationError:
+        raise InputError('must be a JSON object, such as {"genres": "Comedy"}') from None
 
 
 class Body(BaseModel):

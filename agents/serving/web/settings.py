@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError, one_of, whole_number
 from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.flows import DEFAULT_FLOW, FLOWS
 from coldstart_gym.agents.serving.web.requests import MAX_ASKED, MAX_TILES
+from coldstart_gym.agents.serving.web.stock import Conditions
 from coldstart_gym.agents.serving.web.words import Words
 
 MAX_TURNS = 100
@@ -34,6 +36,8 @@ class ServerSettings:
     filters: Sequence[str] | None
     topics: bool
     repeats: bool
+    where: Conditions | None
+    stock: PathLike | None
     flow: str = DEFAULT_FLOW
     in_experiment: bool = False
 

@@ -22,7 +22,7 @@ class Served(NamedTuple):
 
     Attributes:
         record_id: the interview's random id in the record, once it has one.
-        refitted: whether any of its questions came from another model than the present one.
+        refitted: whether any of its questions came from another model, or while other items were on show.
         ticket: the signed word on whose interview it is, and in which arm.
         simulated: whether a program plays the user.
     """
@@ -38,9 +38,10 @@ def read_state(agent: Agent, state: str, public: Public) -> tuple[Interview, Ser
     saved, served = parsed_state(state)
     with blaming("state"):
         check_public(public.catalogue, saved.get("where") or {})
-        interview = Interview.from_transcript(agent, _with_public_topics(Transcript.from_dict(saved), public))
+        transcript = _with_public_topics(Transcript.from_dict(saved), public)
+        interview = Interview.from_transcript(agent, transcript, public.shelf)
     _check_asked(interview, "state")
-    return interview, served._replace(refitted=saved.get("served", {}).get("model") != agent.model.fingerprint)
+    return interview, served._replace(refitted=saved.get("served", {}).get("model") != public.edition)
 
 
 def write_state(interview: Interview, served: Served, public: Public) -> str:
@@ -49,7 +50,7 @@ def write_state(interview: Interview, served: Served, public: Public) -> str:
     _check_found_topics(public.unlisted_topics(answer.item for answer in interview.answers), "body")
     saved = interview.to_dict()
     # A refit is remembered, because a screen from before it may be submitted many requests later.
-    saved["served"] = {"model": None if served.refitted else interview.model.fingerprint}
+    saved["served"] = {"model": None if served.refitted else public.edition}
     if served.record_id is not None:
         saved["served"]["record"] = served.record_id
     if served.ticket is not None:

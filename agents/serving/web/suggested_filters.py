@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from coldstart_gym._util.arrays import Flags
 from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.web.replies import FilterCard
 from coldstart_gym.catalogue import Catalogue, ItemId
@@ -28,12 +29,12 @@ class FilterSuggester:
     The labels are those of the columns of genres and categories or, if there are none, of the first other column.
 
     Args:
-        catalogue: with only the attributes that strangers may see.
+        catalogue, shown: with only the attributes that strangers may see, and [I] the items that they may see.
     """
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, shown: Flags) -> None:
         self._catalogue = catalogue
-        self._published = int(catalogue.published.sum())
+        self._shown = int(shown.sum())
         columns = [name for name in catalogue.attributes.labels if len(catalogue.filters.label_index(name).counts) > 1]
         self._columns = [name for name in columns if GENRE_COLUMN.search(english_name(name))] or columns[:1]
 
@@ -51,7 +52,7 @@ class FilterSuggester:
                     places[label].append(place)
             for label, own in places.items():
                 share = weights[own].sum() / weights.sum()
-                usual_share = len(index.positions(label)) / self._published
+                usual_share = len(index.positions(label)) / self._shown
                 if len(own) >= LEAST_ITEMS and share >= LEAST_LIFT * usual_share:
                     merits[column, label] = share * math.log(share / usual_share)
 

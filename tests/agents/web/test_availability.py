@@ -3,10 +3,8 @@
 import pandas as pd
 import pytest
 
-from coldstart_gym.agents.serving.web.cards import Cards
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.data.items import read_items
-from coldstart_gym.topics import Topics
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +61,6 @@ def test_a_drafts_own_id_brings_back_neither_its_title_nor_its_picture(serve, sh
         assert shop.titles[3] not in text and f"/{draft}.jpg" not in text
 
 
-def test_a_card_has_labels_under_a_header_in_another_language():
-    catalogue = Catalogue(["a"], ["Tasse"], Attributes(labels={"Marke": [("Holm",)]}))
-    assert Cards(catalogue, Topics(catalogue), ()).item("a")["labels"] == ["Holm"]
+def test_a_card_has_labels_under_a_header_in_another_language(serve, with_tastes):
+    api = serve(with_tastes.add_items(Catalogue(["a"], ["Tasse"], Attributes(labels={"Marke": [("Holm",)]}))))
+    assert api.get("/v1/search", params={"q": "Tasse"}).json()["items"][0]["labels"] == ["Holm"]
