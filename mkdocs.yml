@@ -31,6 +31,7 @@ plugins:
         python:
           paths: [.]
           options:
+            extensions: ["docs/hooks.py:DescribeFit"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true

@@ -73,7 +73,7 @@ class Agent(ABC):
         return None
 
     def turn(self, state: State) -> Ints:
-        """What the episode's rules call for: a question [B], or a screen [B, state.screen]."""
+        """Each user's next turn: a question [B], or a screen [B, state.screen] if the episode has screens."""
         return self.act(state) if state.screen == 1 else self.screen(state, state.screen)
 
     def predict(
@@ -86,8 +86,8 @@ class Agent(ABC):
     ) -> tuple[NDArray[Any], Ints]:
         """The action for an environment's observation, or the actions for a batch, as in Stable-Baselines3.
 
-        Returns the actions and a `state`, which numbers the users for the agent's random draws. Pass it back, and
-        the draws differ from one episode to the next as they do in the evaluator.
+        Returns the actions and a `state`. The state numbers the users for the agent's random draws. If you pass it
+        back at the next call, the draws differ from one episode to the next, as they do in the evaluator.
 
         Args:
             episode_start: ignored, because an observation tells its turn.
@@ -124,13 +124,13 @@ class Agent(ABC):
         return np.zeros(len(state.mask), np.bool_)
 
     def preferences(self, state: State) -> Floats32:
-        """[B, Q] how much the agent favours each question, summing to one: what a student learns from."""
+        """[B, Q] how much the agent favours each question. Each row sums to one. `distill` trains a student on it."""
         shares = np.zeros(state.mask.shape, np.float32)
         shares[np.arange(len(shares)), self.act(state)] = 1
         return shares
 
     def keys(self, state: State) -> Keys:
-        """[B] the keys of this turn's random draws."""
+        """[B] a random number for each user, which depends only on the seed, the user and the turn."""
         keys = np.empty(len(state.users), np.uint64)
         _fill_turn_keys(keys, self.seed, state.users, state.left)
         return keys

@@ -1,13 +1,23 @@
-"""MkDocs hooks that fill in the two parts of the reference that come from running code, and not from docstrings."""
+"""MkDocs hooks for the parts of the reference that mkdocstrings cannot read from the source."""
 
 from dataclasses import fields
 from typing import Any
 
+import griffe
 import typer
 from typer.cli import get_docs_for_click
 
 from coldstart_gym import TasteSettings
 from coldstart_gym.experiments.cli.main import app
+
+
+class DescribeFit(griffe.Extension):
+    """`fit` gets the signature and the docstring of `fit_in_detail` only at run time, so give them to it here too."""
+
+    def on_module_members(self, *, mod: griffe.Module, **_: Any) -> None:
+        if mod.path == "coldstart_gym.fitting.pipeline":
+            detailed = mod["fit_in_detail"]
+            mod.set_member("fit", griffe.Function("fit", parameters=detailed.parameters, docstring=detailed.docstring))
 
 
 def commands() -> str:

@@ -21,7 +21,7 @@ ModelLike = UserModel | PathLike
 
 
 def load_model(model: ModelLike, *, answers: str | None = None, unseen: bool | None = None) -> UserModel:
-    """An embedded model (`netflix-8`, `books`), one of the paper's tables (`paper/netflix-8`) or a model file.
+    """Load an embedded model (`netflix-8`, `books`), one of the paper's tables (`paper/netflix-8`) or a model file.
 
     `answers` and `unseen` change the kind of answer that the model's users give.
     """

@@ -27,7 +27,7 @@ FINGERPRINT_DIGITS = 16
 
 
 class UserModel(ABC):
-    """How people answer. Subclasses write `beliefs`.
+    """A model of how people answer questions. A subclass must write `beliefs`.
 
     Args:
         catalogue: the items.
@@ -112,7 +112,7 @@ class UserModel(ABC):
 
     @property
     def can_simulate(self) -> bool:
-        """Whether `simulated_users` is written."""
+        """Whether the model has a `simulated_users` method of its own."""
         return type(self).simulated_users is not UserModel.simulated_users
 
     def favourites(self, items: Ints) -> Ints:
@@ -131,7 +131,7 @@ class UserModel(ABC):
 
     @property
     def parts(self) -> tuple["UserModel", ...]:
-        """The models that this one is made of. Most are their own only part."""
+        """The models that this one is made of, such as a fitted model's tastes and groups. By default, itself."""
         return (self,)
 
     def has_part(self, kind: type["UserModel"]) -> bool:
@@ -146,7 +146,7 @@ class UserModel(ABC):
         raise InputError(f"this needs {kind.description}, which {self.name} is not")
 
     def prior_for(self, context: str | None = None, prior: ArrayLike | None = None) -> Floats | None:
-        """What `Beliefs.reset` starts from, given a context's name or a prior in the model's own terms."""
+        """The prior to pass to `Beliefs.reset`, from a context's name or from a prior such as the groups' shares."""
         if context is not None or prior is not None:
             raise InputError(f"{self.name} takes no context and no prior")
         return None
@@ -185,7 +185,7 @@ class UserModel(ABC):
 
     @property
     def item_ids(self) -> NDArray[np.object_]:
-        """[I] the user's own ids."""
+        """[I] each item's id, as your files spell it."""
         return self.catalogue.ids
 
     @property

@@ -295,7 +295,16 @@ def make_questions(
     unseen: bool = False,
     liked_from: float | None = None,
 ) -> Questions:
-    """`Questions` of the kind that `answers` names: one of `ANSWER_KINDS`."""
+    """Describe what a model may ask, and how its users answer.
+
+    Args:
+        answers: the kind of answer: `ratings`, `stars`, `likes`, `pairs` or `chosen`.
+        askable: the positions in the catalogue of the items that may be asked about.
+        scale: the lowest and the highest rating.
+        levels: the ratings that can be given, such as half stars.
+        unseen: whether "haven't seen it" is an answer.
+        liked_from: the lowest rating that counts as liking an item.
+    """
     return kind_named(answers)(askable, scale, levels=levels, unseen=unseen, liked_from=liked_from)
 
 

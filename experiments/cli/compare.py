@@ -36,29 +36,32 @@ def compare(
     agents: Annotated[
         str | None,
         Option(
-            help="Names, policy files or module:function, with commas between. A name takes options: uct:turns=5000.",
+            help="The agents, separated by commas: names such as greedy or uct:turns=5000, files, or module:name.",
             show_default=",".join(DEFAULT_AGENTS),
         ),
     ] = None,
-    budget: Annotated[int | None, Option(help="Turns for each user.", show_default="5")] = None,
-    users: Annotated[int | None, Option(help="Users to meet.", show_default="2000")] = None,
+    budget: Annotated[int | None, Option(help="How many turns each interview has.", show_default="5")] = None,
+    users: Annotated[int | None, Option(help="How many users each agent interviews.", show_default="2000")] = None,
     seed: Seed = 0,
     answers: Answers = None,
     unseen: Unseen = None,
     screen: Annotated[int, Option(help="Items shown in a turn. On a screen, users tap what they like.")] = 1,
-    patience: Annotated[
-        float | None, Option(help="Users leave after so many turns that they could not answer, on average.")
-    ] = None,
+    patience: Annotated[float | None, Option(help="Users leave after this many unanswered turns, on average.")] = None,
     observation: Annotated[
         str | None,
-        Option(help="What your own function sees: full, belief, answers or history.", show_default="as in gym.make"),
+        Option(
+            help="Your own function's observation: full, belief, answers or history.", show_default="as in gym.make"
+        ),
     ] = None,
     replay: Annotated[Path | None, Option(metavar="RATINGS", help="Meet the real users of this file.")] = None,
-    missing: Annotated[str, Option(help="A replayed user's unrated item: unseen, or fill from the group.")] = "unseen",
+    missing: Annotated[
+        str,
+        Option(help="How a replayed user answers about an unrated item: unseen, or fill with a rating by their group."),
+    ] = "unseen",
     new_users: Annotated[
         bool, Option("--new-users", help="Vouch that the model was fitted on none of the replayed users.")
     ] = False,
-    suite: Annotated[bool, Option("--suite", help="Run the suite of group tasks, and give one score.")] = False,
+    suite: Annotated[bool, Option("--suite", help="Run the group-finding benchmark instead.")] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     out: Annotated[

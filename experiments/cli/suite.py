@@ -17,13 +17,13 @@ def suite(
         str,
         Argument(
             metavar="[SUITE]",
-            help="recommend scores the recommendations that questions lead to. feed scores the hits in a first feed.",
+            help="The benchmark: recommend (the list that the questions lead to) or feed (the hits in a first feed).",
         ),
     ] = "recommend",
     agents: Annotated[
         str | None,
         Option(
-            help="Names, module:name or files, with commas between. {task} and {seed} in a file's name are filled in.",
+            help="Agents' names, files or module:name, separated by commas. A file name may hold {task} and {seed}.",
             show_default="tuned-list,taste; feed always adds its baselines",
         ),
     ] = None,
@@ -32,19 +32,19 @@ def suite(
         str | None,
         Option(help="Only these tasks, such as shop-screens or toys, or a .json file of your own.", show_default="all"),
     ] = None,
-    split: Annotated[str, Option(help="Whom to meet: validation while you tune, and test at the end.")] = "test",
+    split: Annotated[str, Option(help="Which users to play: validation while you tune, then test.")] = "test",
     against: Annotated[
         str | None,
-        Option(help="The agent that the others are paired with.", show_default="the first; in feed, myopic"),
+        Option(help="Compare the others with this agent, user by user.", show_default="the first; in feed, myopic"),
     ] = None,
     populations: Annotated[
         str | None,
         Option(
-            help="In recommend, which users. Real ones are downloaded, unless COLDSTART_DATA holds them.",
+            help="For recommend: simulated users, real ones, or both. Real ones are downloaded on first use.",
             show_default="simulated,real",
         ),
     ] = None,
-    users: Annotated[int | None, Option(help="In recommend, simulated users in each run.", show_default="1000")] = None,
+    users: Annotated[int | None, Option(help="For recommend: simulated users in a run.", show_default="1000")] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     out: Annotated[

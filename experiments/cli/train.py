@@ -118,14 +118,14 @@ def distill(
         float | None,
         Option(
             metavar="SHARE",
-            help="The last share of the run learns from the reward. 0 turns that off.",
+            help="The share of the run, at its end, that learns from the reward. With 0 it only imitates.",
             show_default="0.5, or 0 to recommend to simulated users",
         ),
     ] = None,
     answers: Answers = None,
     unseen: Unseen = None,
     seed: Seed = 0,
-    shards: Annotated[int, Option(help="Cut each round into this many pieces, for as many workers.")] = 16,
+    shards: Annotated[int, Option(help="How many pieces of each round can run at once.")] = 16,
     as_json: Json = False,
     *,
     environment: EnvironmentFlags,
@@ -192,18 +192,21 @@ def export(
     ] = None,
     split: Annotated[
         str | None,
-        Option(help="Whose episodes, where users are split: train, validation or test.", show_default="train"),
+        Option(help="Which users to record: train, validation or test.", show_default="train"),
     ] = None,
     episodes: Annotated[int, Option(help="How many interviews to record.")] = 1000,
     epsilon: Annotated[float, Option(help="The share of the turns in which a random question is asked.")] = 0.0,
     observation: Annotated[
         str | None,
-        Option(help="The layout: full, belief, answers or history.", show_default="the environment's own"),
+        Option(
+            help="The observation to record: full, belief, answers or history.", show_default="the environment's own"
+        ),
     ] = None,
     reward: Annotated[
         str | None,
         Option(
-            help="accuracy or confidence to identify; final or dense to recommend.", show_default="the first of each"
+            help="The reward to record: accuracy or confidence for the task identify, final or dense for recommend.",
+            show_default="accuracy, or final",
         ),
     ] = None,
     answers: Answers = None,

@@ -45,21 +45,29 @@ def evaluate(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Results[Any]:
-    """Interview the same users with each agent. The figures depend on the seed, and not on where the work runs.
+    """Let each agent interview the same users, and return their results.
+
+    The results depend on the seed, and not on the number of workers.
 
     Args:
-        agents: by label, each an `Agent` or its class, an agent's name, a policy file, `"module:name"`, a
-            Stable-Baselines3 model, or a function from observations and masks to actions. Names label themselves.
+        model: a model, its name or its file.
+        agents: a list of names, or a dictionary from labels to agents. An agent can be a name, a policy file,
+            `"module:name"`, an `Agent` or its class, a Stable-Baselines3 model, or a function from observations and
+            masks to actions.
+        budget: the turns in each interview.
         users: how many of the model's simulated users to meet, or any `Users`.
         task: what is scored. By default, naming the group if the users have one, and otherwise recommending.
         screen: the questions in each of the `budget` turns. Named agents are made for `budget * screen` questions.
         patience: the mean number of unanswered turns at which a user leaves. By default all stay.
-        sample: how many of the given `Users` to meet. By default all of them, or 2,000 if there is no end to them.
+        sample: how many of the given `Users` to meet. By default all of them, or 2,000 if they are simulated.
         observation: the layout that a function is given. By default, that of the environments: `full` for naming the
             group, and otherwise `history`.
-        shuffle: whether simulated users come in another order under other rules, so that no agent knows them again.
-            Real users always do, and under another seed too.
-        workers, store, scheduler: as in `Runner`.
+        shuffle: whether to give simulated users another order for each set of rules, so that an agent cannot
+            recognise them by their row. Real users are always shuffled, and differently for each seed.
+        workers: the number of threads. By default, one for each core.
+        store: a folder in which finished work is saved, so that an interrupted run can resume.
+        scheduler: the address of a Dask scheduler, to run the work on its cluster.
+        progress: whether to show a progress bar.
     """
     model = load_model(model)
     budget = checked_budget(model, budget, screen)
@@ -105,7 +113,7 @@ def evaluate_setting(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Results[Any]:
-    """`evaluate` on what an environment plays: `env.unwrapped.setting`, or `setting_for(env_id, **keywords)`."""
+    """Run `evaluate` with the model, users, task and rules of an environment. Pass `env.unwrapped.setting`."""
     return evaluate(
         setting.model,
         agents,

@@ -31,7 +31,7 @@ class SuiteTask(NamedTuple):
     keywords: dict[str, Any]
 
     def setting(self, **keywords: Any) -> Setting:
-        """What it plays, with the `keywords` that the suite adds."""
+        """The task's model, users and rules, for `evaluate_setting`. `keywords` adds to its own, as in `split=`."""
         return setting_for(self.env_id, **self.keywords, **keywords)
 
 

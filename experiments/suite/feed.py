@@ -61,16 +61,16 @@ def run_feed_suite(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> FeedStandings:
-    """Run `agents` on each task, once for each seed, and set them beside the baselines.
+    """Score `agents` on the feed benchmark, beside its baselines. Each task is run once for each seed.
 
     Args:
         agents: as for `run_recommend_suite`.
         seeds: how many runs, from seed 0. A run meets all the real users of the split, or 1,000 new made-up ones.
-        tasks: names in `TASKS`, your own `SuiteTask`s, or `.json` files of them.
+        tasks: names such as `toys`, your own `SuiteTask`s, or `.json` files of them. By default, all five tasks.
         split: `test`, or `validation` for as long as you are tuning.
-        baselines: whether to add `BASELINES`. They are run only where no results are kept: on a custom task, or past
-            the fifth seed. An agent of yours with the same label replaces a baseline.
-        workers, store, scheduler: as in `Runner`.
+        baselines: whether to add the baselines. Their results ship with the package, so they are run only on a
+            custom task or past the fifth seed. An agent of yours replaces a baseline with the same label.
+        workers, store, scheduler: as in `evaluate`.
     """
     entrants = labelled(agents)
     added = [name for name in BASELINES if baselines and name not in entrants]

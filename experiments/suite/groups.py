@@ -99,7 +99,10 @@ class SuiteResults:
 def run_suite(
     agents: Mapping[str, Any] | Iterable[str], users: int | None = None, *, observation: str = "full", **running: Any
 ) -> SuiteResults:
-    """Run `agents`, given as to `evaluate`, and the scale's two anchors on every task."""
+    """Score `agents` on the group-finding benchmark. `random` and `greedy` are run too, because they set the scale.
+
+    The arguments are those of `evaluate`. By default each task has 10,000 `users`.
+    """
     agents = labelled(agents)
     tasks, refusals = {}, {}
     for task in TASKS:

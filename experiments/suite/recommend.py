@@ -66,18 +66,18 @@ def run_recommend_suite(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Standings:
-    """Run `agents` on each task, once for each seed.
+    """Score `agents` on the recommendation benchmark. Each task is run once for each seed.
 
     Args:
         agents: as for `evaluate`. A class or a function of `(model, budget, seed)` is called for each task and seed,
             and so is a function of `(task, seed)`, which gets a `SuiteTask`. In the name of a file, `{task}` and
             `{seed}` are filled in.
         seeds: how many runs, from seed 0. A seed decides the agent, the simulated users and everybody's patience.
-        tasks: names in `TASKS`, your own `SuiteTask`s, or `.json` files of them.
+        tasks: names such as `books-screens`, your own `SuiteTask`s, or `.json` files of them. By default, all six.
         split: `test`, or `validation` for as long as you are tuning.
         populations: `simulated`, `real` or both.
         users: how many simulated users a run meets. It meets all the real ones.
-        workers, store, scheduler: as in `Runner`.
+        workers, store, scheduler: as in `evaluate`.
     """
     entrants = labelled(agents)
     seeds = whole_number("seeds", seeds, 1, MAX_SEEDS)

@@ -35,15 +35,19 @@ def distill(
     progress: bool = False,
     **keywords: Unpack[RunKeywords],
 ) -> Outcome:
-    """Train one network for every budget up to `budget`, and write it to the policy file `out`.
+    """Train a network to imitate a planner, improve it on the reward, and write it to a policy file.
+
+    The policy plays every budget up to the one that it is trained with.
 
     Args:
+        model: an environment's id, or a model, its name or its file.
+        out: the policy file to write. After an interruption, the same call resumes.
         finetune: the share of the run, at its end, that learns from the reward. 0 is imitation alone. By default
             it is a half, and 0 for recommending to simulated users.
-        shards: how many pieces a round is cut into. So many workers can label at once.
-        keywords: `teacher`, `steps`, `minutes`, `discount`, `width`, `seed`, `device`, `workers`, `scheduler` and
-            `force`, as in `Run`; and `task`, `users`, `ratings`, `new_users`, `budget`, `screen`, `patience`, `items`,
-            `groups` and `data_set`, as in `choose_environment`.
+        shards: how many pieces each round is cut into. That many workers can run the teacher at once.
+        keywords: the options of `coldstart train distill`. `teacher`, `steps`, `minutes`, `discount`, `width`, `seed`,
+            `device`, `workers`, `scheduler` and `force` set up the run. `task`, `users`, `ratings`, `new_users`,
+            `budget`, `screen`, `patience`, `items`, `groups` and `data_set` choose the environment.
     """
     if finetune is not None and not 0 <= finetune < 1:
         raise InputError(f"finetune is a share of the run, from 0 to under 1, not {finetune}")

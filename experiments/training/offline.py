@@ -55,16 +55,18 @@ def export_minari(
     progress: bool = False,
     **keywords: Unpack[EnvironmentKeywords],
 ) -> minari.MinariDataset:
-    """Add a data set to Minari's local folder, whole or not at all.
+    """Record an agent's episodes as a data set in Minari's local folder. An interrupted export leaves nothing.
 
     Its infos hold `action_mask`, `repeated` and `is_success`, each with a row for every observation. Its reference
     scores are the mean returns of `random` and of the default agent.
 
     Args:
-        model, keywords: the environment, as in `choose_environment`.
-        split, observation, reward: more of its keywords.
+        model, keywords: the environment, as in `distill`.
+        dataset_id: the new data set's name, such as `coldstart/greedy-v0`.
+        split, observation, reward: as in `gym.make`.
         agent: anything that `evaluate` takes. By default the planner that `distill` would imitate.
-        episodes, epsilon, seed: as in `record`.
+        episodes: how many to record.
+        epsilon: the share of the turns in which a random question is asked.
     """
     folder = _new_folder(dataset_id)
     episodes = whole_number("episodes", episodes, 1)

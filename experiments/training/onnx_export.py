@@ -43,7 +43,7 @@ def export_onnx(
 
     Args:
         policy: a policy file, or `distilled`.
-        model, budget, screen, patience: the environment whose observations it will get, as in `choose_environment`.
+        model, budget, screen, patience: the environment whose observations it will get, as in `distill`.
         ratings, items, groups, data_set: which feed that is, for `ColdStart-Feed-v0`.
     """
     _check_out(Path(out))

@@ -42,9 +42,9 @@ FEED_SCHEDULE = Schedule(rollout_steps=6, batch=128, epochs=1)  # there, a step 
 
 
 def train_ppo(model: ModelLike, out: PathLike, *, progress: bool = False, **keywords: Unpack[RunKeywords]) -> Outcome:
-    """Train on episodes of `budget` turns, and write the policy file `out`. The arguments are those of `distill`.
+    """Train a network from the reward alone, with MaskablePPO, and write it to the policy file `out`.
 
-    The teacher is only measured, by `workers` or a `scheduler`, for its line in the log.
+    The arguments are those of `distill`. The `teacher` teaches nothing here: its score is only logged, for comparison.
     """
     run = Run(model, out, **keywords)
     return run.train(lambda: PPO(run), {"method": "ppo"}, progress)
