@@ -98,6 +98,8 @@ nav:
           - guides/lists.md
       - Deciding:
           - guides/backtest.md
+          - guides/experiments.md
+          - guides/record.md
       # - Operating:
   - Results:
       - results/benchmarks.md
@@ -105,6 +107,7 @@ nav:
       - results/group-finding.md
       - The paper, cell by cell: results/reproduction/report.md
       - results/speed.md
+      - results/experiments.md
       - Recommending:
           - results/topics.md
           - results/lists.md

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from coldstart_gym._util.errors import InputError
+from coldstart_gym.agents.serving.flows import FLOWS
 from coldstart_gym.agents.serving.web.errors import FieldError
 from coldstart_gym.agents.serving.web.experiment import Experiment
 from coldstart_gym.agents.serving.web.live import LiveModel
@@ -156,7 +157,13 @@ def _served(
 
 def _setup(model: Any, settings: ServerSettings) -> str:
     """An arm's settings in words, for its report."""
-    parts = [f"flow {settings.flow}", f"model {_name_of(model)}"]
+    flow = FLOWS[settings.flow]
+    parts = [f"flow {flow.name}"]
+    if flow.screens:
+        parts.append(f"screens {settings.screens}, tiles {settings.tiles}")
+    if flow.questions:
+        parts.append(f"budget {settings.budget}")
+    parts.append(f"model {_name_of(model)}")
     if settings.agent is not None:
         parts.append(f"agent {_name_of(settings.agent)}")
     return ", ".join(parts)

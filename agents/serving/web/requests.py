@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
 from coldstart_gym._util.errors import InputError
 
@@ -22,6 +22,15 @@ MAX_TOKEN_CHARACTERS = 10_000
 MAX_NAME_CHARACTERS = 100  # of an experiment, an arm or an outcome
 MAX_OUTCOME_VALUE = 1e15
 
+
+def checked_user(user: object) -> str:
+    """The operator's id for a user, as text that can be typed after `coldstart forget --user`."""
+    text = "" if user is None else str(user)
+    if not (0 < len(text) <= MAX_ID_CHARACTERS and text.isprintable()):
+        raise InputError(f"a user's id must have from 1 to {MAX_ID_CHARACTERS} printable characters")
+    return text
+
+
 Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS, description="An item's id. A number counts as its digits.")]
 State = Annotated[str, Field(max_length=MAX_STATE_CHARACTERS, description="The `state` of the last reply, unchanged.")]
 Value = Annotated[
@@ -37,17 +46,9 @@ Excluded = Annotated[list[Id], Field(max_length=MAX_ANSWERS, description="Items 
 Context = Annotated[str | None, Field(max_length=MAX_ID_CHARACTERS, description="One of the model's contexts.")]
 Token = Annotated[str | None, Field(max_length=MAX_TOKEN_CHARACTERS, description="A visitor's token, from `assign`.")]
 User = Annotated[
-    str | None,
-    Field(min_length=1, max_length=MAX_ID_CHARACTERS, description="Your own id for the user. It needs the secret."),
+    Annotated[str, AfterValidator(checked_user)] | None,
+    Field(description="Your own id for the user. A number counts as its digits. It needs the secret."),
 ]
-
-
-def where_in(text: str | None) -> dict[str, Any] | None:
-    """A filter that came as JSON in an address."""
-    try:
-        return None if text is None else _WHERE.validate_json(text)
-    except ValidationError:
-        raise InputError('must be a JSON object, such as {"genres": "Comedy"}') from None
 
 
 class Body(BaseModel):

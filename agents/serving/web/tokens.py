@@ -10,7 +10,7 @@ from itsdangerous import BadData, URLSafeSerializer
 
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.web.errors import FieldError
-from coldstart_gym.agents.serving.web.requests import MAX_ID_CHARACTERS
+from coldstart_gym.agents.serving.web.requests import checked_user
 from coldstart_gym.data.record.visits import Visit
 
 SECRET_VARIABLE = "COLDSTART_SECRET"
@@ -38,7 +38,8 @@ class Tokens:
     """
 
     def __init__(self, secret: str) -> None:
-        if not isinstance(secret, str) or len(secret) < LEAST_SECRET_CHARACTERS:
+        secret = secret.strip()  # one that comes from a file ends in a line break, which no header can hold
+        if len(secret) < LEAST_SECRET_CHARACTERS:
             raise InputError(f"the secret needs at least {LEAST_SECRET_CHARACTERS} characters: {HOW_TO_SET_A_SECRET}")
         self._secret = secret
         self._visitors, self._tickets = (
@@ -91,6 +92,4 @@ def visitor_token(user: str | int, secret: str | None = None) -> str:
     tokens = tokens_for(secret)
     if tokens is None:
         raise InputError(f"a token needs the server's secret: give it, or set {SECRET_VARIABLE}")
-    if user is None or not 0 < len(str(user)) <= MAX_ID_CHARACTERS or not str(user).isprintable():
-        raise InputError(f"a user's id must have from 1 to {MAX_ID_CHARACTERS} printable characters, not {user!r}")
-    return tokens.token_of(Visitor(random_id(), str(user)))
+    return tokens.token_of(Visitor(random_id(), checked_user(user)))

@@ -69,20 +69,19 @@ class Plan(NamedTuple):
     arms: Sequence[PlannedArm]
 
     def write(self, connection: sqlite3.Connection) -> bool:
-        """Refuses other arms or shares under a name that has users, since some of them would change their arm."""
+        """Refuses to change an experiment that has users, since its results would be a mixture of the two."""
         name = (self.experiment,)
         query = "SELECT arm, share, setup FROM arms WHERE experiment = ? ORDER BY number"
         stored = [PlannedArm(*row) for row in connection.execute(query, name)]
         if stored == list(self.arms):
             return True
-        if [arm[:2] for arm in stored] != [arm[:2] for arm in self.arms]:
-            has_users = connection.execute("SELECT 1 FROM interviews WHERE experiment = ?", name).fetchone()
-            if has_users and all(arm.share is not None for arm in stored):
-                arms = ", ".join(f"{arm.name} {arm.share:.0%}" for arm in stored)
-                raise InputError(
-                    f"the record already has an experiment {self.experiment!r}, with the arms {arms}. "
-                    "Other arms or shares would move users between arms: give the experiment a new name"
-                )
+        was_planned = stored and all(arm.share is not None for arm in stored)  # unless the file came after its end
+        if was_planned and connection.execute("SELECT 1 FROM interviews WHERE experiment = ?", name).fetchone():
+            arms = "; ".join(f"{arm.name}: {arm.share:.0%}, {arm.setup}" for arm in stored)
+            raise InputError(
+                f"the record has users of an experiment {self.experiment!r} with other arms ({arms}): "
+                "give the experiment a new name, or keep those arms"
+            )
         connection.execute("DELETE FROM arms WHERE experiment = ?", name)
         connection.executemany(_ADD_ARM, [(self.experiment, *arm) for arm in self.arms])
         return True

@@ -167,11 +167,24 @@ def test_a_state_from_before_the_experiment_still_gets_a_list(site, api):
     assert site.call("recommend", state=state) == api.call("recommend", state=state)
 
 
-def test_other_shares_need_a_new_name_once_there_are_users(site, films, record):
+def test_other_shares_or_flows_need_a_new_name_once_there_are_users(site, films, record):
     start(site, "control")
-    arms = {"control": {"share": 9}, "tiles": {"share": 1}}
-    with pytest.raises(InputError, match="give the experiment a new name"):
-        create_app(films, experiment={"name": "welcome", "arms": arms}, record=record, secret=SECRET)
+    other_shares = {name: {**arm, "share": len(name)} for name, arm in DESIGN["arms"].items()}
+    for arms in other_shares, {**DESIGN["arms"], "control": {"flow": "questions"}}:
+        with pytest.raises(InputError, match="give the experiment a new name"):
+            create_app(films, experiment={"name": "welcome", "arms": arms}, record=record, secret=SECRET)
+
+
+def test_text_that_cannot_be_stored_is_refused_or_mended(site, record):
+    """It would otherwise fail a commit that other users' answers share."""
+    state = start(site, "tiles")["state"]
+    headers = {**OPERATOR, "Content-Type": "application/json"}
+    for field in ("name", "user", "item", "event"):
+        body = json.dumps({"name": "click", "user": "1", field: "\ud800"})
+        assert site.post("/v1/outcome", content=body, headers=headers).status_code == 422
+    state = site.call("answer", state=state, favourites=["4"])["state"].replace('"items":["4"]', '"items":["\\ud800"]')
+    assert "ud800" in state
+    site.call("save", state=state)
 
 
 def test_an_experiment_needs_a_record_and_a_long_secret(films, record, monkeypatch):
