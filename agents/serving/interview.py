@@ -19,7 +19,7 @@ from coldstart_gym.agents.serving.recommendations import PersonalList, Recommend
 from coldstart_gym.agents.serving.replies import FAVOURITE
 from coldstart_gym.agents.serving.scope import ItemScope
 from coldstart_gym.agents.serving.transcript import Step
-from coldstart_gym.catalogue import ItemId, Where
+from coldstart_gym.catalogue import ItemId, Where, id_list
 from coldstart_gym.topics import Topic, Topics
 
 MAX_SCREEN = 1000
@@ -193,6 +193,7 @@ class Interview(InterviewState):
         adventure: float | None = None,
         variety: float | None = None,
         offset: int = 0,
+        after: Iterable[ItemId] = (),
     ) -> list[ItemId]:
         """The ids of the items to show to the user. Items that they have rated, tapped or skipped are left out.
 
@@ -202,9 +203,13 @@ class Interview(InterviewState):
             where: Recommend only items with these attributes. The interview's own filter still applies.
             adventure: Replaces the interview's `adventure` for this call.
             variety: Replaces the interview's `variety` for this call.
-            offset: How many items have been shown already, for "show more".
+            offset: How many items to skip, of the list as it is now.
+            after: The ids that have been shown already, for "show more". Unlike `offset`, it repeats no item even if
+                an answer, a reaction or the stock has changed the list since.
         """
-        return list(self.model.catalogue.ids[self._list(count, among, where, adventure, variety, offset).positions])
+        return list(
+            self.model.catalogue.ids[self._list(count, among, where, adventure, variety, offset, after).positions]
+        )
 
     def explain(
         self,
@@ -215,9 +220,10 @@ class Interview(InterviewState):
         adventure: float | None = None,
         variety: float | None = None,
         offset: int = 0,
+        after: Iterable[ItemId] = (),
     ) -> list[Recommendation]:
         """The items of `recommend`, each with its title, its score and the answers that raised it."""
-        return self._list(count, among, where, adventure, variety, offset).explained()
+        return self._list(count, among, where, adventure, variety, offset, after).explained()
 
     def _add(self, step: Step) -> None:
         self._use(self._log.extended(step))
@@ -240,10 +246,15 @@ class Interview(InterviewState):
         adventure: float | None,
         variety: float | None,
         offset: int,
+        after: Iterable[ItemId],
     ) -> PersonalList:
         is_open = self._shelf.recommendable
         for scope in self._scope, ItemScope.of(self.model.catalogue, among=among, where=where, shelf=self._shelf):
             is_open = scope.within(is_open)
         options = self._options_with(adventure=adventure, variety=variety)
-        end = whole_number("offset", offset, 0) + whole_number("count", count, 0)
-        return PersonalList(self._log, self._reactions, is_open, options, end, int(offset))
+        shown = self.model.catalogue.known(id_list("after", after))
+        end = whole_number("offset", offset, 0) + whole_number("count", count, 0) + len(shown)
+        personal = PersonalList(self._log, self._reactions, is_open, options, end, int(offset))
+        if len(shown):
+            personal.keep_next(int(count), shown)
+        return personal

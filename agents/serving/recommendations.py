@@ -119,6 +119,11 @@ class PersonalList:
         self.positions = positions[offset:]
         self._scores = scores[offset:]
 
+    def keep_next(self, count: int, shown: Ints) -> None:
+        """Shorten the list to the first `count` of its items that are not among those `shown`."""
+        places = np.flatnonzero(np.isin(self.positions, shown, invert=True))[:count]
+        self.positions, self._scores = self.positions[places], self._scores[places]
+
     def explained(self) -> list[Recommendation]:
         """The items with their titles and reasons."""
         catalogue = self._log.model.catalogue

@@ -1,7 +1,7 @@
 """`coldstart add-items`: make new items recommendable without a refit."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,11 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import listed, printable
 from coldstart_gym.experiments.cli.options import Embeddings, Encoding, ItemAttributes, column_option
 from coldstart_gym.experiments.cli.out_file import check_out, locked
+
+if TYPE_CHECKING:
+    from coldstart_gym.catalogue import Catalogue
+
+MAX_IDS = 5  # on a line
 
 
 def add_items(
@@ -24,7 +29,7 @@ def add_items(
     title: Annotated[str | None, column_option("The column of titles")] = None,
     encoding: Encoding = "utf-8",
 ) -> None:
-    """Add new items to a fitted model, and update the titles and attributes of those that it has."""
+    """Add new items to a fitted model, and update the titles, attributes and stock of those that it has."""
     from coldstart_gym.data.items import read_items
     from coldstart_gym.data.items.additions import without_withheld
     from coldstart_gym.experiments.cli.model_file import save_with_added_items
@@ -58,5 +63,27 @@ def add_items(
     features = after.catalogue.features
     unlinked = added if features is None else int((features[before.items :].count_nonzero(axis=1) == 0).sum())
     typer.echo(printable(f"added {added:,} new item(s), which makes {after.items:,}; wrote {out}"))
+    if table is not None:
+        _print_changes(before.catalogue, after.catalogue, table.ids)
     if unlinked:
         typer.echo(f"{unlinked:,} of them share no label, word or embedding with any other item, and will rank low")
+
+
+def _print_changes(before: "Catalogue", after: "Catalogue", given: list[str]) -> None:
+    from coldstart_gym.catalogue.changes import changes_between
+
+    changes = changes_between(before, after, after.known(given))
+    kinds = {
+        "added": changes.added,
+        **{f"changed {column}": positions for column, positions in changes.by_column.items()},
+        "sold out": changes.sold_out,
+        "back in stock": changes.back_in_stock,
+        "withdrawn": changes.withdrawn,
+        "published": changes.published,
+    }
+    for kind, positions in kinds.items():
+        if len(positions):
+            typer.echo(
+                printable(f"  {kind}: {len(positions):,} ({listed(list(map(str, after.ids[positions])), MAX_IDS)})")
+            )
+    typer.echo(f"  unchanged: {len(changes.unchanged):,}")

@@ -1,17 +1,16 @@
-"""Version 1 of the JSON API.
-
-The routes compute in the event loop: a turn takes about as long as handing it to a thread and back would.
-"""
+"""Version 1 of the JSON API. The routes are coroutines, so that they all compute in the one `ApiThread`."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request, Response
+from pydantic_core import to_json
 
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.arms import Arms, Place
-from coldstart_gym.agents.serving.web.errors import blaming
+from coldstart_gym.agents.serving.web.caching import MAY_BE_UNCHANGED, Cacheable
+from coldstart_gym.agents.serving.web.errors import MAY_BE_UNAVAILABLE, blaming
 from coldstart_gym.agents.serving.web.experiment_api import add_experiment_routes
-from coldstart_gym.agents.serving.web.monitoring import ServerMetrics
+from coldstart_gym.agents.serving.web.monitoring import ServerMetrics, Stage
 from coldstart_gym.agents.serving.web.recorder import Recorder
 from coldstart_gym.agents.serving.web.replies import ErrorReply, ModelReply, RecommendReply, SearchReply, TurnReply
 from coldstart_gym.agents.serving.web.revisions import arrival_of, revision_of, shown, shown_in_turn
@@ -43,18 +42,20 @@ def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -
         reply = place.onboarding.turn(session, request)
         if recorder is not None:
             await _record_turn(recorder, place, session, request, reply)
+        for answer in session.new_answers():
+            metrics.answers.labels(arm_of(place), answer.arrival).inc()
+        metrics.count_list(arm_of(place), request, len(reply["recommendations"]))
         return reply
 
-    def count_answers(session: Session) -> None:
-        for answer in session.new_answers():
-            metrics.answers.labels(answer.arrival).inc()
+    def arm_of(place: Place) -> str:
+        return arms.serving(place.visit.arm)
 
-    @router.get("/model")
-    async def model(arm: ArmName = None) -> ModelReply:
+    @router.get("/model", response_model=ModelReply, responses=MAY_BE_UNCHANGED)
+    async def model(request: Request, arm: ArmName = None) -> Response:
         """What is being served: the flow, the kind of answer, the attributes to filter by, and the limits."""
-        return arms.current(arm).description
+        return Cacheable(to_json(arms.current(arm).description), "application/json").reply_to(request)
 
-    @router.post("/start")
+    @router.post("/start", responses=MAY_BE_UNAVAILABLE)
     async def start(request: requests.StartRequest) -> TurnReply:
         """Begin an interview. Its history is recorded with its first answer, so sending this twice does no harm."""
         place = arms.place_of_new(request)
@@ -62,8 +63,7 @@ def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -
         reply = await conclude(place, session, request)
         if arms.is_experiment:
             reply["arm"] = place.visit.arm
-        count_answers(session)
-        metrics.started.inc()
+        metrics.started.labels(arm_of(place)).inc()
         return reply
 
     @router.post("/next")
@@ -71,37 +71,31 @@ def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -
         """The open questions and the recommendations of an interview, which stays as it is."""
         return await conclude(*resume(request), request)
 
-    @router.post("/answer")
+    @router.post("/answer", responses=MAY_BE_UNAVAILABLE)
     async def answer(request: requests.AnswerRequest) -> TurnReply:
         """Add answers, a screen of tiles or favourites. Sending the same request twice does no harm."""
         place, session = resume(request)
-        was_done = place.onboarding.progress(session.interview)["done"]
+        before = Stage.of(session.interview, done=place.onboarding.progress(session.interview)["done"])
         session.take_answers(request)
         reply = await conclude(place, session, request)
-        count_answers(session)
-        if reply["progress"]["done"] and not was_done:
-            metrics.completed.inc()
+        metrics.count_steps(arm_of(place), before, Stage.of(session.interview, done=reply["progress"]["done"]))
         return reply
 
-    @router.post("/react")
+    @router.post("/react", responses=MAY_BE_UNAVAILABLE)
     async def react(request: requests.ReactRequest) -> TurnReply:
         """Add or take back reactions: "not for me", "already have it", clicks and views. They cost no turn."""
         place, session = resume(request)
         session.take_reactions(request.reactions)
-        reply = await conclude(place, session, request)
-        count_answers(session)
-        return reply
+        return await conclude(place, session, request)
 
-    @router.post("/change")
+    @router.post("/change", responses=MAY_BE_UNAVAILABLE)
     async def change(request: requests.ChangeRequest) -> TurnReply:
         """Change or remove any earlier answer."""
         place, session = resume(request)
         session.change(request)
-        reply = await conclude(place, session, request)
-        count_answers(session)
-        return reply
+        return await conclude(place, session, request)
 
-    @router.post("/save")
+    @router.post("/save", responses=MAY_BE_UNAVAILABLE)
     async def save(request: requests.SaveRequest) -> TurnReply:
         """Make this state the one that is recorded: after going back to an earlier state, or for a hand-over."""
         place, session = resume(request)
@@ -130,6 +124,7 @@ def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -
         """Recommend from an interview, finished or not."""
         place = arms.place_of_any(request.state)
         reply = place.onboarding.recommend(request)
+        metrics.count_list(arm_of(place), request, len(reply["recommendations"]))
         if recorder is not None:
             recorder.note(shown(place.record_id, "list", reply["recommendations"]))
         return reply
@@ -137,7 +132,9 @@ def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -
     @router.post("/recommend-from-history")
     async def recommend_from_history(request: requests.HistoryRequest, arm: ArmName = None) -> RecommendReply:
         """Recommend from a user's ratings, purchases or clicks, in one call. They are not recorded."""
-        return arms.current(arm).recommend_from_history(request)
+        reply = arms.current(arm).recommend_from_history(request)
+        metrics.count_list(arms.serving(arm), request, len(reply["recommendations"]))
+        return reply
 
     add_experiment_routes(router, arms, recorder)
     return router

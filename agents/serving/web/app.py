@@ -14,6 +14,7 @@ from coldstart_gym._util.archive import PathLike
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents.serving.flows import DEFAULT_FLOW
 from coldstart_gym.agents.serving.web.api import make_router
+from coldstart_gym.agents.serving.web.api_thread import ApiThread, ComputeInThread
 from coldstart_gym.agents.serving.web.arms import Arms
 from coldstart_gym.agents.serving.web.errors import LimitBodies, add_error_handlers
 from coldstart_gym.agents.serving.web.experiment import read_experiment
@@ -117,7 +118,11 @@ def create_app(
         arms.close()
         raise
 
+    metrics.describe_arms(arms.served)
+    api_thread = ApiThread()
+
     def close() -> None:
+        api_thread.close()
         arms.close()
         if recorder is not None:
             recorder.close()
@@ -138,6 +143,7 @@ def create_app(
     app.state.close = close  # for a host application, since a mounted one is not told of the shutdown
     add_error_handlers(app)
     app.add_middleware(LimitBodies)
+    app.add_middleware(ComputeInThread, thread=api_thread)
     app.add_middleware(TimeRequests, metrics=metrics)
     if origins:
         app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])

@@ -82,7 +82,11 @@ class Arms:
 
     def current(self, arm: str | None = None) -> Onboarding:
         """What serves an arm now. The control stands in for a name that no arm has, as after an experiment's end."""
-        return self.served.get(arm or "", self.served[self._control]).current()
+        return self.served[self.serving(arm)].current()
+
+    def serving(self, arm: str | None) -> str:
+        """The name of the arm that serves a request for this one."""
+        return arm if arm in self.served else self._control
 
     def close(self) -> None:
         """Stop watching the files."""

@@ -3,10 +3,14 @@
 import hashlib
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import Request, Response
 
 TAG_DIGITS = 32
+MAY_BE_UNCHANGED: dict[int | str, dict[str, Any]] = {
+    HTTPStatus.NOT_MODIFIED.value: {"description": "The reply with the ETag in `If-None-Match` is still right."}
+}
 
 
 class Cacheable:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -15,6 +16,13 @@ from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.web.replies import ErrorReply
 from coldstart_gym.agents.serving.web.requests import MAX_BODY_BYTES
 
+# What OpenAPI says of a route that writes to the record.
+MAY_BE_UNAVAILABLE: dict[int | str, dict[str, Any]] = {
+    HTTPStatus.SERVICE_UNAVAILABLE.value: {
+        "model": ErrorReply,
+        "description": "The record cannot be written to just now. Nothing was stored: send the request again.",
+    }
+}
 MAX_MESSAGE_CHARACTERS = 400  # a message may quote the request
 _UNION_MEMBERS = {"bool", "int", "float", "str"}  # pydantic adds the one that it tried to a field's path
 

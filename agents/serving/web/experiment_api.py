@@ -8,7 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from coldstart_gym.agents.serving.web import requests
 from coldstart_gym.agents.serving.web.arms import Arms
-from coldstart_gym.agents.serving.web.errors import FieldError
+from coldstart_gym.agents.serving.web.errors import MAY_BE_UNAVAILABLE, FieldError
 from coldstart_gym.agents.serving.web.recorder import Recorder
 from coldstart_gym.agents.serving.web.replies import AssignReply, OutcomeReply
 from coldstart_gym.agents.serving.web.tokens import HOW_TO_SET_A_SECRET, SECRET_VARIABLE
@@ -46,7 +46,7 @@ def add_experiment_routes(router: APIRouter, arms: Arms, recorder: Recorder | No
         arm = arms.arm_of(visitor)
         return AssignReply(visitor=arms.tokens.token_of(visitor), arm=arm, flow=arms.current(arm).flow.name)
 
-    @router.post("/outcome")
+    @router.post("/outcome", responses=MAY_BE_UNAVAILABLE)
     async def outcome(request: requests.OutcomeRequest, credentials: Credentials) -> OutcomeReply:
         """Record something that a user did, such as a click or a purchase."""
         if (request.user is None) == (request.state is None):

@@ -1,5 +1,6 @@
 """`LiveModel`: one arm's `Onboarding`, kept up to date with its model's file and with the stock file."""
 
+import gc
 import logging
 import os
 import threading
@@ -142,6 +143,7 @@ class LiveModel:
         while self._model_has_changed.wait() and not self._closed.is_set():
             self._model_has_changed.clear()
             self._report(self._attempt("model", lambda: self._model_spares.read(self._take_up_model)))
+            gc.collect()  # the old model is large, and may otherwise outlive several new ones
 
     def _take_up_stock_file(self) -> None:
         stock = self._stock_spares.read(partial(self._rules.read_stock_file, catalogue=self._current.model.catalogue))

@@ -192,7 +192,7 @@ class Onboarding:
     def _cards_for(self, interview: Interview, view: requests.View, *, done: bool) -> TurnCards:
         """The latest are remembered, because many users begin with the same answers and so get the same reply."""
         transcript = interview.to_json()
-        key = (transcript, view.tiles, view.topics, view.count, view.offset, view.adventure, view.variety)
+        key = (transcript, view.tiles, view.topics, view.count, view.offset, view.adventure, view.variety, *view.after)
         cards = self._remembered.pop(key, None)
         if cards is None:
             cards = [] if done else self._questions(interview, view), self._recommendations(interview, view)
@@ -249,6 +249,7 @@ class Onboarding:
                 adventure=listing.adventure,
                 variety=listing.variety,
                 offset=listing.offset,
+                after=listing.after,
             )
         liked = set(interview.liked)
         return [self._cards.recommendation(one, liked, topics=listing.topics) for one in explained]

@@ -118,7 +118,10 @@ class Listing(Body):
     variety: float | None = Field(
         default=None, ge=0, le=1, description="From 0, the plain ranking, to 1. By default the state's, or else 0.5."
     )
-    offset: int = Field(default=0, ge=0, le=MAX_OFFSET, description="How many have been shown, for the next page.")
+    offset: int = Field(default=0, ge=0, le=MAX_OFFSET, description="How many to skip, of the list as it is now.")
+    after: list[Id] = Field(
+        default=[], max_length=MAX_OFFSET, description="The ids that have been shown, for the next page."
+    )
     topics: bool = Field(default=False, description="Let topics be among the tiles, the answers and `because`.")
 
 

@@ -258,8 +258,9 @@ def open_site(films, tmp_path):
     """Starts a site with a record of its own, by default for the made-up films."""
     numbers = count()
 
-    def start(model=None, **options):
+    def start(model=None, host=None, **options):
         site = Site(model or films.replace(origin=ORIGIN), tmp_path / f"answers{next(numbers)}.sqlite", **options)
+        site.host = host or site.host
         return stack.enter_context(site.running())
 
     with ExitStack() as stack:
