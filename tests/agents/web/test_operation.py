@@ -200,7 +200,7 @@ from coldstart_gym.agents.serving.web.monitoring import ServerMetrics
 
 Counter("shop_revenue", "The host's own.").inc(100)
 metrics = ServerMetrics()
-metrics.started.inc()
+metrics.started.labels("full").inc()
 print(metrics.exposition().decode())
 """)
     assert total(exposition, "coldstart_interviews_started_total") == 1
@@ -262,6 +262,8 @@ def test_workers_give_concurrent_interviews_what_they_give_alone_and_stop_cleanl
             command("serve", films_file, "--port", server.port, "--workers", 2)
     assert together == alone
     assert total(exposition, "coldstart_interviews_completed_total") == 2 * len(users)
+    assert total(exposition, "coldstart_interview_steps_total", step="screen 2") == len(users)
+    assert total(exposition, "coldstart_items_shown") == 160  # and not that for each worker
     assert server.process.returncode == 0
 
 
