@@ -16,6 +16,10 @@ def report(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the report to an .html page or a .json file.")
     ] = None,
+    outcome: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The outcome that the headline is about.", show_default="your commonest"),
+    ] = None,
     json: Json = False,
     force: Annotated[bool, Option("--force", help="Replace a file that is no report on this record.")] = False,
 ) -> None:
@@ -34,7 +38,7 @@ def report(
     folder = ReportFolder(out and out.parent, [out.name] if out else [], [record], force)
 
     studies = analyse(read_tallies(record))
-    page = report_page(record.name, studies)
+    page = report_page(record.name, studies, outcome)
     figures = {"studies": [study.to_dict() for study in studies]}
     if json:
         print_json(figures)

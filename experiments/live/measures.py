@@ -20,12 +20,14 @@ class Measure(NamedTuple):
         topic: `outcomes`, `completion`, `leaving` or `answers`.
         key: its name in JSON.
         unit: `share`, `seconds` or `number`.
+        outcome: the name of the outcome that it is about.
     """
 
     topic: str
     key: str
     label: str
     unit: str
+    outcome: str = ""
 
 
 class Figure(NamedTuple):
@@ -86,13 +88,13 @@ def outcome_figures(users: Users, kinds: Mapping[int, OutcomeKind], valued: Sequ
     """
     for number, kind in kinds.items():
         key = f"{kind.source}.{kind.name}"
-        name = f"{kind.name} (from the page)" if kind.source == "page" else kind.name
+        name = f"“{kind.name}”{' (from the page)' if kind.source == 'page' else ''}"
         counts = users.outcome_total(number, "count")
-        yield Measure("outcomes", f"{key}.users", f"{name}: users with any", "share"), _mean(counts > 0)
-        yield Measure("outcomes", f"{key}.count", f"{name}: number a user", "number"), _mean(counts)
+        yield Measure("outcomes", f"{key}.users", f"Users with {name}", "share", kind.name), _mean(counts > 0)
+        yield Measure("outcomes", f"{key}.count", f"Number of {name} per user", "number", kind.name), _mean(counts)
         if number in valued:
             values = users.outcome_total(number, "value")
-            yield Measure("outcomes", f"{key}.value", f"{name}: value a user", "number"), _mean(values)
+            yield Measure("outcomes", f"{key}.value", f"Value of {name} per user", "number", kind.name), _mean(values)
 
 
 def completion_figures(users: Users) -> Figures:
@@ -126,7 +128,7 @@ def answer_figures(users: Users) -> Figures:
     said_anything = answered + tapped + volunteered > 0
     figures = [
         ("said_anything", "Rated, tapped or named anything", "share", _mean(said_anything)),
-        ("named", "Favourites and other volunteered answers a user", "number", _mean(volunteered)),
+        ("named", "Volunteered answers per user", "number", _mean(volunteered)),
         ("answered", "Questions answered", "share", _rate(answered, questions)),
         ("unseen", "Questions about an unknown item", "share", _rate(questions - answered - skipped, questions)),
         ("skipped", "Questions skipped", "share", _rate(skipped, questions)),

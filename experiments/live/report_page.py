@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+from coldstart_gym._util.errors import one_of
 from coldstart_gym.experiments.live.analysis import LEAST_USERS, Comparison, Study
 from coldstart_gym.experiments.reporting import plots
 from coldstart_gym.experiments.reporting.intervals import Estimate
@@ -10,6 +11,7 @@ from coldstart_gym.experiments.reporting.page import Block, Caution, Heading, Pa
 
 TITLE = "Report on the record {}"
 PLOTTED_OUTCOMES = 3
+MAX_DECIMALS = 4
 PLOT_INCHES_AN_ARM = 0.45
 PLOT_MARGIN_INCHES = 0.8
 
@@ -17,7 +19,7 @@ _NOTES = {
     "outcomes": "Every user who started counts, even one who left. A visitor can forge what comes from the page.",
     "completion": "The time is that of the users who reached their list, who may differ from arm to arm.",
     "leaving": "Shares of all the arm's users. A step is a question or a screen. Those still answering count too.",
-    "answers": "The rates of questions and tiles are shares of all that were submitted.",
+    "answers": "The rates of questions and tiles are shares of all that were submitted. Favourites are volunteered.",
 }
 _HOW_TO_READ = (
     "Brackets hold 95% intervals. Each user counts once, however often they came. A star marks a difference whose "
@@ -26,16 +28,17 @@ _HOW_TO_READ = (
 )
 
 
-def report_page(record_name: str, studies: list[Study]) -> Page:
-    """The headline is about the first study."""
+def report_page(record_name: str, studies: list[Study], outcome: str | None = None) -> Page:
+    """The headline is about the first study, and about one `outcome`: by default the commonest of the operator's."""
     title = TITLE.format(record_name)
     if not studies:
         return Page(title, "Nobody has started an interview yet.", [])
     blocks = [block for study in studies for block in _blocks(study)]
-    return Page(title, _headline(studies[0]), [*blocks, Heading("How to read this"), Paragraph(_HOW_TO_READ)])
+    return Page(title, _headline(studies[0], outcome), [*blocks, Heading("How to read this"), Paragraph(_HOW_TO_READ)])
 
 
-def _headline(study: Study) -> str:
+def _headline(study: Study, outcome: str | None) -> str:
+    """It keeps to one outcome. A search through all of them would often find a difference that is only chance."""
     users = f"{sum(arm.users for arm in study.arms):,} {'simulated ' if study.simulated else ''}users"
     if study.control is None:
         return f"The record has {users} outside any experiment."
@@ -43,14 +46,20 @@ def _headline(study: Study) -> str:
         return f"The arms' sizes are off, so the differences among these {users} cannot be trusted."
     if not study.about("outcomes"):
         return f"No outcome has been reported yet for these {users}."
+    comparison = _share_with(study, outcome)
+    label = comparison.measure.label
+    if not comparison.clear:
+        return f"{label}: no arm differs clearly from {study.control} ({users})."
+    arm = max(comparison.clear, key=lambda arm: comparison.differences[arm].mean)
+    own, control = (_value(comparison, comparison.figures[name].estimate.mean) for name in (arm, study.control))
+    return f"{label}: {own} in {arm}, against {control} in {study.control} ({users})."
+
+
+def _share_with(study: Study, outcome: str | None) -> Comparison:
+    shares: dict[str, Comparison] = {}
     for comparison in study.about("outcomes"):
-        if comparison.clear:
-            arm = max(comparison.clear, key=lambda arm: comparison.differences[arm].mean)
-            side = "above" if comparison.differences[arm].mean > 0 else "below"
-            own, control = (_value(comparison, comparison.figures[name].estimate.mean) for name in (arm, study.control))
-            measure = comparison.measure.label
-            return f"Among {users}, {arm} is {side} {study.control} on “{measure}”: {own} against {control}."
-    return f"Among {users}, no outcome differs clearly from {study.control}."
+        shares.setdefault(comparison.measure.outcome, comparison)
+    return shares[next(iter(shares)) if outcome is None else one_of("--outcome", outcome, shares)]
 
 
 def _blocks(study: Study) -> list[Block]:
@@ -121,7 +130,9 @@ def _figures_table(study: Study, topic: str, heading: str) -> Table:
         for place, (arm, figure) in enumerate(comparison.figures.items()):
             row = ["" if place else comparison.measure.label, _arm(arm), _with_interval(comparison, figure.estimate)]
             rows.append(row if study.control is None else [*row, _difference(comparison, arm)])
-    columns = [heading, "Flow", "Figure"] if study.control is None else [heading, "Arm", "Figure", "Less the control"]
+    columns = (
+        [heading, "Flow", "Result"] if study.control is None else [heading, "Arm", "Result", "Difference from control"]
+    )
     return Table(columns, rows, _NOTES[topic], text_columns=(0, 1))
 
 
@@ -167,8 +178,8 @@ def _value(comparison: Comparison, number: float, *, is_difference: bool = False
 
 
 def _number(comparison: Comparison, number: float, *, is_difference: bool) -> str:
-    """A measure's numbers all have the same decimals: enough for three digits of its largest figure."""
-    scale = 100 if comparison.measure.unit == "share" else 1
+    """A measure's numbers all have the same decimals: enough to show a few digits of its largest."""
+    scale, digits = (100, 2) if comparison.measure.unit == "share" else (1, 3)
     largest = scale * max(abs(figure.estimate.mean) for figure in comparison.figures.values())
-    decimals = min(max(2 - math.floor(math.log10(largest)), 1), 4) if largest else 1
+    decimals = min(max(digits - 1 - math.floor(math.log10(largest)), 1), MAX_DECIMALS) if largest else 1
     return f"{scale * number:{'+' if is_difference else ''}z,.{decimals}f}"

@@ -89,9 +89,22 @@ def test_a_difference_is_found_and_names_stay_text(command, record, tmp_path):
     assert difference == pytest.approx({"estimate": 0.2, "low": 0.0524, "high": 0.3339, "clear": True}, abs=1e-4)
 
     printed = command("report", record, "--out", tmp_path / "report.html")
-    assert "80.0% against 60.0%" in printed and "\x1b" not in printed and "warning" not in printed
+    assert (
+        f"80.0% in {MARKUP}, against 60.0% in control" in printed and "\x1b" not in printed and "warning" not in printed
+    )
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
+
+
+def test_the_headline_keeps_to_one_outcome(command, record):
+    people = [interview(str(user), MARKUP if user % 2 else "control") for user in range(100)]
+    purchases = [Outcome("purchase", "operator", str(user)) for user in range(20)]
+    clicks = [Outcome("click", "page", str(user)) for user in range(1, 100, 2)]
+    write_entries(record, [PLAN, *people, *purchases, *clicks])
+    assert command("report", record).startswith("Users with “purchase”: no arm differs clearly")
+    assert command("report", record, "--outcome", "click").startswith("Users with “click” (from the page): 100.0%")
+    with pytest.raises(SystemExit, match="one of purchase, click"):
+        command("report", record, "--outcome", "sale")
 
 
 def test_sizes_that_are_off_are_the_headline(command, record):
