@@ -108,10 +108,13 @@ class Episodes:
 
     def ask(self, questions: Ints, users: Users, cohort: Cohort) -> int:
         """Put the checked `questions`, [B] or [B, screen], to the users, and `record` the answers."""
-        if self.screen == 1:
-            return self.record(questions, _checked_answers(users, users.answer(cohort, questions), questions))
-        answers = _checked_answers(users, users.answer_screen(cohort, questions), questions)
-        return self.record(questions, self.model.tile_answers(self.model.questions.is_liking(answers)))
+        given = users.answer(cohort, questions) if self.screen == 1 else users.answer_screen(cohort, questions)
+        answers = np.ascontiguousarray(given, np.float64)
+        if answers.shape != questions.shape:
+            raise InputError(f"{type(users).__name__}.answer must give one number for each user, not {answers.shape}")
+        if self.screen > 1:
+            answers = self.model.tile_answers(self.model.questions.is_liking(answers))
+        return self.record(questions, answers)
 
     def take(self, items: Ints, answers: Floats, arrival: Arrival) -> None:
         """Give a batch of one user the `answers` [T] about any distinct `items` [T, S], askable or not.
@@ -237,13 +240,6 @@ def checked_budget(model: UserModel, budget: int, screen: int = 1) -> int:
         amount = f"{budget}" if screen == 1 else f"{budget} screens of {screen}"
         raise InputError(f"a budget of {amount} is more than the {count} items or pairs that {model.name} can ask")
     return int(budget)
-
-
-def _checked_answers(users: Users, given: Floats, questions: Ints) -> Floats:
-    answers = np.ascontiguousarray(given, np.float64)
-    if answers.shape != questions.shape:
-        raise InputError(f"{type(users).__name__}.answer must give one number for each user, not {answers.shape}")
-    return answers
 
 
 @kernel(lean=True)

@@ -30,13 +30,26 @@ class ColdStartEnv(DeclaresStepLimit, gym.Env[Floats32, Any]):
 
     def _set_up(self, setting: Setting, render_mode: str | None) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self.simulator = Simulator(setting, 1)
+        self._play(Simulator(setting, 1))
         self.observation_space = self.simulator.observation_space
         self.action_space = self.simulator.action_space
-        self._question = np.zeros(1, np.int64)
         self._has_screens = setting.screen > 1
         self._begun = False
         self._running = False
+
+    def _play(self, simulator: Simulator) -> None:
+        """Take a batch of one, and keep views of its only row: making them at each step would cost a tenth of it."""
+        self.simulator = simulator
+        self._question = np.zeros(1, np.int64)
+        self._observations = np.zeros((1, simulator.observer.width), np.float32)
+        self._observation = self._observations[0]
+        self._mask = simulator.episodes.mask[0]
+        self._repeated = simulator.episodes.repeated.reshape(())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickling and deep copying turn views into arrays of their own, so the views are made again."""
+        vars(self).update(state)
+        self._play(self.simulator)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -53,32 +66,32 @@ class ColdStartEnv(DeclaresStepLimit, gym.Env[Floats32, Any]):
         simulator.reset(simulator.rows, start)
         self._begun = True
         self._running = True
-        return simulator.observe()[0], {"action_mask": simulator.episodes.mask[0].copy(), "repeated": np.array(False)}
+        self._observation.fill(0)
+        return self._observe()
 
     def step(self, action: Any) -> tuple[Floats32, float, bool, bool, dict[str, Any]]:
         """Ask one question, or show one screen."""
         simulator = self.simulator
-        episodes = simulator.episodes
         if not self._running:
             raise ResetNeeded("the episode is over or has not begun: call reset() before step()")
         if self._has_screens:
-            questions = episodes.checked([action])
+            questions = simulator.episodes.checked([action])
         else:
             try:
                 question = operator.index(action)
             except TypeError:
-                raise episodes.out_of_range(action) from None
-            if not 0 <= question < episodes.mask.size:
-                raise episodes.out_of_range(question)
+                raise simulator.episodes.out_of_range(action) from None
+            if not 0 <= question < len(self._mask):
+                raise simulator.episodes.out_of_range(question)
             questions = self._question
             questions[0] = question
         rewards, ended = simulator.step(questions)
-        info = {"action_mask": episodes.mask[0].copy(), "repeated": np.array(episodes.repeated.item())}
+        observation, info = self._observe()
         if ended:
             self._running = False
             for name, values in simulator.outcome().items():
-                info[name] = values[0, ...] if values.dtype.kind == "b" else values[0]
-        return simulator.observe()[0], rewards.item(), bool(ended), False, info
+                info[name] = values[0, ...] if values.dtype == bool else values[0]
+        return observation, rewards.item(), ended > 0, False, info
 
     def action_masks(self) -> Flags:
         """[screen * Q] true for a question that has not been asked. sb3-contrib looks for this name."""
@@ -86,4 +99,15 @@ class ColdStartEnv(DeclaresStepLimit, gym.Env[Floats32, Any]):
 
     def render(self) -> Any:
         """The belief and the answers so far, as text or as an image."""
+        if not self._begun:
+            raise ResetNeeded("no episode has begun: call reset() before render()")
         return render(self.simulator, 0, self.render_mode)
+
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
+        """The observation and the info, in new arrays."""
+        simulator = self.simulator
+        info = {"action_mask": self._mask.copy(), "repeated": self._repeated.copy()}
+        if simulator.observes_text:
+            return simulator.observe()[0], info
+        simulator.observer.write(self._observations, simulator.episodes)
+        return self._observation.copy(), info

@@ -4,7 +4,6 @@ import copy
 from typing import Any, Self, Unpack
 
 from gymnasium.error import ResetNeeded
-from gymnasium.vector import AutoresetMode
 
 from coldstart_gym._util.randomness import seed_key
 from coldstart_gym.envs.env import ColdStartEnv
@@ -37,8 +36,7 @@ class FeedEnv(ColdStartEnv):
         users, cohort = beliefs.model.draw_user(beliefs.taps[0], seed_key(seed), other_than=true_user)
         twin = copy.copy(self)
         twin._replaced_user = true_user
-        twin.simulator = self.simulator.with_users(users, cohort, seed)
-        twin._question = self._question.copy()
+        twin._play(self.simulator.with_users(users, cohort, seed))
         twin._np_random = None  # or it would share ours. Gymnasium makes another on demand.
         return twin
 
@@ -53,14 +51,4 @@ class FeedEnv(ColdStartEnv):
 class FeedVectorEnv(ColdStartVectorEnv):
     """`num_envs` copies of `FeedEnv` in one batch. They share each pass over the real users of a split."""
 
-    def __init__(
-        self,
-        num_envs: int = 1,
-        *,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        max_episode_steps: int | None = None,
-        render_mode: str | None = None,
-        copy: bool = True,
-        **keywords: Unpack[FeedKeywords],
-    ) -> None:
-        self._set_up(make_feed_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode, copy)
+    _make_setting = staticmethod(make_feed_setting)

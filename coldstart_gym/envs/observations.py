@@ -1,18 +1,17 @@
 """What a policy sees of an episode: a flat float32 vector, in one of four layouts."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
-from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.errors import one_of
 from coldstart_gym._util.jit import kernel
 from coldstart_gym._util.threads import even_block_size, for_each_block
 from coldstart_gym.episodes import Episodes
-from coldstart_gym.interfaces import Beliefs, State, UserModel
+from coldstart_gym.interfaces import Beliefs, Scores, State, UserModel
 from coldstart_gym.patience import Patience
 from coldstart_gym.questions import UNSEEN
 
@@ -25,10 +24,13 @@ LEFT, TURN_SHARE, UNANSWERED, IMPATIENCE, LEAVING, FIRST_SLOT = range(6)
 # The columns of each question that has been asked.
 QUESTION, KNOWN, ANSWER, SLOT_WIDTH = range(4)
 
+_NO_SUMMARY = np.empty((0, 0))
+
 
 class _Progress(NamedTuple):
     """What is observed of B episodes. The fields are those of `Episodes`."""
 
+    beliefs: Beliefs
     asked: Ints
     questions: Ints
     answers: Floats
@@ -69,7 +71,7 @@ class Observer:
         else:
             beliefs = Episodes.begin(model, budget, 1).beliefs
             self._has_summary = layout != "history" or beliefs.summary_in_history
-            self.left_offset = self._summary(beliefs).shape[1]
+            self.left_offset = beliefs.summary().shape[1] if self._has_summary else 0
             bounds = beliefs.summary_range
 
         self.width = self.left_offset + 1
@@ -90,8 +92,9 @@ class Observer:
         if layout == "history":
             low[self.left_offset + FIRST_SLOT + KNOWN :: SLOT_WIDTH] = -1
         self.space = Box(low, high)
-        self._low = float(low[0])
-        self._high = float(high[0])
+        # A kernel is called sooner with two arrays than with five numbers.
+        self._bounds = np.array([low[0], high[0]], np.float64)
+        self._numbers = np.array([self.left_offset, self.asked_offset, self.capacity])
 
     def of_state(self, state: State) -> Floats32:
         """[B, width] `of_episodes`, from what an agent is given. `history` keeps the latest questions that fit."""
@@ -99,75 +102,70 @@ class Observer:
         questions = state.questions[:, kept].copy()
         answers = state.answers[:, kept].copy()
         asked = np.full(len(questions), questions.shape[1])
-        progress = _Progress(asked, questions, answers, state.patience, state.unanswered)
+        progress = _Progress(state.beliefs, asked, questions, answers, state.patience, state.unanswered)
         observations = np.zeros((len(asked), self.width), np.float32)
-        self._write(observations, self._summary(state.beliefs), progress)
+        self.write(observations, progress)
         observations[:, self.left_offset] = state.left / self.budget
         return observations
 
     def of_episodes(self, episodes: Episodes) -> Floats32:
         """[B, width] a new array."""
         observations = np.zeros((len(episodes.asked), self.width), np.float32)
-        write = self._write if len(observations) <= ROWS_PER_BLOCK else self._write_in_blocks
-        write(observations, self._summary(episodes.beliefs), episodes)
+        self._write_in_blocks(observations, episodes)
         return observations
 
     def advance(self, observations: Floats32, episodes: Episodes) -> None:
         """Bring `observations` [B, width] up to date in place. Call it between a reset and the next turn too."""
         _clear_new_episodes(observations, episodes.asked)
-        write = self._write if len(observations) <= ROWS_PER_BLOCK else self._write_in_blocks
-        write(observations, self._summary(episodes.beliefs), episodes)
+        self._write_in_blocks(observations, episodes)
 
-    def _write_in_blocks(self, observations: Floats32, summary: NDArray[Any], episodes: Episodes) -> None:
+    def write(self, observations: Floats32, episodes: Episodes | _Progress, summary: Scores | None = None) -> None:
+        """Fill `observations` [B, width], each of which is zero or an earlier observation of the same episode.
+
+        Args:
+            summary: [B, K] to write in place of that of the episodes' beliefs.
+        """
+        if summary is None:
+            summary = episodes.beliefs.summary() if self._has_summary else _NO_SUMMARY
+        asked = episodes.asked
+        questions = episodes.questions
+        _write_progress(observations, summary, self._bounds, self._numbers, asked, questions)
+        if self.layout == "answers":
+            _write_answers(observations, self.unseen_offset, self._bounds, asked, questions, episodes.answers)
+        elif self.layout == "history":
+            self._add_history(observations, episodes)
+
+    def _write_in_blocks(self, observations: Floats32, episodes: Episodes) -> None:
+        if len(observations) <= ROWS_PER_BLOCK:
+            self.write(observations, episodes)
+            return
+        summary = episodes.beliefs.summary() if self._has_summary else _NO_SUMMARY
+
         def write(rows: slice) -> None:
             progress = _Progress(
+                episodes.beliefs,
                 episodes.asked[rows],
                 episodes.questions[rows],
                 episodes.answers[rows],
                 episodes.patience,
                 episodes.unanswered[rows],
             )
-            self._write(observations[rows], summary[rows], progress)
+            self.write(observations[rows], progress, summary[rows])
 
         for_each_block(write, len(observations), block_size=even_block_size(len(observations), ROWS_PER_BLOCK))
 
-    def _summary(self, beliefs: Beliefs) -> NDArray[Any]:
-        """[B, K] the part of an observation that comes from the beliefs."""
-        return beliefs.summary() if self._has_summary else np.empty((beliefs.size, 0))
-
-    def _write(self, observations: Floats32, summary: NDArray[Any], episodes: Episodes | _Progress) -> None:
-        """Each row must be zero, or hold an earlier observation of the same episode."""
-        asked = episodes.asked
-        if self.layout == "answers":
-            _write_answers(
-                observations, self.unseen_offset, self._low, self._high, asked, episodes.questions, episodes.answers
-            )
-        _write_progress(
-            observations,
-            summary,
-            self._low,
-            self._high,
-            self.left_offset,
-            self.asked_offset,
-            self.capacity,
-            asked,
-            episodes.questions,
-        )
-        if self.layout == "history":
-            self._add_history(observations, episodes)
-
     def _add_history(self, observations: Floats32, episodes: Episodes | _Progress) -> None:
-        rules = observations[:, self.left_offset :]
-        rules[:, TURN_SHARE] = 1 / self.budget
         if episodes.patience is not None and episodes.unanswered is not None:
+            rules = observations[:, self.left_offset :]
             rules[:, UNANSWERED] = episodes.unanswered / self.budget
             rules[:, IMPATIENCE] = 1 / episodes.patience.mean
             rules[:, LEAVING] = episodes.patience.leaving_probability(episodes.unanswered)
         _write_slots(
             observations,
-            self.left_offset + FIRST_SLOT,
+            self.left_offset,
+            self.budget,
             self.question_count,
-            *self.answer_range,
+            self.answer_range,
             episodes.asked,
             episodes.questions,
             episodes.answers,
@@ -184,17 +182,11 @@ def _clear_new_episodes(out: Floats32, asked: Ints) -> None:
 
 @kernel(lean=True)
 def _write_progress(
-    out: Floats32,
-    summary: NDArray[Any],
-    low: float,
-    high: float,
-    left_offset: int,
-    asked_offset: int,
-    capacity: int,
-    asked: Ints,
-    questions: Ints,
+    out: Floats32, summary: Scores, bounds: Floats, numbers: Ints, asked: Ints, questions: Ints
 ) -> None:
     """The summary, the share of the budget that is left, and the asked flags."""
+    low, high = bounds[0], bounds[1]
+    left_offset, asked_offset, capacity = numbers[0], numbers[1], numbers[2]
     for row in range(len(out)):
         for column in range(summary.shape[1]):
             out[row, column] = min(max(summary[row, column], low), high)
@@ -206,8 +198,9 @@ def _write_progress(
 
 @kernel(lean=True)
 def _write_answers(
-    out: Floats32, unseen_offset: int, low: float, high: float, asked: Ints, questions: Ints, answers: Floats
+    out: Floats32, unseen_offset: int, bounds: Floats, asked: Ints, questions: Ints, answers: Floats
 ) -> None:
+    low, high = bounds[0], bounds[1]
     for row in range(len(out)):
         for place in range(asked[row]):
             question = questions[row, place]
@@ -220,11 +213,20 @@ def _write_answers(
 
 @kernel(lean=True)
 def _write_slots(
-    out: Floats32, offset: int, count: int, low: float, high: float, asked: Ints, questions: Ints, answers: Floats
+    out: Floats32,
+    left_offset: int,
+    budget: int,
+    count: int,
+    answer_range: tuple[float, float],
+    asked: Ints,
+    questions: Ints,
+    answers: Floats,
 ) -> None:
+    low, high = answer_range
     for row in range(len(out)):
+        out[row, left_offset + TURN_SHARE] = 1 / budget
         for place in range(asked[row]):
-            slot = offset + SLOT_WIDTH * place
+            slot = left_offset + FIRST_SLOT + SLOT_WIDTH * place
             answer = answers[row, place]
             out[row, slot + QUESTION] = (questions[row, place] + 1) / count
             if math.isfinite(answer):

@@ -2,8 +2,6 @@
 
 from typing import Unpack
 
-from gymnasium.vector import AutoresetMode
-
 from coldstart_gym.envs.env import ColdStartEnv
 from coldstart_gym.envs.recommend_setting import RecommendKeywords, make_recommend_setting
 from coldstart_gym.envs.vector import ColdStartVectorEnv
@@ -22,14 +20,4 @@ class RecommendEnv(ColdStartEnv):
 class RecommendVectorEnv(ColdStartVectorEnv):
     """`num_envs` copies of `RecommendEnv` in one batch. They share each pass over the real users of a split."""
 
-    def __init__(
-        self,
-        num_envs: int = 1,
-        *,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        max_episode_steps: int | None = None,
-        render_mode: str | None = None,
-        copy: bool = True,
-        **keywords: Unpack[RecommendKeywords],
-    ) -> None:
-        self._set_up(make_recommend_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode, copy)
+    _make_setting = staticmethod(make_recommend_setting)

@@ -23,23 +23,21 @@ FEED_IDS = {
 def register_environments() -> None:
     """Register every id. The step limit depends on the budget, so `DeclaresStepLimit` adds it later."""
     for env_id, family in FAMILIES.items():
-        gym.register(
-            env_id,
-            entry_point="coldstart_gym.envs.env:ColdStartEnv",
-            vector_entry_point="coldstart_gym.envs.vector:ColdStartVectorEnv",
-            kwargs={"family": family} if family else {},
-        )
+        _register(env_id, "env:ColdStartEnv", "vector:ColdStartVectorEnv", family=family)
     for env_id, data_set in RECOMMEND_IDS.items():
-        gym.register(
-            env_id,
-            entry_point="coldstart_gym.envs.recommend:RecommendEnv",
-            vector_entry_point="coldstart_gym.envs.recommend:RecommendVectorEnv",
-            kwargs={"data_set": data_set} if data_set else {},
-        )
+        _register(env_id, "recommend:RecommendEnv", "recommend:RecommendVectorEnv", data_set=data_set)
     for env_id, data_set in FEED_IDS.items():
-        gym.register(
-            env_id,
-            entry_point="coldstart_gym.envs.feed:FeedEnv",
-            vector_entry_point="coldstart_gym.envs.feed:FeedVectorEnv",
-            kwargs={"data_set": data_set} if data_set else {},
-        )
+        _register(env_id, "feed:FeedEnv", "feed:FeedVectorEnv", data_set=data_set)
+
+
+def _register(env_id: str, single: str, vector: str, **keywords: str | None) -> None:
+    # The environments check the actions and the order of calls themselves. Gymnasium's two wrappers for that would
+    # take a tenth of the fastest ones' time.
+    gym.register(
+        env_id,
+        entry_point=f"coldstart_gym.envs.{single}",
+        vector_entry_point=f"coldstart_gym.envs.{vector}",
+        kwargs={name: value for name, value in keywords.items() if value is not None},
+        order_enforce=False,
+        disable_env_checker=True,
+    )

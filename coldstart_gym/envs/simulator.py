@@ -10,15 +10,15 @@ import numpy as np
 from gymnasium.spaces import Space
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys, frozen
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, frozen
 from coldstart_gym._util.blas import one_blas_thread
-from coldstart_gym._util.errors import InputError, one_of, whole_number
+from coldstart_gym._util.errors import one_of, whole_number
 from coldstart_gym._util.jit import kernel
-from coldstart_gym._util.randomness import fold, fold_each, mix, seed_key
+from coldstart_gym._util.randomness import fold_each, seed_key
 from coldstart_gym._util.threads import blocks_of, copy_rows, even_block_size, for_each_block
 from coldstart_gym.envs.features import question_features
+from coldstart_gym.envs.newcomers import Newcomers
 from coldstart_gym.envs.observations import Observer
-from coldstart_gym.envs.passes import Passes
 from coldstart_gym.envs.setting import Setting
 from coldstart_gym.envs.spaces import action_space
 from coldstart_gym.envs.text import TEXT, TextObserver
@@ -64,36 +64,18 @@ class Simulator:
         _keep_freed_memory(size * self.observer.width * np.dtype(np.float32).itemsize)
         self.cohort: Cohort = np.empty(0)
         self._usual_start = Start(setting.users)
-        self._seeds = seed_key(secrets.randbits(63)) + self.rows.astype(np.uint64)
-        self._episode_numbers = np.zeros(size, np.int64)  # since each environment was seeded
+        self._newcomers = Newcomers(setting.users, size, secrets.randbits(63), in_passes=setting.in_passes)
+        self._no_rewards = frozen(np.zeros(size))
         self._progress = np.zeros(size)
         self._scores: NDArray[Any] = np.empty(0)
-        self._passes = None
-        if setting.in_passes and setting.users.count is not None:
-            self._passes = Passes(setting.users, setting.users.count, self._seeds[0])
         self._visits = None if setting.patience is None else Visits(size)
         # Users who leave do so a few at a time, and scoring the whole batch for their sake would be slow.
         self._scores_rows_apart = setting.patience is not None and self.episodes.beliefs.can_select
         self._asks_in_blocks = size > ENVS_PER_BLOCK and self.episodes.beliefs.has_views
 
     def seed(self, seeds: int | Sequence[int | None], rows: Ints | None = None) -> None:
-        """Give environment i the seed `seeds + i`, or `seeds[i]`. Its next episode is that seed's first.
-
-        Seeding every environment begins a new pass over the users, under the first seed.
-        """
-        if rows is None:
-            rows = self.rows
-        if isinstance(seeds, Sequence | np.ndarray):
-            if len(seeds) != len(self.rows):
-                raise InputError(f"there are {len(seeds)} seeds for {len(self.rows)} environments")
-            given = {row: seed_key(seed) for row in rows.tolist() if (seed := seeds[row]) is not None}
-            rows = np.array(list(given), np.int64)
-            self._seeds[rows] = np.array(list(given.values()), np.uint64)
-        else:
-            self._seeds[rows] = seed_key(seeds) + rows.astype(np.uint64)
-        self._episode_numbers[rows] = 0
-        if self._passes is not None and len(rows) == len(self.rows):
-            self._passes.restart(self._seeds[0])
+        """Seed some `rows`, by default all, as `Newcomers.seed` describes."""
+        self._newcomers.seed(seeds, self.rows if rows is None else rows)
 
     def start_from(self, options: Mapping[str, Any] | None) -> Start:
         """What the options of `reset` ask for: a `context` or a `prior`, and whatever the users understand."""
@@ -108,12 +90,7 @@ class Simulator:
     def reset(self, rows: Ints, start: Start | None = None) -> None:
         """Bring a new user to each of `rows`, which are in rising order."""
         users, prior, names_user = start or self._usual_start
-        if self._passes is not None and users is self.setting.users:
-            newcomers, keys = self._passes.deal(len(rows))
-        else:
-            keys = np.empty(len(rows), np.uint64)
-            _next_keys(keys, self._seeds, self._episode_numbers, rows)
-            newcomers = users.sample(keys)
+        newcomers, keys = self._newcomers.meet(users, rows)
         if self._visits is not None and (names := users.identities(newcomers)) is not None:
             if names_user:
                 keys = self._visits.last_keys(names)
@@ -133,7 +110,7 @@ class Simulator:
     def step(self, questions: Ints) -> tuple[Floats, int]:
         """Ask checked `questions`, [B] or [B, screen]. Returns the rewards [B], and how many episodes have ended.
 
-        An episode that had ended already stands still, and its reward means nothing.
+        An episode that had ended already stands still, and its reward means nothing. The rewards may be read-only.
         """
         setting = self.setting
         episodes = self.episodes
@@ -147,10 +124,11 @@ class Simulator:
             progress = self._progress_of(self.rows)
             rewards = progress - self._progress
             self._progress = progress
-        else:
+        elif ended:
             rewards = np.zeros(len(questions))
-            if ended:
-                _pay_ended(rewards, self._scores, episodes.ended)
+            _pay_ended(rewards, self._scores, episodes.ended)
+        else:
+            rewards = self._no_rewards
         return rewards, ended
 
     def outcome(self) -> Measures:
@@ -186,10 +164,8 @@ class Simulator:
         twin.episodes = self.episodes.select(self.rows, fold_each(seed_key(seed), self.rows))
         twin.cohort = cohort
         twin._usual_start = Start(users)
-        twin._seeds = seed_key(seed) + self.rows.astype(np.uint64)
-        twin._episode_numbers = np.ones_like(self._episode_numbers)
+        twin._newcomers = Newcomers(users, len(self.rows), seed, first_episode=1)
         twin._progress = self._progress.copy()
-        twin._passes = None
         twin._visits = None
         return twin
 
@@ -241,13 +217,6 @@ def _keep_freed_memory(observation_bytes: int) -> None:
     It keeps twice as much free memory as the largest block that it has seen freed, of at most 32 MB.
     """
     np.empty(min(4 * observation_bytes, LARGEST_KEPT_BLOCK), np.uint8)
-
-
-@kernel(lean=True)
-def _next_keys(keys: Keys, seeds: Keys, episode_numbers: Ints, rows: Ints) -> None:
-    for place, row in enumerate(rows):
-        keys[place] = fold(mix(seeds[row]), episode_numbers[row])
-        episode_numbers[row] += 1
 
 
 @kernel(lean=True)

@@ -1,6 +1,7 @@
 """The native Gymnasium vector environment."""
 
-from typing import Any, Unpack
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -14,10 +15,10 @@ from coldstart_gym._util.threads import copy_rows
 from coldstart_gym.envs.copies import attribute_of_each, cannot_set
 from coldstart_gym.envs.render import RENDER_METADATA, checked_render_mode
 from coldstart_gym.envs.seeding import implied_seed
-from coldstart_gym.envs.setting import Keywords, Setting, make_setting
+from coldstart_gym.envs.setting import Setting, make_setting
 from coldstart_gym.envs.simulator import Simulator
 from coldstart_gym.envs.spaces import batched_action_space
-from coldstart_gym.envs.step_limit import DeclaresStepLimit
+from coldstart_gym.envs.step_limit import DeclaredLimit, DeclaresStepLimit
 
 Info = dict[str, Any]
 
@@ -29,7 +30,10 @@ class ColdStartVectorEnv(DeclaresStepLimit, VectorEnv[Floats32, Any, Any]):
         max_episode_steps: truncates each episode after so many steps, as the `TimeLimit` wrapper would.
         copy: whether each call returns new observations and masks. If not, they are read-only arrays that the next
             call overwrites, which is faster.
+        keywords: those of the single environment.
     """
+
+    _make_setting: Callable[..., Setting] = staticmethod(make_setting)
 
     def __init__(
         self,
@@ -39,22 +43,14 @@ class ColdStartVectorEnv(DeclaresStepLimit, VectorEnv[Floats32, Any, Any]):
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
         copy: bool = True,
-        **keywords: Unpack[Keywords],
+        **keywords: Any,
     ) -> None:
-        self._set_up(make_setting(**keywords), num_envs, autoreset_mode, max_episode_steps, render_mode, copy)
-
-    def _set_up(
-        self,
-        setting: Setting,
-        num_envs: int,
-        autoreset_mode: AutoresetMode | str,
-        max_episode_steps: int | None,
-        render_mode: str | None,
-        copy: bool,
-    ) -> None:
+        setting = self._make_setting(**keywords)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = RENDER_METADATA | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
+        if isinstance(max_episode_steps, DeclaredLimit):
+            max_episode_steps = None
         if max_episode_steps is not None:
             whole_number("max_episode_steps", max_episode_steps, 1)
         self.max_episode_steps = max_episode_steps
@@ -101,7 +97,7 @@ class ColdStartVectorEnv(DeclaresStepLimit, VectorEnv[Floats32, Any, Any]):
         if len(waiting) == self.num_envs:
             rewards = np.zeros(self.num_envs)
         else:
-            rewards, _ = simulator.step(self._questions(actions))
+            rewards = simulator.step(self._questions(actions))[0].copy()
         if len(waiting):
             rewards[waiting] = 0.0
             simulator.reset(waiting)

@@ -52,7 +52,10 @@ class Users(ABC):
 
     @abstractmethod
     def sample(self, keys: Keys) -> Cohort:
-        """One user for each random key [B], as a new array. The same key must always give the same user."""
+        """One user for each random key [B], as a new array.
+
+        The same key must always give the same user: an environment may sample some episodes ahead.
+        """
 
     @abstractmethod
     def answer(self, cohort: Cohort, questions: Ints) -> Floats:

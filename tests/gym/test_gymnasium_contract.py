@@ -5,6 +5,7 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 from gymnasium.wrappers import TimeAwareObservation, TimeLimit
 from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
@@ -84,6 +85,31 @@ def test_the_declared_step_limit_follows_the_budget_and_truncates_nothing(env_id
             assert observation in made.observation_space
             assert np.all(terminated == (turn == budget))
             assert not np.any(truncated)
+
+
+def test_a_spec_with_a_larger_budget_is_not_cut_short_by_its_old_limit():
+    remade_vector = gym.make_vec(vector().spec, budget=9)
+    assert remade_vector.spec.max_episode_steps == 10
+    for made in (gym.make(single().spec, budget=9), remade_vector):
+        made.reset(seed=0)
+        ends = [np.any(made.step(np.full(made.action_space.shape, turn))[2:4]) for turn in range(9)]
+        assert ends == [False] * 8 + [True]
+
+
+def test_a_limit_of_your_own_outlives_a_change_of_budget():
+    for made in (
+        gym.make(gym.make(ID, max_episode_steps=1).spec, budget=9),
+        gym.make_vec(gym.make_vec(ID, 3, max_episode_steps=1).spec, budget=9),
+    ):
+        made.reset(seed=0)
+        assert np.all(made.step(np.zeros(made.action_space.shape, int))[3])
+
+
+def test_stepping_or_rendering_before_a_reset_is_refused():
+    env = gym.make(ID, render_mode="ansi")
+    for call in (env.render, lambda: env.step(0)):
+        with pytest.raises(ResetNeeded):
+            call()
 
 
 def test_the_vector_environment_speaks_for_each_of_its_environments():

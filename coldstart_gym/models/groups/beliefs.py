@@ -51,6 +51,8 @@ class GroupBeliefs(Beliefs):
     def __init__(self, tables: GroupTables, size: int) -> None:
         super().__init__(tables.answers.questions, size)
         self.tables = tables
+        self._log_likelihoods = tables.answers.log_likelihoods
+        self._values = self.questions.values
         self.log_odds = np.zeros((size, len(tables.prior)))
         self.probabilities = np.zeros((size, len(tables.prior)))
 
@@ -58,8 +60,7 @@ class GroupBeliefs(Beliefs):
         _start_from(self.log_odds, self.probabilities, rows, self.tables.prior if prior is None else prior)
 
     def update(self, questions: Ints, answers: Floats) -> None:
-        log_likelihoods = self.tables.answers.log_likelihoods
-        _update(self.log_odds, self.probabilities, log_likelihoods, self.questions.values, questions, answers)
+        _update(self.log_odds, self.probabilities, self._log_likelihoods, self._values, questions, answers)
 
     def update_items(self, items: Ints, answers: Floats, arrival: Arrival = Arrival.ASKED) -> None:
         log_likelihoods = self.tables.answers.about(items).log_likelihoods

@@ -72,6 +72,8 @@ class SimulatedGroupUsers(GroupUsers):
     def __init__(self, answers: AnswerTables, shares: Floats) -> None:
         super().__init__(shares)
         self.answers = answers
+        self._sampling = answers.sampling
+        self._values = answers.questions.values
 
     def panel(self, count: int, seed: int) -> Panel:
         """Stratified: every G users in a row hold each group once, shuffled so that no position gives one away."""
@@ -85,11 +87,10 @@ class SimulatedGroupUsers(GroupUsers):
     def answer(self, cohort: Cohort, questions: Ints, draw_offset: int = 0) -> Floats:
         """An answer's random draw is numbered `question + draw_offset`."""
         answers = np.empty(len(cohort))
-        values = self.answers.questions.values
         noise = _NO_NOISE
-        if len(cohort) >= BULK_DRAWS and len(values) == 0:
+        if len(cohort) >= BULK_DRAWS and len(self._values) == 0:
             noise = _draw_noise(cohort, questions, draw_offset)
-        _draw_answers(answers, self.answers.sampling, values, cohort, questions, draw_offset, noise)
+        _draw_answers(answers, self._sampling, self._values, cohort, questions, draw_offset, noise)
         return answers
 
     def ratings(self, cohort: Cohort, items: Ints) -> Scores:
