@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from coldstart_gym._util.errors import InputError
 
@@ -49,6 +49,14 @@ User = Annotated[
     Annotated[str, AfterValidator(checked_user)] | None,
     Field(description="Your own id for the user. A number counts as its digits. It needs the secret."),
 ]
+
+
+def where_in(text: str | None) -> dict[str, Any] | None:
+    """A filter that came as JSON in an address."""
+    try:
+        return None if text is None else _WHERE.validate_json(text)
+    except ValidationError:
+        raise InputError('must be a JSON object, such as {"genres": "Comedy"}') from None
 
 
 class Body(BaseModel):
