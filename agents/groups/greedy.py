@@ -49,9 +49,11 @@ class Greedy(GroupAgent):
 
     def is_at_opening(self, state: State) -> bool:
         """Whether every user stands where the opening was searched from."""
-        if state.left != self.budget or not state.mask[:, self.opening].all():
+        # On a few numbers, counting is several times as fast as `all`.
+        if state.left != self.budget or np.count_nonzero(state.mask[:, self.opening]) < len(state.mask):
             return False
-        return bool(np.abs(state.belief - self.group_model.prior).max() < PRIOR_TOLERANCE)
+        is_as_prior = np.abs(state.belief - self.group_model.prior) < PRIOR_TOLERANCE
+        return bool(np.count_nonzero(is_as_prior) == is_as_prior.size)
 
     def choose(self, state: State) -> Ints:
         """[B] the next questions, anywhere but at the opening."""

@@ -20,6 +20,7 @@ from coldstart_gym.topics import Topic
 
 MAX_ANSWERS = 20_000
 
+_UNTAPPED_AND_TAPPED = np.array([False, True])
 _ARRIVALS = {
     "asked": Arrival.ASKED,
     "skipped": Arrival.ASKED,
@@ -82,6 +83,7 @@ class AnswerLog:
     Attributes:
         standing: the latest entry about each item, pair or topic, oldest first.
         spent: the turns that the steps have cost.
+        has_topics: whether any answer is about a topic.
         open_count: how many questions may still be asked.
     """
 
@@ -94,12 +96,12 @@ class AnswerLog:
         self.steps = list(steps)
         self.standing: dict[Key, Entry] = {}
         self.spent = 0
+        self.has_topics = False
         self._count = 0
         self._liked: dict[int, Entry] = {}
         self._liked_at = 0
         self._turn_question = np.empty(1, np.int64)
         self._turn_answer = np.empty(1)
-        self._tile_answers: list[float] = model.tile_answers(np.array([False, True])).tolist()
         # Volunteered answers may outnumber any budget.
         self.episodes = Episodes.begin(model, len(model.questions), 1, prior)
         if open_questions is not None:
@@ -202,7 +204,7 @@ class AnswerLog:
 
     def topics_with(self, *verdicts: TopicVerdict) -> dict[Topic, Entry]:
         """Those of the `topics` that have one of these `verdicts`."""
-        if not self.model.topics:
+        if not self.has_topics:
             return {}
         questions = self.model.questions
         return {
@@ -241,6 +243,7 @@ class AnswerLog:
 
     def _entries_of(self, step: Step, number: int) -> list[Entry]:
         arrival = _ARRIVALS[step.how]
+        tile_answers = self.model.tile_answers(_UNTAPPED_AND_TAPPED).tolist() if arrival is Arrival.SCREEN else []
         entries = []
         for place, (subject, reply) in enumerate(zip(step.items, step.answers, strict=True)):
             key = self.key_of(subject)
@@ -248,7 +251,7 @@ class AnswerLog:
             if answer.skipped:
                 value = SKIPPED
             elif arrival is Arrival.SCREEN and isinstance(reply, bool):
-                value = self._tile_answers[reply]
+                value = tile_answers[reply]
             elif reply is None and isinstance(key, Topic):  # where items are only chosen, None would read as a no
                 value = UNSEEN
             else:
@@ -267,6 +270,7 @@ class AnswerLog:
         for entry in entries:
             self.standing.pop(entry.key, None)
             self.standing[entry.key] = entry
+            self.has_topics |= isinstance(entry.key, Topic)
 
     def _learn(self, entries: list[Entry]) -> None:
         """Hand the entries to the beliefs, with one call for each run that arrived in the same way."""

@@ -235,8 +235,7 @@ class Interview(InterviewState):
         return entry
 
     def _ids_of(self, question: int) -> Any:
-        questions = self.model.questions
-        return questions.subject([self.model.catalogue.ids.item(item) for item in questions.items[question].tolist()])
+        return self.model.questions.subject_of(question, self.model.catalogue)
 
     def _list(
         self,

@@ -35,7 +35,7 @@ class ListOptions(NamedTuple):
         """With those `changes` that are not None, if a model with this `popularity` can rank by them."""
         options = self
         for name, value in changes.items():
-            if value is None:
+            if value is None or value is getattr(options, name):
                 continue
             if name == "repeats":
                 if not isinstance(value, bool):

@@ -122,7 +122,9 @@ class Questions(ABC):
     def from_ratings(self, ratings: Floats) -> Floats:
         """[B] the answers of users who gave these ratings [B, S] to a question's items. NaN is unrated."""
         is_unrated = np.isnan(ratings[:, 0]) if self.about_single_items else np.isnan(ratings).any(1)
-        return np.where(is_unrated, self.unknown_answer, self._answers_to(ratings))
+        answers = self._answers_to(ratings)
+        answers[is_unrated] = self.unknown_answer
+        return answers
 
     def from_tile_ratings(self, ratings: Floats) -> Floats:
         """[B, N] `from_ratings` for N questions about a single item each, given those items' ratings [B, N]."""
@@ -130,7 +132,7 @@ class Questions(ABC):
 
     @abstractmethod
     def _answers_to(self, ratings: Floats) -> Floats:
-        """`from_ratings`, for the users who rated every item."""
+        """`from_ratings` for the users who rated every item, as a new array."""
 
     def is_answered(self, answers: Floats) -> Flags:
         """Which of `answers` come from a user who knew the item, or chose it."""
@@ -167,6 +169,10 @@ class Questions(ABC):
     def subject(self, ids: Sequence[ItemId]) -> Any:
         """The subject of a question about these `ids`."""
         return ids[0]
+
+    def subject_of(self, question: int, catalogue: Catalogue) -> Any:
+        """The subject of the question with this number."""
+        return catalogue.ids.item(self.items.item(question))
 
     def ids_in(self, subject: Any) -> tuple[ItemId, ...]:
         """The inverse of `subject`, for what a caller has passed."""

@@ -51,7 +51,7 @@ class RatingQuestions(Questions):
         return ratings.binned(np.linspace(lowest, highest, BINS - 1, axis=1))
 
     def _answers_to(self, ratings: Floats) -> Floats:
-        return ratings[:, 0]
+        return ratings[:, 0].astype(np.float64)
 
     def _checked_number(self, answer: Any) -> float:
         if isinstance(answer, _TRUTH_VALUES):
@@ -109,7 +109,7 @@ class StarQuestions(RatingQuestions):
         return ratings.binned(midpoints[None, :, None])
 
     def _answers_to(self, ratings: Floats) -> Floats:
-        return self.values[nearest_levels(self.values, np.ascontiguousarray(ratings[:, 0], np.float64))]
+        return self.values.take(nearest_levels(self.values, np.ascontiguousarray(ratings, np.float64).ravel()))
 
     def restored(self, answer: Any) -> float:
         """Half a star, under a model that now has only whole ones, is rounded."""
@@ -193,6 +193,9 @@ class PairQuestions(BinaryQuestions):
     def subject(self, ids: Sequence[ItemId]) -> Any:
         return tuple(ids)
 
+    def subject_of(self, question: int, catalogue: Catalogue) -> Any:
+        return self.subject(catalogue.ids[self.items[question]].tolist())
+
     def ids_in(self, subject: Any) -> tuple[ItemId, ...]:
         if not isinstance(subject, tuple | list) or len(subject) != 2:
             raise InputError(f"this model takes only comparisons, each of two ids, not {subject!r}")
@@ -265,7 +268,7 @@ class ChoiceQuestions(BinaryQuestions):
         return ratings.mean[:, 0].clip(0, 1)
 
     def _answers_to(self, ratings: Floats) -> Floats:
-        return ratings[:, 0]
+        return ratings[:, 0].astype(np.float64)
 
     def _ratings_behind(self, answers: Floats, means: Floats, deviation: float) -> Floats:
         return np.where(answers[:, None] == 0, UNSEEN, 1.0)
