@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Flags, Floats32, Ints, checked_numbers
+from coldstart_gym._util.arrays import Flags, Floats32, Ints, checked_numbers, union
 from coldstart_gym._util.errors import InputError, whole_number
 from coldstart_gym.agents.base import Agent, State
 from coldstart_gym.agents.recommend.exploration import Exploration
@@ -121,20 +121,17 @@ class Taste(Agent):
         self, beliefs: TasteBeliefs, mask: NDArray[np.int8], size: int, topics: Ints, targets: int
     ) -> Ints:
         # Most askable items are in the pool too, and one pass scores both.
-        is_needed = np.zeros(self.model.items, np.bool_)
-        is_needed[self._asked_items] = True
-        is_needed[self._pool] = True
-        probabilities = np.zeros(self.model.items, np.float32)
-        probabilities[is_needed] = beliefs.probabilities(LIKED, np.flatnonzero(is_needed))[0]
+        needed, question_places, pool_places = self._needed
+        probabilities = beliefs.probabilities(LIKED, needed)[0]
 
         questions = np.flatnonzero(mask[0])
         shortlist = max(self.settings.topic_shortlist, size)
-        questions = questions[largest_columns(probabilities[None, self._question_items[questions, 0]], shortlist)[0]]
-        scores = probabilities[None, self._pool]
+        questions = questions[largest_columns(probabilities[None, question_places[questions]], shortlist)[0]]
+        scores = probabilities[None, pool_places]
         scores[_rated(beliefs, self._pool)] = 0
         top = largest_columns(scores, targets)[0]
         items = self._question_items[questions, 0]
-        offer = Offer(items, probabilities[items], topics, self._pool[top], scores[0, top])
+        offer = Offer(items, probabilities[question_places[questions]], topics, self._pool[top], scores[0, top])
         return np.concatenate([questions, mask.size + topics])[choose_mixed_tiles(beliefs, offer, size)]
 
     def _weigh(self, state: State) -> tuple[Ints, Floats32]:
@@ -179,8 +176,10 @@ class Taste(Agent):
     def _aim_at(self, items: Ints) -> None:
         """Take the targets from these `items`. The more of them people like, the fewer can reach a user's top ten."""
         self._opening = None
-        items = np.unique(items)
+        items = union([items])
         self._pool = items[largest_columns(self._statistics.popularity[None, items], self.settings.target_pool)[0]]
+        needed = union([self._asked_items, self._pool])
+        self._needed = needed, needed.searchsorted(self._question_items[:, 0]), needed.searchsorted(self._pool)
         popularity = self._statistics.popularity[self._pool]
         likes = np.sort(popularity * self._statistics.like_rate[self._pool])[::-1].cumsum()
         self._target_count = min(int(np.searchsorted(likes, self.settings.target_likes)) + 1, self.settings.targets)

@@ -34,7 +34,7 @@ def narrowed(
     is_askable[questions.askable] = True if unrejected is None else unrejected[questions.askable]
     is_askable[[*shopper.had, *shopper.refused]] = False
     if has_forms:
-        is_askable = maker.first_unread(is_askable, shopper)
+        is_askable = maker.first_unread(np.flatnonzero(is_askable), shopper)
     mask = state.mask & is_askable.take(questions.items.T).all(axis=0)
     return state._replace(mask=mask) if np.count_nonzero(mask) >= wanted else state
 
@@ -62,10 +62,13 @@ def open_topics(topics: Topics, log: AnswerLog, allowed: Flags | None) -> Ints:
     is_open = np.bincount(answered, minlength=topics.numbers.max() + 1)[topics.numbers] == 0
     sizes = np.diff(topics.members.indptr)
     if allowed is not None:
-        held = topics.members @ allowed.astype(np.float32)
-        is_open &= (held >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)) & (held <= MOST_ALLOWED_SHARE * allowed.sum())
+        held = topics.sizes_among(allowed)
+        most = MOST_ALLOWED_SHARE * np.count_nonzero(allowed)
+        is_open &= (held >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)) & (
+            held <= MOST_ALLOWED_SHARE * np.count_nonzero(allowed)
+        )
     if (unrejected := log.without_rejected(None)) is not None:
-        is_open &= topics.members @ unrejected.astype(np.float32) > sizes / 2
+        is_open &= topics.sizes_among(unrejected) > sizes / 2
     return np.asarray(topics.numbers[is_open])
 
 

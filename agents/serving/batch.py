@@ -15,6 +15,7 @@ from coldstart_gym.catalogue import ItemId, Where
 from coldstart_gym.data.models import load_model
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.lists import DEFAULT_ADVENTURE, DEFAULT_VARIETY, ListOptions, Shopper
+from coldstart_gym.lists.candidates import Scored
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -76,7 +77,7 @@ class HistoryRecommender:
                 entries = slice(block.indptr[row], block.indptr[row + 1])
                 liked = dict.fromkeys(block.indices[entries][is_liking[entries]].tolist(), 1.0)
                 shopper = Shopper(liked, block.indices[entries].tolist(), bought=liked)
-                positions, scores = maker.make(scores, self._allowed, shopper, count, self._options)
+                positions, scores = maker.make(Scored.of_all(scores), self._allowed, shopper, count, self._options)
                 ranked = zip(positions.tolist(), scores.tolist(), strict=True)
                 yield [Recommendation(ids[position], titles[position], score, []) for position, score in ranked]
 

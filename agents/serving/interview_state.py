@@ -242,7 +242,6 @@ class InterviewState:
             open_questions = np.asarray(scope.allowed[self.model.questions.items].all(axis=1))
         self._use(AnswerLog(self.model, self._prior, open_questions, steps))
         self._scope = scope
-        self._aimed_agent = None if scope.is_narrow else self.agent
 
     def _use(self, log: AnswerLog) -> None:
         self._log = log
@@ -254,10 +253,7 @@ class InterviewState:
         return narrowed(state, wanted, self._log, self._reactions, self._scope.allowed, self._options.variety)
 
     def _asker(self) -> Agent:
-        if self._aimed_agent is None:
-            assert self._scope.allowed is not None
-            self._aimed_agent = self.agent.aimed_at(np.flatnonzero(self._scope.allowed))
-        return self._aimed_agent
+        return self._scope.aimed(self.agent)
 
 
 def _key_number(key: ItemId) -> int:

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats
+from coldstart_gym._util.arrays import Floats, Ints
 from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.agents.serving.transcript import Reaction
-from coldstart_gym.interfaces import Scores, UserModel
+from coldstart_gym.interfaces import Beliefs, Scores, UserModel
 
 STRENGTHS = {"view": 0.1, "click": 0.2, "have_it": 0.4, "not_for_me": -0.4}  # a favourite has 1
 WORDS = {"view": "viewed", "click": "clicked", "have_it": "owned"}
@@ -68,7 +68,7 @@ class Reactions:
         """Of the items with that reaction."""
         return [key for key, reaction in self._standing.items() if reaction.kind == kind and isinstance(key, int)]
 
-    def effects(self, usual_scores: Scores, answered: set[int]) -> "Effects":
+    def effects(self, answered: set[int]) -> "Effects":
         """What the reactions add to the scores. An item that is also `answered` counts by its answer."""
         weighed = {key: own for key, own in self._standing.items() if isinstance(key, int) and key not in answered}
         if weighed:
@@ -76,7 +76,7 @@ class Reactions:
             weighed = {key: reaction for key, reaction in weighed.items() if nameable[key]}
         items = list(weighed)[-MAX_WEIGHED:]
         if not items:
-            return Effects([], [], np.zeros(0), np.zeros((0, len(usual_scores))))
+            return Effects([], [], np.zeros(0), None)
 
         from scipy.sparse import csr_array
 
@@ -84,8 +84,7 @@ class Reactions:
         strengths /= max(np.abs(strengths).sum(), 1)  # all of them together count as one favourite at most
         best = np.full(len(items), self.model.questions.best_answer)
         alone = csr_array((best, items, np.arange(len(items) + 1)), (len(items), self.model.items))
-        lifts = (self.model.beliefs_from(alone).scores(np.arange(self.model.items)) - usual_scores).clip(0)
-        return Effects(items, [weighed[item].kind for item in items], strengths, lifts * strengths[:, None])
+        return Effects(items, [weighed[item].kind for item in items], strengths, self.model.beliefs_from(alone))
 
     def _key(self, item: Any) -> int | str:
         position = self.model.catalogue.index.find(item)
@@ -97,13 +96,19 @@ class Effects(NamedTuple):
 
     Attributes:
         items, kinds, strengths: [R]
-        lifts: [R, I] what each adds to each item's score.
+        strangers: the beliefs about R users, each of whom has named one of the items. None without any.
     """
 
     items: list[int]
     kinds: list[str]
     strengths: Floats
-    lifts: Floats
+    strangers: Beliefs | None
+
+    def lifts(self, items: Ints, usual_scores: Scores) -> Floats:
+        """[R, M] what each reaction adds to the score of each of the `items` [M], given a stranger's scores [I]."""
+        if self.strangers is None:
+            return np.zeros((0, len(items)))
+        return np.asarray((self.strangers.scores(items) - usual_scores[items]).clip(0) * self.strengths[:, None])
 
 
 def _strength(reaction: Reaction) -> float:

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Flags, Ints
+from coldstart_gym._util.arrays import Flags, Ints, is_among
 from coldstart_gym.agents.serving.answers import AnswerLog, Entry
 from coldstart_gym.agents.serving.reactions import WORDS, Reactions
 from coldstart_gym.catalogue import ItemId
@@ -109,13 +109,13 @@ class PersonalList:
         self._log = log
         self._maker = list_maker(log.model)
         shopper = shopper_of(log, reactions)
-        self._model_scores = log.episodes.beliefs.scores(np.arange(log.model.items))[0]
-        self._effects = reactions.effects(self._maker.usual_scores, set(log.settled_items()))
+        self._effects = reactions.effects(set(log.settled_items()))
         if self._effects.items:
-            self._model_scores = self._model_scores + self._effects.lifts.sum(axis=0)
             strengths = zip(self._effects.items, self._effects.strengths.tolist(), strict=True)
             shopper = shopper._replace(liked={**shopper.liked, **{item: own for item, own in strengths if own > 0}})
-        positions, scores = self._maker.make(self._model_scores, log.without_rejected(allowed), shopper, count, options)
+        is_open = log.without_rejected(allowed)
+        self._scored = self._maker.scored(self._score, self._singled_out, is_open, shopper, count)
+        positions, scores = self._maker.make(self._scored, is_open, shopper, count, options)
         self.positions = positions[offset:]
         self._scores = scores[offset:]
 
@@ -129,6 +129,18 @@ class PersonalList:
         catalogue = self._log.model.catalogue
         entries = zip(self.positions.tolist(), self._scores.tolist(), self._reasons(self.positions), strict=True)
         return [Recommendation(catalogue.ids[item], catalogue.title(item), score, own) for item, score, own in entries]
+
+    def _score(self, items: Ints) -> Scores:
+        scores: Scores = self._log.episodes.beliefs.scores(items)[0]
+        if self._effects.items:
+            scores = scores + self._effects.lifts(items, self._maker.usual_scores).sum(axis=0)
+        return scores
+
+    def _singled_out(self, is_open: Flags) -> Ints | None:
+        by_answers = self._log.episodes.beliefs.singled_out(is_open)
+        strangers = self._effects.strangers
+        by_reactions = None if strangers is None else strangers.singled_out(is_open)
+        return by_answers if by_answers is None or by_reactions is None else np.concatenate([by_answers, by_reactions])
 
     def _reasons(self, items: Ints) -> list[list[Reason]]:
         model = self._log.model
@@ -144,20 +156,21 @@ class PersonalList:
         entries = [opinions[source] for source in answered[tried].tolist()]
 
         rows = np.concatenate([tried, np.arange(len(answered), len(sources))])
-        lifts = np.vstack([self._lifts(answered[tried], entries, items), self._effects.lifts[:, items]])
+        by_reactions = self._effects.lifts(items, self._maker.usual_scores)
+        lifts = np.vstack([self._lifts(answered[tried], entries, items), by_reactions])
         words = [_in_words(model, entry) for entry in entries] + [WORDS.get(kind, "") for kind in self._effects.kinds]
         named = [(model.catalogue.ids[source], model.catalogue.title(source)) for source in sources[rows].tolist()]
         closeness = closeness[rows]
 
         if topics:
             # A tap moves other items too, but "because you like westerns" is no reason for a film that is not one.
-            holds = np.array([np.isin(items, topic.positions) for topic in topics])
+            holds = np.array([is_among(items, topic.positions) for topic in topics])
             tried_topics = [topic for topic, own in zip(topics, holds, strict=True) if own.any()]
             closeness = np.vstack([closeness, MEMBER_CLOSENESS * holds[holds.any(axis=1)]], dtype=np.float32)
             lifts = np.vstack([lifts, self._topic_lifts(tried_topics, items)])
             words += [_in_words(model, topics[topic]) for topic in tried_topics]
             named += [(topic.id, topic.name) for topic in tried_topics]
-        reasons = reasons_among(lifts, closeness, self._model_scores, self._maker.usual_scores, items)
+        reasons = reasons_among(lifts, closeness, self._scored, self._maker.usual_scores, items)
         return [
             [Reason(*named[row], words[row], lifts.item(row, column)) for row in own]
             for column, own in enumerate(reasons)

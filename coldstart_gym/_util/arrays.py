@@ -35,6 +35,13 @@ def union(parts: Sequence[Ints]) -> Ints:
     return numbers[is_first]
 
 
+def is_among(numbers: NDArray[np.integer], sorted_numbers: NDArray[np.integer]) -> Flags:
+    """`np.isin`, in a time that hardly grows with the second array."""
+    if not len(sorted_numbers):
+        return np.zeros(len(numbers), np.bool_)
+    return np.asarray(sorted_numbers.take(sorted_numbers.searchsorted(numbers), mode="clip") == numbers)
+
+
 def checked_numbers(
     name: str, values: ArrayLike, shape: tuple[int | None, ...] | None, low: float, high: float, dtype: Any = np.float64
 ) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
-from coldstart_gym._util.arrays import Flags, Floats, Keys
+from coldstart_gym._util.arrays import Flags, Floats, Ints, Keys
 from coldstart_gym.catalogue.attributes import Attributes, folded
 from coldstart_gym.catalogue.terms import Terms, label_terms, terms_of, word_terms
 
@@ -61,6 +61,16 @@ def keys_of(names: Iterable[tuple[str, str]]) -> Keys:
     """A hash of each feature's name, by which a model finds the feature again without keeping its text."""
     digests = (hashlib.blake2b(repr(name).encode(), digest_size=8).digest() for name in names)
     return np.frombuffer(b"".join(digests), "<u8")
+
+
+def keys_of_terms(attributes: Attributes, titles: Iterable[str] | None) -> tuple[Ints, Keys]:
+    """For every label and word of every item, whether or not another has it: the item's position, and its key."""
+    columns = [(name, label_terms(labels)) for name, labels in attributes.labels.items()]
+    columns += [(name, word_terms(texts)) for name, texts in attributes.texts.items()]
+    columns.append(("title", word_terms([] if titles is None else list(titles))))
+    entries = [(terms.matrix.tocoo(), keys_of((name, term) for term in terms.names)) for name, terms in columns]
+    items = np.concatenate([matrix.row for matrix, _ in entries]).astype(np.int64)
+    return items, np.concatenate([keys[matrix.col] for matrix, keys in entries])
 
 
 def make_features(attributes: Attributes, titles: Iterable[str] | None) -> Features | None:

@@ -1,5 +1,6 @@
 """`Catalogue`: the items, by the user's own ids. Everything else in the package numbers them by position."""
 
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -140,6 +141,26 @@ class Catalogue:
     def without(self, ids: Sequence[Any]) -> "Catalogue":
         """The items that are not among these `ids`."""
         return self.select(np.delete(np.arange(len(self)), self.known(ids))) if len(ids) else self
+
+    def changed_since(self, earlier: "Catalogue") -> Ints | None:
+        """The positions of the items that are new, or have another title, label, text or vector than `earlier`.
+
+        None if the columns differ. Numbers, such as prices and stock, do not change what an item is.
+        """
+        old, new = earlier.attributes, self.attributes
+        if old.names != new.names or (earlier.titles is None) != (self.titles is None):
+            return None
+        count = len(earlier)
+        is_changed = np.arange(len(self)) >= count
+        if earlier.titles is not None and self.titles is not None:
+            is_changed[:count] |= earlier.titles != self.titles[:count]
+        for before, after in (old.labels, new.labels), (old.texts, new.texts):
+            for name in before:
+                is_changed[:count] |= np.fromiter(map(operator.ne, before[name], after[name]), np.bool_, count)
+        for name, vectors in old.vectors.items():
+            later = new.vectors[name][:count]
+            is_changed[:count] |= ((vectors != later) & ~np.isnan(later)).any(axis=1)
+        return np.flatnonzero(is_changed)
 
     def with_attributes(self, **changes: Any) -> "Catalogue":
         """The same items, with other fields of their `Attributes`."""

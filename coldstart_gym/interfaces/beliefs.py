@@ -102,6 +102,14 @@ class Beliefs(ABC):
         """
         return None
 
+    def singled_out(self, is_open: Flags) -> Ints | None:
+        """The open [I] items whose scores the answers raise one by one, as a book raises its sequel's.
+
+        Write it only if every other score follows the item's popularity and audience. A list from a large catalogue
+        then scores a few thousand candidates. Otherwise it scores every item.
+        """
+        return None
+
     def select(self, rows: Ints) -> Self:
         """An independent copy of the beliefs about `rows`, which may repeat. Planners try out answers on it."""
         raise InputError(f"{type(self).__name__} cannot be copied by row")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Floats32, Ints, is_among
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.translations import english_name
 from coldstart_gym.lists.audiences import Audiences
@@ -76,7 +76,7 @@ def with_topics(
     weights = np.array([strength for _, strength in topics], np.float32)
     of_items = min(sum(strengths.values()), MAX_LIKES)
     total = max(of_items + weights.sum(), 1)
-    shares = np.array([np.isin(items, members) for members, _ in topics], np.float32).T
+    shares = np.array([is_among(items, members) for members, _ in topics], np.float32).T
     shares /= shares.sum(axis=1, keepdims=True).clip(1)
     targets = np.concatenate([tastes.targets * max(of_items, 1), weights]) / total
     return Calibration(targets.astype(np.float32), np.hstack([tastes.shares, shares]))

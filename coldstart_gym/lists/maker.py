@@ -1,22 +1,25 @@
 """`ListMaker`: the list stage for one catalogue."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Flags, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats32, Ints, is_among
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.lists.calibration import calibration, genre_shares, with_topics
+from coldstart_gym.lists.candidates import Scored, ScoreItems, Shelves
 from coldstart_gym.lists.options import ListOptions
 from coldstart_gym.lists.relations import Relations, find_relations
 from coldstart_gym.lists.selection import (
+    CLOSED,
     FAMILY_PLACES,
     WINDOW,
     Candidates,
+    Forms,
     Variety,
     first_unread_forms,
     open_forms,
@@ -30,6 +33,9 @@ MOST_CALIBRATION_WEIGHT = 0.5
 CANDIDATES_PER_PLACE = 4  # beyond twice the window; if they prove too few, every allowed item becomes one
 BELOW_AVERAGE_WORTH = 0.001  # at most: such items keep their order, and no need for variety lifts them over good ones
 LEAST_WORTH = 1e-9
+MOST_SCORED_ITEMS = 50_000  # a catalogue of up to so many is scored in full
+
+SingleOut = Callable[[Flags], Ints | None]
 
 
 class Shopper(NamedTuple):
@@ -61,6 +67,8 @@ class ListMaker:
         self.usual_scores = usual_scores
         self.catalogue = catalogue
         self.audiences = audiences
+        self._all_items = np.arange(len(catalogue))
+        self._has_unrated = bool(audiences.unrated.any())
 
     @cached_property
     def relations(self) -> Relations:
@@ -83,77 +91,112 @@ class ListMaker:
         products, _, previous, *_ = self.relations
         return bool((previous >= 0).any() or (products != np.arange(len(products))).any())
 
+    @cached_property
+    def shelves(self) -> Shelves:
+        """Finds the candidates in a large catalogue."""
+        return Shelves(self.audiences, self.usual_scores, self.relations)
+
+    def scored(
+        self, score: ScoreItems, singled_out: SingleOut, allowed: Flags | None, shopper: Shopper, count: int
+    ) -> Scored:
+        """What `score` gives the items that could reach a list of `count`. In a small catalogue, those are all.
+
+        Args:
+            singled_out: gives those of the open items [I] that the user's answers raise one by one. If it gives None,
+                the model cannot tell, and every item is scored.
+        """
+        if len(self.catalogue) > MOST_SCORED_ITEMS:
+            is_open = (self.catalogue.recommendable if allowed is None else allowed).copy()
+            is_open[[*shopper.had, *shopper.refused]] = False
+            if (raised := singled_out(is_open)) is not None:
+                bought = np.fromiter(shopper.bought, np.int64)
+                return self.shelves.scored(score, is_open, np.concatenate([raised, bought]), count)
+        return Scored(self._all_items, score(self._all_items))
+
     def make(
-        self, scores: NDArray[Any], allowed: Flags | None, shopper: Shopper, count: int, options: ListOptions
+        self, scored: Scored, allowed: Flags | None, shopper: Shopper, count: int, options: ListOptions
     ) -> tuple[Ints, NDArray[Any]]:
-        """The positions and scores of up to `count` of the `allowed` items [I], from `scores` [I].
+        """The positions and scores of up to `count` of the `scored` items that are `allowed` [I].
 
         By default, all that are published and in stock are allowed. A `variety` of 0 gives the best-scored items,
         and of equal ones the earliest in the catalogue.
         """
-        scores = options.weighted(scores, self.audiences.popularity)
+        items = scored.items
+        own = slice(None) if len(items) == len(self.catalogue) else items
+        scored = scored._replace(scores=options.weighted(scored.scores, self.audiences.popularity[own]))
         if options.repeats:
-            scores = _with_repeats(scores, shopper)
+            scored = _with_repeats(scored, shopper)
             shopper = shopper._replace(had=set(shopper.had).difference(shopper.bought))
-        is_open = (self.catalogue.recommendable if allowed is None else allowed).copy()
-        is_open[[*shopper.had, *shopper.refused]] = False
-        count = min(count, len(scores))
+        is_open = (self.catalogue.recommendable if allowed is None else allowed)[own].copy()
+        closed = np.array([*shopper.had, *shopper.refused], np.int64)
+        is_open[items.searchsorted(closed[is_among(closed, items)])] = False
+        scores = scored.scores
+        count = min(count, len(items))
         if options.variety == 0 or count == 0:
-            positions = _best_first(scores, is_open, count)
+            positions = items[_best_first(scores, is_open, count)]
         else:
-            positions = self._varied(scores, is_open, shopper, count, options.variety)
-        return positions, scores[positions]
+            positions = self._varied(scored, is_open, shopper, count, options.variety)
+        return positions, scored.at(positions)
 
-    def first_unread(self, allowed: Flags, shopper: Shopper) -> Flags:
-        """[I] of the `allowed` items, one form of each product that the user lacks, and of a series the first such."""
-        forms = self._forms(self.audiences.popularity, allowed, shopper)
-        return first_unread_forms(forms, self.relations)
+    def first_unread(self, items: Ints, shopper: Shopper) -> Flags:
+        """[I] of the sorted `items`, one form of each product that the user lacks, and of a series the first such."""
+        forms = self._forms(items, self.audiences.popularity[items], shopper)
+        return first_unread_forms(forms, items, self.relations)
 
-    def _forms(self, scores: NDArray[Any], allowed: Flags, shopper: Shopper) -> Ints:
-        forms = np.empty(len(scores), np.int64)
+    def _forms(self, items: Ints, scores: NDArray[Any], shopper: Shopper) -> Forms:
+        forms = np.full(len(self.catalogue), CLOSED, np.int32)
         had = np.fromiter(shopper.had, np.int64)
         refused = np.fromiter(shopper.refused, np.int64)
-        open_forms(forms, allowed, np.require(scores, np.float32, ["C", "W"]), had, refused, self.relations)
+        open_forms(forms, items, scores.astype(np.float32, copy=False), had, refused, self.relations)
         return forms
 
-    def _varied(self, scores: NDArray[Any], is_open: Flags, shopper: Shopper, count: int, variety: float) -> Ints:
-        forms = self._forms(scores, is_open, shopper)
+    def _varied(self, scored: Scored, is_open: Flags, shopper: Shopper, count: int, variety: float) -> Ints:
         rules = Variety(1 - variety * MOST_REPEAT_LOSS, variety * MOST_CALIBRATION_WEIGHT)
+        open_items, scores = scored.items[is_open], scored.scores[is_open]
+        average = scored.average()
         trust, unrated_places = self.allowances
-        if self.audiences.unrated.any() and self.audiences.unrated[is_open].all():  # a shelf of new arrivals
-            trust, unrated_places = allowances(self.catalogue, np.zeros_like(is_open))
+        if self._has_unrated and self.audiences.unrated[open_items].all():  # a shelf of new arrivals
+            trust, unrated_places = self._no_allowances
         for size in 2 * WINDOW + CANDIDATES_PER_PLACE * count, len(scores):
-            items = _best_first(scores, is_open, size)
-            candidates = Candidates(items, _worth(scores, items) * trust[items], unrated_places[items])
+            places = _best_first(scores, np.True_, size)
+            items = open_items[places]
+            best = Candidates(items, _worth(scores[places], average) * trust[items], unrated_places[items])
             tastes = calibration(self.audiences, self.genres, shopper.liked, items)
             if shopper.topics:
                 tastes = with_topics(tastes, shopper.liked, shopper.topics, items)
-            chosen, is_within_limits = select(count, candidates, forms.copy(), self.relations, tastes, rules)
-            if is_within_limits or len(items) < size:
+            forms = self._forms(open_items, scores, shopper)
+            chosen, is_within_limits = select(count, best, forms, self.relations, tastes, rules)
+            if is_within_limits or size >= len(scores):
                 break
         return chosen
 
+    @cached_property
+    def _no_allowances(self) -> Allowances:
+        return allowances(self.catalogue, np.zeros(len(self.catalogue), np.bool_))
 
-def _with_repeats(scores: NDArray[Any], shopper: Shopper) -> NDArray[Any]:
+
+def _with_repeats(scored: Scored, shopper: Shopper) -> Scored:
     """A model says only what else a buyer would like. The latest few purchases count as much as the best of that."""
-    raised = scores.copy()
-    raised[[item for item in shopper.liked if item in shopper.bought][-FAMILY_PLACES:]] = scores.max()
-    return raised
+    raised = scored.scores.copy()
+    latest = [item for item in shopper.liked if item in shopper.bought][-FAMILY_PLACES:]
+    raised[scored.items.searchsorted(latest)] = raised.max()
+    return scored._replace(scores=raised)
 
 
-def _best_first(scores: NDArray[Any], allowed: Flags, count: int) -> Ints:
+def _best_first(scores: NDArray[Any], allowed: Flags | np.bool_, count: int) -> Ints:
+    """The places of the `count` best `scores` among the `allowed`."""
+    least = -np.inf
     if 0 < count < len(scores):
-        allowed = allowed & (scores >= np.partition(np.where(allowed, scores, -np.inf), -count)[-count])
-    leaders = np.flatnonzero(allowed)
+        least = np.partition(np.where(allowed, scores, -np.inf), -count)[-count]
+    leaders = np.flatnonzero(allowed & (scores >= least))
     return np.asarray(leaders[np.argsort(-scores[leaders], kind="stable")[:count]])
 
 
-def _worth(scores: NDArray[Any], items: Ints) -> Floats32:
-    """[M] the scores of the sorted `items` from 0, for an average item, to 1. Any model's scores then weigh alike."""
-    if not len(items):
+def _worth(scores: NDArray[Any], average: float) -> Floats32:
+    """[M] the sorted `scores` from 0, for an `average` item, to 1. Any model's scores then weigh alike."""
+    if not len(scores):
         return np.zeros(0, np.float32)
-    own, average = scores[items], scores.mean()
-    best, last = own[0], own[: 2 * WINDOW][-1]
-    above_last = (own - last).clip(0) / (best - last or 1)
-    above_average = (own - average).clip(0) / (abs(best - average) or 1)
+    best, last = scores[0], scores[: 2 * WINDOW][-1]
+    above_last = (scores - last).clip(0) / (best - last or 1)
+    above_average = (scores - average).clip(0) / (abs(best - average) or 1)
     return np.asarray(above_average + BELOW_AVERAGE_WORTH * above_last + LEAST_WORTH, np.float32)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.lists.audiences import Audiences
+from coldstart_gym.lists.candidates import Scored
 from coldstart_gym.lists.relations import Relations
 
 MAX_REASONS = 3
@@ -56,16 +57,17 @@ def likely_sources(closeness: Floats32) -> Ints:
 
 
 def reasons_among(
-    lifts: NDArray[Any], closeness: Floats32, scores: NDArray[Any], usual_scores: NDArray[Any], items: Ints
+    lifts: NDArray[Any], closeness: Floats32, scored: Scored, usual_scores: NDArray[Any], items: Ints
 ) -> list[list[int]]:
     """For each of the M `items`, the rows of its reasons, closest first.
 
     Args:
         lifts, closeness: [T, M] how much lower each item would score without each answer, and how alike they are.
-        scores, usual_scores: [I] the user's, and a stranger's.
+        usual_scores: [I] a stranger's.
     """
-    margins = np.abs(scores[items] - scores.mean())
-    is_lifted = scores[items] - usual_scores[items] > LARGE_LIFT * margins
+    scores = scored.at(items)
+    margins = np.abs(scores - scored.average())
+    is_lifted = scores - usual_scores[items] > LARGE_LIFT * margins
     needed = np.where(closeness >= CLOSE, np.where(is_lifted, SMALL_LIFT, LARGE_LIFT), DECISIVE_LIFT)
     lifts = np.where((closeness >= DISTANT) & (lifts > needed * margins), lifts, 0)
     least = LEAST_SHARE * lifts.max(axis=0, initial=0)

@@ -38,6 +38,12 @@ class Members(NamedTuple):
         members = np.array([member for own in lists for member in own], np.int64)
         return cls(np.cumsum([0, *map(len, lists)]), members)
 
+    @classmethod
+    def grouped(cls, owners: Ints, order: Ints, count: int) -> "Members":
+        """The items of each of `count` owners in the given `order` [I], from each item's owner [I]."""
+        starts = np.concatenate([[0], np.bincount(owners, minlength=count).cumsum()])
+        return cls(starts, order[np.argsort(owners[order], kind="stable")])
+
 
 class Relations(NamedTuple):
     """A product is numbered by the position of its best-known form.

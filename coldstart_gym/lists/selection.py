@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.lists.calibration import Calibration
 from coldstart_gym.lists.relations import Relations
+
+Forms = NDArray[np.int32]  # [I] the item to show for each product
 
 # In the place of a product's form:
 CLOSED = -1  # the product may not be shown, or the list or the user has it already
@@ -49,18 +52,22 @@ class Candidates(NamedTuple):
 
 
 @kernel(lean=True)
-def open_forms(forms: Ints, allowed: Flags, scores: Floats32, had: Ints, refused: Ints, relations: Relations) -> None:
-    """Fill `forms` [I] with the item to show for each product: the best-scored of its `allowed` [I] ones.
+def open_forms(forms: Forms, items: Ints, scores: Floats32, had: Ints, refused: Ints, relations: Relations) -> None:
+    """Write the item to show for each product into `forms`, which are all closed: the best-scored one that may be.
 
     Args:
+        items, scores: [M] the positions of the items that may be shown, in rising order, and their scores.
         had, refused: the positions of items that the user has, or does not want. No form of those is shown.
     """
-    for product in range(len(forms)):
-        forms[product] = CLOSED
-    for item in range(len(forms)):
-        product = relations.products[item]
-        if allowed[item] and (forms[product] == CLOSED or scores[item] > scores[forms[product]]):
-            forms[product] = item
+    for place in range(len(items)):
+        product = relations.products[items[place]]
+        if forms[product] == CLOSED or scores[place] > scores[forms[product]]:
+            forms[product] = place
+    # Backwards, so that no position that has been written is taken for a place that is still to come.
+    for place in range(len(items) - 1, -1, -1):
+        product = relations.products[items[place]]
+        if forms[product] == place:
+            forms[product] = items[place]
     for item in had:
         _close(relations.products[item], forms, relations)
     for item in refused:
@@ -70,7 +77,7 @@ def open_forms(forms: Ints, allowed: Flags, scores: Floats32, had: Ints, refused
 
 @kernel
 def select(
-    count: int, candidates: Candidates, forms: Ints, relations: Relations, tastes: Calibration, variety: Variety
+    count: int, candidates: Candidates, forms: Forms, relations: Relations, tastes: Calibration, variety: Variety
 ) -> tuple[Ints, bool]:
     """Up to `count` items, and whether all keep to the limits. A limit gives way only if no candidate is within it.
 
@@ -78,7 +85,7 @@ def select(
         forms: from `open_forms`. It is overwritten.
     """
     chosen = np.empty(count, np.int64)
-    listed = np.zeros(relations.family_count + 1, np.int64)
+    listed = np.zeros(relations.family_count + 1, np.int32)
     served = np.zeros(len(tastes.targets), np.float32)
     needs = np.empty(len(tastes.targets), np.float32)
     is_within_limits = True
@@ -111,15 +118,16 @@ def select(
 
 
 @kernel
-def first_unread_forms(forms: Ints, relations: Relations) -> Flags:
-    """[I] whether an item stands in `forms`, and no earlier part of its series does."""
+def first_unread_forms(forms: Forms, items: Ints, relations: Relations) -> Flags:
+    """[I] whether an item is one of the `items` and stands in `forms`, while no earlier part of its series does."""
     is_first = np.zeros(len(forms), np.bool_)
-    for product in range(len(forms)):
-        if forms[product] >= 0:
+    for item in items:
+        product = relations.products[item]
+        if forms[product] == item:
             earlier = relations.previous[product]
             while earlier >= 0 and forms[earlier] == CLOSED:
                 earlier = relations.previous[earlier]
-            is_first[forms[product]] = earlier < 0
+            is_first[item] = earlier < 0
     return is_first
 
 
@@ -128,9 +136,9 @@ def _best(
     place: int,
     first: int,
     candidates: Candidates,
-    forms: Ints,
+    forms: Forms,
     relations: Relations,
-    listed: Ints,
+    listed: NDArray[np.int32],
     needs: Floats32,
     tastes: Calibration,
     variety: Variety,
@@ -171,7 +179,7 @@ def _best(
 
 
 @subroutine
-def _first_unread(product: int, forms: Ints, relations: Relations) -> int:
+def _first_unread(product: int, forms: Forms, relations: Relations) -> int:
     """The item to show in place of a product: the earliest open part of its series. Negative if there is none."""
     item = forms[product]
     earlier = relations.previous[product]
@@ -183,7 +191,7 @@ def _first_unread(product: int, forms: Ints, relations: Relations) -> int:
 
 
 @subroutine
-def _close(product: int, forms: Ints, relations: Relations) -> None:
+def _close(product: int, forms: Forms, relations: Relations) -> None:
     forms[product] = min(forms[product], CLOSED)
     for member in range(relations.overlaps.starts[product], relations.overlaps.starts[product + 1]):
         overlapping = relations.overlaps.members[member]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.interfaces import Arrival, Beliefs, Scores, SomeBeliefs, UserModel, Users
 from coldstart_gym.interfaces.model import SomeModel
@@ -147,11 +147,17 @@ class FittedModel(StoredModel):
 
     def with_catalogue(self, catalogue: Catalogue) -> Self:
         """This model with more items, which are ranked by their features. `catalogue` lists the present items first."""
-        arrays = self.taste_model.with_catalogue(catalogue).arrays
-        groups = self.fitted_groups
+        return self._beside(self.taste_model.with_catalogue(catalogue))
+
+    def with_changed_catalogue(self, catalogue: Catalogue) -> Self:
+        return self._beside(self.taste_model.with_changed_catalogue(catalogue))
+
+    def _beside(self, taste_model: TasteModel) -> Self:
+        """These groups with a taste model whose catalogue may be longer."""
+        groups, catalogue = self.fitted_groups, taste_model.catalogue
         if groups.catalogue is self.catalogue:
             groups = groups.replace(catalogue=_first_items(catalogue, groups.items))
-        return type(self)(groups, arrays, catalogue)
+        return type(self)(groups, taste_model.arrays, catalogue)
 
     @cached_property
     def group_tastes(self) -> Floats:
@@ -245,6 +251,9 @@ class FittedBeliefs(Beliefs):
 
     def scores_without(self, answered: Ints, items: Ints) -> Scores | None:
         return self.tastes.current().scores_without(answered, items)
+
+    def singled_out(self, is_open: Flags) -> Ints:
+        return self.tastes.current().singled_out(is_open)
 
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)

@@ -45,6 +45,10 @@ class StoredModel(UserModel):
         """A copy over a `catalogue` that begins with this model's items. The rest are ranked by their features."""
         raise InputError(f"{self.name} has only groups, which cannot rank new items: fit it without --independent")
 
+    def with_changed_catalogue(self, catalogue: Catalogue) -> Self:
+        """`with_catalogue`, for which a large model may look only at the few items that are new or have changed."""
+        return self.with_catalogue(catalogue)
+
     def add_items(self, items: Any = None, *, embeddings: Any = None, encoding: str = "utf-8") -> Self:
         """A copy that can recommend more items, without a refit. `items` and `embeddings` are as in `fit`.
 
@@ -53,7 +57,7 @@ class StoredModel(UserModel):
         """
         from coldstart_gym.data.items.additions import with_added_items
 
-        return self.with_catalogue(with_added_items(self.catalogue, items, embeddings, encoding))
+        return self.with_changed_catalogue(with_added_items(self.catalogue, items, embeddings, encoding))
 
     def entries(self) -> Entries:
         """What `save` writes. A subclass adds its own parameters."""

@@ -26,6 +26,9 @@ def choose_examples(
         siblings: [I, S] each item's closest relatives, which catch the sequels that no title gives away.
     """
     positions = positions[catalogue.published[positions]]
+    if len(positions) > MAX_CANDIDATES:
+        own = merits[positions]
+        positions = positions[own >= np.partition(own, -MAX_CANDIDATES)[-MAX_CANDIDATES]]
     candidates = positions[np.argsort(-merits[positions], kind="stable")[:MAX_CANDIDATES]]
     examples: list[int] = []
     taken: set[Hashable] = set()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats32, Ints, frozen
+from coldstart_gym._util.memo import Memo, digest_of
 from coldstart_gym.catalogue import Catalogue, ItemId
 from coldstart_gym.topics.definitions import (
     LABEL_KEY,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 PREFIX = "topic:"
 CACHED_TOPICS = 256
 LEAST_EXAMPLES = 4  # that a topic keeps under a filter; otherwise others are chosen
+REMEMBERED_FILTERS = 1024
 LEAST_ITEMS = 3  # of a label or a word that can be named as a topic
 
 
@@ -168,10 +170,26 @@ class Topics(Mapping[str, Topic]):
         """[T, I] ones where a listed topic holds an item."""
         return membership_matrix([topic.positions for topic in self._listed.values()], len(self._catalogue))
 
+    def sizes_among(self, allowed: Flags) -> Floats32:
+        """[T] how many of the `allowed` [I] items each listed topic holds."""
+        return self._sizes.get(digest_of(allowed), lambda: self.members @ allowed.astype(np.float32))
+
+    @cached_property
+    def _sizes(self) -> Memo[Floats32]:
+        return Memo(REMEMBERED_FILTERS)
+
     def with_attributes(self, attributes: Collection[str]) -> Self:
         """These topics, less the labels and words of any other attribute: what a server may show to strangers."""
         fewer = copy.copy(self)
-        for cached in ("numbers", "members", "_labels_by_name", "_word_columns", "_by_label", "_find_unlisted"):
+        for cached in (
+            "numbers",
+            "members",
+            "_sizes",
+            "_labels_by_name",
+            "_word_columns",
+            "_by_label",
+            "_find_unlisted",
+        ):
             vars(fewer).pop(cached, None)
         fewer._attributes = [attribute for attribute in self._attributes if attribute in attributes]
         fewer._texts = [text for text in self._texts if text == "title" or text in attributes]

@@ -22,12 +22,14 @@ from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTa
 _FAVOURITES = 0
 _OFFERED = 1
 
+_STEPS_PER_ITEM = 8  # that looking through an item's labels takes
+
 
 class Labels(NamedTuple):
     """Genres, authors, words and the like.
 
     Attributes:
-        of_items, items: each item's labels, and each label's items.
+        of_items, items: each item's labels, and each label's items, the most-liked first.
         shares: each label's share of all likes.
     """
 
@@ -42,14 +44,21 @@ def labels_of(tastes: Tastes) -> Labels:
     count = int(labels.max(initial=-1)) + 1
     likes = tastes.statistics.light_popularity * tastes.statistics.like_rate + 1e-12
     shares = np.bincount(labels, likes[labelled], count) / likes.sum(dtype=np.float64)
-    return Labels(lists_of(labelled, labels, tastes.items), lists_of(labels, labelled, count), shares)
+    best_first = np.argsort(-likes[labelled], kind="stable")
+    by_label = lists_of(labels[best_first], labelled[best_first], count)
+    return Labels(lists_of(labelled, labels, tastes.items), by_label, shares)
 
 
 @kernel
 def lift_for_fans(
-    scores: Floats32, places: NDArray[np.int32], labels: Labels, evidence: Evidence, settings: KernelSettings
+    scores: Floats32,
+    items: Ints,
+    places: NDArray[np.int32],
+    labels: Labels,
+    evidence: Evidence,
+    settings: KernelSettings,
 ) -> None:
-    """Raise the `scores` [B, M] of the items whose labels a user may be a fan of. `places` [I] give the columns.
+    """Raise the `scores` [B, M] of those `items` [M] whose labels a user may be a fan of. `places` [I] are theirs.
 
     A user is a fan of one label or of none, and an item's lift is the mean over those hypotheses. Two cartoons and a
     children's comedy thus favour animation, children's films and comedies, and most of all a film that is all three.
@@ -69,13 +78,27 @@ def lift_for_fans(
             label = candidates[candidate]
             # The square root goes half of the way, in logarithms. The factors go the rest.
             full_lift = min(math.sqrt(settings.fan_share / labels.shares[label]), settings.max_label_boost)
-            for position in range(labels.items.starts[label], labels.items.starts[label + 1]):
-                place = places[labels.items.members[position]]
-                if place >= 0:
-                    lifts[place] += (full_lift - 1) * odds[candidate] / total_odds
+            _add_to_labelled(lifts, (full_lift - 1) * odds[candidate] / total_odds, label, items, places, labels)
         for place in range(len(lifts)):
             scores[row, place] += max(scores[row, place], np.float32(0)) * lifts[place]
             lifts[place] = 0
+
+
+@subroutine
+def _add_to_labelled(
+    lifts: Floats32, lift: float, label: int, items: Ints, places: NDArray[np.int32], labels: Labels
+) -> None:
+    """Walk the label's items or the scored items' labels, whichever is quicker."""
+    if labels.items.starts[label + 1] - labels.items.starts[label] <= _STEPS_PER_ITEM * len(items):
+        for position in range(labels.items.starts[label], labels.items.starts[label + 1]):
+            place = places[labels.items.members[position]]
+            if place >= 0:
+                lifts[place] += lift
+    else:
+        for place in range(len(items)):
+            for position in range(labels.of_items.starts[items[place]], labels.of_items.starts[items[place] + 1]):
+                if labels.of_items.members[position] == label:
+                    lifts[place] += lift
 
 
 @subroutine

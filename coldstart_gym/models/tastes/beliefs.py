@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arithmetic import larger, smaller
-from coldstart_gym._util.arrays import Floats, Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
 from coldstart_gym.interfaces import Arrival, Beliefs
@@ -19,6 +19,7 @@ from coldstart_gym.models.tastes.evidence import Evidence, RatingScale, record, 
 from coldstart_gym.models.tastes.inference import TastePosterior, infer
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
 from coldstart_gym.models.tastes.scoring import add_links, times_columns
+from coldstart_gym.models.tastes.singled_out import first_open, items_for_fans, linked_items
 from coldstart_gym.models.tastes.tables import TasteTables
 from coldstart_gym.models.tastes.topic_evidence import TopicAnswers, TopicPosterior, TopicReader
 from coldstart_gym.models.topic_verdicts import verdict_of
@@ -169,7 +170,7 @@ class TasteBeliefs(Beliefs):
         if adjusted and variable == LIKED:
             lower_disliked_siblings(values, places, self.tables, self.evidence, posterior.link_weights)
         if adjusted and variable != OPINION and len(self._labels.shares):
-            lift_for_fans(values, places, self._labels, self.evidence, self.tables.settings)
+            lift_for_fans(values, np.array(items, np.int64), places, self._labels, self.evidence, self.tables.settings)
         if adjusted and variable != OPINION and self.topic_reader is not None:
             for row, by_topics in self._topic_posteriors.items():
                 self.topic_reader.adjust(values[row], by_topics, variable, items)
@@ -234,6 +235,14 @@ class TasteBeliefs(Beliefs):
         users._stale[:] = True
         return users.scores(items)
 
+    def singled_out(self, is_open: Flags) -> Ints:
+        found = [linked_items(self.tables, self.evidence, self.posterior.link_weights, is_open)]
+        found += items_for_fans(self._labels, self.evidence, self.settings.min_fan_favourites, is_open)
+        if self.topic_reader is not None:
+            liked = [topic for by_topics in self._topic_posteriors.values() for topic in by_topics.boosts]
+            found += [first_open(self.topic_reader.most_liked(topic), is_open) for topic in liked]
+        return np.concatenate(found)
+
     def select(self, rows: Ints) -> Self:
         selected = copy.copy(self)
         selected.size = len(rows)
@@ -275,8 +284,8 @@ class TasteBeliefs(Beliefs):
     def _places(self, items: Ints) -> NDArray[np.int32] | None:
         """[I] where each item stands among `items`, or -1. None if some item stands there twice."""
         places = np.full(self.tastes.items, -1, np.int32)
-        places[items] = np.arange(len(items), dtype=np.int32)
-        return places if np.count_nonzero(places >= 0) == len(items) else None
+        places[items] = numbers = np.arange(len(items), dtype=np.int32)
+        return places if (places[items] == numbers).all() else None
 
 
 def _renumbered(by_row: dict[int, Any], rows: Ints) -> dict[int, Any]:

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, diags_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints, Keys
 from coldstart_gym._util.threads import blocks_of
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.features import Features, keys_of
 from coldstart_gym.catalogue.neighbours import nearest_rows
 from coldstart_gym.models.tastes.new_links import linked_to_neighbours
@@ -19,6 +20,7 @@ from coldstart_gym.models.tastes.settings import TasteSettings
 
 MAX_TEACHING_ITEMS = 50_000  # a regression, and the features' main directions, are fitted to a sample of so many
 MAX_TEXT_WORDS = 1_000_000  # in all descriptions together, that can have fans. The best-known items keep theirs.
+VECTOR_RIDGE = 0.01  # slight, since a feature vector is a linear function of the features
 TITLE_RESOLUTION = 0.1  # of titles whose cosines round to the same multiple, the best-known comes first
 ITEMS_AT_ONCE = 65_536
 
@@ -32,12 +34,16 @@ def with_features(tastes: Tastes, features: Features | None, raters: Ints) -> Ta
     return _borrow(tastes, features, raters, tastes.settings.feature_raters / (tastes.settings.feature_raters + raters))
 
 
-def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tastes:
-    """`tastes` for a catalogue that has grown to so many `items`, given the `features` of them all.
+def with_new_items(tastes: Tastes, catalogue: Catalogue, *, keep_directions: bool = False) -> Tastes:
+    """`tastes` for a `catalogue` that has grown.
 
     Items that were added earlier are guessed afresh: their features may have changed, and a guess is no evidence.
+
+    Args:
+        keep_directions: whether the feature vectors stay in their space. Otherwise its directions are found afresh.
     """
-    added = items - tastes.items
+    features = catalogue.named_features
+    added = len(catalogue) - tastes.items
     raters = np.pad(np.maximum(tastes.statistics.popularity * tastes.users, 1), (0, added))
     raters[tastes.guessed] = 0
     sources, targets, covariances = tastes.links
@@ -51,10 +57,19 @@ def with_new_items(tastes: Tastes, features: Features | None, items: int) -> Tas
         siblings=np.pad(tastes.siblings, ((0, added), (0, 0)), constant_values=-1),
         features=tastes.features._replace(vectors=np.pad(tastes.features.vectors, ((0, added), (0, 0)))),
     )
-    return _borrow(longer, features, raters, np.where(raters > 0, 0.0, 1.0))
+    vectors = None
+    if keep_directions and features is not None:
+        vectors = _regress(features.matrix, longer.features.vectors, np.where(raters > 0, 1.0, 0.0), VECTOR_RIDGE)
+    longer = _borrow(longer, features, raters, np.where(raters > 0, 0.0, 1.0), vectors)
+    if longer.topics is None:
+        return longer
+    likes = longer.statistics.light_popularity * longer.statistics.like_rate
+    return replace(longer, topics=longer.topics.for_catalogue(catalogue, likes))
 
 
-def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, borrowed: Floats) -> Tastes:
+def _borrow(
+    tastes: Tastes, features: Features | None, raters: Ints | Floats, borrowed: Floats, vectors: Floats32 | None = None
+) -> Tastes:
     """`borrowed` [I] is the share of each item's loadings that comes from its features."""
     settings = tastes.settings
     is_new = raters == 0
@@ -64,7 +79,7 @@ def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, bo
     # The mean taste of an item's raters is its loadings over its popularity.
     scale = (statistics.popularity + np.where(is_new, 0, settings.popularity_prior_raters / tastes.users))[:, None]
     directions = np.divide(tastes.loadings[SEEN], scale, dtype=np.float32)
-    directions = regress(known, directions, np.sqrt(raters), settings.feature_ridge)
+    directions = _regress(known, directions, np.sqrt(raters), settings.feature_ridge)
     loadings = tastes.loadings.copy()
     for rows in blocks_of(tastes.items, ITEMS_AT_ONCE):
         predicted = statistics.popularity[rows, None] * directions[rows]
@@ -73,13 +88,14 @@ def _borrow(tastes: Tastes, features: Features | None, raters: Ints | Floats, bo
     if features is None:
         return tastes
 
-    vectors = _vectors(known, statistics, settings.feature_rank)
+    if vectors is None:
+        vectors = _vectors(known, statistics, settings.feature_rank)
     described = ItemFeatures(vectors, *_labels(features, statistics.popularity, settings.min_fan_favourites))
     tastes = replace(tastes, features=described, siblings=_with_title_siblings(tastes, features))
     return linked_to_neighbours(tastes, features, is_new) if is_new.any() else tastes
 
 
-def regress(features: csr_array, targets: Floats32, weights: Floats, ridge: float) -> Floats32:
+def _regress(features: csr_array, targets: Floats32, weights: Floats, ridge: float) -> Floats32:
     """[I, N] a weighted ridge regression's predictions of `targets` [I, N]."""
     from sklearn.linear_model import Ridge
 
@@ -118,7 +134,7 @@ def _with_guesses(
     rated = ItemStatistics(*(values[~is_new] for values in statistics))
     log_popularity = np.log(np.where(is_new, 1, statistics.popularity))
     targets = np.column_stack([log_popularity, statistics.like_rate, statistics.mean_rating])
-    guesses = regress(features, targets, np.where(is_new, 0.0, 1.0), settings.feature_ridge)
+    guesses = _regress(features, targets, np.where(is_new, 0.0, 1.0), settings.feature_ridge)
     guesses = guesses.clip(targets[~is_new].min(0), targets[~is_new].max(0))
     # The guess is often far off, and a recommendation that rests on it is a gamble.
     popularity = settings.new_item_discount * np.exp(guesses[:, 0])

@@ -1,6 +1,5 @@
 """`TasteModel`: every user has a taste of their own, from which the whole catalogue is ranked."""
 
-import dataclasses
 import hashlib
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -219,11 +218,16 @@ class TasteModel(StoredModel):
 
         if list(map(str, catalogue.ids[: self.items])) != list(map(str, self.catalogue.ids)):
             raise InputError(f"the new catalogue must start with the {self.items:,} items of {self.name}, in order")
-        tastes = with_new_items(self.tastes, catalogue.named_features, len(catalogue))
-        if tastes.topics is not None:
-            likes = tastes.statistics.light_popularity * tastes.statistics.like_rate
-            tastes = dataclasses.replace(tastes, topics=tastes.topics.for_catalogue(catalogue, likes))
-        return self.replace(arrays=tastes.arrays(), catalogue=catalogue)
+        return self.replace(arrays=with_new_items(self.tastes, catalogue).arrays(), catalogue=catalogue)
+
+    def with_changed_catalogue(self, catalogue: Catalogue) -> Self:
+        from coldstart_gym.models.tastes.additions import with_few_changes
+
+        arrays = with_few_changes(self.arrays, self.catalogue, catalogue)
+        if arrays is None:
+            return self.with_catalogue(catalogue)
+        checked = self.arrays if arrays is self.arrays else CheckedArrays(sorted(arrays.items()))
+        return self.replace(arrays=checked, catalogue=catalogue)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -188,20 +188,20 @@ class Tastes:
             "like_slope": np.array(self.like_slope, np.float64),
             **{name: values.astype(np.float32) for name, values in self.statistics._asdict().items()},
             "factor_loadings": _halved(loadings[:variables]),
-            "link_counts": _narrowed(np.bincount(self.links.sources, minlength=self.items)),
-            "link_targets": _narrowed(self.links.targets),
+            "link_counts": narrowed(np.bincount(self.links.sources, minlength=self.items)),
+            "link_targets": narrowed(self.links.targets),
             "link_correlations": _halved(correlations[:, :variables, :variables]),
-            "siblings": _narrowed(self.siblings + 1),
+            "siblings": narrowed(self.siblings + 1),
             "feature_vectors": _halved(self.features.vectors),
-            "labels": _narrowed(self.features.labels),
-            "labelled": _narrowed(self.features.labelled),
+            "labels": narrowed(self.features.labels),
+            "labelled": narrowed(self.features.labelled),
             "gains": self.history_weights.astype(np.float32),  # stored fingerprints depend on the order of the names
             **{f"prototype_{name}": values.astype(np.float32) for name, values in self.prototypes._asdict().items()},
         }
         if self.features.keys is not None:
             arrays["label_keys"] = self.features.keys
         if len(self.guessed):
-            arrays["guessed"] = _narrowed(self.guessed)
+            arrays["guessed"] = narrowed(self.guessed)
         if self.prior_share:
             arrays["prior_share"] = np.array(self.prior_share, np.float64)
         return arrays if self.topics is None else arrays | self.topics.arrays()
@@ -290,7 +290,8 @@ def _halved(values: NDArray[Any]) -> NDArray[np.float16]:
     return values.clip(-MAX_STANDARDISED, MAX_STANDARDISED).astype(np.float16)
 
 
-def _narrowed(values: Ints) -> NDArray[Any]:
+def narrowed(values: Ints) -> NDArray[Any]:
+    """Numbers from 0, in the smallest type that holds them."""
     return values.astype(np.min_scalar_type(values.max(initial=0)))
 
 

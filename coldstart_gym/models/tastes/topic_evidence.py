@@ -9,18 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import strtri
 
-from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Floats32, Ints, is_among
+from coldstart_gym._util.memo import Memo
+from coldstart_gym.metrics import largest_columns
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.inference import TastePosterior
 from coldstart_gym.models.tastes.observations import Observations, factorise, forget, observe, within_limit
 from coldstart_gym.models.tastes.parameters import SEEN, Tastes
 from coldstart_gym.models.tastes.scoring import times_columns
+from coldstart_gym.models.tastes.singled_out import SEARCHED_PER_SET
 from coldstart_gym.models.tastes.tables import TasteTables
 from coldstart_gym.models.tastes.topic_parameters import TopicParameters
 from coldstart_gym.models.topic_verdicts import TopicVerdict
 from coldstart_gym.topics import Topic
 
 LEAST_LIKE_RATE = 0.05  # wherever an item's like rate divides
+REMEMBERED_TOPICS = 1024
 
 
 TopicAnswers = dict[Topic, TopicVerdict]
@@ -58,13 +62,16 @@ class TopicPosterior(NamedTuple):
     """What follows from one user's answers about topics.
 
     Attributes:
-        factors: [K] an item's lift is these times its loadings, plus its entry in `member_lifts` [I].
-        boosts: [I] what the scores are then multiplied by.
+        factors: [K] an item's lift is these times its loadings, plus the `member_lifts` of its topics.
+        member_lifts: [N] of the answered topics.
+        boosts: what the scores of each liked topic's items are then multiplied by. The greatest counts.
+        rejected: the topics whose items keep hardly any of their score.
     """
 
     factors: Floats32
     member_lifts: Floats32
-    boosts: Floats32
+    boosts: dict[Topic, float]
+    rejected: list[Topic]
     answered: Answered
 
 
@@ -78,6 +85,8 @@ class TopicReader:
         # [3, I] a variable's covariance with a tap, over that of liking the item. Opinions are taken to have none.
         self._scales = tables.mixtures[:, :, SEEN] / tastes.statistics.like_rate.clip(LEAST_LIKE_RATE)
         self._usual = self._scales * parameters.like_probabilities
+        self._most_likes = parameters.like_probabilities.max()
+        self._most_liked: Memo[Ints] = Memo(REMEMBERED_TOPICS)
         self.noise: Floats32 = (
             self.settings.topic_noise
             + self.settings.topic_sampling_noise / tastes.users
@@ -128,50 +137,62 @@ class TopicReader:
         along_links = corrections[:, None] * tables.mixtures[variables, items]
         np.add.at(posterior.link_weights[row], entries, along_links)
 
-        member_lifts = np.zeros(len(parameters.like_probabilities), np.float32)
-        for number, lift in zip(numbers.tolist(), (weights * parameters.member_lifts[numbers]).tolist(), strict=True):
-            member_lifts[parameters.members[number]] += lift
+        member_lifts = (weights * parameters.member_lifts[numbers]).astype(np.float32)
         factors = weights @ parameters.topic_loadings[numbers]
         answered = Answered(items, variables, numbers, item_whitening, whitened, whitening)
-        return TopicPosterior(factors, member_lifts, self._boosts(answers), answered)
+        boosts = {topic: self._boost(topic, own) for topic, own in answers.items() if own >= TopicVerdict.TAPPED}
+        rejected = [topic for topic, verdict in answers.items() if verdict is TopicVerdict.REJECTED]
+        return TopicPosterior(factors, member_lifts, boosts, rejected, answered)
+
+    def most_liked(self, topic: Topic) -> Ints:
+        """The first of a topic's items, in the order of how many people like them."""
+
+        def work_out() -> Ints:
+            likes = self.parameters.like_probabilities[topic.positions]
+            leaders = largest_columns(likes[None], SEARCHED_PER_SET)[0]
+            return topic.positions[leaders[np.argsort(-likes[leaders], kind="stable")]]
+
+        return self._most_liked.get(topic, work_out)
 
     def shifts(self, posterior: TopicPosterior, variable: int, items: Ints) -> Floats32:
         """[M] what a user's taps add to the expected value of a variable of each of `items` [M]."""
         lifts: Floats32 = times_columns(posterior.factors[None], self.parameters.item_loadings, items)[0]
-        lifts += posterior.member_lifts[items]
+        lifts += self.parameters.by_membership(items, posterior.answered.topics, posterior.member_lifts, summed=True)
         lifts *= self._usual[variable, items]
         return lifts
 
     def adjust(self, values: Floats32, posterior: TopicPosterior, variable: int, items: Ints) -> None:
         """Apply a user's `boosts` to the `values` [M] of `items`. One that is raised starts from a little above 0."""
-        boosts = posterior.boosts[items]
+        if not (posterior.boosts or posterior.rejected):
+            return
+        boosts = self._boosts(posterior, items)
         places = np.flatnonzero(boosts != 1)
         boosts = boosts[places]
         least = (boosts > 1) * self._usual[variable, items[places]] * self.settings.min_probability_share
         values[places] += (boosts - 1) * np.maximum(values[places], least)
 
-    def _boosts(self, answers: TopicAnswers) -> Floats32:
-        """[I] above 1 in the topics that a user likes, and near 0 in rejected ones.
+    def _boosts(self, posterior: TopicPosterior, items: Ints) -> Floats32:
+        """[M] above 1 in the topics that a user likes, and near 0 in rejected ones.
 
         Most people who like westerns also like the classics, so by the covariances alone "I like westerns" would
         bring a list of classics.
         """
-        boosts = np.ones(len(self.parameters.like_probabilities), np.float32)
-        for topic, verdict in answers.items():
-            if verdict >= TopicVerdict.TAPPED:
-                boosts[topic.positions] = np.maximum(boosts[topic.positions], self._boost(topic, verdict))
-        for topic, verdict in answers.items():
-            if verdict is TopicVerdict.REJECTED:
-                boosts[topic.positions] = self.settings.rejected_topic_share
+        listed = {topic.number: boost for topic, boost in posterior.boosts.items() if topic.number is not None}
+        numbers, values = np.array(list(listed), np.int64), np.array(list(listed.values()), np.float32)
+        boosts = np.maximum(self.parameters.by_membership(items, numbers, values, summed=False), 1)
+        for topic, boost in posterior.boosts.items():
+            if topic.number is None:
+                np.maximum(boosts, boost, out=boosts, where=is_among(items, topic.positions))
+        for topic in posterior.rejected:
+            boosts[is_among(items, topic.positions)] = self.settings.rejected_topic_share
         return boosts
 
     def _boost(self, topic: Topic, verdict: TopicVerdict) -> float:
         """What the scores of a liked topic's items are multiplied by. A favourite's best items reach the top."""
         if verdict is not TopicVerdict.NAMED:
             return self.settings.tapped_topic_boost
-        likes = self.parameters.like_probabilities
-        own_best = np.sort(likes[topic.positions])[-self.settings.named_topic_items :]
-        boost = likes.max() / max(own_best[0], 1e-12)
+        last_of_best = self.most_liked(topic)[: self.settings.named_topic_items][-1]
+        boost = self._most_likes / max(self.parameters.like_probabilities[last_of_best], 1e-12)
         return float(min(max(boost, self.settings.min_named_topic_boost), self.settings.max_named_topic_boost))
 
 

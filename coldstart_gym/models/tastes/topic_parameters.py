@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import larger
 from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers, union
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.jit import kernel
@@ -92,6 +93,15 @@ class TopicParameters:
         holds = np.unpackbits(self._membership_bits[items], axis=1, count=len(self))[:, topics]
         _complete(lifts, np.ascontiguousarray(holds), np.array(member_lifts[topics]), self.like_probabilities[items])
         return lifts
+
+    def by_membership(self, items: Ints, topics: Ints, values: Floats32, *, summed: bool) -> Floats32:
+        """[M] for each of `items` [M], the sum or the greatest of the `values` [N] of those `topics` [N] that hold it.
+
+        It is 0 for an item in none of them.
+        """
+        results = np.zeros(len(items), np.float32)
+        _by_membership(results, self._membership_bits, np.array(items, np.int64), topics, values, summed)
+        return results
 
     @cached_property
     def _membership_bits(self) -> NDArray[np.uint8]:
@@ -184,6 +194,17 @@ def _complete(lifts: Floats32, holds: NDArray[np.uint8], member_lifts: Floats32,
         for topic in range(lifts.shape[1]):
             lift = lifts[item, topic] + np.float32(holds[item, topic]) * member_lifts[topic]
             lifts[item, topic] = lift * probabilities[item]
+
+
+@kernel(lean=True)
+def _by_membership(
+    results: Floats32, bits: NDArray[np.uint8], items: Ints, topics: Ints, values: Floats32, summed: bool
+) -> None:
+    for number in range(len(topics)):
+        byte, shift = topics[number] >> 3, 7 - (topics[number] & 7)
+        for place in range(len(items)):
+            value = values[number] * np.float32((bits[np.uint64(items[place]), np.uint64(byte)] >> shift) & 1)
+            results[place] = results[place] + value if summed else larger(results[place], value)
 
 
 def scoring_arrays(arrays: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:

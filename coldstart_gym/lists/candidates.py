@@ -1,0 +1,137 @@
+"""The few thousand items of a large catalogue that are scored for one user's list.
+
+The items stand on shelves, the best-known first. Each shelf holds a cluster of items that the same people like. A
+user's candidates are the best-known items of all, the front of those shelves whose first item scores best, and whatever
+their answers single out. The earlier parts of any series among them join too, since a list shows those first.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coldstart_gym._util.arrays import Flags, Floats, Ints, union
+from coldstart_gym._util.jit import kernel
+from coldstart_gym.lists.audiences import Audiences
+from coldstart_gym.lists.relations import Members, Relations
+
+CLUSTERS = 512
+CLUSTERED_ITEMS = 20_000  # the sample from which the clusters are found
+KMEANS_ITERATIONS = 5
+# Each of these three holds for the rated items, and again for the unrated ones, which have shelves of their own.
+BEST_KNOWN = 1000
+BEST_SHELVES = 10
+ITEMS_PER_SHELF = 80
+CANDIDATES_PER_PLACE = 4  # a long list takes more of the best-known
+FORMS_OF_AN_EARLIER_PART = 4
+STRATA = 200  # of the catalogue by popularity. One item of each tells the average score.
+
+ScoreItems = Callable[[Ints], NDArray[Any]]
+
+
+class Scored(NamedTuple):
+    """One user's scores of M items.
+
+    Attributes:
+        items: [M] their positions, in rising order.
+        shares: [M] the share of the catalogue that each stands for in an average. None if they are all of it.
+    """
+
+    items: Ints
+    scores: NDArray[Any]
+    shares: Floats | None = None
+
+    @classmethod
+    def of_all(cls, scores: NDArray[Any]) -> Self:
+        """From the `scores` [I] of the whole catalogue."""
+        return cls(np.arange(len(scores)), scores)
+
+    def average(self) -> float:
+        """The mean score in the whole catalogue."""
+        return float(self.scores.mean() if self.shares is None else self.scores @ self.shares)
+
+    def at(self, items: Ints) -> NDArray[Any]:
+        """The scores of some of the items."""
+        return self.scores[self.items.searchsorted(items)]
+
+
+class Shelves:
+    """Finds candidates in one catalogue.
+
+    Args:
+        usual_scores: [I] those of a user of whom nothing is known.
+    """
+
+    def __init__(self, audiences: Audiences, usual_scores: NDArray[Any], relations: Relations) -> None:
+        best_first = np.argsort(-usual_scores, kind="stable")
+        kinds = audiences.unrated.astype(np.int64)
+        self._previous = relations.previous
+        self._by_kind = Members.grouped(kinds, best_first, 2)
+        self._by_cluster = Members.grouped(kinds * CLUSTERS + _clusters(audiences), best_first, 2 * CLUSTERS)
+        self._by_product = Members.grouped(relations.products, best_first, len(best_first))
+
+        edges = np.unique(np.geomspace(1, len(best_first) + 1, STRATA).round().astype(np.int64)) - 1
+        self._sample = np.argsort(-audiences.popularity, kind="stable")[(edges[:-1] + edges[1:]) // 2]
+        self._sample_shares = np.diff(edges) / len(best_first)
+
+    def scored(self, score: ScoreItems, is_open: Flags, singled_out: Ints, count: int) -> Scored:
+        """The candidates for a list of `count` of the items that are open [I], with what `score` gives them."""
+        best_known = _first_open(self._by_kind, np.arange(2), max(BEST_KNOWN, CANDIDATES_PER_PLACE * count), is_open)
+        leaders = _first_open(self._by_cluster, np.arange(2 * CLUSTERS), 1, is_open)[:, 0]
+        merits = np.full(len(leaders), -np.inf)
+        merits[leaders >= 0] = score(leaders[leaders >= 0])
+        best_shelves = np.argsort(-merits.reshape(2, CLUSTERS), axis=1)[:, :BEST_SHELVES] + [[0], [CLUSTERS]]
+        shelved = _first_open(self._by_cluster, best_shelves.ravel(), ITEMS_PER_SHELF, is_open)
+
+        found = np.concatenate([best_known.ravel(), shelved.ravel(), singled_out, self._sample])
+        found = found[found >= 0]
+        earlier = _first_open(
+            self._by_product, _earlier_parts(found, self._previous), FORMS_OF_AN_EARLIER_PART, is_open
+        )
+        items = union([found, earlier[earlier >= 0]])
+        shares = np.zeros(len(items))
+        shares[items.searchsorted(self._sample)] = self._sample_shares
+        return Scored(items, score(items), shares)
+
+
+def _clusters(audiences: Audiences) -> Ints:
+    """[I] the number of each item's cluster."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    directions = audiences.directions
+    sample = directions[np.random.default_rng(0).permutation(len(directions))[:CLUSTERED_ITEMS]]
+    kmeans = KMeans(min(CLUSTERS, len(sample)), init="random", n_init=1, max_iter=KMEANS_ITERATIONS, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # identical items are no fault
+        return np.asarray(kmeans.fit(sample).predict(directions), np.int64)
+
+
+@kernel
+def _first_open(shelves: Members, numbers: Ints, count: int, is_open: Flags) -> Ints:
+    """[N, count] the first open items on the shelves with these `numbers` [N]. -1 fills the rows."""
+    found = np.full((len(numbers), count), -1)
+    for row, shelf in enumerate(numbers):
+        filled = 0
+        for item in shelves.members[shelves.starts[shelf] : shelves.starts[shelf + 1]]:
+            if is_open[item]:
+                found[row, filled] = item
+                filled += 1
+                if filled == count:
+                    break
+    return found
+
+
+@kernel
+def _earlier_parts(items: Ints, previous: Ints) -> Ints:
+    """The products that come before any of the `items` in their series."""
+    is_listed = np.zeros(len(previous), np.bool_)
+    products = []
+    for item in items:
+        product = previous[item]
+        while product >= 0 and not is_listed[product]:
+            is_listed[product] = True
+            products.append(product)
+            product = previous[product]
+    return np.array(products, np.int64)
