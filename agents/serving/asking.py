@@ -64,9 +64,7 @@ def open_topics(topics: Topics, log: AnswerLog, allowed: Flags | None) -> Ints:
     if allowed is not None:
         held = topics.sizes_among(allowed)
         most = MOST_ALLOWED_SHARE * np.count_nonzero(allowed)
-        is_open &= (held >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)) & (
-            held <= MOST_ALLOWED_SHARE * np.count_nonzero(allowed)
-        )
+        is_open &= (held >= np.minimum(sizes, LEAST_ALLOWED_ITEMS)) & (held <= most)
     if (unrejected := log.without_rejected(None)) is not None:
         is_open &= topics.sizes_among(unrejected) > sizes / 2
     return np.asarray(topics.numbers[is_open])
