@@ -7,13 +7,15 @@ the two items must also be liked by the same people.
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Ints
+from coldstart_gym._util.memory import without_garbage_collection
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.catalogue.attributes import folded
+from coldstart_gym.catalogue.attributes import folded, numbered
 from coldstart_gym.catalogue.translations import english_name
 from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.lists.series import find_series
@@ -63,6 +65,7 @@ class Relations(NamedTuple):
     family_count: int
 
 
+@without_garbage_collection()
 def find_relations(catalogue: Catalogue, audiences: Audiences) -> Relations:
     """The relations between a catalogue's items. The time grows in proportion to their number."""
     count = len(catalogue)
@@ -90,22 +93,24 @@ def find_relations(catalogue: Catalogue, audiences: Audiences) -> Relations:
     return Relations(products, Members.of(overlaps), previous[products], Members.of(families), len(numbers))
 
 
-def _makers(catalogue: Catalogue) -> list[list[str]]:
+def _makers(catalogue: Catalogue) -> list[Words]:
     """Each item's authors, brand or the like."""
-    makers: list[list[str]] = [[] for _ in range(len(catalogue))]
+    makers: list[Words] = [()] * len(catalogue)
     for name, column in catalogue.attributes.labels.items():
         if MAKER_COLUMN.search(english_name(name)):
             counts = catalogue.filters.label_index(name).counts
             house = {folded(label) for label, items in counts.items() if items > HOUSE_BRAND_SHARE * len(catalogue)}
-            for own, labels in zip(makers, column, strict=True):
-                own += [
-                    maker for maker in dict.fromkeys(map(folded, labels)) if maker not in house and maker not in own
-                ]
+            distinct, rows = numbered(zip(makers, map(tuple, column), strict=True))
+            joined = [
+                tuple(dict.fromkeys([*own, *(maker for maker in map(folded, labels) if maker not in house)]))
+                for own, labels in distinct
+            ]
+            makers = [joined[row] for row in rows.tolist()]
     return makers
 
 
 def _products(
-    catalogue: Catalogue, titles: list[Title], makers: list[list[str]], by_popularity: list[int], audiences: Audiences
+    catalogue: Catalogue, titles: list[Title], makers: list[Words], by_popularity: list[int], audiences: Audiences
 ) -> Ints:
     """[I] the best-known form of each item."""
     declared = catalogue.attributes.products or [""] * len(catalogue)
@@ -165,6 +170,9 @@ def _contents_of_sets(
     titles: list[Title], makers: list[str], products: list[int], series: Sequence[Sequence[Hashable]]
 ) -> dict[int, list[int]]:
     """The products in each set: its series' parts in a range such as #1-3, or else what its title names."""
+    bundles = [product for product in products if titles[product].is_set]
+    if not bundles:
+        return {}
     works = defaultdict(list)
     for product in products:
         if not titles[product].is_set:
@@ -172,13 +180,11 @@ def _contents_of_sets(
                 works[family].append(product)
 
     contents = {}
-    for bundle in products:
-        title = titles[bundle]
-        if title.is_set:
-            relatives = [work for family in (makers[bundle], *series[bundle]) if family for work in works[family]]
-            held = {work for work in relatives[:MAX_SET_CANDIDATES] if _holds(title, titles[work])}
-            if held:
-                contents[bundle] = sorted(held, key=lambda work: (max(titles[work].part or 1, 1), work))
+    for bundle in bundles:
+        relatives = (work for family in (makers[bundle], *series[bundle]) if family for work in works[family])
+        held = {work for work in islice(relatives, MAX_SET_CANDIDATES) if _holds(titles[bundle], titles[work])}
+        if held:
+            contents[bundle] = sorted(held, key=lambda work: (max(titles[work].part or 1, 1), work))
     return contents
 
 

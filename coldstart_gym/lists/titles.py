@@ -37,6 +37,9 @@ _SIZE = re.compile(
     r"\bsize:? \S+|\b(?:a\d|single) size\b|\b(?:x{1,3}[sl]|[2-5]xl|(?:extra )?(?:small|large)|medium)\b"
     r"|\b\d+(?:[.,]\d+)? ?(?:[cm]m|ml|oz|k?g|[gt]b|inch)\b|(?<=[\s(/,-])[sml](?=\)?\s*$|\s*/)"
 )
+_SIZE_WORDS = {"size", "small", "medium", "large", "s", "m", "l", "xs", "xxs", "xxxs", "xl", "xxl", "xxxl"}
+_DIGIT = re.compile(r"\d")
+_PUNCTUATION = re.compile(r"[-\u2013|,:(\[]")
 _SEPARATOR = re.compile(r"\s-\s|[(,/]")
 # A variant's options end its title: "Tee - M - Navy", "Tee - Fern / M", "Boot (UK 8)", "Boot, 42" or "Tee XL".
 _OPTION = re.compile(
@@ -81,25 +84,33 @@ class Title(NamedTuple):
 
 def read_title(title: str) -> Title:
     """Take apart a title such as "Godfather: Part II, The (1974)" or "Dune Messiah (Dune, #2)"."""
-    year = _YEAR.search(title)
-    text = _TRAILING_ARTICLE.sub("", _folded(_YEAR.sub("", title)))
-    bracketed = _SERIES_IN_BRACKETS.search(text)
-    text = _EDITION.sub("", _SERIES_IN_BRACKETS.sub("", text)).strip()
+    # A catalogue may have a million titles, so each slow pattern is tried only where it could match.
+    year = _YEAR.search(title) if ")" in title else None
+    text = _folded(title[: year.start()] if year else title)
+    bracketed = None
+    has_parts = _PUNCTUATION.search(text) is not None
+    if has_parts:
+        text = _TRAILING_ARTICLE.sub("", text)
+        bracketed = _SERIES_IN_BRACKETS.search(text)
+        text = _EDITION.sub("", _SERIES_IN_BRACKETS.sub("", text) if bracketed else text)
+    text = text.strip()
+    words = _words(text)
+    has_digit = _DIGIT.search(text) is not None
+    may_have_size = has_digit or not _SIZE_WORDS.isdisjoint(words)
 
     part = last_part = None
     if bracketed:
         series, is_marked = bracketed[1], True
         part = float(bracketed[2])
         last_part = float(bracketed[3]) if bracketed[3] else None
-    elif numbered := _NUMBERED.fullmatch(text):
+    elif (has_digit or not NUMBERS.keys().isdisjoint(words)) and (numbered := _NUMBERED.fullmatch(text)):
         series, is_marked = numbered["stem"].partition(":")[0], bool(numbered["marker"])
         number = numbered["marked"] or numbered["bare"]
         part = float(NUMBERS.get(number, number))
     else:
         series, is_marked = text.partition(":")[0] if ":" in text else "", False
 
-    words = _words(text)
-    without_sizes = _words(_SIZE.sub(" ", text))
+    without_sizes = _words(_SIZE.sub(" ", text)) if may_have_size else words
     plain_words = tuple(sorted(word for word in without_sizes if word not in COLOURS))
     # One word is a name only if the rest is a size, or is set apart as an option: "Mug - Red", but not "Texas Red".
     if len(plain_words) == 1 and (
@@ -107,7 +118,8 @@ def read_title(title: str) -> Title:
     ):
         plain_words = ()
     is_set = last_part is not None or (part is None and _SET.search(text) is not None)
-    options = words[len(_words(_without_options(text))) :]
+    may_have_options = may_have_size or (has_parts and not COLOURS.isdisjoint(words))
+    options = words[len(_words(_without_options(text))) :] if may_have_options else ()
     return Title(
         words, plain_words, int(year[1]) if year else None, _words(series), is_marked, part, last_part, is_set, options
     )
@@ -132,5 +144,7 @@ def _folded(text: str) -> str:
 
 
 def _words(text: str) -> Words:
+    if not text:
+        return ()
     words = _WORD.findall(text.replace("'s", "").replace("\u2019s", ""))
-    return tuple(word for word in words if word not in FILLERS or word == words[-1])
+    return tuple([word for word in words if word not in FILLERS or word == words[-1]])
