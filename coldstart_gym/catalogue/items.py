@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from coldstart_gym.catalogue.features import Features
 
+MAX_ITEMS = 3_000_000
+
 
 class Catalogue:
     """I items. Its arrays are read-only.
@@ -195,8 +197,17 @@ def _first_of_each_name(names: Sequence[str] | None, items: int) -> Ints:
     return frozen(firsts)
 
 
+def check_size(items: int) -> None:
+    """Refuse a catalogue that is too large to fit and to serve."""
+    if items > MAX_ITEMS:
+        raise InputError(
+            f"there are {items:,} items; the limit is {MAX_ITEMS:,}: leave out those that you no longer offer"
+        )
+
+
 def _checked_ids(values: Iterable[Any]) -> NDArray[np.object_]:
     ids = values.tolist() if isinstance(values, np.ndarray) and values.dtype == object else list(values)
+    check_size(len(ids))
     kinds = set(map(type, ids))
     if not kinds <= {str, int}:
         ids = [plain_id(item) for item in ids]

@@ -5,12 +5,11 @@ only its first. The rows that score best there are then compared in full. Where 
 for a few queries or a small pool, the result is exact.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, eye_array, hstack
 
 from coldstart_gym._util.arithmetic import larger, smaller
 from coldstart_gym._util.arrays import Flags, Floats32, Ints
@@ -24,9 +23,11 @@ LEAST_SHORTLIST = 2  # times the rows that are asked for
 STEPS_TO_FETCH_A_ROW = 50
 SCORE_BINS = 64
 QUERIES_AT_ONCE = 8192
-# Every row has every dimension of an embedding. In the index, its nearest few of some landmark rows stand in for those.
-MOST_LANDMARKS = 1024
-OWN_LANDMARKS = 8
+# Embeddings are multiplied as dense arrays, which takes far less time for each step.
+SHARED_DENSE_STEPS = 200_000_000_000
+LEAST_DENSE_ROWS = 2000
+MOST_DENSE_KEYS = 1024
+PRODUCTS_AT_ONCE = 2**22
 
 
 class Neighbours(NamedTuple):
@@ -80,14 +81,12 @@ def nearest_rows(
     found = Neighbours(np.full((size, count), -1, np.int32), np.zeros((size, count), np.float32))
     if not (size and count and pool.nnz):
         return found
-    keys, pool_keys = queries, pool
-    if is_dense is not None and is_dense.any():
-        landmark_count = min(math.isqrt(pool_size) * OWN_LANDMARKS // 2, MOST_LANDMARKS)
-        landmarks = pool[:: max(pool_size // landmark_count, 1)][:, is_dense].toarray()
-        keys, pool_keys = (_with_landmarks(matrix, is_dense, landmarks) for matrix in (queries, pool))
     steps = max(SHARED_STEPS // size, LEAST_STEPS)
     steps_per_comparison = pool.nnz // pool_size + STEPS_TO_FETCH_A_ROW
     shortlist = max(steps // steps_per_comparison, LEAST_SHORTLIST * count)
+    keys, pool_keys = queries, pool
+    if is_dense is not None and is_dense.any():
+        keys, pool_keys = _keys_with_embeddings(queries, pool, is_dense, min(shortlist, MOST_DENSE_KEYS))
     search = _Search(*map(_Rows.of, (queries, pool, keys, pool_keys.T.tocsr())), steps, float(resolution))
 
     def search_block(block: slice) -> None:
@@ -99,21 +98,26 @@ def nearest_rows(
     return found
 
 
-def _with_landmarks(matrix: csr_array, is_dense: Flags, landmarks: Floats32) -> csr_array:
-    """`matrix`, with each row's products with its nearest `landmarks` [L, dense columns] in place of those columns."""
-    size = matrix.shape[0]
-    count = min(OWN_LANDMARKS, len(landmarks))
+def _keys_with_embeddings(
+    queries: csr_array, pool: csr_array, is_dense: Flags, count: int
+) -> tuple[csr_array, csr_array]:
+    """What the index holds of the `queries` and of the `pool`, in place of an embedding that every row has.
+
+    The first rows of the pool each get a column of their own. There a query has its product with that row's embedding,
+    if it is among its `count` largest.
+    """
+    size, pool_size = queries.shape[0], pool.shape[0]
+    compared = min(max(SHARED_DENSE_STEPS // (size * np.count_nonzero(is_dense)), LEAST_DENSE_ROWS), pool_size)
+    count = min(count, compared)
+    first_rows = pool[:compared][:, is_dense].toarray()
     columns, values = np.empty((size, count), np.int32), np.empty((size, count), np.float32)
-    for block in blocks_of(size, QUERIES_AT_ONCE):
-        vectors = matrix[block][:, is_dense].toarray()
-        products = vectors @ landmarks.T
+    for block in blocks_of(size, PRODUCTS_AT_ONCE // compared):
+        products = queries[block][:, is_dense].toarray() @ first_rows.T
         columns[block] = largest_columns(products, count)
-        own = np.take_along_axis(products, columns[block], axis=1).clip(0)
-        # As long as the embedding, so that it weighs as much against the other columns as before.
-        lengths = np.linalg.norm(vectors, axis=1) / np.linalg.norm(own, axis=1).clip(1e-12)
-        values[block] = own * lengths[:, None]
-    nearest = csr_array((values.ravel(), columns.ravel(), np.arange(size + 1) * count), (size, len(landmarks)))
-    return hstack([matrix[:, ~is_dense], nearest], format="csr")
+        values[block] = np.take_along_axis(products, columns[block], axis=1).clip(0)
+    nearest = csr_array((values.ravel(), columns.ravel(), np.arange(size + 1) * count), (size, compared))
+    own = eye_array(pool_size, compared, dtype=np.float32, format="csr")
+    return hstack([queries[:, ~is_dense], nearest], format="csr"), hstack([pool[:, ~is_dense], own], format="csr")
 
 
 @kernel(lean=True)

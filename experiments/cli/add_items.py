@@ -12,6 +12,7 @@ from coldstart_gym.experiments.cli.out_file import check_out, locked
 
 if TYPE_CHECKING:
     from coldstart_gym.catalogue import Catalogue
+    from coldstart_gym.models.stored import StoredModel
 
 MAX_IDS = 5  # on a line
 
@@ -60,13 +61,12 @@ def add_items(
     for note in availability_notes(after.catalogue):
         typer.echo(printable(note), err=True)
     added = after.items - before.items
-    features = after.catalogue.features
-    unlinked = added if features is None else int((features[before.items :].count_nonzero(axis=1) == 0).sum())
+    unlinked = _count_unlinked(after, before.items)
     typer.echo(printable(f"added {added:,} new item(s), which makes {after.items:,}; wrote {out}"))
     if table is not None:
         _print_changes(before.catalogue, after.catalogue, table.ids)
     if unlinked:
-        typer.echo(f"{unlinked:,} of them share no label, word or embedding with any other item, and will rank low")
+        typer.echo(f"{unlinked:,} of them share no label, word or embedding with any rated item, and will rank low")
 
 
 def _print_changes(before: "Catalogue", after: "Catalogue", given: list[str]) -> None:
@@ -87,3 +87,13 @@ def _print_changes(before: "Catalogue", after: "Catalogue", given: list[str]) ->
                 printable(f"  {kind}: {len(positions):,} ({listed(list(map(str, after.ids[positions])), MAX_IDS)})")
             )
     typer.echo(f"  unchanged: {len(changes.unchanged):,}")
+
+
+def _count_unlinked(model: "StoredModel", first: int) -> int:
+    """How many of the items from the position `first` on resemble no rated item."""
+    from coldstart_gym.models.tastes.model import TasteModel
+
+    if model.has_part(TasteModel):
+        return int((model.part(TasteModel).arrays["link_counts"][first:] == 0).sum())
+    features = model.catalogue.features
+    return model.items - first if features is None else int((features[first:].count_nonzero(axis=1) == 0).sum())

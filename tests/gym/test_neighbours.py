@@ -46,7 +46,7 @@ def test_a_rare_feature_finds_its_rows_though_a_common_one_is_cut_short(few_step
     assert (found.rows // 10 == rows[::50, None] // 10).all()
 
 
-def test_embeddings_are_searched_through_landmarks(few_steps):
+def test_embeddings_need_no_steps_in_the_index(few_steps):
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(200, 32)).repeat(10, axis=0) + 0.3 * rng.normal(size=(2000, 32))
     matrix = csr_array(normalize(rng.permutation(vectors)), dtype=np.float32)

@@ -7,9 +7,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.memory import without_garbage_collection
 from coldstart_gym._util.text import listed
 from coldstart_gym.catalogue import Attributes, Catalogue
 from coldstart_gym.catalogue.attributes import ItemFileChoices
+from coldstart_gym.catalogue.items import check_size
 from coldstart_gym.data.items.kinds import ColumnSorter
 from coldstart_gym.data.items.published import holds_jokes, read_jokes, read_netflix_titles
 from coldstart_gym.data.items.rows import one_row_an_item
@@ -19,6 +21,8 @@ from coldstart_gym.data.tables import frames, names, zips
 from coldstart_gym.data.tables.cells import BLANK_WORDS
 from coldstart_gym.data.tables.columns import ColumnChoice, header_key, named_in
 from coldstart_gym.data.tables.reader import Column, TableReader, open_table, read_table
+
+MAX_ROWS = 10_000_000  # an export of orders may serve as an item file, with many rows for each item
 
 _NETFLIX_TITLES = ("movie_titles.txt", "movie_titles.csv")
 # What published data sets call their table of items.
@@ -56,6 +60,7 @@ def find_items_file(ratings: Any) -> Path | None:
     return path if _zipped_items_name(path) else None
 
 
+@without_garbage_collection()
 def read_items(
     source: Any,
     *,
@@ -146,6 +151,10 @@ def _read_cells(
 ) -> tuple[dict[str, list[str]], str, str | None, list[str]]:
     """Every column's cells by header; the headers of the ids and of the titles; and the distinct ids in order."""
     header = _distinct_headers(reader, file_name)
+    if reader.is_longer_than(MAX_ROWS):
+        raise InputError(
+            f"{reader.name} has more than {MAX_ROWS:,} rows, the limit of an item file: give each item one"
+        )
     texts = reader.read_text(range(reader.width))
     id_column, title_column = columns
     if id_column.given is None and reader.header:
@@ -155,6 +164,7 @@ def _read_cells(
     if title_at is None and header_key(header[id_at]) in names.ITEM_NAME:
         title_at = id_at
     order = list(map(str, reader.read([id_column]).ids["item-id"].values.tolist()))
+    check_size(len(order))
 
     cells = {
         name: column if at in (id_at, title_at) else _without_blank_words(column)

@@ -164,6 +164,13 @@ class TableReader:
             self._refuse_unparsed(table, role, kind_of_role[role])
         return table
 
+    def is_longer_than(self, rows: int) -> bool:
+        """Whether the table has more than so many rows. No more than those are read, and none is kept."""
+        [(count,)] = self._execute(
+            f"SELECT count(*) FROM (SELECT 1 FROM {self.source.view} LIMIT {rows + 1})"
+        ).fetchall()
+        return bool(count > rows)
+
     def read_text(self, positions: Sequence[int]) -> list[list[str]]:
         """The cells of some columns as they stand, "" where blank, in the rows where any is filled.
 
