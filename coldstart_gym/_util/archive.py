@@ -3,7 +3,6 @@
 An archive is an uncompressed `.npz`. Its entry `meta` holds UTF-8 JSON with the file's `kind` and `version`.
 """
 
-import io
 import json
 import math
 import os
@@ -133,14 +132,16 @@ def _read_entries(file: BinaryIO, only: Iterable[str] | None = None) -> dict[str
         entries = archive.infolist() if only is None else [archive.getinfo(f"{name}.npy") for name in only]
         if sum(max(entry.file_size, entry.compress_size) for entry in entries) > os.fstat(file.fileno()).st_size:
             raise ValueError("its entries claim more bytes than it holds")
-        return {entry.filename.removesuffix(".npy"): _parse_array(archive.read(entry)) for entry in entries}
+        return {entry.filename.removesuffix(".npy"): _read_array(archive, entry) for entry in entries}
 
 
-def _parse_array(data: bytes) -> NDArray[Any]:
-    stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    if math.prod(shape) * max(dtype.itemsize, 1) > len(data):
-        raise ValueError("an array claims more bytes than it holds")
-    stream.seek(0)
-    return np.lib.format.read_array(stream, allow_pickle=False)
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> NDArray[Any]:
+    with archive.open(entry) as stream:
+        np.lib.format.read_magic(stream)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        if math.prod(shape) * max(dtype.itemsize, 1) > entry.file_size:
+            raise ValueError("an array claims more bytes than it holds")
+        stream.seek(0)
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+        stream.read()  # the checksum is tested at the entry's end
+    return array

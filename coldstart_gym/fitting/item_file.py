@@ -86,7 +86,7 @@ def without_unpublished_questions(model: Model) -> Model:
 
 def availability_notes(catalogue: Catalogue) -> list[str]:
     """How many items will not be shown, and why."""
-    states = np.array(catalogue.attributes.published or [""] * len(catalogue))
+    states = np.array(catalogue.attributes.published or [""] * len(catalogue), dtype=object)
     kinds = {
         "are not published, and will not be shown": states == NO,
         "are not described in the item file, and will not be shown": states == UNLISTED,

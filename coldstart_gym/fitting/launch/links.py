@@ -67,7 +67,9 @@ def _liked_together(interviews: Sequence[Likings], items: int) -> csr_array:
 def _summed(one: Links, other: Links, items: int) -> Links:
     """Both sets of links, with one for each pair that both have."""
     keys = np.concatenate([links.sources * items + links.targets for links in (one, other)])
-    pairs, places = np.unique(keys, return_inverse=True)
-    sums = np.zeros((len(pairs), 2, 2), np.float32)
-    np.add.at(sums, places, np.concatenate([one.covariances, other.covariances]))
-    return Links(pairs // items, pairs % items, sums)
+    order = np.argsort(keys, kind="stable")
+    keys, covariances = keys[order], np.concatenate([one.covariances, other.covariances])[order]
+    is_first = np.diff(keys, prepend=-1) > 0
+    repeats = np.flatnonzero(~is_first)  # neither set has a pair twice
+    covariances[repeats - 1] += covariances[repeats]
+    return Links(*np.divmod(keys[is_first], items), covariances[is_first])

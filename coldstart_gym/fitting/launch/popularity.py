@@ -1,14 +1,13 @@
 """How well known each item is likely to be, going by the item file alone."""
 
 import re
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.catalogue.attributes import folded, without_ancestors
+from coldstart_gym.catalogue.attributes import folded, numbered, without_ancestors
 from coldstart_gym.data.items.headers import english_words
 from coldstart_gym.data.items.public_columns import is_tally
 from coldstart_gym.fitting.topics.labels import telling_labels
@@ -80,9 +79,11 @@ def _by_labels(catalogue: Catalogue) -> Floats:
     """[I] an item is found by the fans of each label that it shares with others."""
     counts = np.zeros(len(catalogue))
     for attribute, cells in catalogue.attributes.labels.items():
-        uses = Counter(folded(label) for cell in cells for label in cell)
-        shared = {label for label in map(folded, telling_labels(catalogue, attribute)) if uses[label] > 1}
-        counts += [len(without_ancestors([label for label in cell if folded(label) in shared])) for cell in cells]
+        uses = catalogue.filters.label_index(attribute).counts
+        shared = {folded(label) for label in telling_labels(catalogue, attribute) if uses[label] > 1}
+        distinct, rows = numbered(map(tuple, cells))
+        own = [len(without_ancestors([label for label in cell if folded(label) in shared])) for cell in distinct]
+        counts += np.array(own)[rows]
     return np.asarray(counts.clip(max=MOST_LABELS) + UNLABELLED)
 
 

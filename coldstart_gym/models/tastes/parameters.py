@@ -5,7 +5,7 @@ lies above the item's mean, in units of `opinion_unit`, and 0 if they do not kno
 variables is a few factors plus sparse links between single items. docs/reference/tastes.md has the model.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints, Keys, checked_numbers
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.threads import blocks_of
 from coldstart_gym.models.tastes.history_weights import HISTORY_LENGTHS, SIGNALS
 from coldstart_gym.models.tastes.settings import MAX_RANK, TasteSettings
 from coldstart_gym.models.tastes.topic_parameters import WORDING, TopicParameters
@@ -25,6 +26,7 @@ LIKED = 2  # knowing and liking an item: a weighted sum of the other two
 
 MAX_STANDARDISED = 10_000  # half precision ends at 65,504
 LEAST_VARIANCE = 1e-8
+ROWS_AT_ONCE = 16_384  # of items or links, so that no temporary array is large
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -179,18 +181,22 @@ class Tastes:
         """What a model file keeps. Covariances become correlations, for which half precision is plenty."""
         variables = 2 if self.like_slope else 1  # purchases carry no opinions
         deviations = np.sqrt(self.statistics.variances)
-        loadings = self.loadings / deviations[..., None]
-        correlations = self.links.covariances / _link_scales(deviations, self.links.sources, self.links.targets)
+        loadings = np.empty((variables, self.items, self.rank), np.float16)
+        for rows in blocks_of(self.items, ROWS_AT_ONCE):
+            loadings[:, rows] = _halved(self.loadings[:variables, rows] / deviations[:variables, rows, None])
+        correlations = np.empty((len(self.links.sources), variables, variables), np.float16)
+        for rows, scales in _link_scales(deviations[:variables], self.links.sources, self.links.targets):
+            correlations[rows] = _halved(self.links.covariances[rows, :variables, :variables] / scales)
         arrays = {
             "settings": np.frombuffer(self.settings.to_json(), np.uint8),
             "users": np.array(self.users, np.float64),
             "opinion_unit": np.array(self.opinion_unit, np.float64),
             "like_slope": np.array(self.like_slope, np.float64),
             **{name: values.astype(np.float32) for name, values in self.statistics._asdict().items()},
-            "factor_loadings": _halved(loadings[:variables]),
+            "factor_loadings": loadings,
             "link_counts": narrowed(np.bincount(self.links.sources, minlength=self.items)),
             "link_targets": narrowed(self.links.targets),
-            "link_correlations": _halved(correlations[:, :variables, :variables]),
+            "link_correlations": correlations,
             "siblings": narrowed(self.siblings + 1),
             "feature_vectors": _halved(self.features.vectors),
             "labels": narrowed(self.features.labels),
@@ -218,7 +224,7 @@ class Tastes:
         )
         deviations = np.sqrt(statistics.variances)
         loadings = np.zeros((2, items, rank), np.float32)
-        loadings[:variables] = stored_loadings * deviations[:variables, :, None]
+        np.multiply(stored_loadings, deviations[:variables, :, None], out=loadings[:variables])
         return cls(
             settings=TasteSettings.from_json(arrays["settings"].tobytes() if "settings" in arrays else b"{}"),
             users=float(checked_numbers("users", arrays["users"], (), 1, 1e12)),
@@ -247,11 +253,11 @@ def _stored_links(arrays: Mapping[str, NDArray[Any]], deviations: Floats32, vari
     if counts.sum() != len(targets):
         raise InputError("link_counts must add up to the number of links")
     sources = np.repeat(np.arange(items), counts)
-    correlations = np.zeros((len(targets), 2, 2), np.float32)
-    correlations[:, :variables, :variables] = _numbers(
-        arrays, "link_correlations", (len(targets), variables, variables)
-    )
-    return Links(sources, targets, correlations * _link_scales(deviations, sources, targets))
+    correlations = _numbers(arrays, "link_correlations", (len(targets), variables, variables))
+    covariances = np.zeros((len(targets), 2, 2), np.float32)
+    for rows, scales in _link_scales(deviations[:variables], sources, targets):
+        covariances[rows, :variables, :variables] = correlations[rows] * scales
+    return Links(sources, targets, covariances)
 
 
 def _stored_features(arrays: Mapping[str, NDArray[Any]], items: int) -> ItemFeatures:
@@ -280,10 +286,11 @@ def _stored_guessed(arrays: Mapping[str, NDArray[Any]], items: int) -> Ints:
     return guessed
 
 
-def _link_scales(deviations: Floats32, sources: Ints, targets: Ints) -> Floats32:
-    """[L, 2, 2] what turns each link's correlations into covariances."""
-    scales = deviations.take(sources, axis=1)[:, None] * deviations.take(targets, axis=1)
-    return np.asarray(scales.transpose(2, 0, 1))
+def _link_scales(deviations: Floats32, sources: Ints, targets: Ints) -> Iterator[tuple[slice, Floats32]]:
+    """For each block of N links, [N, V, V] what turns their correlations into covariances."""
+    for rows in blocks_of(len(sources), ROWS_AT_ONCE):
+        scales = deviations.take(sources[rows], axis=1)[:, None] * deviations.take(targets[rows], axis=1)
+        yield rows, scales.transpose(2, 0, 1)
 
 
 def _halved(values: NDArray[Any]) -> NDArray[np.float16]:
