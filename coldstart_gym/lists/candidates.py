@@ -1,8 +1,8 @@
 """The few thousand items of a large catalogue that are scored for one user's list.
 
-The items stand on shelves, the best-known first. Each shelf holds a cluster of items that the same people like. A
-user's candidates are the best-known items of all, the front of those shelves whose first item scores best, and whatever
-their answers single out. The earlier parts of any series among them join too, since a list shows those first.
+The items are divided into clusters that the same people like. A user's candidates are the best-known items of all,
+those of the clusters whose best-known item scores highest, and whatever their answers single out. The earlier parts of
+any series among them join too, since a list shows those first.
 """
 
 import warnings
@@ -20,10 +20,10 @@ from coldstart_gym.lists.relations import Members, Relations
 CLUSTERS = 512
 CLUSTERED_ITEMS = 20_000  # the sample from which the clusters are found
 KMEANS_ITERATIONS = 5
-# Each of these three holds for the rated items, and again for the unrated ones, which have shelves of their own.
+# Each of these three holds for the rated items, and again for the unrated ones, which are searched apart.
 BEST_KNOWN = 1000
-BEST_SHELVES = 10
-ITEMS_PER_SHELF = 80
+BEST_CLUSTERS = 10
+ITEMS_PER_CLUSTER = 80
 CANDIDATES_PER_PLACE = 4  # a long list takes more of the best-known
 FORMS_OF_AN_EARLIER_PART = 4
 STRATA = 200  # of the catalogue by popularity. One item of each tells the average score.
@@ -57,7 +57,7 @@ class Scored(NamedTuple):
         return self.scores[self.items.searchsorted(items)]
 
 
-class Shelves:
+class CandidateIndex:
     """Finds candidates in one catalogue.
 
     Args:
@@ -82,10 +82,10 @@ class Shelves:
         leaders = _first_open(self._by_cluster, np.arange(2 * CLUSTERS), 1, is_open)[:, 0]
         merits = np.full(len(leaders), -np.inf)
         merits[leaders >= 0] = score(leaders[leaders >= 0])
-        best_shelves = np.argsort(-merits.reshape(2, CLUSTERS), axis=1)[:, :BEST_SHELVES] + [[0], [CLUSTERS]]
-        shelved = _first_open(self._by_cluster, best_shelves.ravel(), ITEMS_PER_SHELF, is_open)
+        best_clusters = np.argsort(-merits.reshape(2, CLUSTERS), axis=1)[:, :BEST_CLUSTERS] + [[0], [CLUSTERS]]
+        clustered = _first_open(self._by_cluster, best_clusters.ravel(), ITEMS_PER_CLUSTER, is_open)
 
-        found = np.concatenate([best_known.ravel(), shelved.ravel(), singled_out, self._sample])
+        found = np.concatenate([best_known.ravel(), clustered.ravel(), singled_out, self._sample])
         found = found[found >= 0]
         earlier = _first_open(
             self._by_product, _earlier_parts(found, self._previous), FORMS_OF_AN_EARLIER_PART, is_open
@@ -109,12 +109,12 @@ def _clusters(audiences: Audiences) -> Ints:
 
 
 @kernel
-def _first_open(shelves: Members, numbers: Ints, count: int, is_open: Flags) -> Ints:
-    """[N, count] the first open items on the shelves with these `numbers` [N]. -1 fills the rows."""
+def _first_open(lists: Members, numbers: Ints, count: int, is_open: Flags) -> Ints:
+    """[N, count] the first open items of the `lists` with these `numbers` [N]. -1 fills the rows."""
     found = np.full((len(numbers), count), -1)
-    for row, shelf in enumerate(numbers):
+    for row, number in enumerate(numbers):
         filled = 0
-        for item in shelves.members[shelves.starts[shelf] : shelves.starts[shelf + 1]]:
+        for item in lists.members[lists.starts[number] : lists.starts[number + 1]]:
             if is_open[item]:
                 found[row, filled] = item
                 filled += 1

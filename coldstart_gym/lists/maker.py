@@ -11,7 +11,7 @@ from coldstart_gym._util.arrays import Flags, Floats32, Ints, is_among
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.lists.audiences import Audiences
 from coldstart_gym.lists.calibration import calibration, genre_shares, with_topics
-from coldstart_gym.lists.candidates import Scored, ScoreItems, Shelves
+from coldstart_gym.lists.candidates import CandidateIndex, Scored, ScoreItems
 from coldstart_gym.lists.options import ListOptions
 from coldstart_gym.lists.relations import Relations, find_relations
 from coldstart_gym.lists.selection import (
@@ -92,9 +92,9 @@ class ListMaker:
         return bool((previous >= 0).any() or (products != np.arange(len(products))).any())
 
     @cached_property
-    def shelves(self) -> Shelves:
+    def candidate_index(self) -> CandidateIndex:
         """Finds the candidates in a large catalogue."""
-        return Shelves(self.audiences, self.usual_scores, self.relations)
+        return CandidateIndex(self.audiences, self.usual_scores, self.relations)
 
     def scored(
         self, score: ScoreItems, singled_out: SingleOut, allowed: Flags | None, shopper: Shopper, count: int
@@ -110,7 +110,7 @@ class ListMaker:
             is_open[[*shopper.had, *shopper.refused]] = False
             if (raised := singled_out(is_open)) is not None:
                 bought = np.fromiter(shopper.bought, np.int64)
-                return self.shelves.scored(score, is_open, np.concatenate([raised, bought]), count)
+                return self.candidate_index.scored(score, is_open, np.concatenate([raised, bought]), count)
         return Scored(self._all_items, score(self._all_items))
 
     def make(

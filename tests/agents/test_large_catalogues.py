@@ -48,7 +48,7 @@ def model(shop, rows, tmp_path_factory):
 def few_candidates(monkeypatch):
     monkeypatch.setattr(maker, "MOST_SCORED_ITEMS", 100)
     monkeypatch.setattr(singled_out, "LINKED_ITEMS", 100)
-    for name, value in {"CLUSTERS": 40, "BEST_KNOWN": 60, "BEST_SHELVES": 4, "ITEMS_PER_SHELF": 20}.items():
+    for name, value in {"CLUSTERS": 40, "BEST_KNOWN": 60, "BEST_CLUSTERS": 4, "ITEMS_PER_CLUSTER": 20}.items():
         monkeypatch.setattr(candidates, name, value)
 
 
