@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arithmetic import add_scaled, dot
+from coldstart_gym._util.arithmetic import add_scaled, dot, fill, larger
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import Evidence
-from coldstart_gym.models.tastes.observations import Observations, factorise, observe, whiten
+from coldstart_gym.models.tastes.observations import Observations, factorise, forget, observe, whiten
 from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
 # OpenBLAS keeps a product of up to so many multiplications on one thread. Waking its others takes far longer than
@@ -21,12 +21,14 @@ class Observed(NamedTuple):
     """One user's T factorised observations.
 
     Attributes:
+        items, variables: what each observes, in their first T places.
         size: T.
         whitening: [R + T, T] takes a variable's loadings, followed by what links add to its covariances with the
             observations, to its whitened covariances with them.
     """
 
-    observations: Observations
+    items: Ints
+    variables: Ints
     size: int
     whitening: Floats32
 
@@ -47,33 +49,39 @@ class Conditioned(NamedTuple):
     places: NDArray[np.int32]
 
 
-@subroutine
+@kernel(fastmath=True)
 def observed_by(tables: TasteTables, evidence: Evidence, observations: Observations, row: int) -> Observed:
+    """It holds until the buffer of `observations` is used again."""
     count = observe(observations, tables, evidence, row)
     factorise(observations, tables, count)
+    forget(observations, count)
     rank = tables.rank
-    rows = np.zeros((count, rank + count), np.float32)
+    rows = zeros(count, rank + count)
     for observation in range(count):
         loadings = tables.columns[observations.variables[observation], observations.items[observation]]
         add_scaled(rows[observation], loadings, 1, rank)
         rows[observation, rank + observation] = 1
     whiten(rows, observations.cholesky, count)
-    return Observed(observations, count, np.ascontiguousarray(rows.T))
+    whitening = np.empty((rank + count, count), np.float32)
+    for observation in range(count):
+        for column in range(rank + count):
+            whitening[column, observation] = rows[observation, column]
+    return Observed(observations.items, observations.variables, count, whitening)
 
 
 @kernel(fastmath=True)
 def condition(tables: TasteTables, user: Observed, variable: int, items: Ints) -> Conditioned:
     rank = tables.rank
-    observations = user.observations
-    places = np.full(len(tables.rarity), -1, np.int32)
-    coordinates = np.zeros((len(items), rank + user.size), np.float32)
+    places = np.empty(len(tables.rarity), np.int32)
+    fill(places, -1)
+    coordinates = zeros(len(items), rank + user.size)
     for place in range(len(items)):
         places[items[place]] = place
         add_scaled(coordinates[place], tables.columns[variable, items[place]], 1, rank)
     found = np.empty(tables.most_links, np.uint32)
     for observation in range(user.size):
-        source = observations.items[observation]
-        weights = tables.mixtures[observations.variables[observation], source]
+        source = user.items[observation]
+        weights = tables.mixtures[user.variables[observation], source]
         for link in _links_into(places, tables, source, found):
             place = places[tables.links.members[link]]
             coordinates[place, rank + observation] += along_link(tables, link, variable, weights)
@@ -111,10 +119,19 @@ def covariances_of(tables: TasteTables, sources: Conditioned, targets: Condition
     return covariances
 
 
-@kernel
+@kernel(fastmath=True)
+def zeros(rows: int, columns: int) -> Floats32:
+    """`np.zeros`, which is slow to compile."""
+    table = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        fill(table[row], 0)
+    return table
+
+
+@kernel(fastmath=True)
 def _product(left: Floats32, right: Floats32) -> Floats32:
     product = np.empty((len(left), right.shape[1]), np.float32)
-    step = max(UNTHREADED_PRODUCT // max(right.size, 1), 1)
+    step = larger(UNTHREADED_PRODUCT // larger(right.size, 1), 1)
     for start in range(0, len(left), step):
         np.dot(left[start : start + step], right, product[start : start + step])
     return product

@@ -14,12 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coldstart_gym._util.arithmetic import add_scaled, larger, smaller
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
-from coldstart_gym.agents.recommend.conditioning import Conditioned, Observed, condition, covariances_of, observed_by
+from coldstart_gym._util.references import by_reference
+from coldstart_gym.agents.recommend.conditioning import (
+    Conditioned,
+    Observed,
+    condition,
+    covariances_of,
+    observed_by,
+    zeros,
+)
 from coldstart_gym.metrics import top_positions
 from coldstart_gym.models.tastes.evidence import Evidence
-from coldstart_gym.models.tastes.observations import Observations, forget, noise_of
+from coldstart_gym.models.tastes.observations import Observations, noise_of
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, TasteTables
 
@@ -28,6 +37,7 @@ _ONE = np.float32(1)
 _TINY = np.float32(1e-6)
 
 
+@by_reference
 class Candidates(NamedTuple):
     """For each of B users, N questions to weigh, and the M items for whose sake they are asked.
 
@@ -72,7 +82,7 @@ def question_values(
     Three answers are imagined: not seen, and seen with an opinion one standard deviation below or above the expected.
     Where most items are unknown, knowing one says most, so opinions are weighed only for the finalists by that.
     """
-    values = np.zeros(candidates.probabilities.shape, np.float32)
+    values = zeros(len(candidates.items), candidates.items.shape[1])
     for row in range(len(values)):
         user = observed_by(tables, evidence, observations, row)
         targets = condition(tables, user, LIKED, candidates.targets[row])
@@ -83,9 +93,9 @@ def question_values(
         bonuses = candidates.bonuses[row]
         present = quality(top) + _TINY
 
-        finalists = np.arange(len(items))
+        finalists = counting(len(items))
         if tables.tells_seen and items.shape[1] == 1:
-            seen = condition(tables, user, SEEN, items[:, 0].copy())
+            seen = condition(tables, user, SEEN, side_of(items, finalists, 0))
             own_ratios = deviation_ratios(tables, SEEN, seen.items, known)
             slopes = slopes_of(tables, user, seen, own_ratios)
             answers = YesOrNo(known, covariances_of(tables, seen, targets), slopes)
@@ -95,15 +105,14 @@ def question_values(
             if not candidates.is_dense:
                 finalists = top_positions(values[row], tables.settings.finalists)
         else:
-            answers = YesOrNo(known, np.zeros((len(items), len(scores)), np.float32), np.zeros_like(known))
+            answers = YesOrNo(known, zeros(len(items), len(scores)), zeros(1, len(items))[0])
 
         if tables.tells_opinion:
-            by_opinion = _opinion_shifts(tables, user, items[finalists], known[finalists], targets)
+            by_opinion = _opinion_shifts(tables, user, items, finalists, known, targets)
             expected = after_answers(top, answers, finalists, by_opinion)
             for place in range(len(finalists)):
                 question = finalists[place]
                 values[row, question] = (expected[place] / present - 1) * bonuses[question]
-        forget(observations, user.size)
     return values
 
 
@@ -116,7 +125,8 @@ def after_answers(top: TopScores, answers: YesOrNo, questions: Ints, by_opinion:
     """
     scores, ratios, is_dense = top
     expected = np.empty(len(questions))
-    for number, question in enumerate(questions):
+    for number in range(len(questions)):
+        question = questions[number]
         probability = answers.probabilities[question]
         step_if_no = -answers.slopes[question] * probability
         step_if_yes = answers.slopes[question] * (_ONE - probability)
@@ -142,26 +152,50 @@ def after_answers(top: TopScores, answers: YesOrNo, questions: Ints, by_opinion:
 
 @kernel(fastmath=True)
 def _opinion_shifts(
-    tables: TasteTables, user: Observed, items: Ints, known: Floats32, targets: Conditioned
+    tables: TasteTables, user: Observed, items: Ints, questions: Ints, known: Floats32, targets: Conditioned
 ) -> Floats32:
-    """[N, M] how an opinion of one standard deviation moves the targets. A comparison is a difference of opinions."""
-    opinions = condition(tables, user, OPINION, items[:, 0].copy())
+    """[K, M] how an opinion of one standard deviation moves the targets, for some `questions` [K] among N.
+
+    A comparison is a difference of opinions.
+    """
+    opinions = condition(tables, user, OPINION, side_of(items, questions, 0))
     shifts = covariances_of(tables, opinions, targets)
-    variances = np.maximum(opinions.variances, _ZERO)
+    variances = np.empty(len(questions), np.float32)
+    for number in range(len(questions)):
+        variances[number] = larger(opinions.variances[number], _ZERO)
     if items.shape[1] == 2:
-        others = condition(tables, user, OPINION, items[:, 1].copy())
-        shifts -= covariances_of(tables, others, targets)
-        variances += np.maximum(others.variances, _ZERO)
-    own_ratios = deviation_ratios(tables, SEEN, opinions.items, known)
-    for question in range(len(items)):
-        item = items[question, 0]
-        deviation = math.sqrt(variances[question] / tables.columns[SEEN, item, POPULARITY_COLUMN])
-        slope = deviation / (variances[question] + noise_of(tables, OPINION, item, user.size))
+        others = condition(tables, user, OPINION, side_of(items, questions, 1))
+        their_shifts = covariances_of(tables, others, targets)
+        for number in range(len(questions)):
+            add_scaled(shifts[number], their_shifts[number], -1, shifts.shape[1])
+            variances[number] += larger(others.variances[number], _ZERO)
+    for number in range(len(questions)):
+        item = opinions.items[number]
+        deviation = math.sqrt(variances[number] / tables.columns[SEEN, item, POPULARITY_COLUMN])
+        slope = deviation / (variances[number] + noise_of(tables, OPINION, item, user.size))
         if tables.tells_seen and items.shape[1] == 1:
-            slope /= max(own_ratios[question], _ONE)
+            slope /= larger(_deviation_ratio(tables, SEEN, item, known[questions[number]]), _ONE)
         for place in range(shifts.shape[1]):
-            shifts[question, place] *= np.float32(slope)
+            shifts[number, place] *= np.float32(slope)
     return shifts
+
+
+@kernel(fastmath=True)
+def counting(count: int) -> Ints:
+    """`np.arange`, which is slow to compile."""
+    numbers = np.empty(count, np.int64)
+    for number in range(count):
+        numbers[number] = number
+    return numbers
+
+
+@kernel(fastmath=True)
+def side_of(items: Ints, questions: Ints, side: int) -> Ints:
+    """`items[questions, side]`, likewise."""
+    taken = np.empty(len(questions), np.int64)
+    for number in range(len(questions)):
+        taken[number] = items[questions[number], side]
+    return taken
 
 
 @kernel(fastmath=True)
@@ -169,19 +203,24 @@ def deviation_ratios(tables: TasteTables, variable: int, items: Ints, probabilit
     """[N] the standard deviation of a yes or no with each probability, over that with the population's."""
     ratios = np.empty(len(items), np.float32)
     for place in range(len(items)):
-        usual = tables.columns[variable, items[place], POPULARITY_COLUMN]
-        present = probabilities[place]
-        ratios[place] = math.sqrt((present * (1 - present) + _TINY) / (usual * (1 - usual) + _TINY))
+        ratios[place] = _deviation_ratio(tables, variable, items[place], probabilities[place])
     return ratios
+
+
+@subroutine
+def _deviation_ratio(tables: TasteTables, variable: int, item: int, probability: np.float32) -> np.float32:
+    usual = tables.columns[variable, item, POPULARITY_COLUMN]
+    return np.float32(math.sqrt((probability * (1 - probability) + _TINY) / (usual * (1 - usual) + _TINY)))
 
 
 @subroutine
 def slopes_of(tables: TasteTables, user: Observed, asked: Conditioned, ratios: Floats32) -> Floats32:
     """[N] what turns a covariance with each asked variable into the move that a unit of surprise causes."""
-    slopes = np.empty_like(ratios)
-    for place, ratio in enumerate(ratios):
+    slopes = np.empty(len(ratios), np.float32)
+    for place in range(len(ratios)):
+        ratio = ratios[place]
         noise = noise_of(tables, asked.variable, asked.items[place], user.size)
-        slopes[place] = ratio / (max(asked.variances[place], _ZERO) * ratio**2 + noise)
+        slopes[place] = ratio / (larger(asked.variances[place], _ZERO) * ratio**2 + noise)
     return slopes
 
 
@@ -196,7 +235,7 @@ def quality(top: TopScores) -> float:
 
 @subroutine
 def _power(score: np.float32, is_dense: bool) -> np.float32:
-    probability = min(max(score, _ZERO), _ONE)
+    probability = smaller(larger(score, _ZERO), _ONE)
     cube = probability * probability * probability
     return cube * cube if is_dense else cube
 

@@ -4,21 +4,23 @@ import math
 
 import numpy as np
 
-from coldstart_gym._util.arithmetic import add_scaled
+from coldstart_gym._util.arithmetic import add_scaled, larger, position_of_largest
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
-from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by
+from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by, zeros
 from coldstart_gym.agents.recommend.information import (
     Candidates,
     TopScores,
     YesOrNo,
     after_answers,
+    counting,
     deviation_ratios,
     quality,
+    side_of,
     slopes_of,
 )
 from coldstart_gym.models.tastes.evidence import Evidence
-from coldstart_gym.models.tastes.observations import Observations, forget, noise_of
+from coldstart_gym.models.tastes.observations import Observations, noise_of
 from coldstart_gym.models.tastes.parameters import LIKED
 from coldstart_gym.models.tastes.tables import TasteTables
 
@@ -38,10 +40,11 @@ def choose_tiles(
     it had been answered, and adds little if it resembles one of them. Siblings of a tile are passed over.
     """
     chosen = np.empty((len(candidates.items), size), np.int64)
+    every_tile = counting(candidates.items.shape[1])
     for row in range(len(chosen)):
         user = observed_by(tables, evidence, observations, row)
         targets = condition(tables, user, LIKED, candidates.targets[row])
-        tiles = condition(tables, user, LIKED, candidates.items[row, :, 0].copy())
+        tiles = condition(tables, user, LIKED, side_of(candidates.items[row], every_tile, 0))
         scores = candidates.scores[row]
         tapped = candidates.probabilities[row]
         top = TopScores(scores, deviation_ratios(tables, LIKED, targets.items, scores), candidates.is_dense)
@@ -50,11 +53,13 @@ def choose_tiles(
         shown = np.empty((size, len(tapped)), np.float32)
         present = quality(top)
 
-        penalties = np.where(tapped > 0, 0.0, CLOSED_PENALTY)
+        penalties = np.empty(len(tapped))
+        for tile in range(len(tapped)):
+            penalties[tile] = 0.0 if tapped[tile] > 0 else CLOSED_PENALTY
         values = np.empty(len(tapped))
         for slot in range(size):
             answers = YesOrNo(tapped, with_targets, slopes_of(tables, user, tiles, own_ratios))
-            expected = after_answers(top, answers, np.arange(len(tapped)), with_targets[:0])
+            expected = after_answers(top, answers, every_tile, with_targets[:0])
             for tile in range(len(tapped)):
                 values[tile] = (expected[tile] - present) * candidates.bonuses[row, tile] - penalties[tile]
             tile = _best_known_sibling(tables, tiles, values, tapped)
@@ -65,14 +70,13 @@ def choose_tiles(
                     penalties[tiles.places[sibling]] += SIBLING_PENALTY
             noise = noise_of(tables, LIKED, tiles.items[tile], user.size + size)
             _take_as_answered(tables, tiles, tile, noise, shown[: slot + 1], with_targets)
-        forget(observations, user.size)
     return chosen
 
 
 @subroutine
 def _best_known_sibling(tables: TasteTables, tiles: Conditioned, values: Floats, tapped: Floats32) -> int:
     """The tile with the greatest value, or a sibling that more would tap: people expect the first book of a series."""
-    best = int(np.argmax(values))
+    best = position_of_largest(values)
     least_value = tables.settings.sibling_swap_share * abs(values[best])
     chosen = best
     for sibling in tables.siblings[tiles.items[best]]:
@@ -95,9 +99,11 @@ def _take_as_answered(
     covariances = covariances_of(tables, alone, tiles)[0]
     for earlier in range(len(shown) - 1):
         add_scaled(covariances, shown[earlier], -shown[earlier, tile], len(covariances))
-    variance = max(tiles.variances[tile], 0) + noise
-    to_targets = with_targets[tile].copy()
-    for other, covariance in enumerate(covariances):
+    variance = larger(tiles.variances[tile], 0.0) + noise
+    to_targets = zeros(1, with_targets.shape[1])[0]
+    add_scaled(to_targets, with_targets[tile], 1, len(to_targets))
+    for other in range(len(covariances)):
+        covariance = covariances[other]
         shown[-1, other] = covariance / math.sqrt(variance)
         tiles.variances[other] -= covariance**2 / variance
         add_scaled(with_targets[other], to_targets, -covariance / variance, len(to_targets))

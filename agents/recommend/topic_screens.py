@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arithmetic import add_scaled, dot
+from coldstart_gym._util.arithmetic import add_scaled, dot, fill, larger
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel
-from coldstart_gym.agents.recommend.conditioning import condition, covariances_of, observed_by
+from coldstart_gym.agents.recommend.conditioning import Conditioned, condition, covariances_of, observed_by
 from coldstart_gym.agents.recommend.information import deviation_ratios
 from coldstart_gym.metrics import largest_columns
 from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 from coldstart_gym.models.tastes.evidence import Evidence
-from coldstart_gym.models.tastes.observations import Observations, forget, noise_of
+from coldstart_gym.models.tastes.observations import Observations, noise_of
 from coldstart_gym.models.tastes.parameters import LIKED
 from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, TasteTables
 
@@ -82,8 +82,7 @@ def choose_mixed_tiles(beliefs: TasteBeliefs, offer: Offer, size: int) -> Ints:
     weights = target_weights(
         tables.columns[LIKED, targets, POPULARITY_COLUMN], offer.scores, beliefs.settings.target_likes
     )
-    observations = Observations.empty(tables, beliefs.evidence)
-    given_items = _item_covariances(tables, beliefs.evidence, observations, offer.items, targets, size)
+    given_items = _item_covariances(tables, beliefs.evidence, offer.items, targets, size)
 
     # Two variables' covariance, given the answers, is less than before by the product of their whitened covariances.
     targets_with_topics = reader.parameters.with_items(targets)
@@ -134,26 +133,32 @@ def target_weights(usual: Floats32, scores: Floats32, target_likes: float) -> Fl
     return np.asarray(np.sqrt(scores / (usual + _TINY) ** POPULARITY_POWER * np.exp(-likes_ahead / target_likes)))
 
 
-@kernel
 def _item_covariances(
-    tables: TasteTables, evidence: Evidence, observations: Observations, items: Ints, targets: Ints, size: int
+    tables: TasteTables, evidence: Evidence, items: Ints, targets: Ints, size: int
 ) -> _ItemCovariances:
+    observations = Observations.empty(tables, evidence)
+    tiles, aims, with_targets, among_tiles, noise = _condition_tiles(
+        tables, evidence, observations, items, targets, size
+    )
+    np.fill_diagonal(among_tiles, tiles.variances)
+    siblings = tables.siblings[items]
+    places = np.where(siblings >= 0, tiles.places[siblings], -1).astype(np.int64)
+    of_tiles, of_targets = (part.coordinates[:, tables.rank :].copy() for part in (tiles, aims))
+    return _ItemCovariances(of_tiles, of_targets, with_targets, among_tiles, noise, places)
+
+
+@kernel(fastmath=True)
+def _condition_tiles(
+    tables: TasteTables, evidence: Evidence, observations: Observations, items: Ints, targets: Ints, size: int
+) -> tuple[Conditioned, Conditioned, Floats32, Floats32, Floats32]:
+    """The tiles, the targets, the tiles' covariances with the targets and with each other, and their noise."""
     user = observed_by(tables, evidence, observations, 0)
     tiles = condition(tables, user, LIKED, items)
     aims = condition(tables, user, LIKED, targets)
-    among_tiles = covariances_of(tables, tiles, tiles)
     noise = np.empty(len(items), np.float32)
-    siblings = np.full((len(items), tables.siblings.shape[1]), -1)
     for tile in range(len(items)):
-        for place, sibling in enumerate(tables.siblings[items[tile]]):
-            if sibling >= 0:
-                siblings[tile, place] = tiles.places[sibling]
-        among_tiles[tile, tile] = tiles.variances[tile]
         noise[tile] = noise_of(tables, LIKED, items[tile], user.size + size)
-    forget(observations, user.size)
-    of_tiles = tiles.coordinates[:, tables.rank :].copy()
-    of_targets = aims.coordinates[:, tables.rank :].copy()
-    return _ItemCovariances(of_tiles, of_targets, covariances_of(tables, tiles, aims), among_tiles, noise, siblings)
+    return tiles, aims, covariances_of(tables, tiles, aims), covariances_of(tables, tiles, tiles), noise
 
 
 @kernel(fastmath=True)
@@ -163,13 +168,15 @@ def forward_selection(tiles: Tiles, size: int) -> Ints:
     count, targets = with_targets.shape
     chosen = np.empty(size, np.int64)
     # A sibling of a chosen tile is a last resort, and a chosen tile is out of the question.
-    is_sibling = np.zeros(count, np.bool_)
-    is_chosen = np.zeros(count, np.bool_)
+    is_sibling = np.empty(count, np.int64)
+    is_chosen = np.empty(count, np.int64)
+    fill(is_sibling, 0)
+    fill(is_chosen, 0)
     for slot in range(size):
         best = -1
         best_value = -1.0
         for tile in range(count):
-            variance = max(covariances[tile, tile], 0) + noise[tile]
+            variance = larger(covariances[tile, tile], 0.0) + noise[tile]
             value = 0.0 if is_sibling[tile] else dot(with_targets[tile], with_targets[tile], targets) / variance
             if not is_chosen[tile] and (best < 0 or value > best_value):
                 best = tile
@@ -180,7 +187,7 @@ def forward_selection(tiles: Tiles, size: int) -> Ints:
             for sibling in siblings[best]:
                 if sibling >= 0:
                     is_sibling[sibling] = True
-        variance = max(covariances[best, best], 0) + noise[best]
+        variance = larger(covariances[best, best], 0.0) + noise[best]
         for tile in range(count):
             if not is_chosen[tile]:
                 slope = covariances[best, tile] / np.float32(variance)

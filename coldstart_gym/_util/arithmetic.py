@@ -1,8 +1,9 @@
 """Small steps that many kernels share."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import subroutine
@@ -37,3 +38,20 @@ def add_scaled(target: Floats32, vector: Floats32, scale: float, length: int) ->
     single = np.float32(scale)
     for position in range(length):
         target[position] += single * vector[position]
+
+
+@subroutine
+def fill(values: NDArray[Any], value: float) -> None:
+    """`values[:] = value` for a vector, which numba takes many times as long to compile."""
+    for position in range(len(values)):
+        values[position] = value
+
+
+@subroutine
+def position_of_largest(values: NDArray[Any]) -> int:
+    """`values.argmax()` for a vector without NaN, likewise."""
+    best = 0
+    for position in range(1, len(values)):
+        if values[position] > values[best]:
+            best = position
+    return best

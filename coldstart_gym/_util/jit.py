@@ -3,8 +3,8 @@
 Kernels are serial and release the GIL: threads run them side by side, and they stay safe in a forked child, where
 numba's parallel kernels can hang. They check no bounds, so their callers check every index.
 
-numba has no public way to turn off reference counts (`_nrt`) or to replace a function's cache (`_cache`). The package
-therefore accepts no numba newer than `tests/gym/test_kernels.py` has passed with.
+numba has no public way to turn off reference counts (`_nrt`), to replace a function's cache (`_cache`) or to do what
+`compiler.py` does. The package therefore accepts no numba newer than `tests/gym/test_kernels.py` has passed with.
 """
 
 from collections.abc import Callable
@@ -13,9 +13,13 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 
+from coldstart_gym._util.compiler import Kernel, Subroutine
 from coldstart_gym._util.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Left unset, `fastmath` comes from whichever caller is compiled first, and breaks tests for infinity.
+_OPTIONS = {"fastmath": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @overload
@@ -30,17 +34,17 @@ def kernel(function: Function | None = None, /, *, lean: bool = False, **options
     """
     if function is None:
         return partial(kernel, lean=lean, **options)
-    # Left unset, `fastmath` comes from whichever caller is compiled first, and breaks tests for infinity.
-    defaults = {"fastmath": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not lean}
-    dispatcher = numba.njit(**(defaults | options))(function)
-    if not numba.config.DISABLE_JIT:
-        dispatcher._cache = KernelCache(dispatcher)
-    return dispatcher
+    return _compiled(Kernel, function, {"_nrt": not lean} | options)
 
 
 def subroutine(function: Function, /) -> Function:
-    """Mark a step that only kernels call. Its code is copied into each caller, and compiled under the caller's options.
+    """Mark a step of a kernel. Its code is copied into each caller, and compiled under the caller's options."""
+    return _compiled(Subroutine, function, {})
 
-    That takes much less compiling than a kernel, which gets machine code of its own and an entry from Python.
-    """
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+def _compiled(kind: type[Kernel], function: Function, options: dict[str, Any]) -> Function:
+    if numba.config.DISABLE_JIT:
+        return function
+    dispatcher = kind(function, _OPTIONS | options)
+    dispatcher._cache = KernelCache(dispatcher)
+    return cast(Function, dispatcher)

@@ -27,6 +27,7 @@ from platformdirs import user_cache_path
 from coldstart_gym._util.archive import atomic_write
 from coldstart_gym._util.bytecode import describe_code, names_used, outside_values
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.references import Reference
 
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 logger = logging.getLogger(__name__)
@@ -48,6 +49,12 @@ def writable_folder() -> Path | None:
             if os.access(folder, os.W_OK):
                 return package if folder.parent == package else folder
     return None
+
+
+def is_saved(kernel: Any) -> bool:
+    """Whether the cache has a file for `kernel`. This is quick, and does not check that the file is up to date."""
+    folders = cache_folders(inspect.unwrap(kernel).__code__.co_filename)
+    return any(any(folder.glob(f"{kernel.__name__}.*.kernel")) for folder in folders)
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -106,6 +113,8 @@ def _checksum(source: str, path: Path, payload: bytes) -> bytes:
 
 def _describe_type(numba_type: Any) -> str:
     """The type's name, with the field names that numba leaves out of a named tuple's."""
+    if isinstance(numba_type, Reference):
+        return f"reference to {_describe_type(numba_type.target)}"
     if isinstance(numba_type, numba.types.BaseTuple):
         members = [_describe_type(member) for member in numba_type.types]
         named_tuple = (getattr(numba_type, "instance_class", None), getattr(numba_type, "fields", ()))
@@ -118,7 +127,7 @@ def _describe_kernel(dispatcher: Any, seen: set[int]) -> str:
     options = {
         name: sorted(value) if isinstance(value, set) else value for name, value in dispatcher.targetoptions.items()
     }
-    return repr(options) + _describe_function(dispatcher.py_func, seen)
+    return repr((type(dispatcher).__name__, options)) + _describe_function(dispatcher.py_func, seen)
 
 
 def _describe_function(function: FunctionType, seen: set[int]) -> str:

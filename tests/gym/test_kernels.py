@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from numba.core.errors import TypingError
 
 from coldstart_gym._util import kernel_cache
 from coldstart_gym._util.archive import atomic_write
-from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym._util.references import by_reference
 
 CALLEE = """
 from typing import NamedTuple
@@ -82,7 +84,7 @@ def test_a_damaged_cache_is_replaced(run, tmp_path, damage):
 def test_the_cache_moves_to_the_users_folder_if_the_packages_cannot_be_written(run, tmp_path):
     (tmp_path / "__pycache__").touch()  # unlike permissions, this stops root too
     assert [run(), run()] == [(30, False), (30, True)]
-    assert len(list((tmp_path / "home").rglob("*.kernel"))) == 2
+    assert len(list((tmp_path / "home").rglob("*.kernel"))) == 1  # the callees are part of it
 
 
 def test_a_filled_cache_is_read_where_nothing_can_be_written(run, monkeypatch):
@@ -102,6 +104,49 @@ def test_a_lean_kernel_is_compiled_without_numbas_runtime():
     assert kernel(allocate)(3) == 0
     with pytest.raises(TypingError):
         kernel(lean=True)(allocate)(3)
+
+
+class Range(NamedTuple):
+    start: int
+    stop: int
+
+
+@by_reference
+class Table(NamedTuple):
+    values: np.ndarray
+    rows: Range
+
+
+@pytest.mark.parametrize("lean", [False, True])
+def test_a_tuple_passed_by_reference_is_read_afresh_and_released(lean):
+    @subroutine
+    def double(table, row):
+        table.values[row] *= 2
+
+    @kernel(lean=lean)
+    def double_rows(table):
+        for row in range(table.rows.start, table.rows.stop):
+            double(table, row)
+
+    values = np.ones(4)
+    references = sys.getrefcount(values)
+    double_rows(Table(values, Range(0, 2)))
+    double_rows(Table(values, Range(1, 3)))
+    assert values.tolist() == [2, 4, 2, 1]
+    assert sys.getrefcount(values) == references
+
+
+def test_a_subroutine_is_compiled_once_for_all_constants_and_apart_for_fast_arithmetic():
+    @subroutine
+    def is_number(value, other):
+        return value == value and other > 0
+
+    def check(value):
+        return is_number(value, 1) and is_number(value, 2)
+
+    assert kernel(fastmath=True)(check)(1.0)
+    assert len(is_number._callees) == 1
+    assert not kernel(lambda value: is_number(value, 3))(np.nan)
 
 
 def test_a_killed_writers_draft_is_removed_and_a_living_writers_is_not(tmp_path, fresh_python):

@@ -13,6 +13,7 @@ import numpy as np
 from coldstart_gym._util.arithmetic import add_scaled, dot
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel
+from coldstart_gym._util.references import by_reference
 from coldstart_gym.models.groups.factors import RATED, SEEN, Measurements
 from coldstart_gym.questions import UNSEEN
 from coldstart_gym.questions.levels import nearest_level
@@ -27,6 +28,7 @@ _ROOT_TWO = math.sqrt(2)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
+@by_reference
 class Posterior(NamedTuple):
     """What is believed about B users.
 

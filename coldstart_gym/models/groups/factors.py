@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from coldstart_gym._util.arrays import Floats, Floats32, checked_numbers
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.references import by_reference
 from coldstart_gym.models.answer_tables import AnswerTables
 
 SEEN, RATED = 0, 1  # an item's two variables
@@ -53,6 +54,7 @@ def checked_covariance(name: str, values: ArrayLike, rank: int) -> Floats32:
     return matrix
 
 
+@by_reference
 class Measurements(NamedTuple):
     """Q questions, each of which reads two standard normal variables: "seen", and then the answer.
 

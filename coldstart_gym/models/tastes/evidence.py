@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym._util.references import by_reference
 
 # How an entry arrived.
 ASKED = 0
@@ -23,6 +24,7 @@ NEUTRAL = 2
 FAVOURED = 3
 
 
+@by_reference
 class Evidence(NamedTuple):
     """The entries of B users. Only the first `counts` [B] of a row are in use.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arithmetic import add_scaled
+from coldstart_gym._util.arithmetic import add_scaled, larger, smaller
 from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import subroutine
 from coldstart_gym.models.tastes import history_weights as signal
@@ -49,7 +49,7 @@ def interpolate_weights(weights: Floats32, tables: TasteTables, length: int) -> 
     while upper + 1 < len(HISTORY_LENGTHS) and length > HISTORY_LENGTHS[upper]:
         upper += 1
     shorter = HISTORY_LENGTHS[upper - 1]
-    share = min(math.log(max(length, 1) / shorter) / math.log(HISTORY_LENGTHS[upper] / shorter), 1.0)
+    share = smaller(math.log(larger(length, 1) / shorter) / math.log(HISTORY_LENGTHS[upper] / shorter), 1.0)
     table = tables.history_weights
     for column in range(len(weights)):
         weights[column] = (1 - share) * table[upper - 1, column] + share * table[upper, column]
@@ -58,7 +58,7 @@ def interpolate_weights(weights: Floats32, tables: TasteTables, length: int) -> 
 @subroutine
 def set_popularity(taste: Floats32, weights: Floats32, size: HistorySize) -> None:
     """Write the weights of the two kinds of popularity into a taste vector."""
-    share = min(size.weight, 1.0)
+    share = smaller(size.weight, 1.0)
     taste[POPULARITY_COLUMN] = (1 - share) + share * weights[signal.POPULARITY]
     taste[LIGHT_POPULARITY_COLUMN] = share * weights[signal.LIGHT_POPULARITY]
 
@@ -76,7 +76,7 @@ def add_volunteered(
 ) -> None:
     """Add one entry of a history to a `taste` vector [D], and set its `link_weights` [2]."""
     item = evidence.items[row, entry]
-    share = _weight(tables, evidence.verdicts[row, entry]) / max(size.weight, 1.0)
+    share = _weight(tables, evidence.verdicts[row, entry]) / larger(size.weight, 1.0)
     seen = np.float32(share * tables.rarity[item])
     opinion = np.float32(0)
     if tables.tells_opinion:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arithmetic import add_scaled, dot
+from coldstart_gym._util.arithmetic import add_scaled, dot, fill
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym._util.references import by_reference
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.models.tastes.evidence import VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.history import add_volunteered, history_size, interpolate_weights, set_popularity
@@ -26,6 +27,7 @@ from coldstart_gym.models.tastes.tables import TasteTables, along_link
 USERS_PER_BLOCK = 512  # enough to be worth a thread
 
 
+@by_reference
 class TastePosterior(NamedTuple):
     """What is believed about B users.
 
@@ -84,16 +86,16 @@ def _read_history(
     if size.entries:
         interpolate_weights(weights, tables, size.length)
     else:
-        weights[:] = 0
+        fill(weights, 0)
     taste = posterior.tastes[row]
-    taste[:] = 0
-    posterior.link_weights[row, : evidence.counts[row]] = 0
+    fill(taste, 0)
     context_length = tables.settings.context_length
     add_scaled(taste, prior, context_length / (context_length + size.length), len(prior))
     set_popularity(taste, weights, size)
     for entry in range(evidence.counts[row]):
+        link_weights = posterior.link_weights[row, entry]
+        fill(link_weights, 0)
         if evidence.arrivals[row, entry] == VOLUNTEERED:
-            link_weights = posterior.link_weights[row, entry]
             add_volunteered(taste, link_weights, tables, evidence, row, entry, weights, size)
 
 
@@ -127,7 +129,7 @@ def _read_answers(
     explained = posterior.explained[row]
     if len(explained):
         whiten(whitened, observations.cholesky, count)
-        explained[:] = 0
+        fill(explained, 0)
         for observation in range(count):
             for factor in range(rank):
                 explained[factor] += whitened[observation, factor] ** 2

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldstart_gym._util.arithmetic import dot, larger, smaller
+from coldstart_gym._util.arithmetic import dot, fill, larger, smaller
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym.models.tastes.evidence import FAVOURED, SCREEN, UNKNOWN, VOLUNTEERED, Evidence
@@ -159,7 +159,7 @@ def factorise(observations: Observations, tables: TasteTables, count: int) -> No
     """
     _gather_links(observations, tables, count)
     if not _complete_cholesky(observations, tables, count):
-        observations.cholesky[:count, :count] = 0
+        _clear(observations.cholesky, count)
         _complete_cholesky(observations, tables, count)
 
 
@@ -181,14 +181,20 @@ def _complete_cholesky(observations: Observations, tables: TasteTables, count: i
         variance = dot(loadings, loadings, rank) + tables.unique_variances[variable, item] + noise
         left = variance - dot(lower[one], lower[one], one)
         is_sound &= left >= noise / 2
-        lower[one, one] = math.sqrt(max(left, noise / 2))
+        lower[one, one] = math.sqrt(larger(left, noise / 2))
     return is_sound
+
+
+@subroutine
+def _clear(matrix: Floats32, count: int) -> None:
+    for row in range(count):
+        fill(matrix[row, :count], 0)
 
 
 @subroutine
 def _gather_links(observations: Observations, tables: TasteTables, count: int) -> None:
     """Start `observations.cholesky` from the covariance that the links add."""
-    observations.cholesky[:count, :count] = 0
+    _clear(observations.cholesky, count)
     for one in range(count):
         source = observations.items[one]
         weights = tables.mixtures[observations.variables[one], source]

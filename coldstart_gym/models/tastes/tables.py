@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.jit import subroutine
+from coldstart_gym._util.references import by_reference
 from coldstart_gym.models.tastes.history_weights import by_factor
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
 from coldstart_gym.models.tastes.settings import KernelSettings
@@ -28,6 +29,7 @@ class Lists(NamedTuple):
     members: NDArray[np.int32]
 
 
+@by_reference
 class TasteTables(NamedTuple):
     """Axes of 3 are `SEEN`, `OPINION` and `LIKED`. Axes of 2 are the first two of those.
 
