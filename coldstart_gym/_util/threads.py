@@ -1,7 +1,7 @@
 """Splitting the rows of a batch over the processor's cores.
 
-Only the main thread splits its work. Code that runs in any other thread, such as an evaluator's, a Dask worker's or a
-web server's, already shares the cores with its siblings.
+Only the main thread splits its work, with the one that it starts by `alongside`. Code that runs in any other thread,
+such as an evaluator's, a Dask worker's or a web server's, already shares the cores with its siblings.
 """
 
 import math
@@ -9,17 +9,19 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 BYTES_PER_BLOCK = 8 * 2**20  # writing so many takes longer than waking a thread
 SHARD_THREAD = "shard"  # the name of the evaluator's threads, which Ctrl-C leaves behind
+SIDE_THREAD = "alongside"  # likewise
+Result = TypeVar("Result")
 _single_threaded = ContextVar("single_threaded", default=False)
 
 
@@ -34,7 +36,7 @@ def for_each_block(work: Callable[[slice], object], rows: int, *, block_size: in
         return
 
     waiting = deque(blocks_of(rows, block_size))
-    if not _may_split():
+    if not may_split():
         _take_blocks(work, waiting)
         return
 
@@ -47,6 +49,35 @@ def for_each_block(work: Callable[[slice], object], rows: int, *, block_size: in
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+@contextmanager
+def alongside(work: Callable[[], Result]) -> Iterator["Future[Result]"]:
+    """Do `work` on another core during the `with` block, or before the block if there is none to spare.
+
+    Leaving the block waits for the work, except after Ctrl-C. The future then has its result or its error.
+    """
+    future: Future[Result] = Future()
+    if not may_split():
+        future.set_result(work())
+        yield future
+        return
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    # An executor's thread would hold up the end of the program after Ctrl-C.
+    thread = threading.Thread(target=run, name=SIDE_THREAD, daemon=True)
+    thread.start()
+    try:
+        yield future
+    except Exception:
+        thread.join()
+        raise
+    thread.join()
 
 
 def blocks_of(rows: int, size: int) -> list[slice]:
@@ -93,8 +124,11 @@ def _take_blocks(work: Callable[[slice], object], waiting: deque[slice]) -> None
         waiting.clear()
 
 
-def _may_split() -> bool:
-    return threading.current_thread() is threading.main_thread() and not _single_threaded.get() and _cores() > 1
+def may_split() -> bool:
+    """Whether the calling thread has other cores to give work to."""
+    thread = threading.current_thread()
+    is_in_charge = thread is threading.main_thread() or thread.name == SIDE_THREAD
+    return is_in_charge and not _single_threaded.get() and _cores() > 1
 
 
 @cache

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from inspect import signature
 from pathlib import Path
 from typing import Any, ParamSpec
@@ -11,9 +11,9 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from coldstart_gym._util.archive import PathLike
-from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.blas import one_blas_thread
 from coldstart_gym._util.errors import InputError, one_of, whole_number
+from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.items import ItemTable
 from coldstart_gym.data.items.topic_edits import read_topic_edits
 from coldstart_gym.data.ratings import Ratings
@@ -21,14 +21,15 @@ from coldstart_gym.data.ratings.options import ItemList, ReadingOptions
 from coldstart_gym.data.record.answer_records import read_interviews
 from coldstart_gym.data.tables.columns import ColumnChoice
 from coldstart_gym.fitting.contexts import context_priors
-from coldstart_gym.fitting.groups.blc import USERS_PER_GROUP, Clusterer
+from coldstart_gym.fitting.groups.blc import USERS_PER_GROUP
 from coldstart_gym.fitting.groups.distinguishers import distinguishers
 from coldstart_gym.fitting.groups.estimates import estimate
+from coldstart_gym.fitting.groups.pipeline import MAX_CELLS, group_users
 from coldstart_gym.fitting.groups.tallies import Matrix
-from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choose_groups, held_out_error, hold_out
 from coldstart_gym.fitting.item_file import read_ratings_and_items, without_unpublished_questions
 from coldstart_gym.fitting.launch.basis import basis_of, on_customary_scale, one_group
 from coldstart_gym.fitting.recognition import origin_of, record_users
+from coldstart_gym.fitting.result import Fit
 from coldstart_gym.fitting.side_inputs import Report, SideInputs
 from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
@@ -37,28 +38,10 @@ from coldstart_gym.questions import ANSWER_KINDS
 
 MAX_GROUPS = 256
 MAX_BUDGET = 1000
-MAX_CELLS = 10_000_000  # groups x items
 
 Parameters = ParamSpec("Parameters")
 
 _log = logging.getLogger("coldstart_gym")
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A model, and what its fitting found.
-
-    Attributes:
-        labels: [users] each user's group, or -1 for a user without ratings.
-        error: of the groups on a tenth of the ratings, before they saw it: the RMSE, or for choices the perplexity.
-            NaN if the users are too few for groups.
-        one_group_error: the same with all users in one group.
-    """
-
-    model: FittedModel | GroupModel
-    labels: Ints
-    error: float
-    one_group_error: float
 
 
 def fit_in_detail(
@@ -170,57 +153,49 @@ def fit_in_detail(
     if has_groups:
         _check_size(matrix, groups, clustering=given_labels is None)
 
-    with one_blas_thread():
-        rng = np.random.default_rng(seed)
+    def fit_groups(catalogue: Catalogue) -> Fit:
         members = np.where(is_active, 0, -1)
-        error = one_group_error = float("nan")
         if has_groups:
-            if groups is None:
-                groups = choose_groups(matrix, data.chosen, min(MOST_GROUPS, MAX_CELLS // data.items), rng)
-                report(f"chose {groups} groups on validation users")
-            report(f"fitting {groups} groups")
-            members[is_active], error, one_group_error = _label_users(matrix, data.chosen, groups, given_labels, rng)
-            fields = estimate(data.matrix, members, groups, data.chosen, data.scale)
+            count, members[is_active], *errors = group_users(matrix, data.chosen, groups, given_labels, seed)
+            fields = estimate(data.matrix, members, count, data.chosen, data.scale)
         else:
             assert basis is not None
-            groups, rated_items, fields = 1, basis.catalogue, one_group(data, basis)
+            count, errors, catalogue, fields = 1, [float("nan")] * 2, basis.catalogue, one_group(data, basis)
         fields["answers"] = answers or fields["answers"]
         distinguishing = distinguishers(fields["mean"], fields["variance"], fields["seen"], max_budget)
         group_model = GroupModel(
             **fields,
             liked_from=data.liked_from,
             fitted_users=record_users(data),
-            catalogue=rated_items,
+            catalogue=catalogue,
             askable=distinguishing if listed is None or basis is not None else listed,  # `Launch` sets its own
-            contexts=dict(zip(context_names, context_priors(context_of, members, groups), strict=True)),
+            contexts=dict(zip(context_names, context_priors(context_of, members, count), strict=True)),
             name=name or _default_name(ratings),
             origin=origin_of(data) if basis is None else basis.origin(data),
         )
+        return Fit(group_model, members, *errors)
+
+    edits = None if topics is False else topic_edits
+    with one_blas_thread():
+        if has_groups:
+            report("fitting groups" if groups is None else f"fitting {groups} groups")
         if independent:
-            return Fit(without_unpublished_questions(group_model), members, error, one_group_error)
-        if basis is not None:
+            result = fit_groups(rated_items)
+        elif basis is not None:
             from coldstart_gym.fitting.launch.pipeline import Launch
 
+            result = fit_groups(rated_items)
             report("fitting tastes, with users made up from the catalogue")
-            edits = None if topics is False else topic_edits
-            model = Launch(basis, data.matrix, group_model, listed, settings, edits, seed).fit(interviews, report)
-            return Fit(without_unpublished_questions(model), members, error, one_group_error)
+            launch = Launch(basis, data.matrix, result.model.part(GroupModel), listed, settings, edits, seed)
+            result = replace(result, model=launch.fit(interviews, report))
+        else:
+            from coldstart_gym.fitting.both_parts import BothParts
 
-        from coldstart_gym.fitting.tastes import add_tastes
-        from coldstart_gym.fitting.topics import add_topics
-
-        report("fitting tastes")
-        model = add_tastes(group_model, data, members, settings, seed=seed, keep_askable=listed is not None)
-        if len(all_items) > len(rated_items):
-            model = model.with_catalogue(all_items)
-        if topics is not False:
-            report("finding topics")
-            model = add_topics(model, data.matrix, topic_edits, seed, report)
-        if interviews is not None:
-            from coldstart_gym.fitting.recorded import learn_from_interviews
-
-            model = learn_from_interviews(model, interviews, report)
-    return Fit(without_unpublished_questions(model), members, error, one_group_error)
+            parts = BothParts(data, rated_items, all_items, answers, listed is not None, settings, edits, seed)
+            result = parts.fit(fit_groups, interviews, report)
+    if has_groups and groups is None:
+        report(f"chose {result.model.groups} groups on validation users")
+    return replace(result, model=without_unpublished_questions(result.model))
 
 
 def _model_only(detailed: Callable[Parameters, Fit]) -> Callable[Parameters, FittedModel | GroupModel]:
@@ -234,23 +209,6 @@ def _model_only(detailed: Callable[Parameters, Fit]) -> Callable[Parameters, Fit
 
 
 fit = _model_only(fit_in_detail)
-
-
-def _label_users(
-    matrix: Matrix, chosen: bool, groups: int, given: Ints | None, rng: np.random.Generator
-) -> tuple[Ints, float, float]:
-    """Label the users on nine tenths of the ratings, measure the errors on the rest, then let the rest count too."""
-    kept, held = hold_out(matrix, HELD_OUT, rng)
-    clusterer = Clusterer(kept, chosen, rng)
-    labels = clusterer.cluster(groups) if given is None else given
-    error = held_out_error(clusterer, labels, groups, held)
-    one_group_error = held_out_error(clusterer, np.zeros_like(labels), 1, held)
-    clusterer = Clusterer(matrix, chosen, rng)
-    if given is None:
-        labels = clusterer.settle(labels, groups, passes=3)[0]
-    else:
-        labels = np.where(given >= 0, given, clusterer.profiles(given, groups).reassign(matrix, given, rng)[0])
-    return labels, error, one_group_error
 
 
 def _check_without_ratings(items: Any, embeddings: Any, **needing_users: Any) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from coldstart_gym._util.threads import SHARD_THREAD
+from coldstart_gym._util.threads import SHARD_THREAD, SIDE_THREAD
 
 INTERRUPTED = 128 + signal.SIGINT  # the shell's exit status for it
 KERNEL_WAIT_SECONDS = 0.5
@@ -69,7 +69,7 @@ def abort_on_ctrl_c() -> Iterator[None]:
 
 def exit_interrupted() -> NoReturn:
     """End the process after Ctrl-C, once the command has cleaned up."""
-    if any(thread.name == SHARD_THREAD for thread in threading.enumerate()):
+    if any(thread.name in (SHARD_THREAD, SIDE_THREAD) for thread in threading.enumerate()):
         sys.stdout.flush()
         _exit_at_once()  # an orderly shutdown would share the cores with their kernels, for seconds
     sys.exit(INTERRUPTED)

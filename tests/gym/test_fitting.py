@@ -49,8 +49,8 @@ def test_planted_groups_are_recovered(users, items, groups, each, gap, uneven, s
 
 
 def test_searching_a_sample_labels_everybody(monkeypatch):
-    monkeypatch.setattr("coldstart_gym.fitting.groups.blc.SEARCH_RATINGS", 1000)
-    monkeypatch.setattr("coldstart_gym.fitting.groups.blc.SEARCH_ITEMS", 40)
+    monkeypatch.setattr("coldstart_gym.fitting.groups.pipeline.SEARCH_RATINGS", 1000)
+    monkeypatch.setattr("coldstart_gym.fitting.groups.pipeline.SEARCH_ITEMS", (1, 40))
     matrix, labels, _ = planted(users=4000)
     assert adjusted_rand_score(labels, fit_in_detail(matrix, 4, independent=True).labels) > 0.95
 

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.fitting.tastes import fit_tastes, well_known_items
-from coldstart_gym.fitting.tastes.links import measure_links
+from coldstart_gym.fitting.tastes.links import link_limits, measure_links
 from coldstart_gym.fitting.tastes.variables import variables_of
 from coldstart_gym.metrics import ndcg
 from coldstart_gym.models.tastes.model import TasteModel
@@ -44,6 +44,26 @@ def test_independent_items_get_few_links_and_no_siblings():
     )
     assert np.count_nonzero(links.covariances[:, 0, 0]) < 0.2 * 60 * 59
     assert (siblings == -1).all()
+
+
+def test_little_known_items_are_linked_by_their_common_raters(film_ratings, monkeypatch):
+    def measure():
+        links, siblings = measure_links(variables, np.zeros((2, 60, 1), np.float32), TasteSettings(links_per_item=4))
+        return links.sources, links.targets, links.covariances, siblings
+
+    variables = variables_of(film_ratings, QUESTIONS, DEFAULT_SETTINGS)
+    among_all = measure()
+    monkeypatch.setattr("coldstart_gym.fitting.tastes.links.ALWAYS_COMPARED", 3)
+    monkeypatch.setattr("coldstart_gym.fitting.tastes.links.SOURCES_AT_ONCE", 7)
+    for found, expected in zip(measure(), among_all, strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_in_a_huge_catalogue_the_least_rated_items_keep_fewer_links(monkeypatch):
+    raters = np.array([1, 2, 100])
+    assert link_limits(raters, 48).tolist() == [48, 48, 48]
+    monkeypatch.setattr("coldstart_gym.fitting.tastes.links.MOST_LINKS", 60)
+    assert link_limits(raters, 48).tolist() == [4, 8, 48]
 
 
 def test_a_film_and_its_sequel_are_each_others_only_sibling(tastes):

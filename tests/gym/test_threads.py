@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from coldstart_gym._util import threads
-from coldstart_gym._util.threads import for_each_block, single_threaded
+from coldstart_gym._util.threads import alongside, for_each_block, single_threaded
 
 
 @pytest.fixture(autouse=True)
@@ -76,3 +76,15 @@ else:
     meet()
 """
     assert fresh_python(code) == "0"
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_work_alongside_gives_its_result_or_its_error(cores, monkeypatch):
+    monkeypatch.setattr("coldstart_gym._util.threads._cores", lambda: cores)
+    with alongside(threading.current_thread) as thread:
+        pass
+    assert (thread.result(timeout=0) is threading.current_thread()) == (cores == 1)
+    with pytest.raises(ZeroDivisionError):
+        with alongside(lambda: 1 / 0) as quotient:
+            pass
+        quotient.result(timeout=0)

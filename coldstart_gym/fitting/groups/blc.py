@@ -10,7 +10,8 @@ Ours differs from the published method, so that it works on thin data without tu
 - A group is cut along its members' main disagreement (`splits.py`).
 - Splitting and merging back repeats while it helps, and a group that empties gets half of the largest.
 - Choices are a mixture of multinomials, whose error is a perplexity (`choice_profiles.py`).
-- A large file is searched on a sample. The last passes and all estimates use everything.
+- The search uses a sample of a large file, and its best-known items (`pipeline.py`). The last
+  passes and all estimates use everything.
 
 It recovers planted groups as below: the adjusted Rand index, as the mean and the least of seeds 100 to 109, on ratings
 from `planted` in the tests. Uneven groups differ tenfold in size. The last case has under three ratings in each cell.
@@ -37,18 +38,14 @@ from coldstart_gym.fitting.groups.splits import merge, principal_scores
 from coldstart_gym.fitting.groups.tallies import NO_GROUP, Matrix, group_sizes, tally
 
 MAX_PASSES = 10
+PASSES_AFTER_SPLIT = 4  # another split or a merge follows, so the groups need not settle
 SETTLED_SHARE = 0.01  # of the users, who may still move in the last pass
 
 MAX_RETRIES = 6
+RETRY_STEPS = 30_000_000  # retries x ratings x groups; a larger search gets fewer retries, and at least one
 MAX_IDLE_RETRIES = 2  # in a row
 IDLE_SAVING = 0.0005  # a retry that saves no more than this share of the loss is idle
 MOST_ADDED_LOSS = 0.01  # the share of the loss that a merge may add for the sake of the labels' entropy
-
-# Large data is searched on a sample of about this size, and then all the users get a few passes.
-SEARCH_RATINGS = 4_000_000
-SEARCH_ITEMS = 20_000
-SEARCH_USERS_PER_GROUP = 500
-PASSES_AFTER_SAMPLE = 3
 
 # A group counts as emptied with fewer users than this, or with less than a fiftieth of an even share.
 USERS_PER_GROUP = 5
@@ -69,16 +66,6 @@ class Clusterer:
     matrix: Matrix
     chosen: bool
     rng: np.random.Generator
-
-    def cluster(self, groups: int) -> Ints:
-        """[users] labels of exactly `groups` usable groups."""
-        users, items = search_sample(self.matrix, groups, self.rng)
-        if (len(users), len(items)) == self.matrix.shape:
-            return self._search(groups)
-        on_sample = Clusterer(self.matrix[users][:, items], self.chosen, self.rng)
-        labels = np.full(self.matrix.shape[0], NO_GROUP)
-        labels[users] = on_sample._search(groups)
-        return self.settle(labels, groups, passes=PASSES_AFTER_SAMPLE).labels
 
     def doublings(self, most: int) -> Iterator[tuple[int, Ints]]:
         """Yield the number of groups and the labels [users] for 2, 4, 8, ... groups, until there are `most` or more."""
@@ -106,20 +93,21 @@ class Clusterer:
         cells = tally(self.matrix, labels, groups)
         return ChoiceProfiles(cells) if self.chosen else RatingProfiles(cells)
 
-    def _search(self, groups: int) -> Ints:
-        """Grow to size, then split and merge back while that helps.
+    def search(self, groups: int, start: Ints | None = None) -> Ints:
+        """[users] labels of exactly `groups` usable groups, from labels to `start` with or else from one group.
 
-        Splitting every group alike leaves some true groups joined and others cut in two, which no single user's move
-        can mend.
+        Once there are enough groups, it splits and merges them while that helps. Splitting every group alike leaves
+        some true groups joined and others cut in two, which no single user's move can mend.
         """
         if groups == 1:
             return np.zeros(self.matrix.shape[0], np.int64)
-        *_, (grown_groups, labels) = self.doublings(groups)
-        centroids = self.profiles(labels, grown_groups).centroids()
-        best = self.settle(merge(labels, centroids, groups, loss_per_nat=0), groups)
+        if start is None:
+            *_, (grown_groups, labels) = self.doublings(groups)
+            start = merge(labels, self.profiles(labels, grown_groups).centroids(), groups, loss_per_nat=0)
+        best = self.settle(start, groups)
 
         idle_retries = 0
-        for _ in range(MAX_RETRIES):
+        for _ in range(np.clip(RETRY_STEPS // max(self.matrix.nnz * groups, 1), 1, MAX_RETRIES)):
             retried, saving = self._split_and_merge(best, groups)
             if saving > 0:
                 best = retried
@@ -149,7 +137,7 @@ class Clusterer:
     def _double(self, labels: Ints, groups: int) -> Ints:
         """[users] labels of twice the groups: one side of each group's main disagreement leaves, and all settle."""
         scores = principal_scores(self.matrix, labels, groups, self.chosen, self.rng)
-        return self.settle(np.where(scores > 0, labels + groups, labels), 2 * groups).labels
+        return self.settle(np.where(scores > 0, labels + groups, labels), 2 * groups, PASSES_AFTER_SPLIT).labels
 
     def _refill_emptied_groups(self, labels: Ints, groups: int) -> None:
         """Change `labels` [users] so that each group that has all but emptied gets one half of the largest."""
@@ -164,18 +152,6 @@ class Clusterer:
             members = np.flatnonzero(labels == largest)
             by_score = members[np.argsort(scores[members], kind="stable")]
             labels[by_score[: len(members) // 2]] = group
-
-
-def search_sample(matrix: Matrix, groups: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """The users and the items to search on: random users, and the items that they rated most."""
-    all_users = matrix.shape[0]
-    wanted = max(all_users * SEARCH_RATINGS // max(matrix.nnz, 1), groups * SEARCH_USERS_PER_GROUP)
-    users = np.arange(all_users)
-    if wanted < all_users:
-        users = np.sort(rng.choice(all_users, wanted, replace=False))
-    popularity = np.bincount(matrix[users].indices, minlength=matrix.shape[1])
-    items = np.sort(np.argsort(-popularity, kind="stable")[:SEARCH_ITEMS])
-    return users, items
 
 
 def _entropy(labels: Ints, groups: int) -> float:

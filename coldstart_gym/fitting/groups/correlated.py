@@ -9,6 +9,10 @@ how much stays of the groups' differences in spread and in seen-rates. The secon
 `histogram` and `seen`, and never its means, so the error that a fit prints is that of the groups alone.
 """
 
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 
 from coldstart_gym._util.arrays import Floats32, Ints
@@ -23,7 +27,7 @@ from coldstart_gym.models.groups.factors import Factors
 from coldstart_gym.models.groups.model import GroupModel
 
 CORE = 1000  # best-known items, which define the factors
-MOST_RATINGS = 10_000_000  # beyond which a sample of the users serves
+MOST_RATINGS = 4_000_000  # beyond which a sample of the users serves
 
 RANKS = (2, 4, 8, 16, 32)
 KEPT_SHARES = (1.0, 0.6, 0.3, 0.15, 0.0)
@@ -73,17 +77,28 @@ def with_factors(model: GroupModel, ratings: Matrix, labels: Ints, seed: int = 0
 
 def _choose_settings(groups: GroupModel, spectrum: Spectrum, validators: Validators) -> tuple[int, Kept]:
     """The rank and then each kept share, by the validators' log loss. `groups` are over the core items."""
-    items = np.arange(groups.items)
-    candidates = {rank: _with_loadings(groups, spectrum.loadings(rank), items) for rank in RANKS}
-    rank = min(RANKS, key=lambda rank: validators.log_loss(candidates[rank]))
+
+    @cache
+    def with_rank(rank: int) -> GroupModel:
+        return _with_loadings(groups, spectrum.loadings(rank), np.arange(groups.items))
+
+    @cache
+    def loss(rank: int, kept: Kept) -> float:
+        return validators.log_loss(softened(with_rank(rank), kept))
+
+    rank = min(RANKS, key=lambda rank: loss(rank, Kept()))
     if groups.questions.implicit:  # their seen-rates are their means
         return rank, Kept()
+    spread = _first_minimum(KEPT_SHARES, lambda share: loss(rank, Kept(spread=share)))
+    return rank, Kept(spread, _first_minimum(KEPT_SHARES, lambda share: loss(rank, Kept(spread, share))))
 
-    def loss(kept: Kept) -> float:
-        return validators.log_loss(softened(candidates[rank], kept))
 
-    spread = min((Kept(spread=share) for share in KEPT_SHARES), key=loss).spread
-    return rank, min((Kept(spread, share) for share in KEPT_SHARES), key=loss)
+def _first_minimum(shares: Sequence[float], loss: Callable[[float], float]) -> float:
+    """Go along the `shares` for as long as the loss falls."""
+    for share, following in pairwise(shares):
+        if loss(following) >= loss(share):
+            return share
+    return shares[-1]
 
 
 def _with_loadings(model: GroupModel, loadings: Floats32, core: Ints) -> GroupModel:

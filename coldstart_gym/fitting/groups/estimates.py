@@ -24,7 +24,7 @@ LEAST_CURVATURE = 1e-6
 
 # These keep the temporary arrays small.
 RATINGS_AT_ONCE = 1 << 20
-ITEMS_AT_ONCE = 4096
+ITEMS_AT_ONCE = 256
 
 
 def estimate(
@@ -36,29 +36,33 @@ def estimate(
     """
     cells = tally(matrix, labels, groups)
     seen = seen_rates(cells).T
-    fields: dict[str, Any] = {"prior": cells.sizes, "seen": seen}
+    fields: dict[str, Any] = {"prior": cells.sizes, "seen": seen, **answer_settings(matrix, chosen, scale)}
     if chosen:
-        return fields | {"answers": "chosen", "mean": seen, "variance": seen * (1 - seen), "scale": (0, 1)}
+        return fields | {"mean": seen, "variance": seen * (1 - seen)}
 
-    scale = scale or (float(matrix.data.min()), float(matrix.data.max()))
     means = fit_means(cells)
-    mean = means.mean.clip(*scale)
+    mean = means.mean.clip(*fields["scale"])
     # A new member also differs from the estimated mean by that estimate's own error.
     variance = _variances(cells, means.noise_variance) + means.leverage * means.noise_variance
-    fields |= {"unseen": True, "variance": variance.T}
-    levels = rating_levels(matrix.data, scale)
+    fields["variance"] = variance.T
+    levels = fields.get("levels")
     if levels is None:
-        return fields | {"answers": "ratings", "mean": mean.T, "scale": scale}
+        return fields | {"mean": mean.T}
 
     histograms = tally_levels(matrix, labels, groups, levels)
     _smooth_histograms(histograms, levels, mean)
-    return fields | {
-        "answers": "stars",
-        "mean": (histograms @ levels).T,
-        "scale": (levels[0], levels[-1]),
-        "levels": levels,
-        "histogram": histograms.transpose(1, 0, 2),
-    }
+    return fields | {"mean": (histograms @ levels).T, "histogram": histograms.transpose(1, 0, 2)}
+
+
+def answer_settings(matrix: Matrix, chosen: bool, scale: tuple[float, float] | None = None) -> dict[str, Any]:
+    """The arguments of `make_questions` that follow from the ratings [users, I]."""
+    if chosen:
+        return {"answers": "chosen", "scale": (0, 1)}
+    scale = scale or (float(matrix.data.min()), float(matrix.data.max()))
+    levels = rating_levels(matrix.data, scale)
+    if levels is None:
+        return {"answers": "ratings", "scale": scale, "unseen": True}
+    return {"answers": "stars", "scale": (levels[0], levels[-1]), "levels": levels, "unseen": True}
 
 
 def rating_levels(ratings: Floats32, ends: tuple[float, ...] = ()) -> Floats | None:
@@ -102,13 +106,17 @@ def tilted(histograms: Floats, levels: Floats, means: Floats) -> Floats:
 
     That is an exponential tilt, which Newton's method finds.
     """
+    # With the levels first, each of NumPy's steps runs along the long axes.
+    shape = np.broadcast_shapes(histograms.shape[:-1], means.shape)
+    shares = np.moveaxis(np.broadcast_to(histograms, (*shape, len(levels))), -1, 0).reshape(len(levels), -1).copy()
+    wanted = np.broadcast_to(means, shape).ravel()
     for _ in range(NEWTON_STEPS):
-        present_means = histograms @ levels
-        variances = histograms @ levels**2 - present_means**2
-        step = (means - present_means) / np.maximum(variances, LEAST_CURVATURE)
-        step = step.clip(-MAX_NEWTON_STEP, MAX_NEWTON_STEP)
-        histograms = _normalised(histograms * np.exp(step[..., None] * levels))
-    return histograms
+        present_means = levels @ shares
+        variances = levels**2 @ shares - present_means**2
+        step = (wanted - present_means) / np.maximum(variances, LEAST_CURVATURE)
+        shares *= np.exp(levels[:, None] * step.clip(-MAX_NEWTON_STEP, MAX_NEWTON_STEP))
+        shares /= shares.sum(axis=0)
+    return np.ascontiguousarray(shares.T).reshape(*shape, len(levels))
 
 
 def _variances(cells: Tally, noise_variance: float) -> Floats:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri
+from sklearn.utils.extmath import randomized_range_finder
 
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym.fitting.groups.correlations import PSEUDO_USERS, density
@@ -40,8 +41,6 @@ def principal_axes(correlations: Floats32, seen: Floats, rank: int, rng: np.rand
 
     Items with high seen-rates `seen` [C] weigh more, as their correlations are measured better.
     """
-    from sklearn.utils.extmath import randomized_range_finder
-
     weights = np.outer([1, RATING_WEIGHT], np.sqrt(seen)).ravel().astype(np.float32)
     matrix = correlations * weights * weights[:, None]
     explained = np.abs(correlations).max(1).clip(0, FIRST_EXPLAINED)

@@ -88,45 +88,38 @@ def _leave_one_out(means: Means) -> _LeaveOneOut:
 
 def _assign(matrix: Matrix, labels: Ints, mean: Floats32, leave_one_out: _LeaveOneOut) -> tuple[Ints, float]:
     """Each user's best group [users], and the total of the squared errors in those groups."""
-    best = np.full(len(labels), NO_GROUP)
-    losses = np.zeros(len(labels))
+    best = np.empty(len(labels), np.int64)
+    losses = np.empty(len(labels))
 
     def assign(users: slice) -> None:
-        errors = np.empty(mean.shape[1], np.float32)
         starts = matrix.indptr[users.start : users.stop + 1]
-        _fill_best_groups(
-            starts, matrix.indices, matrix.data, labels[users], mean, leave_one_out, errors, best[users], losses[users]
-        )
+        errors = np.zeros((len(starts) - 1, mean.shape[1]), np.float32)
+        _add_all_errors(errors, starts, matrix.indices, matrix.data, labels[users], mean, leave_one_out)
+        nearest = errors.argmin(axis=1)
+        best[users] = np.where(np.diff(starts) > 0, nearest, NO_GROUP)
+        losses[users] = errors[np.arange(len(errors)), nearest]
 
     for_each_block(assign, len(labels), block_size=max(len(labels) * RATINGS_PER_BLOCK // max(matrix.nnz, 1), 1))
     return best, float(losses.sum())
 
 
 @kernel(lean=True)
-def _fill_best_groups(
+def _add_all_errors(
+    errors: Floats32,
     starts: Index,
     items: Index,
     ratings: Floats32,
     labels: Ints,
     mean: Floats32,
     leave_one_out: _LeaveOneOut,
-    errors: Floats32,
-    best: Ints,
-    losses: Floats,
 ) -> None:
-    """Fill `best` [users] for those with ratings, and their `losses` there. `errors` [G] is working space."""
+    """Add each user's squared error in each group to `errors` [users, G]."""
     for user in range(len(labels)):
         rated = slice(starts[user], starts[user + 1])
-        if rated.start == rated.stop:
-            continue
-        for group in range(len(errors)):
-            errors[group] = 0
         if labels[user] == NO_GROUP:
-            _add_errors(items[rated], ratings[rated], mean, errors)
+            _add_errors(items[rated], ratings[rated], mean, errors[user])
         else:
-            _add_leave_one_out_errors(items[rated], ratings[rated], mean, labels[user], leave_one_out, errors)
-        best[user] = errors.argmin()
-        losses[user] = errors[best[user]]
+            _add_leave_one_out_errors(items[rated], ratings[rated], mean, labels[user], leave_one_out, errors[user])
 
 
 @kernel(lean=True, fastmath=True)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
-from coldstart_gym.fitting.groups.blc import Clusterer, search_sample
-from coldstart_gym.fitting.groups.tallies import Index, Matrix
+from coldstart_gym.fitting.groups.blc import Clusterer
+from coldstart_gym.fitting.groups.tallies import NO_GROUP, Index, Matrix
 
 HELD_OUT = 0.1  # the share of the ratings on which a fit reports its error
 
@@ -38,25 +38,32 @@ def held_out_error(clusterer: Clusterer, labels: Ints, groups: int, held_out: Ma
     return float(np.exp(mean_loss) if clusterer.chosen else np.sqrt(mean_loss))
 
 
-def choose_groups(matrix: Matrix, chosen: bool, most: int, rng: np.random.Generator) -> int:
-    """The fewest groups, of 2, 4, 8, ... up to `most`, that predict new users within a standard error of the best."""
-    users, items = search_sample(matrix, most, rng)
-    validation_users, training_users = np.split(rng.permutation(users), [int(VALIDATION_USERS * len(users))])
-    validation = matrix[np.sort(validation_users)][:, items]
-    training = matrix[np.sort(training_users)][:, items]
+def choose_groups(matrix: Matrix, chosen: bool, most: int, rng: np.random.Generator) -> tuple[int, Ints | None]:
+    """The fewest groups, of 2, 4, 8, ... up to `most`, that predict new users within a standard error of the best.
+
+    Also returns the labels [users] that were tried for that number, if any were. Validation users have `NO_GROUP`.
+    """
+    users = matrix.shape[0]
+    validation_users, training_users = map(np.sort, np.split(rng.permutation(users), [int(VALIDATION_USERS * users)]))
+    validation, training = matrix[validation_users], matrix[training_users]
     most = min(most, len(training_users) // USERS_PER_CHOSEN_GROUP)
     if most < 2 * FEWEST_GROUPS or not training.nnz:
-        return FEWEST_GROUPS
+        return FEWEST_GROUPS, None
 
     known, held_out = hold_out(validation, VALIDATION_RATINGS, rng)
     clusterer = Clusterer(training, chosen, rng)
     losses: dict[int, Floats] = {}  # of each validation user, by the number of groups
+    tried_labels: dict[int, Ints] = {}
     for groups, labels in clusterer.doublings(most // 2 + 1):  # the last doubling stays within `most`
+        tried_labels[groups] = labels
         losses[groups] = clusterer.profiles(labels, groups).losses(known, held_out)
         best = min(losses, key=lambda tried: losses[tried].sum())
         if groups >= GIVE_UP_RATIO * best:
             break
-    return min(groups for groups in losses if _within_standard_error(losses[groups] - losses[best]))
+    fewest = min(groups for groups in losses if _within_standard_error(losses[groups] - losses[best]))
+    labels = np.full(users, NO_GROUP)
+    labels[training_users] = tried_labels[fewest]
+    return fewest, labels
 
 
 def _within_standard_error(differences: Floats) -> bool:

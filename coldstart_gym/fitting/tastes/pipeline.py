@@ -9,14 +9,11 @@ from coldstart_gym._util.arrays import Floats32, Ints
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import Ratings
-from coldstart_gym.fitting.groups.correlated import with_factors
 from coldstart_gym.fitting.recognition import record_users
 from coldstart_gym.fitting.tastes.factors import factorise, prototypes_of
 from coldstart_gym.fitting.tastes.history_weights import WeightRegression
 from coldstart_gym.fitting.tastes.links import measure_links
 from coldstart_gym.fitting.tastes.variables import variables_of
-from coldstart_gym.models.fitted import FittedModel
-from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.features import with_features
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.models.tastes.parameters import ItemFeatures, Tastes
@@ -24,27 +21,6 @@ from coldstart_gym.models.tastes.settings import DEFAULT_SETTINGS, TasteSettings
 from coldstart_gym.questions import Questions
 
 LEAST_VALIDATED_USERS = 50  # with fewer, the prior history weights stand
-
-
-def add_tastes(
-    model: GroupModel,
-    ratings: Ratings,
-    labels: Ints,
-    settings: TasteSettings,
-    *,
-    seed: int = 0,
-    keep_askable: bool = False,
-) -> FittedModel:
-    """`model` with correlated answers within its groups, and with a taste model beside it.
-
-    Args:
-        ratings, labels: what `model` was fitted to, and [users] each user's group, or -1 for one without ratings.
-        keep_askable: unless set, the well-known items become askable too.
-    """
-    model = with_factors(model, ratings.matrix, labels, seed)
-    if not keep_askable:
-        model = model.replace(askable=np.union1d(model.askable, well_known_items(ratings.matrix, settings)))
-    return FittedModel(model, fit_tastes(ratings.matrix, model.catalogue, model.questions, seed, settings).arrays())
 
 
 def fit_taste_model(

@@ -72,6 +72,7 @@ def clusters_by_level(
     counts = likes.sum(axis=0)
     liked = np.flatnonzero(counts)
     most = min(len(core) // ITEMS_PER_TOPIC, likes.shape[0] // USERS_PER_TOPIC)
+    likers = likes.T.tocsr()
     levels = []
     for level in range(settings.topic_levels):
         count = min(settings.broad_topics, most) * BRANCHING**level
@@ -82,7 +83,7 @@ def clusters_by_level(
             kmeans.fit(directions[core], sample_weight=counts[core])
         cluster_of = kmeans.predict(directions[liked])
         clusters = [liked[cluster_of == cluster] for cluster in range(count)]
-        fans = np.diff(csr_array(membership_matrix(clusters, len(catalogue)) @ likes.T).indptr)
+        fans = np.diff(csr_array(membership_matrix(clusters, len(catalogue)) @ likers).indptr)
         kept = [
             members
             for members, own_fans in zip(clusters, fans, strict=True)

@@ -116,6 +116,8 @@ class Namer:
 
         Unless they may be `overlapping`, each term is judged on the likes that those before it leave uncovered.
         """
+        if not self._terms.texts:
+            return [], 0
         matrix = self._terms.matrix[rows]
         weights = self._weights[rows]
         total = weights.sum() + 1e-12
@@ -138,13 +140,16 @@ class Namer:
 
     def _like(self, rows: Ints, examples: tuple[int, ...]) -> str:
         """A name after some examples. It begins with a label if they have it, and so do most of the topic's likes."""
+        titles = _listed([self._title(item) for item in examples])
+        if not self._terms.is_kind.any():
+            return f"More like {titles}"
         matrix = self._terms.matrix
         coverage = self._weights[rows] @ matrix[rows] / (self._weights[rows].sum() + 1e-12)
         lifts = coverage * self._weights.sum() / self._term_weights
         is_fit = self._terms.is_kind & (coverage >= LEAST_KIND_COVERAGE) & (lifts >= LEAST_KIND_LIFT)
         is_fit &= matrix[np.flatnonzero(np.isin(self._core, examples))].sum(axis=0) == len(examples)
         kind = self._terms.texts[np.argmax(is_fit * coverage * np.log1p(lifts))] if is_fit.any() else "More"
-        return f"{sentence_case(kind)} like {_listed([self._title(item) for item in examples])}"
+        return f"{sentence_case(kind)} like {titles}"
 
 
 def short_title(title: str) -> str:

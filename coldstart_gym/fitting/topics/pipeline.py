@@ -28,7 +28,7 @@ from coldstart_gym.topics.examples import choose_examples
 ModelWithTastes = TypeVar("ModelWithTastes", FittedModel, TasteModel)
 
 MAX_USERS = 100_000  # past either limit, a random sample of the users serves
-MAX_LIKES = 5_000_000
+MAX_LIKES = 3_000_000
 MAX_CORE_ITEMS = 20_000  # the most-liked items, which are clustered and measured. The others follow their topics.
 MAX_EXEMPLARS = 5000  # the most-liked items of a topic, among which its examples are chosen
 TYPICALITY_POWER = 4  # an example's likes are multiplied by its likeness to the topic's centre to this power
