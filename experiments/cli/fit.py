@@ -10,6 +10,7 @@ import typer
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.text import printable
 from coldstart_gym.data.ratings.options import ReadingOptions
+from coldstart_gym.experiments.cli.compile_ahead import compiling_ahead
 from coldstart_gym.experiments.cli.options import (
     Embeddings,
     ItemAttributes,
@@ -25,6 +26,7 @@ from coldstart_gym.experiments.cli.out_file import check_out
 
 @with_reading_options
 def fit(
+    command: typer.Context,
     ratings: Annotated[
         Path | None,
         typer.Argument(
@@ -82,6 +84,9 @@ def fit(
     reading: ReadingOptions,
 ) -> None:
     """Fit a model to your users' ratings, purchases or clicks. If you have none yet, give only --items."""
+    if not independent:
+        command.with_resource(compiling_ahead())
+
     from coldstart_gym.data.items import find_items_file
     from coldstart_gym.data.user_attributes import CONTEXT, LABEL, read_user_attribute
     from coldstart_gym.experiments.cli import model_file

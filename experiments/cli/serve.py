@@ -19,6 +19,7 @@ from typer import Argument, Option
 
 from coldstart_gym._util.errors import InputError, require, whole_number
 from coldstart_gym._util.text import printable
+from coldstart_gym.experiments.cli.compile_ahead import compiling_ahead
 from coldstart_gym.experiments.cli.item_choices import Conditions, Repeats
 from coldstart_gym.experiments.cli.options import comma_list
 
@@ -183,7 +184,8 @@ def _run(listener: socket.socket, workers: int, scratch: Path) -> None:
         "timeout_worker_healthcheck": WORKER_REPLY_SECONDS,
     }
     # With several workers too, this reports any mistake once, and compiles once for all of them.
-    app = worker_app()
+    with compiling_ahead():
+        app = worker_app()
     host, port = listener.getsockname()[:2]
     address = f"[{host}]" if ":" in host else host
     if workers == 1:
