@@ -100,7 +100,8 @@ nav:
           - guides/backtest.md
           - guides/experiments.md
           - guides/record.md
-      # - Operating:
+      - Operating:
+          - guides/operating.md
   - Results:
       - results/benchmarks.md
       - results/training.md
@@ -108,6 +109,7 @@ nav:
       - The paper, cell by cell: results/reproduction/report.md
       - results/speed.md
       - results/experiments.md
+      - results/operating.md
       - Recommending:
           - results/topics.md
           - results/lists.md
