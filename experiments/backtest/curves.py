@@ -12,6 +12,7 @@ from coldstart_gym.experiments.evaluation.shards import Arrays
 from coldstart_gym.experiments.reporting.intervals import Estimate
 from coldstart_gym.interfaces import Measures
 
+CONFIDENCE = 0.95
 MISSING = Estimate(np.nan, np.nan, np.nan)
 
 
@@ -38,8 +39,8 @@ class Sample:
         """Over the users."""
         return float(np.nanmean(self.by_user)) if self.users else np.nan
 
-    def estimate(self, *, users_only: bool = False) -> Estimate:
-        """The mean and its 95% interval, which adds up the variance between users and that between rounds.
+    def estimate(self, *, users_only: bool = False, confidence: float = CONFIDENCE) -> Estimate:
+        """The mean and its interval, which adds up the variance between users and that between rounds.
 
         There are few rounds, so the interval is Student's, with Welch and Satterthwaite's degrees of freedom.
         """
@@ -51,7 +52,7 @@ class Sample:
         if not variances.any():
             return Estimate(mean, mean, mean)
         freedom = variances.sum() ** 2 / (variances**2 / [len(values) - 1 for values in parts]).sum()
-        margin = float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
+        margin = float(stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variances.sum()))
         return Estimate(mean, mean - margin, mean + margin)
 
 
@@ -95,13 +96,13 @@ class FoldTotals:
 
 
 def join_folds(folds: Sequence[Arrays]) -> dict[str, dict[str, MethodCurves]]:
-    """The curves of each study, by method."""
+    """The curves of each study, by method. After an interruption, some folds may lack a study."""
     studies: dict[str, dict[str, MethodCurves]] = defaultdict(dict)
-    for key in folds[0]:
+    for key in dict.fromkeys(key for fold in folds for key in fold):
         if key.startswith(("by_user/", "by_round/")):
             table, study, measure, method = key.split("/", 3)
             curves = studies[study].setdefault(method, MethodCurves())
-            getattr(curves, table)[measure] = np.concatenate([fold[key] for fold in folds])
+            getattr(curves, table)[measure] = np.concatenate([fold[key] for fold in folds if key in fold])
     return studies
 
 

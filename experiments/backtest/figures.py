@@ -13,13 +13,14 @@ from coldstart_gym.experiments.backtest.folds import HISTORIES, QUESTIONS
 from coldstart_gym.experiments.backtest.histories import CASES
 from coldstart_gym.experiments.backtest.methods import HISTORY_BASELINES, NOTHING, Pairing, is_fixed_list
 from coldstart_gym.experiments.backtest.protocol import Protocol
+from coldstart_gym.experiments.backtest.verdict import HEADLINES, FlowFigures
 from coldstart_gym.experiments.reporting.intervals import Estimate
 
 LABELS = {
-    "ndcg": "NDCG@10",
+    "ndcg": HEADLINES["ndcg"],
     "niche": "niche",
     "coverage": "coverage",
-    "top5": "top-5 rating",
+    "top5": HEADLINES["top5"],
     "rmse": "RMSE",
     "answered": "answered",
     "claimed": "claimed",
@@ -28,10 +29,6 @@ LABELS = {
 USUAL_LENGTH = 10  # questions
 CLEAR = 1.5  # margins, or three standard errors: the verdict picks the best of many comparisons
 ENOUGH = 0.8  # of the greatest gain
-BIAS = (
-    "Bias: an item missing from the file counts as not seen. Real users know more items than they have rated, so "
-    "questions go unanswered more often here than they would live, and popular items are favoured."
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +42,8 @@ class Figures:
         tuned: for each fold, the settings that each baseline chose for each kind of history.
         questionnaire: the ids of the best fixed list, learnt from all users.
         titles: by id.
+        flows: the figures of the flows and their rivals, if screens were tried.
+        interrupted: whether Ctrl-C ended the run early.
     """
 
     studies: Mapping[str, Mapping[str, MethodCurves]]
@@ -58,6 +57,8 @@ class Figures:
     tuned: list[dict[str, Any]]
     questionnaire: list[Any]
     titles: Mapping[str, str]
+    flows: FlowFigures | None = None
+    interrupted: bool = False
 
     @property
     def curves(self) -> Mapping[str, MethodCurves]:
@@ -130,7 +131,11 @@ class Figures:
         return float(np.interp(level, self._fixed_curve[last_two], last_two))
 
     def verdict(self) -> str:
-        """Which method to use and how many questions to ask, in a sentence."""
+        """Which flow to serve. Where only single questions were tried, `verdict_on_questions`."""
+        return self.verdict_on_questions() if self.flows is None else self.flows.verdict()
+
+    def verdict_on_questions(self) -> str:
+        """By which method to ask single questions and how many, in a sentence."""
         if not self.users:
             return "No test user likes any of the items that were set aside, so there is no verdict."
         nothing = self.sample(NOTHING, 0)
@@ -148,7 +153,7 @@ class Figures:
         if not gain.low > 0:
             return f"Unclear: {method} {claim}, which may be the luck of the item splits. Run more of them."
         enough = next(count for count in range(1, turns + 1) if gains[method, count].mean >= ENOUGH * gain.mean)
-        return f"Best: {method}, which {claim}, and {ENOUGH:.0%} of that with {enough}."
+        return f"Best at single questions: {method}, which {claim}, and {ENOUGH:.0%} of that with {enough}."
 
     @cached_property
     def _fixed_curve(self) -> Floats:

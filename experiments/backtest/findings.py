@@ -1,17 +1,16 @@
 """`Findings`: a backtest's figures, as tables, JSON and a plot."""
 
-import csv
-import io
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from coldstart_gym._util.archive import PathLike
-from coldstart_gym._util.text import spreadsheet_safe
-from coldstart_gym.experiments.backtest.figures import BIAS, LABELS, Figures
+from coldstart_gym.experiments.backtest.decision import FIT_COMMAND, Decision, write_questionnaire
+from coldstart_gym.experiments.backtest.figures import LABELS, Figures
+from coldstart_gym.experiments.backtest.flow_report import BIAS
 from coldstart_gym.experiments.backtest.folds import (
     AFTER_FAVOURITES,
     HISTORIES,
@@ -22,26 +21,56 @@ from coldstart_gym.experiments.backtest.folds import (
 )
 from coldstart_gym.experiments.backtest.histories import CASES, FAVOURITES
 from coldstart_gym.experiments.backtest.methods import NOTHING
-from coldstart_gym.experiments.backtest.tables import DIVERSITY, print_tables
+from coldstart_gym.experiments.backtest.tables import DIVERSITY, study_tables
 from coldstart_gym.experiments.evaluation.results import with_intervals
-from coldstart_gym.experiments.reporting import report
+from coldstart_gym.experiments.reporting import plots, report
+from coldstart_gym.experiments.reporting.page import Heading, Page, Plot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FIGURES_WITH_GAINS = ("ndcg", "niche", "top5", "rmse")
 
 
+@dataclass(frozen=True, repr=False)
 class Findings(Figures):
     """The result of `run_backtest`."""
 
+    fit_command: str = FIT_COMMAND
+
+    @property
+    def decision(self) -> Decision | None:
+        """Which flow to serve, if the flows were compared."""
+        if self.flows is None:
+            return None
+        return Decision(self.flows, self.protocol, self.questionnaire, self.titles, self.interrupted, self.fit_command)
+
     def print(self, title: str = "") -> None:
-        """Print the tables of `coldstart backtest`."""
-        print_tables(self, title)
+        """Print the tables of `coldstart backtest --full`. The flows come last."""
+        for subject, table in study_tables(self).items():
+            report.print_table(
+                table.columns, table.rows, title=f"{title}: {subject}" if title else subject, note=table.note
+            )
+            print()
+        if self.decision is not None:
+            self.decision.print(title)
+
+    def page(self, title: str = "") -> Page:
+        """The report for a browser: the decision, and then the study's tables. Its `write` saves it."""
+        page = Page(f"Backtest of {title}", self.verdict(), []) if self.decision is None else self.decision.page(title)
+        blocks = list(page.blocks)
+        for subject, table in study_tables(self).items():
+            blocks += [Heading(f"The full study: {subject}"), table]
+        blocks.append(Plot(self._plot_gains, "The gain of each method against the number of single questions.", 4.5))
+        return replace(page, blocks=blocks)
 
     def as_json(self) -> dict[str, Any]:
         """The settings, the verdict, and a row for each method at each number of questions, screens or ratings."""
         settings = {"budget": self.budget, "groups": self.groups, "liked_from": self.liked_from}
-        return {
+        return ({} if self.decision is None else self.decision.as_json()) | {
             "headline": self.headline,
             "verdict": self.verdict(),
+            "interrupted": self.interrupted,
             "bias": BIAS,
             "users": self.users,
             "settings": settings | asdict(self.protocol),
@@ -59,14 +88,10 @@ class Findings(Figures):
         }
 
     def save(self, folder: PathLike, titles: Mapping[str, str] | None = None, title: str = "") -> None:
-        """Write `backtest.json`, `backtest.png` and `best_list.csv`. `titles` are by id."""
+        """Write `backtest.html`, `backtest.json`, `backtest.png` and `best_list.csv`. `titles` are by id."""
         report.write_json(Path(folder, "backtest.json"), self.as_json())
-        table = io.StringIO()
-        writer = csv.writer(table)
-        writer.writerow(["item", "title"])
-        for item in map(str, self.questionnaire):
-            writer.writerow([spreadsheet_safe(item), spreadsheet_safe((titles or self.titles).get(item, ""))])
-        report.write_text(Path(folder, "best_list.csv"), table.getvalue())
+        write_questionnaire(Path(folder, "best_list.csv"), self.questionnaire, titles or self.titles)
+        self.page(title).write(Path(folder, "backtest.html"))
         if report.can_plot():
             self._plot(Path(folder, "backtest.png"), title)
 
@@ -99,27 +124,29 @@ class Findings(Figures):
             "users": self.sample(recommender, case, "ndcg", HISTORIES).users,
             "best_baseline": baseline,
             **with_intervals(**estimates),
-            "settings_by_fold": [fold[recommender][case] for fold in self.tuned],
+            "settings_by_fold": [fold[recommender][case] for fold in self.tuned if fold],
         }
 
-    def _plot(self, path: Path, title: str) -> None:
-        from coldstart_gym.experiments.reporting.plots import figure, plot_curves
-
+    def _plot_gains(self, panel: "Axes") -> None:
         lengths = range(self.budget + 1)
         methods = [name for name in reversed(list(self.curves)) if name != NOTHING]
         gains = {name: [self.gain(name, turns) for turns in lengths] for name in methods}
+        label = f"gain in {LABELS[self.headline]} over no questions"
+        plots.plot_curves(panel, lengths, gains, xlabel="questions asked", ylabel=label)
+
+    def _plot(self, path: Path, title: str) -> None:
+        lengths = range(self.budget + 1)
         overconfidence = {
             name: [
                 (self.sample(name, turns, "claimed") - self.sample(name, turns, "accuracy")).estimate()
                 for turns in lengths
             ]
-            for name in methods
+            for name in reversed(list(self.curves))
             if np.isfinite(self.sample(name, 0, "claimed").mean)
         }
-        with figure(path, columns=2 if overconfidence else 1, title=title) as panels:
-            label = f"gain in {LABELS[self.headline]} over no questions"
-            plot_curves(panels[0], lengths, gains, xlabel="questions asked", ylabel=label)
+        with plots.figure(path, columns=2 if overconfidence else 1, title=title) as panels:
+            self._plot_gains(panels[0])
             if overconfidence:
                 label = "claimed minus real accuracy"
-                plot_curves(panels[1], lengths, overconfidence, xlabel="questions asked", ylabel=label)
+                plots.plot_curves(panels[1], lengths, overconfidence, xlabel="questions asked", ylabel=label)
                 panels[1].axhline(0, color="black", linewidth=0.6)

@@ -1,6 +1,6 @@
 """What a fold learns from its training users, whichever items are scored on. Each part is fitted when first used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,13 @@ from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import Ratings
-from coldstart_gym.experiments.backtest.histories import CASES, Scorer
+from coldstart_gym.experiments.backtest.histories import CASES, Case, Scorer
 from coldstart_gym.experiments.backtest.methods import Part
 from coldstart_gym.experiments.backtest.recommenders.tuning import Tuned, tune
 from coldstart_gym.fitting.groups.correlated import with_factors
 from coldstart_gym.fitting.pipeline import Fit, fit_in_detail
 from coldstart_gym.fitting.tastes import fit_taste_model, well_known_items
+from coldstart_gym.fitting.topics import add_topics
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.models.tastes.model import TasteModel
 from coldstart_gym.models.tastes.settings import DEFAULT_SETTINGS, TasteSettings
@@ -29,6 +30,7 @@ class FoldModels:
     Args:
         questions: the kind of answer.
         groups: how many the group models have. By default, validation users decide.
+        cases: the kinds of history that the baselines are tuned for.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class FoldModels:
         groups: int | None,
         seed: int,
         settings: TasteSettings = DEFAULT_SETTINGS,
+        cases: Sequence[Case] = CASES,
     ) -> None:
         self.train = train
         self.catalogue = catalogue
@@ -46,6 +49,7 @@ class FoldModels:
         self.groups = groups
         self.seed = seed
         self.settings = settings
+        self.cases = cases
         self._recommenders: dict[Part, list[Tuned]] = {}
 
     @cached_property
@@ -59,6 +63,11 @@ class FoldModels:
         return model.with_catalogue(self.catalogue)
 
     @cached_property
+    def tastes_with_topics(self) -> TasteModel:
+        """The same, with the topics that `coldstart fit` would find. There may be none."""
+        return add_topics(self.tastes, self.train.matrix, seed=self.seed)
+
+    @cached_property
     def independent_groups(self) -> GroupModel:
         """The paper's model."""
         return self._group_fit.model.part(GroupModel)
@@ -69,13 +78,15 @@ class FoldModels:
         return with_factors(self.independent_groups, self.train.matrix, self._group_fit.labels, self.seed)
 
     def recommender(self, part: Part) -> list[Tuned]:
-        """Its scorer for each of `CASES`."""
+        """Its scorer for each of `cases`."""
         if part not in self._recommenders:
             if part.is_one_of("ease", "item-knn", "als"):
                 rng = np.random.default_rng(self.seed)
-                self._recommenders[part] = tune(part.name, self.train.matrix, self.questions.liked_from, rng)
+                self._recommenders[part] = tune(
+                    part.name, self.train.matrix, self.questions.liked_from, rng, self.cases
+                )
             else:
-                self._recommenders[part] = [Tuned(self._scorer(part), {})] * len(CASES)
+                self._recommenders[part] = [Tuned(self._scorer(part), {})] * len(self.cases)
         return self._recommenders[part]
 
     @cached_property

@@ -69,6 +69,12 @@ def choose_told(ratings: csr_array, case: Case, liked_from: float, rng: np.rando
     return is_told & (ratings.data >= liked_from) if case.favourites else is_told
 
 
+def draw_favourites(ratings: csr_array, is_open: Flags, liked_from: float, rng: np.random.Generator) -> csr_array:
+    """[U, I] the ratings of the favourites that each user names, among the items that are open [I]."""
+    nameable = entries_where(ratings, is_open[ratings.indices])
+    return entries_where(nameable, choose_told(nameable, FAVOURITES, liked_from, rng))
+
+
 def best_unknown(scorer: Scorer, told: csr_array, weightings: Sequence[Floats32 | None] = (None,)) -> Ints:
     """[weightings, N, places] the best items that each user has not told, once the scores are weighted by item [I]."""
     users, items = told.shape

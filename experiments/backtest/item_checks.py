@@ -19,8 +19,8 @@ from coldstart_gym.data.items.catalogues import read_catalogue
 from coldstart_gym.data.ratings import Ratings, read_ratings
 from coldstart_gym.experiments.backtest.curves import Sample
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
+from coldstart_gym.experiments.backtest.inputs import questions_of
 from coldstart_gym.experiments.backtest.protocol import ITEMS_STREAM, Fold, Protocol
-from coldstart_gym.experiments.backtest.run import questions_of
 from coldstart_gym.fitting.training_set import indicator
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.metrics import ndcg

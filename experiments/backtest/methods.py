@@ -61,6 +61,13 @@ class Part(NamedTuple):
         return self.own is None and self.name in names
 
 
+TASTE = Part("taste")
+
+# Askers for screens only, which the flows and their rivals use.
+MIXED_SCREENS = Part("items and topics")
+FIXED_TOPICS = Part("topics")
+
+
 class Pairing(NamedTuple):
     """A checked `Method`."""
 

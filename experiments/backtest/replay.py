@@ -92,12 +92,17 @@ class OnlyAsk(Task):
 
 
 class RecommendInDetail(Recommend):
-    """Also records the lists and how well the ratings are predicted, in time that follows the users' ratings."""
+    """Also records the lists and how well the ratings are predicted, in time that follows the users' ratings.
+
+    Args:
+        errors: whether the squared error is wanted, which takes as long as all the rest.
+    """
 
     users: ReplayedUsers
 
-    def __init__(self, model: UserModel, users: ReplayedUsers, items: Ints) -> None:
+    def __init__(self, model: UserModel, users: ReplayedUsers, items: Ints, *, errors: bool = True) -> None:
         super().__init__(model, users, items)
+        self.errors = errors
         self.truth = users.matrix[:, items]
         rows = np.repeat(np.arange(users.count), np.diff(self.truth.indptr))
         self.liked_counts = np.bincount(rows[self.truth.data >= self.liked_from], minlength=users.count)
@@ -109,7 +114,8 @@ class RecommendInDetail(Recommend):
         measures: Measures = {"score": ndcg_of_hits(hits, self.liked_counts[cohort]), "lists": lists.astype(np.int32)}
         if not self.users.questions.implicit:
             measures["top5"] = top_rating(scores, self.truth, cohort, TOP_RATED)
-            measures["squared_error"] = self._squared_errors(state.beliefs, cohort)
+            if self.errors:
+                measures["squared_error"] = self._squared_errors(state.beliefs, cohort)
         return measures
 
     def _squared_errors(self, beliefs: Beliefs, cohort: Cohort) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from coldstart_gym._util.arrays import Flags, Ints
+from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.entrants import as_agent, is_factory
 from coldstart_gym.agents.groups.greedy import Greedy
@@ -16,8 +16,16 @@ from coldstart_gym.agents.recommend.golbandi import Golbandi
 from coldstart_gym.agents.recommend.taste import Taste
 from coldstart_gym.agents.registry import agent_class
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
-from coldstart_gym.experiments.backtest.histories import CASES, Case
-from coldstart_gym.experiments.backtest.methods import FIXED_LISTS, GROUP_ASKERS, Pairing, Part
+from coldstart_gym.experiments.backtest.histories import FAVOURITES, Case
+from coldstart_gym.experiments.backtest.methods import (
+    FIXED_LISTS,
+    FIXED_TOPICS,
+    GROUP_ASKERS,
+    MIXED_SCREENS,
+    Pairing,
+    Part,
+)
+from coldstart_gym.experiments.backtest.protocol import NO_ITEMS
 from coldstart_gym.experiments.backtest.recommenders.models import PlainModel, ScorerModel, TreeModel
 from coldstart_gym.experiments.backtest.replay import (
     FunctionAsker,
@@ -26,6 +34,7 @@ from coldstart_gym.experiments.backtest.replay import (
     Script,
     UsersWithFavourites,
 )
+from coldstart_gym.experiments.backtest.topic_tiles import MixedScreens, TopicTiles
 from coldstart_gym.experiments.evaluation.evaluator import evaluate
 from coldstart_gym.experiments.evaluation.interviews import aliases
 from coldstart_gym.fitting.groups.assignment import with_true_groups
@@ -39,7 +48,7 @@ from coldstart_gym.users import ReplayedUsers
 
 OPENING_INTERVIEWS = 4000
 OPENING_HORIZON = 5  # questions: the first one matters most to the shortest interview that is reported
-INTERVIEW_CASE = CASES.index(Case(3))  # ten questions get about so many ratings, so a baseline is tuned as for them
+INTERVIEW_CASE = Case(3)  # ten questions get about so many ratings, so a baseline is tuned as for them
 
 
 class Rules(NamedTuple):
@@ -63,35 +72,56 @@ class Asked(NamedTuple):
 
 
 class ScoringRound:
-    """Runs methods on the `test` users' ratings [users, I], under the same rules and with the same items set aside."""
+    """Runs methods on the `test` users' ratings [users, I], under the same rules and with the same items set aside.
+
+    Args:
+        in_detail: whether the errors of the predicted ratings are measured too.
+    """
 
     def __init__(
-        self, models: FoldModels, test: csr_array, is_scoring: Flags, rules: Rules, workers: int | None
+        self,
+        models: FoldModels,
+        test: csr_array,
+        is_scoring: Flags,
+        rules: Rules,
+        workers: int | None,
+        *,
+        in_detail: bool = True,
     ) -> None:
         self.models = models
         self.test = test
+        self.is_scoring = is_scoring
         self.scoring = np.flatnonzero(is_scoring)
         self.open = np.flatnonzero(~is_scoring)
         self.rules = rules
         self.workers = workers
+        self.in_detail = in_detail
         self.questions = changed_questions(models.questions, {"askable": self.open})
         self.plain = PlainModel(models.catalogue, self.questions)
         self._asked: dict[Part, Asked] = {}
+        self._lists: dict[tuple[Part, int, int], Ints] = {}
+
+    def with_rules(self, rules: Rules) -> "ScoringRound":
+        """The same users and items under other rules. The two share the fixed lists that they make."""
+        other = ScoringRound(self.models, self.test, self.is_scoring, rules, self.workers, in_detail=self.in_detail)
+        other._lists = self._lists
+        return other
 
     def run(self, method: Pairing) -> Measures:
         """The measures [users, turns + 1] of one method, and its `lists` [users, turns + 1, places]."""
-        asked = self.ask(method.asker)
-        model = self._recommender(method.recommender, asked.items)
-        users = self._users(model)
-        turns = asked.items.shape[1] // self.rules.screen
-        agent = Script(model, asked.items, aliases(users.count, self.models.seed, turns, self.rules.screen, None))
-        measures = self._evaluate(agent, users, RecommendInDetail(model, users, self.scoring), turns).measures
+        if method.asker in (TASTE, MIXED_SCREENS) and method.recommender == TASTE:  # one pass asks and recommends
+            agent, own_measures, turns = self._agent(method.asker), {}, self.rules.turns
+        else:
+            asked = self.ask(method.asker)
+            agent, own_measures = self._script(asked.items, method.recommender), asked.measures
+            turns = asked.items.shape[1] // self.rules.screen
+        users = self.users(agent.model)
+        task = RecommendInDetail(agent.model, users, self.scoring, errors=self.in_detail)
+        result = self.evaluate(agent, users, task, turns)
+        measures = result.measures
         measures["ndcg"] = measures.pop("score")
-
-        known = ~np.isnan(users.look_up(np.arange(users.count), asked.items))
-        shares = known.cumsum(1) / np.arange(1, known.shape[1] + 1)
-        after_each_turn = shares[:, self.rules.screen - 1 :: self.rules.screen]
-        measures["answered"] = np.column_stack([np.full(users.count, np.nan), after_each_turn])
+        measures["hit"] = np.sign(measures["ndcg"])
+        measures |= self._answer_counts(users.look_up(np.arange(users.count), asked.items), asked.items)
         # A list that has run out stays where it is.
         columns = np.arange(self.rules.turns + 1).clip(max=turns)
         return {name: values[:, columns] for name, values in measures.items()} | asked.measures
@@ -111,20 +141,68 @@ class ScoringRound:
             ratings = with_values(likes, self.questions.screen_answers(np.ones(likes.nnz, np.bool_)))
         return TrainingSet(self.models.catalogue, self.questions, ratings, self.scoring)
 
+    @cached_property
+    def tiles(self) -> TopicTiles:
+        """The taste model, with its topics as further items."""
+        return TopicTiles(self.models.tastes_with_topics.replace(askable=self._asking_tastes.askable))
+
+    def users(self, model: UserModel) -> ReplayedUsers:
+        """The test users, as they answer the questions of `model`."""
+        ratings = self._test_with_taps if isinstance(model, TopicTiles) else self.test
+        if self.rules.favourites is None:
+            return ReplayedUsers(model, ratings)
+        return UsersWithFavourites(model, ratings, self.rules.favourites)
+
+    def evaluate(self, agent: Agent, users: Any, task: Any, turns: int | None = None) -> Any:
+        """One agent's result under the rules."""
+        results = evaluate(
+            agent.model,
+            {"method": agent},
+            turns or self.rules.turns,
+            users,
+            self.models.seed,
+            task=task,
+            screen=self.rules.screen,
+            workers=self.workers,
+        )
+        return results["method"]
+
+    def _answer_counts(self, ratings: Floats, items: Ints) -> Measures:
+        """After each turn, the share of the asked `items` [users, T] that were known, and the likes told so far."""
+        after_each_turn = slice(self.rules.screen - 1, None, self.rules.screen)
+        shares = (~np.isnan(ratings)).cumsum(1) / np.arange(1, ratings.shape[1] + 1)
+        is_new_like = ratings >= self.questions.liked_from
+        named = np.zeros(len(ratings))
+        if (favourites := self.rules.favourites) is not None:
+            named += np.diff(favourites.indptr)
+            for user, own in enumerate(np.split(favourites.indices, favourites.indptr[1:-1])):
+                is_new_like[user] &= (items[user, :, None] != own).all(1)
+        return {
+            "answered": np.column_stack([np.full(len(ratings), np.nan), shares[:, after_each_turn]]),
+            "likes_told": np.column_stack([named, named[:, None] + is_new_like.cumsum(1)[:, after_each_turn]]),
+        }
+
     def _ask(self, asker: Part) -> Asked:
-        if isinstance(asker.own, tuple) or asker.is_one_of(*FIXED_LISTS):
-            return Asked(np.tile(self._fixed_list(asker), (self.test.shape[0], 1)), {})
+        if isinstance(asker.own, tuple) or asker.is_one_of(*FIXED_LISTS) or asker == FIXED_TOPICS:
+            key = asker, self.rules.turns, self.rules.screen
+            if key not in self._lists:
+                self._lists[key] = self._fixed_list(asker)
+            return Asked(np.tile(self._lists[key], (self.test.shape[0], 1)), {})
         agent = self._agent(asker)
-        users = self._users(agent.model)
+        users = self.users(agent.model)
         if not asker.is_one_of(*GROUP_ASKERS):
-            return Asked(agent.model.askable[self._evaluate(agent, users, OnlyAsk()).questions], {})
-        result = self._evaluate(agent, with_true_groups(agent.model, users), None)
+            return Asked(agent.model.askable[self.evaluate(agent, users, OnlyAsk()).questions], {})
+        result = self.evaluate(agent, with_true_groups(agent.model, users), None)
         claims = {"claimed": result.confidence, "accuracy": result.correct.astype(np.float32)}
         return Asked(agent.model.askable[result.questions], claims)
 
     def _fixed_list(self, asker: Part) -> Ints:
         if isinstance(asker.own, tuple):
             return self.models.catalogue.known(asker.own)[: self.rules.questions]
+        if asker == FIXED_TOPICS:  # where the topics run out, the most-rated items follow
+            has_topics = bool(self.models.tastes_with_topics.topics)
+            topics = self.tiles.fixed_topics(self.scoring, self.rules.questions) if has_topics else NO_ITEMS
+            return np.concatenate([topics, self.training.by_popularity])[: self.rules.questions]
         model = self._asking_tastes if asker.is_one_of("tuned-list") else self.plain
         agent = agent_class(asker.name)(model, self.rules.questions, ratings=self.training)  # type: ignore[call-arg]
         assert isinstance(agent, FixedList)
@@ -140,7 +218,9 @@ class ScoringRound:
             return _QuickGreedy(self._independent_groups, budget)
         if asker.is_one_of("greedy"):
             return _QuickGreedy(self.models.correlated_groups.replace(askable=self._independent_groups.askable), budget)
-        if asker.is_one_of("taste"):
+        if asker == MIXED_SCREENS and self.models.tastes_with_topics.topics:
+            return MixedScreens(self.tiles, Taste(self.tiles.tastes, budget).aimed_at(self.scoring))
+        if asker.is_one_of("taste", MIXED_SCREENS.name):
             return Taste(self._asking_tastes, budget).aimed_at(self.scoring)
         return as_agent(asker.own or asker.name, self._asking_tastes, budget, self.models.seed)
 
@@ -154,9 +234,9 @@ class ScoringRound:
             return self._group_recommender()
         if recommender.is_one_of("taste"):
             return self._tastes
-        return ScorerModel(
-            self.models.catalogue, self.questions, self.models.recommender(recommender)[INTERVIEW_CASE].scorer
-        )
+        case = INTERVIEW_CASE if self.rules.favourites is None else FAVOURITES
+        tuned = self.models.recommender(recommender)[self.models.cases.index(case)]
+        return ScorerModel(self.models.catalogue, self.questions, tuned.scorer)
 
     def _group_recommender(self) -> GroupModel:
         """Ranks by the probability of knowing and liking an item, or on dense data by the groups' mean ratings."""
@@ -186,23 +266,9 @@ class ScoringRound:
         mean, variance, seen = (table[:, self.open] for table in (model.mean, model.variance, model.seen))
         return model.replace(askable=self.open[distinguishers(mean, variance, seen, self.rules.questions)])
 
-    def _users(self, model: UserModel) -> ReplayedUsers:
-        if self.rules.favourites is None:
-            return ReplayedUsers(model, self.test)
-        return UsersWithFavourites(model, self.test, self.rules.favourites)
-
-    def _evaluate(self, agent: Agent, users: Any, task: Any, turns: int | None = None) -> Any:
-        results = evaluate(
-            agent.model,
-            {"method": agent},
-            turns or self.rules.turns,
-            users,
-            self.models.seed,
-            task=task,
-            screen=self.rules.screen,
-            workers=self.workers,
-        )
-        return results["method"]
+    @cached_property
+    def _test_with_taps(self) -> csr_array:
+        return self.tiles.with_taps(self.test, self.models.train.matrix, ~self.is_scoring)
 
 
 class _QuickGreedy(Greedy):

@@ -1,13 +1,13 @@
-"""The tables that `coldstart backtest` prints."""
+"""The tables of the full study."""
 
 import numpy as np
 
-from coldstart_gym.experiments.backtest.figures import BIAS, LABELS, USUAL_LENGTH, Figures
+from coldstart_gym.experiments.backtest.figures import LABELS, USUAL_LENGTH, Figures
+from coldstart_gym.experiments.backtest.flow_report import BIAS, difference
 from coldstart_gym.experiments.backtest.folds import AFTER_FAVOURITES, HISTORIES, SCREEN_SIZE, SCREEN_TURNS, SCREENS
 from coldstart_gym.experiments.backtest.histories import CASES, FAVOURITES
 from coldstart_gym.experiments.backtest.methods import NOTHING
-from coldstart_gym.experiments.reporting.intervals import Estimate
-from coldstart_gym.experiments.reporting.report import print_table
+from coldstart_gym.experiments.reporting.page import Table
 
 SHOWN_LENGTHS = (5, 10, 25)  # questions
 DIVERSITY = ("niche", "coverage")
@@ -17,48 +17,42 @@ KEY = (
 )
 
 
-def print_tables(found: Figures, title: str) -> None:
-    """The questions come last, and end with the verdict."""
-    prefix = f"{title}: " if title else ""
+def study_tables(found: Figures) -> dict[str, Table]:
+    """By title. The questions come last, and end with their verdict."""
+    tables = {}
     if found.history_cases():
-        _print_histories(found, f"{prefix}known histories, ranking the whole catalogue")
-        print()
+        tables["known histories, ranking the whole catalogue"] = _histories(found)
     if found.studies.get(SCREENS):
-        _print_screens(found, f"{prefix}favourites, and screens of {SCREEN_SIZE} tiles")
-        print()
-    _print_questions(found, f"{prefix}questions")
+        tables[f"favourites, and screens of {SCREEN_SIZE} tiles"] = _screens(found)
+    return tables | {"questions": _questions(found)}
 
 
-def _print_histories(found: Figures, title: str) -> None:
+def _histories(found: Figures) -> Table:
     rows = []
     for case in found.history_cases():
         for name in found.studies[HISTORIES]:
             ndcg = found.sample(name, case, "ndcg", HISTORIES)
             lead = found.gain(name, case, found.best_baseline(case), "ndcg", HISTORIES)
             diversity = [_number(found.sample(name, case, figure, HISTORIES).mean) for figure in DIVERSITY]
-            rows.append([name, CASES[case].label, f"{ndcg.users:,}", _number(ndcg.mean), _difference(lead), *diversity])
-    print_table(
-        ["recommender", "told", "users", LABELS["ndcg"], "against best baseline", *DIVERSITY], rows, title=title
-    )
+            rows.append([name, CASES[case].label, f"{ndcg.users:,}", _number(ndcg.mean), difference(lead), *diversity])
+    return Table(["recommender", "told", "users", LABELS["ndcg"], "against best baseline", *DIVERSITY], rows)
 
 
-def _print_screens(found: Figures, title: str) -> None:
+def _screens(found: Figures) -> Table:
     rows = []
     for study, favourites in ((SCREENS, 0), (AFTER_FAVOURITES, FAVOURITES.size)):
         for turns in range(0 if favourites else 1, SCREEN_TURNS + 1):
             for name in found.studies.get(study, ()):
                 level = _number(found.sample(name, turns, study=study).mean)
-                gain = _difference(found.gain(name, turns, study=study))
+                gain = difference(found.gain(name, turns, study=study))
                 diversity = [_number(found.sample(name, turns, figure, study).mean) for figure in DIVERSITY]
                 rows.append(
                     [name, favourites, turns, level, gain, _worth(found, found.worth(name, turns, study)), *diversity]
                 )
-    print_table(
-        ["method", "favourites", "screens", LABELS[found.headline], "gain", "worth", *DIVERSITY], rows, title=title
-    )
+    return Table(["method", "favourites", "screens", LABELS[found.headline], "gain", "worth", *DIVERSITY], rows)
 
 
-def _print_questions(found: Figures, title: str) -> None:
+def _questions(found: Figures) -> Table:
     lengths = sorted({min(turns, found.budget) for turns in SHOWN_LENGTHS} | {found.budget})
     shown = [(NOTHING, 0)] + [(method.name, turns) for turns in lengths for method in found.methods]
     others = {
@@ -70,12 +64,12 @@ def _print_questions(found: Figures, title: str) -> None:
         "method": [name for name, _ in shown],
         "asked": [str(turns) for _, turns in shown],
         LABELS[found.headline]: [_number(found.sample(name, turns).mean) for name, turns in shown],
-        "gain": [_difference(found.gain(name, turns)) for name, turns in shown],
-        "against best": [_difference(found.gain(name, turns, found.leaders[turns])) for name, turns in shown],
+        "gain": [difference(found.gain(name, turns)) for name, turns in shown],
+        "against best": [difference(found.gain(name, turns, found.leaders[turns])) for name, turns in shown],
         "worth": [_worth(found, found.worth(name, turns)) if turns else "" for name, turns in shown],
     } | {LABELS[figure]: cells for figure, cells in others.items() if any(cells)}
-    notes = [KEY, _conditions(found), BIAS, *_worth_of_ours(found), found.verdict()]
-    print_table(list(columns), zip(*columns.values(), strict=True), title=title, note="\n".join(notes))
+    notes = [KEY, _conditions(found), BIAS, *_worth_of_ours(found), found.verdict_on_questions()]
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), note="\n".join(notes))
 
 
 def _conditions(found: Figures) -> str:
@@ -84,6 +78,8 @@ def _conditions(found: Figures) -> str:
     parts = [f"{found.users:,} test users", tested, f"{protocol.draws} item splits", f"seed {protocol.seed}"]
     if found.groups:
         parts.append(f"{' or '.join(map(str, found.groups))} groups")
+    if found.interrupted:
+        parts.insert(0, "interrupted before the end")
     return f"{', '.join(parts)}; paired 95% intervals, which include the luck of the splits"
 
 
@@ -101,10 +97,3 @@ def _worth(found: Figures, questions: float) -> str:
 
 def _number(value: float, spec: str = ".3f") -> str:
     return "" if np.isnan(value) else format(value, spec)
-
-
-def _difference(estimate: Estimate) -> str:
-    """Blank for a method's difference from itself."""
-    if np.isnan(estimate.margin):
-        return _number(estimate.mean, "+.3f")
-    return f"{estimate:+.3f}" if any(estimate) else ""

@@ -67,6 +67,16 @@ def abort_on_ctrl_c() -> Iterator[None]:
         writer.close()
 
 
+@contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """Within the block, SIGTERM raises `KeyboardInterrupt` too. The command can then finish up in the same way."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def exit_interrupted() -> NoReturn:
     """End the process after Ctrl-C, once the command has cleaned up."""
     if any(thread.name in (SHARD_THREAD, SIDE_THREAD) for thread in threading.enumerate()):

@@ -65,14 +65,17 @@ class Runner:
             done(parts[index])
 
         pending = {index: part for index, part in enumerate(parts) if index not in results}
-        run = self._run_here if self._cluster is None else self._cluster.run
-        with contextlib.closing(run(job, pending)) as finished:
+        with contextlib.closing(self.as_finished(job, pending)) as finished:
             for index, arrays in finished:
                 results[index] = arrays
                 if index in paths:
                     write_archive(paths[index], "shard", SHARD_VERSION, {}, arrays)
                 done(parts[index])
         return [results[index] for index in range(len(parts))]
+
+    def as_finished(self, job: Job, parts: Mapping[int, Any]) -> Generator[tuple[int, Arrays]]:
+        """Each part's key and result, as they come in. Nothing is saved."""
+        return self._run_here(job, parts) if self._cluster is None else self._cluster.run(job, parts)
 
     def _shard_paths(self, parts: Sequence[Any], settings: object) -> dict[int, Path]:
         if self.store is None or settings is None:

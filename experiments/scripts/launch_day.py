@@ -28,8 +28,8 @@ from coldstart_gym.data.ratings import Ratings
 from coldstart_gym.data.record.answer_records import RecordedAnswer, Revision, write_entries
 from coldstart_gym.experiments.backtest.curves import Sample
 from coldstart_gym.experiments.backtest.folds import SCREEN_SIZE, SCREEN_TURNS
+from coldstart_gym.experiments.backtest.inputs import questions_of
 from coldstart_gym.experiments.backtest.item_checks import read_rated_catalogue
-from coldstart_gym.experiments.backtest.run import questions_of
 from coldstart_gym.experiments.reporting.report import print_table
 from coldstart_gym.fitting import fit
 from coldstart_gym.fitting.launch.popularity import prior_popularity

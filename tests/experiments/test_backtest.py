@@ -16,10 +16,10 @@ from coldstart_gym.experiments.backtest import METHODS, Method, Protocol, run_ba
 from coldstart_gym.experiments.backtest.curves import MethodCurves, Sample
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.folds import least_mainstream
+from coldstart_gym.experiments.backtest.inputs import questions_of
 from coldstart_gym.experiments.backtest.methods import NOTHING, pairings_of
 from coldstart_gym.experiments.backtest.protocol import Fold
 from coldstart_gym.experiments.backtest.rounds import Rules, ScoringRound
-from coldstart_gym.experiments.backtest.run import questions_of
 from coldstart_gym.metrics import mean_squared_error, top_rating
 
 QUICK = Protocol(folds=2, item_splits=1)

@@ -1,6 +1,6 @@
 """Chooses each baseline's settings on validation users, separately for each kind of history."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from coldstart_gym._util.arrays import Floats, Floats32
-from coldstart_gym.experiments.backtest.histories import CASES, Histories, Scorer, best_unknown, draw_histories
+from coldstart_gym.experiments.backtest.histories import CASES, Case, Histories, Scorer, best_unknown, draw_histories
 from coldstart_gym.experiments.backtest.recommenders.als import Als
 from coldstart_gym.experiments.backtest.recommenders.ease import Ease
 from coldstart_gym.experiments.backtest.recommenders.item_knn import ItemKnn
@@ -107,22 +107,24 @@ class _Trainer:
         return scores
 
 
-def tune(name: str, ratings: csr_array, liked_from: float, rng: np.random.Generator) -> list[Tuned]:
-    """For each of `CASES`, the baseline with the best NDCG on validation users, fitted again to all `ratings`."""
+def tune(
+    name: str, ratings: csr_array, liked_from: float, rng: np.random.Generator, cases: Sequence[Case] = CASES
+) -> list[Tuned]:
+    """For each of `cases`, the baseline with the best NDCG on validation users, fitted again to all `ratings`."""
     family = FAMILIES[name]
     has_dislikes = bool((ratings.data < liked_from).any())
     axes = {ONLY_LIKES: Axis((False, True) if has_dislikes else (False,), False), **family.axes}
     powers = LIKE_RATE_POWERS if has_dislikes else (0,)
-    trials = _Trials(family, ratings, liked_from, powers, rng)
+    trials = _Trials(family, ratings, liked_from, powers, rng, cases)
     setting = tuple((key, axis.start) for key, axis in axes.items())
-    searches = [list(range(len(CASES)))] if family.is_slow else [[case] for case in range(len(CASES))]
-    for cases in searches:
-        setting = _climb(partial(trials.merit, cases), axes, setting)
+    searches = [list(range(len(cases)))] if family.is_slow else [[case] for case in range(len(cases))]
+    for served in searches:
+        setting = _climb(partial(trials.merit, served), axes, setting)
 
     trainer = _Trainer(family, ratings, liked_from)
     fit = cache(trainer.fit)
     tuned = []
-    for case in range(len(CASES)):
+    for case in range(len(cases)):
         setting = max(trials.results, key=partial(trials.merit, [case]))
         power = powers[trials.results[setting][case].argmax()]
         scorer = _weighted(fit(setting), trainer.like_rates**power)
@@ -138,15 +140,22 @@ class _Trials:
     """
 
     def __init__(
-        self, family: Family, ratings: csr_array, liked_from: float, powers: tuple[int, ...], rng: np.random.Generator
+        self,
+        family: Family,
+        ratings: csr_array,
+        liked_from: float,
+        powers: tuple[int, ...],
+        rng: np.random.Generator,
+        cases: Sequence[Case],
     ) -> None:
         users = rng.permutation(ratings.shape[0])
         held_out, learners = np.split(users, [len(users) // VALIDATION_EVERY])
         self.trainer = _Trainer(family, ratings[np.sort(learners)], liked_from)
         self.weightings = [self.trainer.like_rates**power for power in powers]
         validators = ratings[np.tile(held_out, MOST_DRAWS)]
-        drawn = [draw_histories(validators, case, liked_from, rng).first(VALIDATION_HISTORIES) for case in CASES]
-        self.case_of_row = np.repeat(np.arange(len(CASES)), [len(histories.users) for histories in drawn])
+        drawn = [draw_histories(validators, case, liked_from, rng).first(VALIDATION_HISTORIES) for case in cases]
+        self.case_count = len(cases)
+        self.case_of_row = np.repeat(np.arange(len(cases)), [len(histories.users) for histories in drawn])
         self.histories = Histories(
             np.concatenate([part.users for part in drawn]),
             csr_array(vstack([part.told for part in drawn], format="csr")),
@@ -158,7 +167,7 @@ class _Trials:
         """The summed NDCG of those cases, each with its best power of the like rate."""
         if setting not in self.results:
             lists = best_unknown(self.trainer.fit(setting), self.histories.told, self.weightings)
-            totals = [np.bincount(self.case_of_row, self.histories.ndcg(best), len(CASES)) for best in lists]
+            totals = [np.bincount(self.case_of_row, self.histories.ndcg(best), self.case_count) for best in lists]
             self.results[setting] = np.column_stack(totals)
         return float(self.results[setting][cases].max(1).sum())
 
