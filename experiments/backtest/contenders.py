@@ -48,9 +48,9 @@ class Effort(NamedTuple):
         return Effort(self.favourites, min(self.questions, turns), min(self.screens, turns))
 
     def in_words(self) -> str:
-        """Such as "3 favourites, 1 screen"."""
+        """Such as "3 favourites and 1 screen"."""
         counts = zip(self, ("favourite", "question", "screen"), strict=True)
-        return ", ".join(f"{count} {word}{'s' * (count > 1)}" for count, word in counts if count) or "nothing"
+        return " and ".join(f"{count} {word}{'s' * (count > 1)}" for count, word in counts if count) or "nothing"
 
 
 class Contender(NamedTuple):
@@ -105,7 +105,7 @@ def rivals_within(most: Effort, baselines: Sequence[Part], lists: Sequence[Part]
     rivals += [_rival("fixed screens", screens, asker, LINEAR) for asker in (MOST_RATED, BEST_LIST)]
     rivals += [_rival("fixed screens", screens, asker, TASTE) for asker in (BEST_LIST, FIXED_TOPICS)]
     both = screens._replace(favourites=most.favourites)
-    rivals += [_rival("favourites, fixed screens", both, BEST_LIST, one) for one in (*baselines, TASTE)]
+    rivals += [_rival("favourites and fixed screens", both, BEST_LIST, one) for one in (*baselines, TASTE)]
     return rivals
 
 

@@ -39,7 +39,7 @@ BIAS = (
     "Replayed users also never leave early or misread a topic, and they all name their favourites."
 )
 MEANINGS = {
-    "ndcg": "NDCG@10 scores a list of ten. It is 1 if the list is led by items that the user likes, and 0 if it has none.",
+    "ndcg": "NDCG@10 scores a list of ten. It is 1 if items that the user likes lead the list, and 0 without any.",
     "top5": "The top-5 rating is the mean rating that a user gave to the first five items on their list.",
 }
 CHOSEN_COLOUR = "#2b5cab"
@@ -113,7 +113,7 @@ def flow_page(figures: FlowFigures, title: str, conditions: str, commands: Seque
         blocks.append(
             Paragraph(
                 f"After about {figures.effort(figures.flow).seconds} seconds of this flow, {after:.0%} of new users "
-                f"find an item that they like among their first ten recommendations. With no questions, {before:.0%} do."
+                f"find an item that they like among their ten recommendations. With no questions, {before:.0%} do."
             )
         )
     blocks += [

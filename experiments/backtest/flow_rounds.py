@@ -24,16 +24,14 @@ EXAMPLE_USERS = 3
 
 
 class FlowRounds:
-    """The rounds of one fold. The test users are dealt into at most `most_blocks` blocks, which take turns."""
+    """The rounds of one fold. The test users are dealt into so many `blocks`, which take turns."""
 
-    def __init__(
-        self, fold: Fold, models: FoldModels, protocol: Protocol, workers: int | None, most_blocks: int | None = None
-    ) -> None:
+    def __init__(self, fold: Fold, models: FoldModels, protocol: Protocol, workers: int | None, blocks: int) -> None:
         self.fold = fold
         self.models = models
         self.protocol = protocol
         self.workers = workers
-        self.blocks = min(math.ceil(fold.test.users / USERS_PER_ROUND), most_blocks or fold.test.users)
+        self.blocks = blocks
         self._totals = FoldTotals()
         self._examples: list[dict[str, Any]] = []
 
@@ -88,6 +86,11 @@ class FlowRounds:
             }
             examples.append({"favourites": [label(item) for item in favourites[[user]].indices], "lists": shown})
         return examples
+
+
+def usual_blocks(fold: Fold) -> int:
+    """How many blocks of the usual size a fold's test users make."""
+    return math.ceil(fold.test.users / USERS_PER_ROUND)
 
 
 def _rules_of(effort: Effort, favourites: csr_array) -> Rules:

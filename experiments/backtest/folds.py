@@ -12,7 +12,7 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.experiments.backtest.contenders import Contender
 from coldstart_gym.experiments.backtest.curves import FoldTotals
-from coldstart_gym.experiments.backtest.flow_rounds import FlowRounds
+from coldstart_gym.experiments.backtest.flow_rounds import FlowRounds, usual_blocks
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.histories import (
     CASES,
@@ -78,7 +78,7 @@ class FoldJob:
         models = self.models_of(fold)
         is_niche = least_mainstream(fold)
         totals = FoldTotals()
-        flows = FlowRounds(fold, models, self.protocol, self.workers, most_blocks=self.protocol.draws)
+        flows = FlowRounds(fold, models, self.protocol, self.workers, min(usual_blocks(fold), self.protocol.draws))
         has_groups = any(method.asker.is_one_of(*GROUP_ASKERS) for method in self.methods)
 
         def hand_in(tuned: dict[str, Any]) -> Arrays:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from coldstart_gym._util.arrays import Flags, Floats, Ints
+from coldstart_gym._util.arrays import Flags, Ints
 from coldstart_gym.agents.base import Agent
 from coldstart_gym.agents.entrants import as_agent, is_factory
 from coldstart_gym.agents.groups.greedy import Greedy
@@ -22,6 +22,7 @@ from coldstart_gym.experiments.backtest.methods import (
     FIXED_TOPICS,
     GROUP_ASKERS,
     MIXED_SCREENS,
+    TASTE,
     Pairing,
     Part,
 )
@@ -121,10 +122,10 @@ class ScoringRound:
         measures = result.measures
         measures["ndcg"] = measures.pop("score")
         measures["hit"] = np.sign(measures["ndcg"])
-        measures |= self._answer_counts(users.look_up(np.arange(users.count), asked.items), asked.items)
+        measures |= self._answer_counts(users, agent.model.askable[result.questions])
         # A list that has run out stays where it is.
         columns = np.arange(self.rules.turns + 1).clip(max=turns)
-        return {name: values[:, columns] for name, values in measures.items()} | asked.measures
+        return {name: values[:, columns] for name, values in measures.items()} | own_measures
 
     def ask(self, asker: Part) -> Asked:
         """Interview the test users, unless this asker has done so already."""
@@ -167,8 +168,9 @@ class ScoringRound:
         )
         return results["method"]
 
-    def _answer_counts(self, ratings: Floats, items: Ints) -> Measures:
+    def _answer_counts(self, users: ReplayedUsers, items: Ints) -> Measures:
         """After each turn, the share of the asked `items` [users, T] that were known, and the likes told so far."""
+        ratings = users.look_up(np.arange(users.count), items)
         after_each_turn = slice(self.rules.screen - 1, None, self.rules.screen)
         shares = (~np.isnan(ratings)).cumsum(1) / np.arange(1, ratings.shape[1] + 1)
         is_new_like = ratings >= self.questions.liked_from
@@ -223,6 +225,12 @@ class ScoringRound:
         if asker.is_one_of("taste", MIXED_SCREENS.name):
             return Taste(self._asking_tastes, budget).aimed_at(self.scoring)
         return as_agent(asker.own or asker.name, self._asking_tastes, budget, self.models.seed)
+
+    def _script(self, items: Ints, recommender: Part) -> Script:
+        """Asks about the `items` [users, T] again, for a recommender to hear. Only the taste model knows topics."""
+        model = self.tiles if items.max() >= self.plain.items else self._recommender(recommender, items)
+        turns = items.shape[1] // self.rules.screen
+        return Script(model, items, aliases(len(items), self.models.seed, turns, self.rules.screen, None))
 
     def _recommender(self, recommender: Part, asked: Ints) -> UserModel:
         if recommender.is_one_of("linear"):

@@ -13,7 +13,7 @@ from coldstart_gym.experiments.backtest.contenders import (
     rivals_within,
 )
 from coldstart_gym.experiments.backtest.decision import Decision
-from coldstart_gym.experiments.backtest.flow_rounds import FlowRounds
+from coldstart_gym.experiments.backtest.flow_rounds import FlowRounds, usual_blocks
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.histories import FAVOURITES
 from coldstart_gym.experiments.backtest.inputs import MAX_BUDGET, Inputs
@@ -25,7 +25,7 @@ from coldstart_gym.experiments.evaluation.shards import Arrays, Runner
 from coldstart_gym.experiments.reporting import report
 from coldstart_gym.models.tastes.settings import TasteSettings
 
-ITEM_SPLITS = 2
+QUICK_PROTOCOL = Protocol(folds=3, item_splits=2)
 FIRST_LOOK = 4  # rounds: fewer say too little about the luck of the scoring items
 QUICK_EASE_SIZE = 1500  # users or items, up to which tuning EASE takes about a second
 
@@ -53,7 +53,8 @@ def choose_flow(
 
     Args:
         ratings: anything that `read_ratings` takes.
-        protocol: by default, five folds and two splits of the items. Its `test_users` limits all folds together.
+        protocol: by default, three folds. Each user is tested once, in one of `item_splits` or more rounds of their
+            fold. `test_users` limits all folds together.
         budget: how many single questions the flow `questions` asks.
         settings, items, embeddings, encoding: as in `fit`.
         workers: the number of threads. The figures do not depend on it.
@@ -61,7 +62,7 @@ def choose_flow(
     Raises:
         Interrupted: after Ctrl-C, if a round had finished. Its `result` is the `Decision` so far.
     """
-    protocol = protocol or Protocol(item_splits=ITEM_SPLITS)
+    protocol = protocol or QUICK_PROTOCOL
     budget = whole_number("budget", budget, 1, MAX_BUDGET)
     runner = Runner(workers)
     inputs = Inputs.read(ratings, protocol, TasteSettings.of(settings), items, embeddings, encoding)
@@ -116,15 +117,12 @@ def _planned_rounds(inputs: Inputs, workers: int | None) -> list[Round]:
     for fold in inputs.folds():
         catalogue = inputs.catalogue.select(fold.items)
         models = FoldModels(fold.train, catalogue, inputs.questions, None, protocol.seed, inputs.settings, [FAVOURITES])
-        played = FlowRounds(fold, models, protocol, workers)
-        for draw in range(max(played.blocks, protocol.draws)):
-            if draw < played.blocks:
-                if users >= protocol.test_users:
-                    break
-                users += len(played.block(draw))
+        played = FlowRounds(fold, models, protocol, workers, max(usual_blocks(fold), protocol.draws))
+        for draw in range(played.blocks):
             rounds.append(Round(played, draw))
-        if users >= protocol.test_users:
-            break
+            users += len(played.block(draw))
+            if users >= protocol.test_users:
+                return rounds
     return rounds
 
 

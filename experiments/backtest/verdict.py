@@ -16,8 +16,9 @@ from coldstart_gym.experiments.reporting.intervals import Estimate
 
 NO_FLOW = "nothing"
 HEADLINES = {"ndcg": "NDCG@10", "top5": "top-5 rating"}
-WORTH_WAITING = 0.1  # of the best gain: a flow that takes the user longer must add more than this
-LEAST_EFFECT = 0.02  # of the standard deviation between users: a smaller gain is none, even if it is the best
+WORTH_WAITING = 0.05  # of the best gain: a flow that takes the user longer must add more than this
+LEAST_EFFECT = 0.01  # of the standard deviation between users: a smaller gain is none, even if it is the best
+LEVEL = 3  # tolerances. It is above 1 so that enough users settle even a difference of exactly the tolerance.
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,12 +113,9 @@ class FlowFigures:
         return min(near, key=lambda name: (self.effort(name).seconds, -self.sample(name).mean))
 
     def is_level(self, name: str) -> bool:
-        """Whether a contender is shown to be within twice the `tolerance` of the chosen flow.
-
-        With twice the tolerance, enough users settle every comparison, even of flows that differ by just the tolerance.
-        """
+        """Whether a contender is shown to be within `LEVEL` tolerances of the chosen flow."""
         lead = self.gain(self.flow, name)
-        return -2 * self.tolerance <= lead.low and lead.high <= 2 * self.tolerance
+        return max(-lead.low, lead.high) <= LEVEL * self.tolerance
 
     @cached_property
     def unsettled(self) -> list[str]:
@@ -161,8 +159,8 @@ class FlowFigures:
         lead = self.gain(self.flow, name)
         if name == self.rival:
             return lead.low > 0 or lead.high < 0 or self.is_level(name)
-        if self.effort(name).seconds >= self.effort(self.flow).seconds:  # it would have to gain much more
-            return lead.low >= -2 * self.tolerance
+        if self.effort(name).seconds >= self.effort(self.flow).seconds:  # it matters only if it gains much more
+            return lead.low >= -LEVEL * self.tolerance
         return lead.low > 0 or self.is_level(name)
 
     def _standing(self, name: str) -> str:

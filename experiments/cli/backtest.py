@@ -83,11 +83,18 @@ def backtest(
     recommenders: Recommenders = None,
     screens: Screens = None,
     split: Annotated[str, typer.Option(help="users: cross-validate. time: test on the newest users.")] = "users",
-    folds: Annotated[int, typer.Option(help="One part in this many of the users is tested at a time.")] = 5,
+    folds: Annotated[
+        int | None,
+        typer.Option(
+            help="One part in this many of the users is tested at a time.",
+            show_default="3, or 5 in the full study or by time",
+        ),
+    ] = None,
     item_splits: Annotated[
         int | None,
         typer.Option(
-            help="How often each fold draws the items that it scores on.", show_default="2, or 4 in the full study"
+            help="How often each fold draws the items that it scores on.",
+            show_default="2, or 4 in the full study or by time",
         ),
     ] = None,
     test_users: Annotated[int, typer.Option(help="The most users to test. In the full study, for each fold.")] = 3000,
@@ -110,11 +117,12 @@ def backtest(
     from coldstart_gym.data.ratings import read_ratings
     from coldstart_gym.experiments.backtest import Interrupted, Protocol, choose_flow, run_backtest
     from coldstart_gym.experiments.backtest.methods import has_als
-    from coldstart_gym.experiments.backtest.sampling import ITEM_SPLITS
+    from coldstart_gym.experiments.backtest.sampling import QUICK_PROTOCOL
 
     is_study = full or any(option is not None for option in (methods, recommenders, screens, groups, scheduler))
-    if item_splits is None:
-        item_splits = Protocol.item_splits if is_study else ITEM_SPLITS
+    usual = Protocol() if is_study or split == "time" else QUICK_PROTOCOL
+    folds = usual.folds if folds is None else folds
+    item_splits = usual.item_splits if item_splits is None else item_splits
     protocol = Protocol(split, folds, item_splits, catalogue, min_ratings, seed, test_users)
     output = _Output(ratings, out, json, force)
     fit_flags = {"items": items, "item_id": item_id, "title": title, "embeddings": embeddings, "groups": groups}
