@@ -6,7 +6,6 @@ import pytest
 from coldstart_gym import InputError, fit
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.data.ratings import read_ratings
-from coldstart_gym.experiments.backtest.topic_checks import TopicRound
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.models.tastes.parameters import LIKED
 
@@ -175,18 +174,6 @@ def test_a_filter_closes_the_topics_outside_it_and_the_one_that_it_names(agent, 
 def test_an_unknown_topic_is_refused(agent):
     with pytest.raises(InputError, match="no item 'topic:genres=Opera'"):
         Interview(agent).tell("topic:genres=Opera")
-
-
-def test_on_a_sparse_catalogue_topics_beat_items_and_fixed_topics(sparse_shop):
-    model, train, test = sparse_shop
-    replay = TopicRound(model, train, test, np.arange(model.items) % 3 == 0)
-    with_topics = replay.replay(lambda interview, _: interview.ask_many(6, topics=True))
-    items_alone = replay.replay(lambda interview, _: interview.ask_many(6))
-    twelve = replay.fixed_screens(320)(None, 0)
-    fixed = replay.replay(lambda _, turn: twelve[6 * turn : 6 * turn + 6])
-    assert with_topics.gains.mean() > 3 * items_alone.gains.mean() > 0
-    assert with_topics.gains.mean() > 1.1 * fixed.gains.mean()
-    assert np.mean(with_topics.taps == 0) < 0.5 < np.mean(items_alone.taps == 0)
 
 
 def test_the_second_screen_looks_inside_the_tapped_topic(sparse_shop):

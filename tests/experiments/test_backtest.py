@@ -143,7 +143,8 @@ def test_every_method_helps_and_taste_beats_the_papers_pipeline(findings):
     assert all(findings.gain(method, 6).low > 0 for method in METHODS)
     assert findings.gain("taste", 6, over="paper").low > 0
     assert findings.gain("taste", 6, figure="rmse").high < 0
-    assert findings.verdict().startswith("Best: ")
+    assert findings.verdict_on_questions().startswith("Best at single questions: ")
+    assert findings.verdict().startswith(f'Serve the flow "{findings.decision.flow}"')
     assert not {0, 1} <= set(findings.questionnaire)
     assert findings.mean(NOTHING, 0, "coverage").mean == pytest.approx(10 / 18)
 
@@ -215,7 +216,7 @@ def test_a_large_gain_that_may_be_luck_does_not_crown_a_small_one(findings):
 
     studies = {"questions": {NOTHING: curves(0, 0), "most-rated": curves(0.005, 0.005), "taste": curves(0.01, 0.05)}}
     made_up = replace(findings, budget=1, studies=studies, methods=pairings_of(["taste"], "utf-8"))
-    assert made_up.verdict().startswith("Unclear: taste gains +0.030")
+    assert made_up.verdict_on_questions().startswith("Unclear: taste gains +0.030")
 
 
 def test_it_says_when_nothing_beats_popularity():
