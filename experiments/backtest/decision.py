@@ -73,6 +73,8 @@ class Decision:
         intervals = "Intervals are paired, at 95%"
         if figures.looks > 1:
             intervals += f", and widened for up to {figures.looks} looks at the results"
+        if figures.rounds < 2:
+            intervals += ". With one round, they leave out the luck of the scoring items"
         return f"Tested on {figures.users:,} {who} in {rounds}, with seed {protocol.seed}. {ending} {intervals}."
 
     def print(self, title: str = "") -> None:

@@ -51,7 +51,7 @@ def flow_table(figures: FlowFigures) -> Table:
     """A row for each flow, and for the best rival at each kind of effort."""
     rows = [
         [
-            _label(figures, name),
+            name if name in FLOWS else "rival",
             figures.effort(name).in_words(),
             f"{figures.effort(name).seconds} s",
             f"{figures.sample(name, 'hit').mean:.0%}",
@@ -63,6 +63,7 @@ def flow_table(figures: FlowFigures) -> Table:
     ]
     columns = ["flow", "asks for", "time", "hit rate", HEADLINES[figures.headline], "gain", f"against {figures.flow}"]
     note = (
+        f"The rivals, from the top: {'; '.join(figures.rivals)}.\n"
         "Hit rate: the share of users with a liked item in their top ten. "
         f"Time assumes {SECONDS_PER_FAVOURITE} s a favourite, {SECONDS_PER_QUESTION} s a question and "
         f"{SECONDS_PER_SCREEN} s a screen of {TILES} tiles."
@@ -81,7 +82,11 @@ def plot_gains(figures: FlowFigures, panel: "Axes") -> None:
     """A bar for each flow and for the strongest rival, the greatest gain first."""
     names = sorted([*figures.flows, figures.rival], key=lambda name: -figures.sample(name).mean)
     names.remove(NO_FLOW)
-    plot_estimates(panel, {_label(figures, name): figures.gain(name) for name in names}, xlabel=_gain_label(figures))
+    plot_estimates(
+        panel,
+        {name if name in FLOWS else "strongest rival": figures.gain(name) for name in names},
+        xlabel=_gain_label(figures),
+    )
     for name, bar in zip(names, panel.patches, strict=True):
         bar.set_color(CHOSEN_COLOUR if name == figures.flow else FLOW_COLOUR if name in FLOWS else RIVAL_COLOUR)
 
@@ -119,10 +124,14 @@ def flow_page(figures: FlowFigures, title: str, conditions: str, commands: Seque
     blocks += [
         Paragraph(" ".join(figures.reasons())),
         Commands(commands),
+        Heading("The flows"),
+        _descriptions(figures),
         Heading("What each flow gains"),
         Paragraph(f"{MEANINGS[figures.headline]} A gain is how much better the lists are than with no questions."),
         Plot(
-            partial(plot_gains, figures), "Each black line spans the gains that these ratings are consistent with.", 3
+            partial(plot_gains, figures),
+            "Each black line is a 95% interval. The table's last column compares flows more exactly, user by user.",
+            3,
         ),
         flow_table(figures),
         Heading("What it costs the user"),
@@ -130,7 +139,6 @@ def flow_page(figures: FlowFigures, title: str, conditions: str, commands: Seque
             partial(plot_gain_by_time, figures),
             "Each point is one more question or screen. Higher and sooner is better.",
         ),
-        _effort_table(figures),
         Heading("Example lists"),
         Paragraph(
             "These are the first users who were tested, however well it went. A tick marks an item that they really "
@@ -152,7 +160,7 @@ def flow_page(figures: FlowFigures, title: str, conditions: str, commands: Seque
     return Page(f"Backtest of {title}" if title else "Backtest", figures.advice(), blocks)
 
 
-def _effort_table(figures: FlowFigures) -> Table:
+def _descriptions(figures: FlowFigures) -> Table:
     rows = [
         [name, FLOWS[name].description, f"{figures.sample(name, 'likes_told').mean:.1f}"]
         for name in figures.flows
@@ -173,10 +181,6 @@ def _examples(figures: FlowFigures) -> Iterator[Lists]:
             lists.append(ItemList(title, example["lists"][name]["items"], example["lists"][name]["liked"]))
         favourites = "; ".join(example["favourites"])
         yield Lists(lists, f"A user who likes {favourites}" if favourites else "A user without favourites")
-
-
-def _label(figures: FlowFigures, name: str) -> str:
-    return name if name in figures.flows else f"rival: {name}"
 
 
 def _gain_label(figures: FlowFigures) -> str:

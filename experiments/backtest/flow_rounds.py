@@ -26,11 +26,10 @@ EXAMPLE_USERS = 3
 class FlowRounds:
     """The rounds of one fold. The test users are dealt into so many `blocks`, which take turns."""
 
-    def __init__(self, fold: Fold, models: FoldModels, protocol: Protocol, workers: int | None, blocks: int) -> None:
+    def __init__(self, fold: Fold, models: FoldModels, protocol: Protocol, blocks: int) -> None:
         self.fold = fold
         self.models = models
         self.protocol = protocol
-        self.workers = workers
         self.blocks = blocks
         self._totals = FoldTotals()
         self._examples: list[dict[str, Any]] = []
@@ -48,7 +47,8 @@ class FlowRounds:
         test = self.fold.test.matrix[users]
         rng = self.protocol.generator(FAVOURITES_STREAM, self.fold, draw)
         favourites = draw_favourites(test, ~is_scoring, self.models.questions.liked_from, rng)
-        first = ScoringRound(self.models, test, is_scoring, Rules(1), self.workers, in_detail=False)
+        # Screens with topics are chosen in Python, so more threads would only wait for each other.
+        first = ScoringRound(self.models, test, is_scoring, Rules(1), workers=1, in_detail=False)
         rounds: dict[Effort, ScoringRound] = {}
         results: dict[Contender, Measures] = {}
         for contender in sorted(contenders, key=lambda contender: -contender.effort.turns):

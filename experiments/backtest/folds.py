@@ -78,7 +78,7 @@ class FoldJob:
         models = self.models_of(fold)
         is_niche = least_mainstream(fold)
         totals = FoldTotals()
-        flows = FlowRounds(fold, models, self.protocol, self.workers, min(usual_blocks(fold), self.protocol.draws))
+        flows = FlowRounds(fold, models, self.protocol, min(usual_blocks(fold), self.protocol.draws))
         has_groups = any(method.asker.is_one_of(*GROUP_ASKERS) for method in self.methods)
 
         def hand_in(tuned: dict[str, Any]) -> Arrays:

@@ -35,7 +35,7 @@ NOTHING = "no questions"
 
 @dataclass(frozen=True)
 class Method:
-    """A way to interview, of which either half can be your own. docs/guides/backtest.md has an example of each.
+    """A way to interview, of which either half can be your own. docs/reference/backtest.md has an example of each.
 
     Attributes:
         asker: a name in `ASKERS`; a list of ids, or a file of them; a function `ask(answers, candidates)` that returns

@@ -121,6 +121,7 @@ def run_backtest(
     if findings.best_fixed_list(min(USUAL_LENGTH, job.budget)).startswith("tuned-list"):
 
         def tune_list() -> None:
+            """Until this is done, the findings hold `best-list`'s questions."""
             questionnaire[:] = inputs.questionnaire(job.budget, tuned=True)
 
         finished.wait_for(tune_list)

@@ -57,7 +57,7 @@ def choose_flow(
             fold. `test_users` limits all folds together.
         budget: how many single questions the flow `questions` asks.
         settings, items, embeddings, encoding: as in `fit`.
-        workers: the number of threads. The figures do not depend on it.
+        workers: how many folds may run at once. The figures do not depend on it.
 
     Raises:
         Interrupted: after Ctrl-C, if a round had finished. Its `result` is the `Decision` so far.
@@ -66,7 +66,7 @@ def choose_flow(
     budget = whole_number("budget", budget, 1, MAX_BUDGET)
     runner = Runner(workers)
     inputs = Inputs.read(ratings, protocol, TasteSettings.of(settings), items, embeddings, encoding)
-    rounds = _planned_rounds(inputs, workers)
+    rounds = _planned_rounds(inputs)
     most = longest_effort(budget, min(int((~protocol.scoring_items(fold.fold, 0)).sum()) for fold, _ in rounds))
     baseline = "ease" if min(rounds[0].fold.fold.train.matrix.shape) <= QUICK_EASE_SIZE else "item-knn"
     contenders = flows_within(most) + rivals_within(most, [Part(baseline)])
@@ -92,7 +92,7 @@ def choose_flow(
     if figures is None:
         if finished.was_interrupted:
             raise KeyboardInterrupt
-        raise InputError("no test user likes any of the items that were set aside, so there is nothing to compare")
+        raise InputError("too few test users like any of the items that were set aside: bring more ratings")
     decision = Decision(figures, protocol, questionnaire, inputs.titles, finished.was_interrupted)
     if finished.was_interrupted:
         raise Interrupted(decision)
@@ -109,7 +109,7 @@ def planned_looks(rounds: int) -> list[int]:
     return [*looks, rounds]
 
 
-def _planned_rounds(inputs: Inputs, workers: int | None) -> list[Round]:
+def _planned_rounds(inputs: Inputs) -> list[Round]:
     """One fold after another, until they hold the protocol's `test_users`. A fold is fitted when it is first played."""
     protocol = inputs.protocol
     rounds = []
@@ -117,7 +117,7 @@ def _planned_rounds(inputs: Inputs, workers: int | None) -> list[Round]:
     for fold in inputs.folds():
         catalogue = inputs.catalogue.select(fold.items)
         models = FoldModels(fold.train, catalogue, inputs.questions, None, protocol.seed, inputs.settings, [FAVOURITES])
-        played = FlowRounds(fold, models, protocol, workers, max(usual_blocks(fold), protocol.draws))
+        played = FlowRounds(fold, models, protocol, max(usual_blocks(fold), protocol.draws))
         for draw in range(played.blocks):
             rounds.append(Round(played, draw))
             users += len(played.block(draw))

@@ -1,8 +1,8 @@
-"""Sets several backtests side by side, as the table in docs/guides/backtest.md does.
+"""Sets several backtests side by side, as the table in docs/results/backtest.md does.
 
     python -m coldstart_gym.experiments.backtest.summary FOLDER...
 
-Each folder is the `--out` of a backtest that included `taste`, screens and known histories.
+Each folder is the `--out` of a full study that included `taste`, screens and known histories.
 """
 
 import json

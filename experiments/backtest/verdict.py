@@ -41,13 +41,13 @@ class FlowFigures:
 
     @classmethod
     def of(cls, folds: Sequence[Arrays], contenders: Sequence[Contender], dense: bool, looks: int = 1) -> Self | None:
-        """From the arrays of `FlowRounds`. None if they judge no user."""
+        """From the arrays of `FlowRounds`. None if they judge too few users for an interval."""
         curves = join_folds(folds).get(FLOWS_STUDY)
         if curves is None:
             return None
         examples = [example for fold in folds for example in json.loads(fold["examples"].item())]
         figures = cls(contenders, curves, "top5" if dense else "ndcg", looks, examples)
-        return figures if figures.users else None
+        return figures if figures.users > 1 else None
 
     # Figures
 
@@ -56,10 +56,10 @@ class FlowFigures:
         """How many test users the figures rest on."""
         return self.sample(NO_FLOW).users
 
-    @property
+    @cached_property
     def rounds(self) -> int:
         """How many draws of the scoring items they rest on."""
-        return len(self.sample(NO_FLOW).by_round)
+        return int(np.count_nonzero(~np.isnan(self.sample(NO_FLOW).by_round)))
 
     def effort(self, name: str) -> Effort:
         """What a contender asks of the user."""
@@ -70,9 +70,9 @@ class FlowFigures:
         return self.curves[name].at(figure or self.headline, turns)
 
     def gain(self, name: str, over: str = NO_FLOW, turns: int = -1) -> Estimate:
-        """How far one contender lies above another, paired by user and by round."""
-        confidence = 1 - (1 - CONFIDENCE) / self.looks
-        return (self.sample(name, turns=turns) - self.sample(over)).estimate(confidence=confidence)
+        """How far one contender lies above another, paired by user and, if there are several, by round."""
+        difference = self.sample(name, turns=turns) - self.sample(over)
+        return difference.estimate(users_only=self.rounds < 2, confidence=1 - (1 - CONFIDENCE) / self.looks)
 
     @cached_property
     def flows(self) -> list[str]:
@@ -97,8 +97,8 @@ class FlowFigures:
 
     @cached_property
     def best(self) -> str:
-        """The flow that gains most, among those that are shown to gain anything."""
-        return self._best(self._proven)
+        """The flow that gains most, once any flow is shown to gain something."""
+        return self._best(self._candidates)
 
     @cached_property
     def tolerance(self) -> float:
@@ -109,7 +109,7 @@ class FlowFigures:
     @cached_property
     def flow(self) -> str:
         """The one to serve: the quickest that is within the `tolerance` of the best."""
-        near = [name for name in self._proven if self.gain(self.best, name).mean <= self.tolerance]
+        near = [name for name in self._candidates if self.gain(self.best, name).mean <= self.tolerance]
         return min(near, key=lambda name: (self.effort(name).seconds, -self.sample(name).mean))
 
     def is_level(self, name: str) -> bool:
@@ -152,8 +152,9 @@ class FlowFigures:
         return sentences
 
     @cached_property
-    def _proven(self) -> list[str]:
-        return [name for name in self.flows if name == NO_FLOW or self.gain(name).low > 0]
+    def _candidates(self) -> list[str]:
+        asking_pays = any(self.gain(name).low > 0 for name in self.flows)
+        return self.flows if asking_pays else [NO_FLOW]
 
     def _is_settled(self, name: str) -> bool:
         lead = self.gain(self.flow, name)

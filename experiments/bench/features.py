@@ -25,7 +25,7 @@ from coldstart_gym.catalogue import ItemId
 from coldstart_gym.data.ratings.histories import read_histories
 from coldstart_gym.data.ratings.options import ReadingOptions
 from coldstart_gym.experiments import browse, evaluate
-from coldstart_gym.experiments.backtest import run_backtest
+from coldstart_gym.experiments.backtest import choose_flow
 from coldstart_gym.experiments.bench.serving import COMMAND, connected, running_server
 from coldstart_gym.experiments.reporting.report import duration, print_table
 from coldstart_gym.interfaces import UserModel
@@ -74,7 +74,7 @@ def time_ratings(ratings: Path, folder: Path, *, backtest: bool) -> Iterator[Tim
     comparison = _seconds(lambda: evaluate(model, COMPARED.split(",")))
     yield Timing("compare", comparison, _command("compare", file, "--agents", COMPARED))
     if backtest:
-        yield Timing("backtest", _seconds(lambda: run_backtest(ratings)), _command("backtest", ratings))
+        yield Timing("backtest", _seconds(lambda: choose_flow(ratings)), _command("backtest", ratings))
 
 
 def time_clicks(clicks: Path, folder: Path) -> Iterator[Timing]:

@@ -98,9 +98,9 @@ def warm_fitted_models() -> None:
 
 
 def warm_backtest() -> None:
-    """Every default method and recommender."""
+    """Every default method and recommender, and the flows."""
     ratings, items = made_up_films(FILMS, VIEWERS)
-    run_backtest(ratings, Protocol(folds=2, item_splits=1), budget=BUDGET, groups=GROUPS, items=items)
+    run_backtest(ratings, Protocol(folds=2, item_splits=1, test_users=USERS), budget=BUDGET, groups=GROUPS, items=items)
 
 
 def warm_click_logs() -> None:

@@ -14,6 +14,7 @@ from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.experiments.backtest import METHODS, Method, Protocol, run_backtest
 from coldstart_gym.experiments.backtest.curves import MethodCurves, Sample
+from coldstart_gym.experiments.backtest.flow_rounds import FlowRounds
 from coldstart_gym.experiments.backtest.fold_models import FoldModels
 from coldstart_gym.experiments.backtest.folds import least_mainstream
 from coldstart_gym.experiments.backtest.inputs import questions_of
@@ -23,6 +24,14 @@ from coldstart_gym.experiments.backtest.rounds import Rules, ScoringRound
 from coldstart_gym.metrics import mean_squared_error, top_rating
 
 QUICK = Protocol(folds=2, item_splits=1)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_users_for_the_flows():
+    """They are slow to replay, and test_decision.py is about them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(FlowRounds, "block", lambda self, draw: np.arange(15 * draw, 15 * draw + 15))
+        yield
 
 
 @pytest.fixture(scope="module")

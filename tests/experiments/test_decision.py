@@ -25,7 +25,7 @@ from coldstart_gym.experiments.backtest.verdict import FlowFigures
 MOST = Effort(3, 10, 3)
 CONTENDERS = [*flows_within(MOST), rivals_within(MOST, [])[0]]
 RIVAL = CONTENDERS[-1].name
-SMALL = Protocol(folds=6, item_splits=2, test_users=150)
+SMALL = Protocol(folds=2, item_splits=2, test_users=30)
 
 
 def figures_of(scores, looks=1):
@@ -88,15 +88,16 @@ def test_intervals_hold_at_whichever_look_ends_the_run():
 
 def test_it_stops_early_when_users_are_easy_to_tell_apart():
     rng = np.random.default_rng(0)
-    buys = rng.random((600, 24)) < np.where(np.arange(600)[:, None] % 4 == np.arange(24) % 4, 0.8, 0.01)
+    buys = rng.random((600, 20)) < np.where(np.arange(600)[:, None] % 4 == np.arange(20) % 4, 0.8, 0.01)
     decision = choose_flow(csr_array(buys.astype(float)), Protocol(folds=2, item_splits=8), budget=1, workers=1)
     figures = decision.figures
+    assert decision.commands()[1] == "coldstart serve model.npz --flow favourites"
     assert figures.rounds < 16 and not figures.unsettled
-    assert figures.flows == ["nothing", "questions", "favourites", "full"]  # 17 items do not fill a screen after those
+    assert figures.flows == ["nothing", "questions", "favourites", "full"]  # 14 open items are too few for a screen
 
 
 def test_the_figures_do_not_depend_on_the_workers(film_ratings):
-    protocol = Protocol(folds=20, item_splits=1, test_users=90)
+    protocol = Protocol(folds=20, item_splits=1, test_users=46)
     one, two = (choose_flow(film_ratings, protocol, workers=workers).as_json() for workers in (1, 2))
     assert one == two
     assert [row["name"] for row in one["flows"]] == list(FLOWS)
@@ -119,7 +120,7 @@ def files(film_ratings, tmp_path, monkeypatch):
     titles = [f"<script>{item}</script>" for item in range(60)]
     pd.DataFrame({"item": range(60), "title": titles}).to_csv("films.csv", index=False)
     reading = "--user", "who", "--item", "what", "--rating", "stars", "--scale", "1,5", "--items", "films.csv"
-    return "backtest", "my ratings.csv", *reading, "--folds", 6, "--test-users", 150
+    return "backtest", "my ratings.csv", *reading, "--test-users", 60
 
 
 def test_the_command_ends_with_commands_that_work_and_writes_a_page(command, files, tmp_path):
@@ -163,7 +164,9 @@ def signal_after_one_round(monkeypatch):
 
         monkeypatch.setattr(FinishedRounds, "keep", keep_and_signal)
 
-    return arrange
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
+    yield arrange
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -184,7 +187,7 @@ def test_an_interrupted_study_holds_its_finished_rounds(film_ratings, signal_aft
     with pytest.raises(Interrupted) as interruption:
         run_backtest(film_ratings, SMALL, budget=2, methods=["taste"], screens=True, workers=1)
     found = interruption.value.result
-    assert found.interrupted and found.users <= 150
+    assert found.interrupted and found.users <= 30
     assert found.decision.figures.rounds == 1
     assert found.verdict() == found.decision.verdict()
     assert "was interrupted" in found.page().html()

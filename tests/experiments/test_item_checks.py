@@ -1,4 +1,4 @@
-"""The scripts behind the figures in docs/guides/backtest.md."""
+"""The scripts behind the figures in docs/results/backtest.md."""
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,9 @@ def test_the_checks_on_users_who_each_keep_to_one_genre(tmp_path, capsys):
 
 
 def test_the_summary_has_the_ratio_of_the_gains(film_ratings, tmp_path, capsys):
-    found = run_backtest(film_ratings, Protocol(folds=2, item_splits=1), budget=10, methods=["taste"], screens=True)
+    found = run_backtest(
+        film_ratings, Protocol(folds=2, item_splits=1, test_users=60), budget=10, methods=["taste"], screens=True
+    )
     found.save(tmp_path)
     summary.main([tmp_path])
     ratio = found.gain("taste", 10).mean / found.gain("most-rated", 10).mean
