@@ -68,7 +68,7 @@ def palette(accent: Colour, page: Colour) -> dict[str, Colour]:
     text = _text_on(page)
     surface = _background(page, WHITE, 0.85 if text == BLACK else 0.05, text)
     tint = _background(surface, accent, 0.1 if text == BLACK else 0.25, text)
-    line = _background(page, text, 0.11, text)
+    line = _background(page, text, 0.1 if text == BLACK else 0.15, text)
     backgrounds = [page, surface, tint]
     return {
         "page": page,
