@@ -26,8 +26,8 @@ def narrowed(
     questions = log.model.questions
     maker = list_maker(log.model)
     has_forms = variety > 0 and questions.about_single_items and maker.has_forms_or_sequels
-    unrejected = log.without_rejected(allowed)
-    if not (has_forms or any(reactions) or unrejected is not allowed):
+    unrejected = log.without_rejected(allowed) if log.has_topics else allowed
+    if not (has_forms or reactions or unrejected is not allowed):
         return state
     shopper = shopper_of(log, reactions)
     is_askable = np.zeros(log.model.items, np.bool_)

@@ -71,7 +71,7 @@ class InterviewState:
     @property
     def done(self) -> bool:
         """Whether the budget, or the questions that may be asked, have run out."""
-        return self.left == 0
+        return self._log.spent >= self.agent.budget or not self._log.open_count
 
     @property
     def has_learnt_enough(self) -> bool:

@@ -50,6 +50,9 @@ class Reactions:
     def __iter__(self) -> Iterator[Reaction]:
         return iter(self._standing.values())
 
+    def __len__(self) -> int:
+        return len(self._standing)
+
     def add(self, reaction: Reaction) -> None:
         """It replaces an earlier one, except that a view or a click replaces nothing stronger."""
         key = self._key(reaction.item)

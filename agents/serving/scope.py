@@ -71,9 +71,9 @@ class ItemScope(NamedTuple):
         conditions = None if where is None else catalogue.filters.plain(where, known_labels=not stored) or None
         shown = catalogue.published if shelf is None else shelf.shown
         if not excluded and listed is None and conditions is None:
-            return (
-                cls(excluded, None, None, None) if shown.all() else cls(excluded, None, None, shown, digest_of(shown))
-            )
+            if np.count_nonzero(shown) == len(shown):
+                return cls(excluded, None, None, None)
+            return cls(excluded, None, None, shown, digest_of(shown))
 
         allowed = catalogue.filters.matching(conditions or {}) & shown
         if listed is not None:

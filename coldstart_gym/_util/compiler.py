@@ -65,6 +65,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     """A function that Python and other kernels can call. `options` are those of `numba.njit`."""
 
     callee_compiler: type[_CalleeCompiler] = _CalleeCompiler
+    _fold_args = False  # Python passes the arguments by position only, which makes each call a tenth faster
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options | {"nopython": True}, pipeline_class=_EntryCompiler)

@@ -56,7 +56,7 @@ class ColdStartEnv(DeclaresStepLimit, gym.Env[Floats32, Any]):
     ) -> tuple[Floats32, dict[str, Any]]:
         """Meet a new user. `options` may give a `context` or a `prior`, and fix the `group` or the `user`."""
         simulator = self.simulator
-        start = simulator.start_from(options)
+        start = simulator.start_from(options) if options else None
         if seed is None:
             seed = implied_seed(self, first_reset=not self._begun)
         else:

@@ -21,6 +21,8 @@ from coldstart_gym.models.groups.model import GroupModel
 ROUNDS = 15
 BUDGET = 5
 AGENT_BUDGET = 10
+STEPS = 10_000  # of a single environment in a round
+TASTE_STEPS = 500  # the same where users have tastes
 BOOKS_EPISODES = 3  # of each environment in a round
 UCT_TURNS = 40_000_000  # about three seconds
 
@@ -47,6 +49,15 @@ def measure_rates(model: GroupModel, num_envs: int = 1024) -> Iterator[Rate]:
     cartpole, step, turn = _race(_steps("CartPole-v1"), _steps("ColdStart-v0", **options), _turns(model))
     yield Rate("gym.make: steps", step, "CartPole-v1", cartpole)
     yield Rate("Interview with greedy: turns", turn, "CartPole-v1", cartpole)
+
+    singles: dict[str, tuple[str, dict[str, Any]]] = {
+        "ColdStart-Books-v0": ("ColdStart-Books-v0", {}),
+        "ColdStart-Shop-v0 with screens of 8": ("ColdStart-Shop-v0", {"screen": 8}),
+    }
+    ours = [_steps(env_id, TASTE_STEPS, **rules) for env_id, rules in singles.values()]
+    cartpole, *rates = _race(_steps("CartPole-v1"), *ours)
+    for name, rate in zip(singles, rates, strict=True):
+        yield Rate(f"gym.make, {name}: steps", rate, "CartPole-v1", cartpole)
 
     variants: dict[str, dict[str, Any]] = {
         "full": {},
@@ -91,10 +102,11 @@ def _on_one_core(workload: Workload) -> Workload:
     return run
 
 
-def _steps(env_id: str, **options: Any) -> Workload:
+def _steps(env_id: str, count: int = STEPS, **options: Any) -> Workload:
     env: Any = gym.make(env_id, **options)
     env.reset(seed=0)
-    actions = np.random.default_rng(0).integers(env.action_space.n, size=10_000).tolist()
+    env.action_space.seed(0)
+    actions = [env.action_space.sample().tolist() for _ in range(count)]
 
     def run() -> int:
         for action in actions:

@@ -56,6 +56,9 @@ class TastePosterior(NamedTuple):
 def infer(posterior: TastePosterior, tables: TasteTables, evidence: Evidence, priors: Floats32, rows: Ints) -> None:
     """Bring the `posterior` of some `rows` up to date. `priors` [B, R] are the factors expected before any answer."""
     evidence = within_limit(evidence, tables.settings.max_observations)
+    if len(rows) <= USERS_PER_BLOCK:
+        _infer(posterior, tables, evidence, priors, rows)
+        return
 
     def infer_block(block: slice) -> None:
         _infer(posterior, tables, evidence, priors, rows[block])

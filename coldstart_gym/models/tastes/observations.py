@@ -17,7 +17,7 @@ from coldstart_gym.models.tastes.evidence import FAVOURED, SCREEN, UNKNOWN, VOLU
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN
 from coldstart_gym.models.tastes.tables import TasteTables, along_link
 
-BUCKETS = 4096  # of the hash table of observed items: so many that most links lead to an empty one
+BUCKETS = 1024  # of the hash table of observed items: so many that most links lead to an empty one
 
 
 class Observations(NamedTuple):
