@@ -5,10 +5,10 @@ call and assignment, and that takes most of the time of compiling such a kernel.
 interface to keep the tuple in one place for the length of a call from Python.
 """
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from llvmlite import ir
-from numba import types
+from numba import typeof, types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AttributeTemplate
@@ -22,6 +22,7 @@ from numba.extending import (
     unbox,
 )
 
+Fields = TypeVar("Fields", bound=tuple[Any, ...])
 TupleClass = TypeVar("TupleClass", bound=type[tuple[Any, ...]])
 
 
@@ -33,6 +34,29 @@ def by_reference(named_tuple: TupleClass) -> TupleClass:
 
     typeof_impl.register(named_tuple, numba_type)
     return named_tuple
+
+
+def typed_once(named_tuple: Fields) -> Fields:
+    """A stand-in for a large named tuple that is passed to kernels again and again. It has the same fields.
+
+    At each call numba works out a named tuple's type from all of its fields, which can take longer than the kernel.
+    """
+    return cast(Fields, _Typed(named_tuple))
+
+
+class _Typed(tuple[Any, ...]):
+    """numba takes it for no named tuple, and so reads its type from `_numba_type_`."""
+
+    def __init__(self, named_tuple: Any) -> None:
+        vars(self).update(named_tuple._asdict())
+        self._named_tuple = named_tuple
+        self._numba_type_ = typeof(named_tuple)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Typed, (self._named_tuple,)
+
+
+typeof_impl.register(_Typed, lambda value, context: value._numba_type_)
 
 
 class Reference(types.Type):  # type: ignore[misc]

@@ -1,10 +1,12 @@
 """The kernels' cache, and the files that a killed writer leaves."""
 
+import pickle
 import signal
 import subprocess
 import sys
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 from numba.core.errors import TypingError
@@ -12,7 +14,7 @@ from numba.core.errors import TypingError
 from coldstart_gym._util import kernel_cache
 from coldstart_gym._util.archive import atomic_write
 from coldstart_gym._util.jit import kernel, subroutine
-from coldstart_gym._util.references import by_reference
+from coldstart_gym._util.references import by_reference, typed_once
 
 CALLEE = """
 from typing import NamedTuple
@@ -134,6 +136,23 @@ def test_a_tuple_passed_by_reference_is_read_afresh_and_released(lean):
     double_rows(Table(values, Range(1, 3)))
     assert values.tolist() == [2, 4, 2, 1]
     assert sys.getrefcount(values) == references
+
+
+class Weighted(NamedTuple):
+    values: np.ndarray
+    weight: float
+
+
+def test_a_tuple_that_is_typed_once_stands_in_for_the_named_tuple():
+    def first(weighted):
+        return weighted.weight * weighted.values[0]
+
+    compiled = numba.njit(first)
+    named = Weighted(np.array([3.0]), 2.0)
+    typed = typed_once(named)
+    assert first(typed) == compiled(typed) == compiled(pickle.loads(pickle.dumps(typed))) == compiled(named) == 6
+    assert len(compiled.signatures) == 1
+    assert compiled(typed_once(Weighted(np.array([4], np.int8), 2.0))) == 8
 
 
 def test_a_subroutine_is_compiled_once_for_all_constants_and_apart_for_fast_arithmetic():

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from coldstart_gym._util.arrays import Floats32, Ints, checked_numbers, frozen
 from coldstart_gym._util.errors import InputError, whole_number
+from coldstart_gym._util.references import typed_once
 from coldstart_gym._util.threads import for_each_block
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.fitted_users import FittedUsers
@@ -101,7 +102,7 @@ class TasteModel(StoredModel):
     @cached_property
     def tables(self) -> TasteTables:
         """The parameters as the kernels read them."""
-        return taste_tables(self.tastes, self.questions)
+        return typed_once(taste_tables(self.tastes, self.questions))
 
     @cached_property
     def _labels(self) -> Labels:
