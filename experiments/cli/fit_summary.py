@@ -24,7 +24,7 @@ SHOWN_TOPICS = {Source.OPERATOR: 6, Source.LABEL: 6, Source.LEARNED: 12}  # the 
 SHOWN_EXAMPLES = 2
 LONGEST_TITLE = 60  # characters that fit a table
 LAUNCH_DAY = (
-    "For want of ratings, this model {extent} assumes that people like items that resemble each other. "
+    "There are too few ratings, so this model is {extent} a guess: that people like items that are alike. "
     "It improves as you refit with more ratings, or with --answers from `coldstart serve --record`."
 )
 

@@ -162,7 +162,7 @@ def test_a_catalogue_alone_is_fitted_and_then_replaced_only_by_a_fit_of_the_same
         )
     printed = run("--items mugs.csv").stdout
     assert "guessed from the catalogue (category), with no ratings" in printed
-    assert "wholly assumes" in printed and "held-out" not in printed
+    assert "wholly a guess" in printed and "held-out" not in printed
     assert load_model("model.npz").item_ids[7] == "007"
     with pytest.raises(InputError, match="another catalogue"):
         run("--items other.csv")
