@@ -57,6 +57,7 @@ nav:
   - Home: index.md
   - Tutorials:
       - tutorials/train-an-agent.md
+      - tutorials/ratings-to-page.md
   - Environments:
       - Overview: environments/index.md
       - environments/common.md
