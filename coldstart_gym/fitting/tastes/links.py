@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arithmetic import dot, larger
-from coldstart_gym._util.arrays import Floats32, Ints
+from coldstart_gym._util.arrays import Flags, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.references import by_reference
 from coldstart_gym._util.threads import for_each_block
@@ -25,12 +25,14 @@ SOURCES_AT_ONCE = 256
 BLOCKS = 64  # at most, since each needs working space for all items
 ALWAYS_COMPARED = 500  # best-known items: having no rater in common with one of those is evidence too
 MOST_LINKS = 8_000_000  # in all; past that, the least-rated items keep fewer
-SEVERAL_RATERS = 1.001  # the squared sum of several weights exceeds the sum of their squares by more than this factor
+LEAST_COMMON_RATERS = 2  # with any other item
+CLEARED_PER_PAIR = 2  # rows of sums that are zeroed in bulk in the time of one by itself
 
 # The sums over the users who know both items of a pair. Column 2 a + b is for the source's variable a and the target's
 # variable b.
 _WEIGHTS = 0
 _SQUARED_WEIGHTS = 4
+_RATERS = 5
 
 
 class _Sparse(NamedTuple):
@@ -51,7 +53,7 @@ class _Measured(NamedTuple):
         variances: [I, 2]
         squares: [I, 2] each centred variable's mean square among the users who know the item.
         seen_terms: [I, 3] of knowing it: the mean, the first loading, and one over the deviation that those leave.
-        best_known: the items that every source is compared with.
+        is_best_known, best_known: [I] whether every source is compared with an item, and the number of those.
         link_limits: [I] the most links that each item keeps.
     """
 
@@ -62,7 +64,8 @@ class _Measured(NamedTuple):
     variances: Floats32
     squares: Floats32
     seen_terms: Floats32
-    best_known: Ints
+    is_best_known: Flags
+    best_known: int
     link_limits: Ints
     settings: KernelSettings
 
@@ -82,10 +85,9 @@ class _Candidates(NamedTuple):
 
     Attributes:
         sums: [I, LANES] over its common raters with each item. They are zero again when the source is done.
-        items: [I + 1] those that it is compared with.
+        items: [I] those that it is compared with, beginning with the best-known.
         strengths, correlations: [I] of its link to each of those, and of knowing both.
         line: [2, LANES] what one rater adds to a target's sums: the first row, plus their opinion times the second.
-        is_listed: [I] whether an item is among the `items`.
     """
 
     sums: Floats32
@@ -93,7 +95,6 @@ class _Candidates(NamedTuple):
     strengths: Floats32
     correlations: Floats32
     line: Floats32
-    is_listed: NDArray[np.uint8]
 
 
 def measure_links(variables: Variables, loadings: Floats32, settings: TasteSettings) -> tuple[Links, Ints]:
@@ -106,7 +107,7 @@ def measure_links(variables: Variables, loadings: Floats32, settings: TasteSetti
     def search(sources: slice) -> None:
         shape = (sources.stop - sources.start, settings.links_per_item)
         found = _Found(np.full(shape, -1), np.zeros((*shape, 2, 2), np.float32), siblings[sources])
-        _search(found, sources.start, measured, _working_space(items, measured.best_known))
+        _search(found, sources.start, measured, _working_space(measured.is_best_known))
         rows, slots = np.nonzero(found.targets >= 0)
         links_from[sources.start] = Links(
             sources.start + rows, found.targets[rows, slots], found.covariances[rows, slots]
@@ -130,6 +131,8 @@ def _measured(variables: Variables, loadings: Floats32, settings: TasteSettings)
         for matrix in (variables.opinions, variables.opinions.tocsc())
     )
     raters = np.diff(by_item.starts)
+    is_best_known = np.zeros(len(raters), np.bool_)
+    is_best_known[np.argsort(-raters, kind="stable")[:ALWAYS_COMPARED]] = True
     return _Measured(
         by_user=by_user,
         by_item=by_item,
@@ -138,7 +141,8 @@ def _measured(variables: Variables, loadings: Floats32, settings: TasteSettings)
         variances=side_by_side(*statistics.variances),
         squares=side_by_side((1 - variables.means[SEEN]) ** 2, statistics.rating_variance / variables.opinion_unit**2),
         seen_terms=side_by_side(variables.means[SEEN], first_loadings, unexplained**-0.5),
-        best_known=np.sort(np.argsort(-raters, kind="stable")[:ALWAYS_COMPARED]),
+        is_best_known=is_best_known,
+        best_known=np.count_nonzero(is_best_known),
         link_limits=link_limits(raters, settings.links_per_item),
         settings=settings.for_kernels,
     )
@@ -153,14 +157,12 @@ def link_limits(raters: Ints, most: int) -> Ints:
     return limits
 
 
-def _working_space(items: int, best_known: Ints) -> _Candidates:
-    listed = np.empty(items + 1, np.int64)
-    listed[: len(best_known)] = best_known
-    is_listed = np.zeros(items, np.uint8)
-    is_listed[best_known] = 1
+def _working_space(is_best_known: Flags) -> _Candidates:
+    items = len(is_best_known)
     strengths, correlations = np.empty((2, items), np.float32)
     sums, line = np.zeros((items, LANES), np.float32), np.zeros((2, LANES), np.float32)
-    return _Candidates(sums, listed, strengths, correlations, line, is_listed)
+    line[0, _RATERS] = 1
+    return _Candidates(sums, np.argsort(~is_best_known, kind="stable"), strengths, correlations, line)
 
 
 @kernel
@@ -169,12 +171,17 @@ def _search(found: _Found, first: int, measured: _Measured, candidates: _Candida
     settings = measured.settings
     for row in range(len(found.targets)):
         source = first + row
-        count = _sum_over_raters(candidates, measured, source)
-        _weigh_candidates(candidates, count, measured, source)
+        count, pairs = _sum_over_raters(candidates, measured, source)
+        limit = larger(measured.link_limits[source], 1)
+        strengths = candidates.strengths
+        _weigh_candidates(candidates, 0, measured.best_known, -1.0, measured, source)
+        to_beat = strengths[top_positions(strengths[: measured.best_known], limit)[-1]]
+        bar = float(to_beat) if limit <= measured.best_known else 0.0
+        _weigh_candidates(candidates, measured.best_known, count, bar, measured, source)
 
-        strongest = top_positions(candidates.strengths[:count], larger(measured.link_limits[source], 1))
+        strongest = top_positions(strengths[:count], limit)
         for slot in range(len(strongest)):
-            if candidates.strengths[strongest[slot]] > 0:
+            if strengths[strongest[slot]] > 0:
                 found.targets[row, slot] = candidates.items[strongest[slot]]
                 _fill_link(found.covariances[row, slot], candidates.sums, measured, source, found.targets[row, slot])
 
@@ -184,52 +191,58 @@ def _search(found: _Found, first: int, measured: _Measured, candidates: _Candida
         for slot in range(len(closest)):
             if correlations[closest[slot]] >= least:
                 found.siblings[row, slot] = candidates.items[closest[slot]]
-        _clear(candidates, count, len(measured.best_known))
+        _clear(candidates.sums, pairs, measured, source)
 
 
 @kernel(lean=True, fastmath=True)
-def _sum_over_raters(candidates: _Candidates, measured: _Measured, source: int) -> int:
-    """Fill the `sums`, list the items that they are for after the best-known ones, and return the number of both."""
-    sums, listed, is_listed, line = candidates.sums, candidates.items, candidates.is_listed, candidates.line
+def _sum_over_raters(candidates: _Candidates, measured: _Measured, source: int) -> tuple[int, int]:
+    """Fill the `sums`, and list the items with enough common raters. Returns the numbers of items and of pairs."""
+    sums, line, by_item = candidates.sums, candidates.line, measured.by_item
     starts, targets, opinions = measured.by_user.starts, measured.by_user.indices, measured.by_user.opinions
-    by_item = measured.by_item
-    count = np.uint64(len(measured.best_known))
+    count = measured.best_known
+    pairs = 0
     for rater in range(by_item.starts[source], by_item.starts[source + 1]):
         user = by_item.indices[rater]
         weight = measured.weights[user]
         line[0, 2 * SEEN + SEEN] = line[1, 2 * SEEN + OPINION] = weight
         line[0, 2 * OPINION + SEEN] = line[1, 2 * OPINION + OPINION] = weight * by_item.opinions[rater]
         line[0, _SQUARED_WEIGHTS] = weight * weight
-        # Unsigned positions spare numba its test for negative ones, and a branch here would often be mispredicted.
-        own = range(np.uint64(starts[user]), np.uint64(starts[user + 1]))
-        for stored in own:
-            add_line(sums, np.uint32(targets[stored]), line, opinions[stored])
-        if count < len(is_listed):
-            for stored in own:
-                target = np.uint32(targets[stored])
-                listed[count] = target
-                count += np.uint64(is_listed[target] == 0)
-                is_listed[target] = 1
-    return np.int64(count)  # type: ignore[return-value]
+        pairs += starts[user + 1] - starts[user]
+        # Unsigned positions spare numba its test for negative ones.
+        for stored in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+            target = np.uint32(targets[stored])
+            if sums[target, _RATERS] == LEAST_COMMON_RATERS - 1 and not measured.is_best_known[target]:
+                candidates.items[count] = target
+                count += 1
+            add_line(sums, target, line, opinions[stored])
+    return count, pairs
 
 
 @kernel(lean=True, fastmath=True)
-def _weigh_candidates(candidates: _Candidates, count: int, measured: _Measured, source: int) -> None:
-    """Fill the `strengths` and the `correlations`. One common rater is no evidence of a link.
+def _weigh_candidates(
+    candidates: _Candidates, start: int, stop: int, bar: float, measured: _Measured, source: int
+) -> None:
+    """Fill the `strengths` and the `correlations` of a range of the candidates.
 
-    The correlations leave out the first factor. It stands for knowing a lot, which makes no two items siblings.
+    Most of the time goes into what the factors explain. A link that is no stronger than the `bar` even when only the
+    first factor is taken out is therefore passed over.
+
+    The correlations leave out the first factor too. It stands for knowing a lot, which makes no two items siblings.
     """
     sums, terms = candidates.sums, measured.seen_terms
-    for place in range(count):
+    for place in range(start, stop):
         target = np.uint32(candidates.items[place])
         together = sums[target, _WEIGHTS]
-        strength = np.float32(0)
-        if place < len(measured.best_known) or together * together > SEVERAL_RATERS * sums[target, _SQUARED_WEIGHTS]:
-            strength += abs(_link(sums, measured, source, SEEN, target, SEEN))
-            strength += abs(_link(sums, measured, source, OPINION, target, OPINION))
         covariance = together - terms[source, 0] * terms[target, 0] - terms[source, 1] * terms[target, 1]
         correlation = covariance * terms[source, 2] * terms[target, 2]
-        candidates.strengths[place] = strength if target != source else np.float32(0)
+        rough_strength = abs(_shrunk(covariance, sums, measured, source, SEEN, target, SEEN))
+        opinions = sums[target, 2 * OPINION + OPINION]
+        rough_strength += abs(_shrunk(opinions, sums, measured, source, OPINION, target, OPINION))
+        strength = np.float32(0)
+        if rough_strength > bar and target != source:
+            for variable in range(2):
+                strength += abs(_link(sums, measured, source, variable, target, variable))
+        candidates.strengths[place] = strength
         candidates.correlations[place] = correlation if target != source and together > 0 else np.float32(0)
 
 
@@ -243,9 +256,18 @@ def _fill_link(covariances: Floats32, sums: Floats32, measured: _Measured, sourc
 
 @subroutine
 def _link(sums: Floats32, measured: _Measured, source: int, own: int, target: np.uint32, other: int) -> np.float32:
-    """The covariance that the factors miss between two variables, shrunk towards none by its standard error."""
-    loadings, squares, variances = measured.loadings, measured.squares, measured.variances
+    """The covariance that the factors miss between two variables."""
+    loadings = measured.loadings
     missed = sums[target, 2 * own + other] - dot(loadings[source, own], loadings[target, other], loadings.shape[2])
+    return _shrunk(missed, sums, measured, source, own, target, other)
+
+
+@subroutine
+def _shrunk(
+    missed: np.float32, sums: Floats32, measured: _Measured, source: int, own: int, target: np.uint32, other: int
+) -> np.float32:
+    """A covariance between two variables, shrunk towards none by its standard error."""
+    squares, variances = measured.squares, measured.variances
     # The squared error is the mean of what the common raters show and of what independent items would have.
     observed = sums[target, _SQUARED_WEIGHTS] * squares[source, own] * squares[target, other]
     independent = variances[source, own] * variances[target, other] / np.float32(len(measured.weights))
@@ -254,10 +276,14 @@ def _link(sums: Floats32, measured: _Measured, source: int, own: int, target: np
 
 
 @kernel(lean=True)
-def _clear(candidates: _Candidates, count: int, best_known: int) -> None:
-    """Make the working space ready for the next source."""
-    for place in range(count):
-        target = np.uint32(candidates.items[place])
-        candidates.is_listed[target] = place < best_known
-        for lane in range(LANES):
-            candidates.sums[target, lane] = 0
+def _clear(sums: Floats32, pairs: int, measured: _Measured, source: int) -> None:
+    """Zero the `sums` of a source: all at once, or pair by pair if those are few."""
+    if pairs * CLEARED_PER_PAIR > len(sums):
+        for position in range(sums.size):
+            sums.flat[position] = 0
+        return
+    by_user, by_item = measured.by_user, measured.by_item
+    for user in by_item.indices[by_item.starts[source] : by_item.starts[source + 1]]:
+        for target in by_user.indices[by_user.starts[user] : by_user.starts[user + 1]]:
+            for lane in range(LANES):
+                sums[target, lane] = 0

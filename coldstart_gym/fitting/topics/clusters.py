@@ -66,20 +66,23 @@ def clusters_by_level(
 
     A product's variants stay together, and a product that nobody likes joins by its features.
     """
-    from sklearn.cluster import KMeans
+    from sklearn.cluster import KMeans, kmeans_plusplus
     from sklearn.exceptions import ConvergenceWarning
 
     counts = likes.sum(axis=0)
     liked = np.flatnonzero(counts)
     most = min(len(core) // ITEMS_PER_TOPIC, likes.shape[0] // USERS_PER_TOPIC)
     likers = likes.T.tocsr()
+    precise = directions[core].astype(np.float64)
     levels = []
     for level in range(settings.topic_levels):
         count = min(settings.broad_topics, most) * BRANCHING**level
         if not 2 <= count <= most:
             break
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # identical items are no fault
-            kmeans = KMeans(count, n_init=1, max_iter=KMEANS_ITERATIONS, random_state=seed)
+            # KMeans would start likewise, but in single precision that step takes several times as long.
+            start, _ = kmeans_plusplus(precise, count, sample_weight=counts[core], random_state=seed)
+            kmeans = KMeans(count, init=start, n_init=1, max_iter=KMEANS_ITERATIONS, random_state=seed)
             kmeans.fit(directions[core], sample_weight=counts[core])
         cluster_of = kmeans.predict(directions[liked])
         clusters = [liked[cluster_of == cluster] for cluster in range(count)]

@@ -70,7 +70,7 @@ def terms_of(catalogue: Catalogue) -> Terms:
     with_labels, labels = _indexed(labels_of_items)
 
     titles = [""] * len(catalogue) if catalogue.titles is None else list(catalogue.titles)
-    found = [list(_phrases(title)) for title in titles]
+    found = [list(_phrases(title)) if title else [] for title in titles]
     with_phrases, phrases = _indexed([[phrase for phrase, _ in own] for own in found])
     endings = Counter(plain_label(phrase) for own in found for phrase, is_last in own if is_last)
     sizes = with_phrases.sum(axis=0)
@@ -90,6 +90,9 @@ def terms_of(catalogue: Catalogue) -> Terms:
 def _indexed(terms_of_items: list[list[str]]) -> tuple[csr_array, list[str]]:
     """[C, N] which items have each term that enough of them share, and each term's commonest spelling."""
     spellings = Counter(term for terms in terms_of_items for term in terms)
+    no_terms = csr_array(np.zeros((len(terms_of_items), 0), np.float32))
+    if not spellings:
+        return no_terms, []
     plain = {term: plain_label(term) for term in spellings}
     commonest = {plain[term]: term for term, _ in reversed(spellings.most_common())}
     vectorizer = CountVectorizer(
@@ -101,7 +104,7 @@ def _indexed(terms_of_items: list[list[str]]) -> tuple[csr_array, list[str]]:
     try:
         matrix = csr_array(vectorizer.fit_transform(terms_of_items))
     except ValueError:  # no term is shared
-        return csr_array(np.zeros((len(terms_of_items), 0), np.float32)), []
+        return no_terms, []
     return matrix, [commonest[key] for key in vectorizer.get_feature_names_out()]
 
 
