@@ -14,6 +14,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Ints
 from coldstart_gym._util.memory import without_garbage_collection
+from coldstart_gym._util.references import by_reference
 from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.attributes import folded, numbered
 from coldstart_gym.catalogue.translations import english_name
@@ -47,6 +48,7 @@ class Members(NamedTuple):
         return cls(starts, order[np.argsort(owners[order], kind="stable")])
 
 
+@by_reference
 class Relations(NamedTuple):
     """A product is numbered by the position of its best-known form.
 

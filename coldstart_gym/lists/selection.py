@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import larger, smaller
 from coldstart_gym._util.arrays import Flags, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym._util.references import by_reference
 from coldstart_gym.lists.calibration import Calibration
 from coldstart_gym.lists.relations import Relations
 
@@ -37,6 +39,7 @@ class Variety(NamedTuple):
     calibration_weight: float
 
 
+@by_reference
 class Candidates(NamedTuple):
     """M allowed items, best first.
 
@@ -99,7 +102,7 @@ def select(
         # A taste's need grows with the square of how far it lags, so that the last places go to what is missing.
         for taste in range(len(needs)):
             lag = tastes.targets[taste] * (place + 1) / (served[taste] + HEAD_START)
-            needs[taste] = max(lag - TOLERATED_LAG, 0) ** 2
+            needs[taste] = larger(lag - TOLERATED_LAG, 0) ** 2
         best, has_kept_limits = _best(place, first, candidates, forms, relations, listed, needs, tastes, variety)
         is_within_limits &= has_kept_limits
 
@@ -144,7 +147,7 @@ def _best(
     variety: Variety,
 ) -> tuple[int, bool]:
     """The candidate for a place, and whether it keeps to the limits. `listed` counts each family's places so far."""
-    length = max(place + 1, 10)
+    length = larger(place + 1, 10)
     best = -1
     best_merit = -1.0
     fallback = -1
@@ -156,7 +159,7 @@ def _best(
             continue
         repeats = 0
         for member in range(relations.families.starts[item], relations.families.starts[item + 1]):
-            repeats = max(repeats, listed[relations.families.members[member]])
+            repeats = larger(repeats, listed[relations.families.members[member]])
         if repeats >= length * FAMILY_PLACES // 10:
             continue
         # A sequel's score gets its series into the list. After that, each part must earn its own place.
@@ -175,7 +178,7 @@ def _best(
         weighed += 1
         if weighed == WINDOW:
             break
-    return (best if best >= 0 else max(fallback, first)), best >= 0
+    return (best if best >= 0 else larger(fallback, first)), best >= 0
 
 
 @subroutine
@@ -192,7 +195,7 @@ def _first_unread(product: int, forms: Forms, relations: Relations) -> int:
 
 @subroutine
 def _close(product: int, forms: Forms, relations: Relations) -> None:
-    forms[product] = min(forms[product], CLOSED)
+    forms[product] = smaller(forms[product], CLOSED)
     for member in range(relations.overlaps.starts[product], relations.overlaps.starts[product + 1]):
         overlapping = relations.overlaps.members[member]
-        forms[overlapping] = min(forms[overlapping], CLOSED)
+        forms[overlapping] = smaller(forms[overlapping], CLOSED)

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arithmetic import dot
+from coldstart_gym._util.arithmetic import dot, larger, smaller
 from coldstart_gym._util.arrays import Floats, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
+from coldstart_gym._util.references import by_reference
 from coldstart_gym.models.tastes.evidence import DISLIKED, FAVOURED, VOLUNTEERED, Evidence
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
 from coldstart_gym.models.tastes.settings import KernelSettings
@@ -25,6 +26,7 @@ _OFFERED = 1
 _STEPS_PER_ITEM = 8  # that looking through an item's labels takes
 
 
+@by_reference
 class Labels(NamedTuple):
     """Genres, authors, words and the like.
 
@@ -38,6 +40,15 @@ class Labels(NamedTuple):
     shares: Floats
 
 
+class _Space(NamedTuple):
+    """To work in: `tallies` [labels, 2], `candidates` and `odds` [labels], and `lifts` [M]."""
+
+    tallies: Ints
+    candidates: Ints
+    odds: Floats
+    lifts: Floats32
+
+
 def labels_of(tastes: Tastes) -> Labels:
     """The labels of a model's items."""
     labels, labelled = tastes.features.labels, tastes.features.labelled
@@ -49,7 +60,6 @@ def labels_of(tastes: Tastes) -> Labels:
     return Labels(lists_of(labelled, labels, tastes.items), by_label, shares)
 
 
-@kernel
 def lift_for_fans(
     scores: Floats32,
     items: Ints,
@@ -63,10 +73,27 @@ def lift_for_fans(
     A user is a fan of one label or of none, and an item's lift is the mean over those hypotheses. Two cartoons and a
     children's comedy thus favour animation, children's films and comedies, and most of all a film that is all three.
     """
-    tallies = np.zeros((len(labels.shares), 2), np.int64)
-    candidates = np.empty(len(labels.shares), np.int64)
-    odds = np.empty(len(labels.shares))
-    lifts = np.zeros(scores.shape[1], np.float32)
+    count = len(labels.shares)
+    space = _Space(
+        np.zeros((count, 2), np.int64),
+        np.empty(count, np.int64),
+        np.empty(count),
+        np.zeros(scores.shape[1], np.float32),
+    )
+    _lift_for_fans(scores, items, places, labels, evidence, settings, space)
+
+
+@kernel(lean=True)
+def _lift_for_fans(
+    scores: Floats32,
+    items: Ints,
+    places: NDArray[np.int32],
+    labels: Labels,
+    evidence: Evidence,
+    settings: KernelSettings,
+    space: _Space,
+) -> None:
+    tallies, candidates, odds, lifts = space
     for row in range(len(scores)):
         count = _weigh_labels(candidates, odds, tallies, labels, evidence, row, settings)
         if count == 0:
@@ -77,10 +104,10 @@ def lift_for_fans(
         for candidate in range(count):
             label = candidates[candidate]
             # The square root goes half of the way, in logarithms. The factors go the rest.
-            full_lift = min(math.sqrt(settings.fan_share / labels.shares[label]), settings.max_label_boost)
+            full_lift = smaller(math.sqrt(settings.fan_share / labels.shares[label]), settings.max_label_boost)
             _add_to_labelled(lifts, (full_lift - 1) * odds[candidate] / total_odds, label, items, places, labels)
         for place in range(len(lifts)):
-            scores[row, place] += max(scores[row, place], np.float32(0)) * lifts[place]
+            scores[row, place] += larger(scores[row, place], np.float32(0)) * lifts[place]
             lifts[place] = 0
 
 
@@ -120,9 +147,9 @@ def _weigh_labels(
             label = labels.of_items.members[position]
             share = labels.shares[label]
             with_label = tallies[label, _FAVOURITES]
-            if with_label >= max(settings.min_fan_favourites, favourites / 2) and share < settings.fan_share:
+            if with_label >= larger(settings.min_fan_favourites, favourites / 2) and share < settings.fan_share:
                 # Liking three comedies says little if we asked about nothing else.
-                offered_share = max(tallies[label, _OFFERED] / (offered + 1), share)
+                offered_share = larger(tallies[label, _OFFERED] / (offered + 1), share)
                 expected_share = (named * share + (favourites - named) * offered_share) / favourites
                 candidates[count] = label
                 odds[count] = _fan_odds(share, expected_share, with_label, favourites, settings)
@@ -165,7 +192,7 @@ def _fan_odds(share: float, expected_share: float, with_label: int, favourites: 
     log_odds = math.log(settings.fan_odds * share)
     log_odds += with_label * math.log(settings.fan_loyalty / expected_share)
     log_odds += (favourites - with_label) * math.log((1 - settings.fan_loyalty) / (1 - expected_share))
-    return math.exp(min(log_odds, 100.0))
+    return math.exp(smaller(log_odds, 100.0))
 
 
 @kernel(lean=True, fastmath=True)
@@ -188,7 +215,9 @@ def lower_disliked_siblings(
                 score = scores[row, places[sibling]]
                 lift = _lift(tables, item, link_weights[row, entry], sibling)
                 floor = settings.disliked_sibling_floor * tables.columns[LIKED, sibling, POPULARITY_COLUMN]
-                scores[row, places[sibling]] = min(score, max(settings.disliked_sibling_share * (score - lift), floor))
+                scores[row, places[sibling]] = smaller(
+                    score, larger(settings.disliked_sibling_share * (score - lift), floor)
+                )
 
 
 @subroutine
@@ -200,5 +229,5 @@ def _lift(tables: TasteTables, item: int, weights: Floats32, target: int) -> np.
         for link in range(tables.links.starts[item], tables.links.starts[item + 1]):
             if tables.links.members[link] == target:
                 covariance += tables.link_covariances[LIKED, link, variable]
-        lift += max(weights[variable] * covariance, np.float32(0))
+        lift += larger(weights[variable] * covariance, np.float32(0))
     return lift
