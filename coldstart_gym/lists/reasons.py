@@ -39,7 +39,7 @@ def closeness_of(sources: Ints, items: Ints, audiences: Audiences, relations: Re
 
 @kernel(lean=True)
 def _add_family_closeness(closeness: Floats32, sources: Ints, items: Ints, relations: Relations) -> None:
-    starts, families = relations.families
+    starts, families = relations.families.starts, relations.families.members
     for row, source in enumerate(sources):
         for column, item in enumerate(items):
             is_related = False

@@ -12,7 +12,7 @@ from coldstart_gym.fitting.groups.validation import HELD_OUT, MOST_GROUPS, choos
 MAX_CELLS = 10_000_000  # groups x items
 
 # The search for groups takes a hundred passes or so, and therefore uses a part of large data.
-SEARCH_RATINGS = 1_000_000
+SEARCH_RATINGS = 2_000_000
 SEARCH_USERS_PER_GROUP = 250  # even if those have more ratings
 SEARCH_SHARE = 0.8  # of those users' ratings are kept, by leaving out the least-rated items
 SEARCH_ITEMS = (2000, 20_000)  # the fewest and the most that are kept
