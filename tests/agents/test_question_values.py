@@ -17,12 +17,12 @@ TARGETS = np.arange(30, 60)
 
 
 @pytest.fixture
-def user_and_tables(with_tastes):
+def observed_user(with_tastes):
     beliefs = with_tastes.taste_model.beliefs(1)
     for item, answer in ((0, 5.0), (7, UNSEEN), (12, 2.0)):
         beliefs.update_items(np.array([[item]]), np.array([answer]))
     observations = Observations.empty(beliefs.tables, beliefs.evidence)
-    return observed_by(beliefs.tables, beliefs.evidence, observations, 0), beliefs.tables
+    return observed_by(beliefs.tables, beliefs.evidence, observations, 0), beliefs.tables, observations
 
 
 def prior_covariances(tables, source_variable, variable):
@@ -34,9 +34,8 @@ def prior_covariances(tables, source_variable, variable):
     return covariances
 
 
-def test_covariances_are_those_of_gaussian_conditioning(user_and_tables):
-    user, tables = user_and_tables
-    observations = user.observations
+def test_covariances_are_those_of_gaussian_conditioning(observed_user):
+    user, tables, observations = observed_user
 
     def whitened(variable):
         observed = zip(observations.variables[: user.size], observations.items[: user.size], strict=True)
@@ -52,8 +51,8 @@ def test_covariances_are_those_of_gaussian_conditioning(user_and_tables):
     np.testing.assert_allclose(sources.variances, (variances - np.square(whitened(SEEN)).sum(0))[SOURCES], atol=1e-6)
 
 
-def test_tiles_are_conditioned_as_by_updating_all_their_covariances(user_and_tables):
-    user, tables = user_and_tables
+def test_tiles_are_conditioned_as_by_updating_all_their_covariances(observed_user):
+    user, tables, _ = observed_user
     tiles = condition(tables, user, LIKED, SOURCES)
     with_targets = covariances_of(tables, tiles, condition(tables, user, LIKED, TARGETS))
     expected = np.hstack([covariances_of(tables, tiles, tiles), with_targets])
