@@ -120,11 +120,11 @@ class Beliefs(ABC):
 
     @property
     def can_select(self) -> bool:
-        """Whether `select` is written."""
+        """Whether these beliefs have a `select` method of their own."""
         return type(self).select is not Beliefs.select
 
     def part(self, kind: type[SomeBeliefs]) -> SomeBeliefs:
-        """These beliefs as a `kind` of which an agent knows more. Those of a model with `parts` give the part's."""
+        """These beliefs as the class `kind`, for an agent that needs it. If the model has `parts`, that part's."""
         if not isinstance(self, kind):
             raise InputError(f"this needs {kind.__name__}, not {type(self).__name__}")
         return self
@@ -136,12 +136,13 @@ class State(NamedTuple):
     Attributes:
         beliefs: what the model makes of the answers.
         mask: [B, Q] 1 where a question may still be asked.
-        questions, answers: [B, T] what has been asked so far. An answer may be `UNSEEN` or `SKIPPED`.
+        questions: [B, T] what has been asked so far.
+        answers: [B, T] the answers so far. One may be `UNSEEN` or `SKIPPED`.
         left: the turns left, this one included.
         users: [B] a number for each user, to key an agent's random draws.
         screen: the questions in a turn.
         patience: how soon users leave, or None if they all stay.
-        unanswered: [B] the turns that have tried each user's patience.
+        unanswered: [B] how many turns each user has left unanswered.
         ended: [B] whether the episode is over. What is asked of a user who has left makes no difference.
     """
 

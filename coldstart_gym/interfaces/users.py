@@ -40,7 +40,7 @@ class Users(ABC):
 
     Attributes:
         description: what results call these users.
-        count: how many there are, or None if there is no end to them.
+        count: how many there are, or None if any number can be drawn.
         made_for: the fingerprint of the one model whose questions they answer, if they know it.
         reset_options: the options of `env.reset` that `given` understands.
     """
@@ -70,7 +70,7 @@ class Users(ABC):
         raise InputError(f"{type(self).__name__} has no `ratings` method, so its recommendations cannot be judged")
 
     def ratings_of_lists(self, cohort: Cohort, items: Ints) -> Scores:
-        """[B, L] `ratings` where each user has their own `items` [B, L]."""
+        """[B, L] each user's true ratings of their own list of `items` [B, L]."""
         distinct, columns = np.unique(items, return_inverse=True)
         return np.take_along_axis(self.ratings(cohort, distinct), columns.reshape(items.shape), axis=1)
 
@@ -102,7 +102,7 @@ class Task(ABC):
 
     Attributes:
         metric: what results call the score.
-        rewards: what `gym.make` calls the reward that pays the last score, and the one that pays each gain.
+        rewards: two names for `gym.make`'s `reward`. The first pays the final score, and the second each gain.
         users_per_block: if set, a larger vector environment is scored in blocks of so many users, on all cores.
     """
 
@@ -115,7 +115,7 @@ class Task(ABC):
         """[B] how well the beliefs serve each user. NaN for a user who cannot be judged."""
 
     def progress(self, beliefs: Beliefs, cohort: Cohort) -> NDArray[Any]:
-        """[B] what the dense reward pays the gains in. Its mean must be that of the score."""
+        """[B] a running score, whose gains the dense reward pays. Its mean must equal the mean of `score`."""
         return self.score(beliefs, cohort)
 
     def outcome(self, cohort: Cohort, scores: NDArray[Any]) -> Measures:
