@@ -20,6 +20,7 @@ from typer import Argument, Option
 from coldstart_gym._util.errors import InputError, require, whole_number
 from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.cli.compile_ahead import compiling_ahead
+from coldstart_gym.experiments.cli.interrupts import sigterm_as_ctrl_c
 from coldstart_gym.experiments.cli.item_choices import Conditions, Repeats
 from coldstart_gym.experiments.cli.options import comma_list
 
@@ -191,7 +192,8 @@ def _run(listener: socket.socket, workers: int, scratch: Path) -> None:
     if workers == 1:
         listener.listen()
         print(f"serving on http://{address}:{port}/ (Ctrl-C stops it)", flush=True)
-        with _stopping_quietly():
+        # uvicorn raises a signal again after its clean shutdown. That must not cut short the command's own.
+        with sigterm_as_ctrl_c(), suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, workers=1, **settings)).run([listener])
         return
     app.state.close()
@@ -249,17 +251,6 @@ def _bound_socket(host: str, port: int, *, shared: bool = False) -> socket.socke
         listener.close()
         raise
     return listener
-
-
-@contextmanager
-def _stopping_quietly() -> Iterator[None]:
-    """uvicorn raises a signal again after its clean shutdown. That must not cut short the command's own."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with suppress(KeyboardInterrupt):
-            yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _made_up_model(folder: Path) -> str:
