@@ -38,7 +38,6 @@ from coldstart_gym.fitting.groups.splits import merge, principal_scores
 from coldstart_gym.fitting.groups.tallies import NO_GROUP, Matrix, group_sizes, tally
 
 MAX_PASSES = 10
-PASSES_AFTER_SPLIT = 4  # another split or a merge follows, so the groups need not settle
 SETTLED_SHARE = 0.01  # of the users, who may still move in the last pass
 
 MAX_RETRIES = 6
@@ -137,7 +136,7 @@ class Clusterer:
     def _double(self, labels: Ints, groups: int) -> Ints:
         """[users] labels of twice the groups: one side of each group's main disagreement leaves, and all settle."""
         scores = principal_scores(self.matrix, labels, groups, self.chosen, self.rng)
-        return self.settle(np.where(scores > 0, labels + groups, labels), 2 * groups, PASSES_AFTER_SPLIT).labels
+        return self.settle(np.where(scores > 0, labels + groups, labels), 2 * groups).labels
 
     def _refill_emptied_groups(self, labels: Ints, groups: int) -> None:
         """Change `labels` [users] so that each group that has all but emptied gets one half of the largest."""

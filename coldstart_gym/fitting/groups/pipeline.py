@@ -19,7 +19,7 @@ SEARCH_ITEMS = (2000, 20_000)  # the fewest and the most that are kept
 
 # Then these few passes use everything.
 PASSES_AFTER_SEARCH = 2
-PASSES_WITH_HELD_OUT = 2
+PASSES_WITH_HELD_OUT = 3
 
 
 class Grouping(NamedTuple):
