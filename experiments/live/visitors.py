@@ -83,7 +83,7 @@ class Visitors:
         """One interview, and the outcome "click" for each hidden item in the list at its end."""
         turn = self._call("start", {"visitor": token, "simulated": True, "count": 0, "preview": True})
         description = self._description(turn.get("arm", ""))
-        arm = turn.get("arm", description["flow"])
+        arm: str = turn.get("arm") or description["flow"]
         state = self._interview(person, turn, description)
         if state is None:
             return Result(arm, False, 0)
