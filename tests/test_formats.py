@@ -1,4 +1,4 @@
-"""The samples of model formats 2 and 3. Those of the other formats are opened beside the tests of their features."""
+"""The samples of model formats 2 to 4. Those of the other formats are opened beside the tests of their features."""
 
 from pathlib import Path
 
@@ -48,6 +48,18 @@ def test_a_model_of_format_3_opens_with_its_topics():
     interview = Interview(make_agent("taste", model, 3))
     interview.answer_many(["topic:genres=Horror", 0], liked=["topic:genres=Horror"])
     assert interview.recommend(5, variety=0) == [1, 17, 5, 13, 15]
+
+
+def test_a_model_of_format_4_opens_with_its_columns_and_an_unrated_item():
+    model = load_model(FORMATS / "model-tastes-4.npz")
+    catalogue = model.catalogue
+    assert model.fingerprint == "FINGER"
+    assert (model.fitted_groups.items, model.mean.shape[1]) == (12, 13)
+    assert catalogue.attributes.of_item(1) == {"genres": ["Horror", "Thriller"], "year": 1991}
+    assert (catalogue.image(1), catalogue.title(11), catalogue.ids[12]) == ("1.jpg", "Zwölf", "new")
+    interview = Interview(make_agent("taste", model, 3))
+    interview.tell_many({"000": 5, "001": 1})
+    assert set(interview.recommend(6)) == {"002", "004", "006", "008", "010", "new"}
 
 
 def test_a_model_of_vectors_of_format_3_gives_the_vector_that_it_gave():

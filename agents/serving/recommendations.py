@@ -189,13 +189,13 @@ class PersonalList:
     def _topic_lifts(self, topics: list[Topic], items: Ints) -> Scores:
         """[T, M] how much lower the `items` would score had the user left each of the `topics` alone."""
         beliefs = self._log.episodes.beliefs
-        lifts = np.empty((len(topics), len(items)))
-        scores = beliefs.scores(items)[0]
-        for row, topic in enumerate(topics):
-            without = beliefs.select(np.zeros(1, np.int64))
-            without.update_topics(0, [topic], np.array([UNSEEN]), Arrival.SCREEN)
-            lifts[row] = scores - without.scores(items)[0]
-        return lifts
+        if not topics:
+            return np.zeros((0, len(items)))
+        users = beliefs.select(np.zeros(1 + len(topics), np.int64))  # the first stays as it is
+        for row, topic in enumerate(topics, 1):
+            users.update_topics(row, [topic], np.array([UNSEEN]), Arrival.SCREEN)
+        scores = users.scores(items)
+        return scores[:1] - scores[1:]
 
 
 def _opinions(log: AnswerLog) -> dict[int, Entry]:

@@ -1,6 +1,8 @@
 """Beliefs that are brought up to date only when somebody reads them."""
 
+import copy
 from collections.abc import Callable
+from functools import partial
 from operator import methodcaller
 from typing import Any, Generic
 
@@ -48,5 +50,13 @@ class Deferred(Generic[SomeBeliefs]):
         return self._beliefs
 
     def select(self, rows: Ints) -> "Deferred[SomeBeliefs]":
-        """As `Beliefs.select`."""
+        """As `Beliefs.select`. Beliefs that nobody has read yet are not built for it."""
+        if self._beliefs is None:
+            unread = copy.copy(self)
+            unread._pending = self._pending.copy()
+            return Deferred(partial(_selected, unread, rows.copy()), len(rows))
         return Deferred(self._make, len(rows), self.current().select(rows))
+
+
+def _selected(deferred: Deferred[SomeBeliefs], rows: Ints, _size: int) -> SomeBeliefs:
+    return deferred.current().select(rows)

@@ -12,7 +12,8 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats32, Ints, frozen
 from coldstart_gym._util.memo import Memo, digest_of
-from coldstart_gym.catalogue import Catalogue, ItemId
+from coldstart_gym.catalogue import Attributes, Catalogue, ItemId
+from coldstart_gym.catalogue.attributes import merge_cells
 from coldstart_gym.topics.definitions import (
     LABEL_KEY,
     LEARNED_KEY,
@@ -30,8 +31,11 @@ from coldstart_gym.topics.examples import choose_examples
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from coldstart_gym.catalogue.features import Features
+
 PREFIX = "topic:"
 CACHED_TOPICS = 256
+MOST_DESCRIBED_ITEMS = 25_000  # whose descriptions are searched for a word that a user names
 LEAST_EXAMPLES = 4  # that a topic keeps under a filter; otherwise others are chosen
 REMEMBERED_FILTERS = 1024
 LEAST_ITEMS = 3  # of a label or a word that can be named as a topic
@@ -261,7 +265,7 @@ class Topics(Mapping[str, Topic]):
 
     def _word_topic(self, word: str) -> Topic | None:
         plain = plain_label(word)
-        features = self._catalogue.named_features
+        features = self._words
         if features is None or plain in self._hidden or plain not in self._word_columns:
             return None
         columns = self._word_columns[plain]
@@ -291,9 +295,24 @@ class Topics(Mapping[str, Topic]):
         return labels
 
     @cached_property
+    def _words(self) -> "Features | None":
+        """Features that hold the words of all titles, and of the best-known items' descriptions."""
+        from coldstart_gym.catalogue.features import make_features
+
+        catalogue = self._catalogue
+        if len(catalogue) <= MOST_DESCRIBED_ITEMS or self._popularity is None:
+            return catalogue.named_features
+        best_known = np.argsort(-self._popularity, kind="stable")[:MOST_DESCRIBED_ITEMS]
+        texts = {
+            name: merge_cells(None, [cells[item] for item in best_known.tolist()], best_known, len(catalogue), "")
+            for name, cells in catalogue.attributes.texts.items()
+        }
+        return make_features(Attributes(texts=texts), catalogue.titles)
+
+    @cached_property
     def _word_columns(self) -> dict[str, list[int]]:
         """The columns of the catalogue's features for each word, singular or plural."""
-        features = self._catalogue.named_features
+        features = self._words
         assert features is not None
         columns = defaultdict(list)
         for column, ((attribute, word), kind) in enumerate(zip(features.names, features.kinds, strict=True)):

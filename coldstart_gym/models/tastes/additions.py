@@ -18,7 +18,8 @@ from coldstart_gym.models.tastes.parameters import Arrays, Tastes
 LEAST_ITEMS = 10_000  # up to so many, all guesses are made afresh
 MOST_CHANGES = 2000  # and likewise past so many new or changed items
 SAMPLED_ITEMS = 2500
-MOST_RELATIVES = 1500
+RELATIVES = 1500  # and so many more for each new or changed item:
+RELATIVES_PER_CHANGE = 50
 
 
 def with_few_changes(arrays: Arrays, before: Catalogue, after: Catalogue) -> Arrays | None:
@@ -36,7 +37,8 @@ def with_few_changes(arrays: Arrays, before: Catalogue, after: Catalogue) -> Arr
     is_rated[arrays.get("guessed", [])] = False
     rated = np.flatnonzero(is_rated)
     sample = np.random.default_rng(0).choice(rated, min(SAMPLED_ITEMS, len(rated)), replace=False)
-    positions = union([sample, _relatives(labels, arrays, rated), changed])
+    relatives = _relatives(labels, arrays, rated, RELATIVES + RELATIVES_PER_CHANGE * len(changed))
+    positions = union([sample, relatives, changed])
 
     catalogue = after.select(positions)
     small = Tastes.from_arrays(select_items(arrays, positions[positions < len(before)]))
@@ -55,13 +57,13 @@ def _labels_of(items: Catalogue, arrays: Arrays) -> tuple[Ints, Ints]:
     return rows[is_known], order[known.searchsorted(keys[is_known])]
 
 
-def _relatives(labels: Ints, arrays: Arrays, rated: Ints) -> Ints:
-    """Some `rated` items that have any of these `labels`. Those with the rarest come first."""
+def _relatives(labels: Ints, arrays: Arrays, rated: Ints, count: int) -> Ints:
+    """Up to `count` `rated` items that have any of these `labels`. Those with the rarest come first."""
     is_wanted = np.zeros(len(arrays["label_keys"]), np.bool_)
     is_wanted[labels] = True
     entries = np.flatnonzero(is_wanted[arrays["labels"]])
     entries = entries[np.isin(arrays["labelled"][entries], rated, kind="table")]
     own_labels = arrays["labels"][entries]
     luck = np.random.default_rng(0).random(len(entries))
-    rarest = np.argsort(np.bincount(own_labels)[own_labels] + luck)[:MOST_RELATIVES]
+    rarest = np.argsort(np.bincount(own_labels)[own_labels] + luck)[:count]
     return np.asarray(arrays["labelled"][entries[rarest]], np.int64)

@@ -18,6 +18,7 @@ from coldstart_gym.models.tastes.adjustments import Labels, lift_for_fans, lower
 from coldstart_gym.models.tastes.evidence import Evidence, RatingScale, record, record_histories
 from coldstart_gym.models.tastes.inference import TastePosterior, infer
 from coldstart_gym.models.tastes.parameters import LIKED, OPINION, SEEN, Tastes
+from coldstart_gym.models.tastes.places import Places
 from coldstart_gym.models.tastes.scoring import add_links, times_columns
 from coldstart_gym.models.tastes.singled_out import first_open, items_for_fans, linked_items
 from coldstart_gym.models.tastes.tables import TasteTables
@@ -156,11 +157,13 @@ class TasteBeliefs(Beliefs):
         Args:
             adjusted: whether the hand-set boosts and penalties count too. If not, it is linear in the history weights.
         """
-        places = self._places(items)
-        if places is None:
-            distinct, repeats = np.unique(items, return_inverse=True)
-            return self.expected(variable, distinct, adjusted=adjusted)[:, repeats]
+        with Places(items, self.tastes.items) as places:
+            if places is not None:
+                return self._expected(variable, items, places, adjusted)
+        distinct, repeats = np.unique(items, return_inverse=True)
+        return self.expected(variable, distinct, adjusted=adjusted)[:, repeats]
 
+    def _expected(self, variable: int, items: Ints, places: NDArray[np.int32], adjusted: bool) -> Floats32:
         posterior = self.posterior
         values = times_columns(posterior.tastes, self.tables.columns[variable], items)
         add_links(values, places, variable, self.tables, self.evidence, posterior.link_weights)
@@ -280,12 +283,6 @@ class TasteBeliefs(Beliefs):
     def _forget_posterior(self) -> None:
         self._posterior = TastePosterior.empty(self.tables, self.evidence, with_explained=self._is_summarised)
         self._stale = np.ones(self.size, np.bool_)
-
-    def _places(self, items: Ints) -> NDArray[np.int32] | None:
-        """[I] where each item stands among `items`, or -1. None if some item stands there twice."""
-        places = np.full(self.tastes.items, -1, np.int32)
-        places[items] = numbers = np.arange(len(items), dtype=np.int32)
-        return places if (places[items] == numbers).all() else None
 
 
 def _renumbered(by_row: dict[int, Any], rows: Ints) -> dict[int, Any]:

@@ -14,7 +14,7 @@ from coldstart_gym._util.memo import Memo
 from coldstart_gym.metrics import largest_columns
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.inference import TastePosterior
-from coldstart_gym.models.tastes.observations import Observations, factorise, forget, observe, within_limit
+from coldstart_gym.models.tastes.observations import Observations, factorise, observe, within_limit
 from coldstart_gym.models.tastes.parameters import SEEN, Tastes
 from coldstart_gym.models.tastes.scoring import times_columns
 from coldstart_gym.models.tastes.singled_out import SEARCHED_PER_SET
@@ -25,6 +25,7 @@ from coldstart_gym.topics import Topic
 
 LEAST_LIKE_RATE = 0.05  # wherever an item's like rate divides
 REMEMBERED_TOPICS = 1024
+REMEMBERED_FACTORISATIONS = 12
 
 
 TopicAnswers = dict[Topic, TopicVerdict]
@@ -87,6 +88,7 @@ class TopicReader:
         self._usual = self._scales * parameters.like_probabilities
         self._most_likes = parameters.like_probabilities.max()
         self._most_liked: Memo[Ints] = Memo(REMEMBERED_TOPICS)
+        self._factorisations: Memo[Answered] = Memo(REMEMBERED_FACTORISATIONS)
         self.noise: Floats32 = (
             self.settings.topic_noise
             + self.settings.topic_sampling_noise / tastes.users
@@ -119,30 +121,36 @@ class TopicReader:
         user = within_limit(evidence.select(np.array([row])), self.settings.max_observations)
         observations = Observations.empty(tables, user)
         count = observe(observations, tables, user, 0)
-        factorise(observations, tables, count)
-        forget(observations, count)
         entries, items, variables = (column[:count] for column in observations[:3])
-        item_whitening = _inverse_of_lower(observations.cholesky[:count, :count])
-        whitened = item_whitening @ self.with_answered(variables, items, numbers)
+        # Reasons try out other answers to the same questions, which need no new factorisation.
+        key = (items.tobytes(), variables.tobytes(), numbers.tobytes())
+        answered = self._factorisations.get(key, lambda: self._factorised(observations, count, numbers))
+        weights = answered.topic_whitening.T @ (answered.topic_whitening @ surprises)
 
-        # Items and topics are measured apart, so the items may seem to explain more than all of a tap's variance.
-        left = parameters.covariances[numbers[:, None], numbers] - whitened.T @ whitened
-        deviations = np.sqrt(self.noise[numbers])
-        variances, directions = np.linalg.eigh(left / np.outer(deviations, deviations))
-        whitening = (directions / np.sqrt(variances.clip(0) + 1)).T / deviations
-        weights = whitening.T @ (whitening @ surprises)
-
-        corrections = -item_whitening.T @ (whitened @ weights)
+        corrections = -answered.item_whitening.T @ (answered.whitened_taps @ weights)
         posterior.tastes[row, : tables.rank] += corrections @ tables.columns[variables, items, : tables.rank]
         along_links = corrections[:, None] * tables.mixtures[variables, items]
         np.add.at(posterior.link_weights[row], entries, along_links)
 
         member_lifts = (weights * parameters.member_lifts[numbers]).astype(np.float32)
         factors = weights @ parameters.topic_loadings[numbers]
-        answered = Answered(items, variables, numbers, item_whitening, whitened, whitening)
         boosts = {topic: self._boost(topic, own) for topic, own in answers.items() if own >= TopicVerdict.TAPPED}
         rejected = [topic for topic, verdict in answers.items() if verdict is TopicVerdict.REJECTED]
         return TopicPosterior(factors, member_lifts, boosts, rejected, answered)
+
+    def _factorised(self, observations: Observations, count: int, numbers: Ints) -> Answered:
+        """The first `count` observations of items, together with taps on the topics with these `numbers`."""
+        factorise(observations, self._tables, count)
+        items, variables = observations.items[:count], observations.variables[:count]
+        item_whitening = _inverse_of_lower(observations.cholesky[:count, :count])
+        whitened = item_whitening @ self.with_answered(variables, items, numbers)
+
+        # Items and topics are measured apart, so the items may seem to explain more than all of a tap's variance.
+        left = self.parameters.covariances[numbers[:, None], numbers] - whitened.T @ whitened
+        deviations = np.sqrt(self.noise[numbers])
+        variances, directions = np.linalg.eigh(left / np.outer(deviations, deviations))
+        whitening = (directions / np.sqrt(variances.clip(0) + 1)).T / deviations
+        return Answered(items, variables, numbers, item_whitening, whitened, whitening)
 
     def most_liked(self, topic: Topic) -> Ints:
         """The first of a topic's items, in the order of how many people like them."""
