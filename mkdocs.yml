@@ -116,6 +116,7 @@ nav:
           - results/lists.md
           - results/tastes.md
           - results/fitting.md
+          - results/large-catalogues.md
           - results/launch-day.md
           - results/vectors.md
           - results/search.md
@@ -129,6 +130,7 @@ nav:
           - reference/click-logs.md
       - Recommending:
           - reference/fitting.md
+          - reference/large-catalogues.md
           - reference/tastes.md
           - reference/topics.md
           - reference/lists.md

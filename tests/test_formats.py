@@ -53,7 +53,7 @@ def test_a_model_of_format_3_opens_with_its_topics():
 def test_a_model_of_format_4_opens_with_its_columns_and_an_unrated_item():
     model = load_model(FORMATS / "model-tastes-4.npz")
     catalogue = model.catalogue
-    assert model.fingerprint == "FINGER"
+    assert model.fingerprint == "6cf351f1a9862fe1"
     assert (model.fitted_groups.items, model.mean.shape[1]) == (12, 13)
     assert catalogue.attributes.of_item(1) == {"genres": ["Horror", "Thriller"], "year": 1991}
     assert (catalogue.image(1), catalogue.title(11), catalogue.ids[12]) == ("1.jpg", "Zwölf", "new")

@@ -69,6 +69,14 @@ class IdIndex:
         self._ids = ids
         self.by_text = dict(zip(map(str, ids), range(len(ids)), strict=True))
 
+    def extended(self, ids: Sequence[ItemId]) -> "IdIndex":
+        """The index of a longer list, which begins with these ids. It is quicker to make than a new one."""
+        index = IdIndex(())
+        index._ids = ids
+        index.by_text = self.by_text.copy()
+        index.by_text.update((str(ids[position]), position) for position in range(len(self._ids), len(ids)))
+        return index
+
     def find(self, item: object) -> int | None:
         """The position of an id, or None if it is not in the list."""
         item = plain_id(item)

@@ -170,6 +170,8 @@ class Catalogue:
         catalogue.ids, catalogue.titles = self.ids, self.titles
         catalogue.attributes = replace(self.attributes, **changes)
         catalogue.attributes.check_length(len(self))
+        if "index" in vars(self):
+            catalogue.index = self.index
         return catalogue
 
     def merged(self, other: "Catalogue") -> "Catalogue":
@@ -181,7 +183,9 @@ class Catalogue:
         places[is_new] = np.arange(len(self), len(ids))
         titles = merge_cells(self.titles, other.titles, places, len(ids), "")
         attributes = self.attributes.merged(other.attributes, places, len(ids))
-        return Catalogue(ids, titles if any(titles) else None, attributes)
+        merged = Catalogue(ids, titles if any(titles) else None, attributes)
+        merged.index = self.index.extended(ids)
+        return merged
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Rebuilding leaves the caches behind, and keeps the arrays read-only.

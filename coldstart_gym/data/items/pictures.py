@@ -35,6 +35,8 @@ def best_pictures(columns: Mapping[str, Sequence[str]]) -> list[str]:
 
 def first_address(cell: str) -> str:
     """Of a cell that may list several."""
+    if cell.startswith("http") and not ("," in cell or ";" in cell or "|" in cell):
+        return cell
     structure = parse_structure(cell)
     return _BETWEEN_ADDRESSES.split(cell, maxsplit=1)[0] if structure is None else _address_in(structure)
 

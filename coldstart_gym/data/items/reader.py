@@ -183,8 +183,7 @@ def _read_cells(
 
 
 def _without_blank_words(cells: list[str]) -> list[str]:
-    short = {cell for cell in cells if len(cell) <= _LONGEST_BLANK}
-    blanks = {cell for cell in short if cell.lower() in _BLANKS}
+    blanks = {cell for cell in cells if len(cell) <= _LONGEST_BLANK and cell.lower() in _BLANKS}
     return ["" if cell in blanks else cell for cell in cells] if blanks else cells
 
 
