@@ -16,6 +16,7 @@ from coldstart_gym.experiments.bench.catalogue import filters_of, recall_of_cand
 from coldstart_gym.experiments.scripts.generate_catalogue import HEADER, USUAL, Shop
 from coldstart_gym.lists import candidates, maker
 from coldstart_gym.models.tastes import additions, singled_out
+from coldstart_gym.models.tastes.beliefs import TasteBeliefs
 
 ITEMS, RATED, ADDED = 2500, 500, 3
 SETTINGS = {"rank": 12, "topic_levels": 1, "label_topics": 20, "validation_folds": 0}
@@ -72,13 +73,16 @@ def test_a_list_from_candidates_is_nearly_that_from_all_items(model, few_candida
     assert np.mean(recall_of_candidates(model, filters_of(model)[name], users=12)) >= 0.9
 
 
-def test_only_a_part_of_a_large_catalogue_is_scored(model, few_candidates):
+def test_only_a_part_of_a_large_catalogue_is_scored(model, few_candidates, monkeypatch):
     interview = Interview(make_agent("taste", model, 3))
     interview.react(model.item_ids[3], "click")
     interview.tell(model.item_ids[5])
-    scored = interview._list(10, None, None, None, None, 0)._scored
-    assert len(scored.items) < ITEMS / 3
+    interview.recommend(10)  # the first list also finds a stranger's scores
+    counts = []
+    scores = TasteBeliefs.scores
+    monkeypatch.setattr(TasteBeliefs, "scores", lambda self, items: counts.append(len(items)) or scores(self, items))
     assert len(interview.explain(10)) == 10
+    assert max(counts) < ITEMS / 3
     assert len(set(interview.recommend(400))) == 400
 
 
