@@ -1,7 +1,7 @@
 """From the operator's `where`, and from what a model or a stock file says of each item, to a `Shelf`."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,6 +87,7 @@ class ShelfRules:
                 f"{path} says nothing about what may be shown: beside the ids it needs a column such as stock, "
                 "availability or status, or one that --where names"
             )
+        self._check_columns([*stock.meets, *map(folded, catalogue.attributes.names)])
         return stock
 
     def shelf(self, catalogue: Catalogue, stocks: Sequence[Stock]) -> Shelf:
@@ -134,10 +135,10 @@ class ShelfRules:
         stock.meets[column] = verdicts
         stock.blank_meets[column] = set(plain[name]) <= {"none"}
 
-    def _check_columns(self, found: Mapping[str, Flags]) -> None:
-        for column in self._conditions.keys() - found.keys():
+    def _check_columns(self, found: Iterable[str]) -> None:
+        if missing := sorted(self._conditions.keys() - found):
             raise InputError(
-                f"--where names the column {column!r}, which the model does not have. A fit stores only public "
+                f"--where names the column {missing[0]!r}, which the model does not have. A fit stores only public "
                 "columns, so give a file that has it, such as the item file, as --stock. Drafts and sold-out items "
                 "need no --where"
             )

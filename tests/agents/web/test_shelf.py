@@ -165,6 +165,14 @@ def test_a_stock_file_reaches_every_arm_and_interviews_carry_on(serve, films, tm
     assert not api.get("/health").json()["stale"]
 
 
+def test_a_stock_file_brings_back_what_the_model_has_as_sold_out_or_as_a_draft(serve, films, tmp_path):
+    model = films.add_items(pd.DataFrame({"item": [7, 8, 9], "stock": [0, 1, 0], "status": ["", "draft", ""]}))
+    (tmp_path / "stock.csv").write_text("item,stock,status\n7,3,\n8,,active\n")
+    api = serve(model, stock=tmp_path / "stock.csv")
+    reply = api.call("recommend-from-history", history=[], among=["7", "8", "9"])
+    assert {card["title"] for card in reply["recommendations"]} == set(films.titles[6:8])
+
+
 def test_add_items_takes_effect_on_stock_before_the_new_model_is_ready(serve, shop, command, tmp_path, monkeypatch):
     path, feed = tmp_path / "shop.npz", tmp_path / "feed.csv"
     shop.save(path)
