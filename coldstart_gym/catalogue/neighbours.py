@@ -15,7 +15,6 @@ from coldstart_gym._util.arithmetic import larger, smaller
 from coldstart_gym._util.arrays import Flags, Floats32, Ints
 from coldstart_gym._util.jit import kernel, subroutine
 from coldstart_gym._util.threads import blocks_of, for_each_block
-from coldstart_gym.metrics import largest_columns
 
 SHARED_STEPS = 200_000_000  # among all queries: about a second
 LEAST_STEPS = 2000  # of one query
@@ -113,7 +112,7 @@ def _keys_with_embeddings(
     columns, values = np.empty((size, count), np.int32), np.empty((size, count), np.float32)
     for block in blocks_of(size, PRODUCTS_AT_ONCE // compared):
         products = queries[block][:, is_dense].toarray() @ first_rows.T
-        columns[block] = largest_columns(products, count)
+        columns[block] = np.argpartition(products, -count, axis=1)[:, -count:]
         values[block] = np.take_along_axis(products, columns[block], axis=1).clip(0)
     nearest = csr_array((values.ravel(), columns.ravel(), np.arange(size + 1) * count), (size, compared))
     own = eye_array(pool_size, compared, dtype=np.float32, format="csr")
