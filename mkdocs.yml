@@ -112,6 +112,7 @@ nav:
       - results/experiments.md
       - results/operating.md
       - Recommending:
+          - results/backtest.md
           - results/topics.md
           - results/lists.md
           - results/tastes.md
@@ -135,6 +136,7 @@ nav:
           - reference/topics.md
           - reference/lists.md
           - reference/vectors.md
+          - reference/backtest.md
       - Serving:
           - reference/page.md
           - reference/http-api.md
