@@ -109,6 +109,7 @@ nav:
       - results/group-finding.md
       - The paper, cell by cell: results/reproduction/report.md
       - results/speed.md
+      - results/backtest.md
       - results/experiments.md
       - results/operating.md
       - Recommending:
