@@ -14,7 +14,7 @@ from coldstart_gym.episodes import Episodes
 from coldstart_gym.interfaces import Beliefs, State, UserModel
 from coldstart_gym.models.feed import FeedModel
 from coldstart_gym.questions import SKIPPED, UNSEEN
-from coldstart_gym.questions.levels import nearest_levels
+from coldstart_gym.questions.levels import round_to_levels
 
 
 class Decoder:
@@ -85,7 +85,9 @@ class Decoder:
         known = np.isfinite(answers)
         values = self.model.questions.values
         if values.size:
-            answers[known] = values[nearest_levels(values, answers[known])]
+            rounded = answers[known].astype(np.float64)
+            round_to_levels(rounded, values)
+            answers[known] = rounded
 
         episodes = Episodes.begin(self.model, self.observer.budget, len(rows), screen=self.screen, patience=patience)
         for start in range(0, questions.shape[1], self.screen):

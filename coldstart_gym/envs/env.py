@@ -38,7 +38,7 @@ class ColdStartEnv(DeclaresStepLimit, gym.Env[Floats32, Any]):
         self._running = False
 
     def _play(self, simulator: Simulator) -> None:
-        """Take a batch of one, and keep views of its only row: making them at each step would cost a tenth of it."""
+        """Take a batch of one, and keep views of its only row, which would be slow to make at each step."""
         self.simulator = simulator
         self._question = np.zeros(1, np.int64)
         self._observations = np.zeros((1, simulator.observer.width), np.float32)

@@ -32,7 +32,7 @@ def register_environments() -> None:
 
 def _register(env_id: str, single: str, vector: str, **keywords: str | None) -> None:
     # The environments check the actions and the order of calls themselves. Gymnasium's two wrappers for that would
-    # take a tenth of the fastest ones' time.
+    # take about a twentieth of the fastest ones' time.
     gym.register(
         env_id,
         entry_point=f"coldstart_gym.envs.{single}",

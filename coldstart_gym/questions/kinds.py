@@ -15,7 +15,7 @@ from coldstart_gym._util.errors import InputError, one_of
 from coldstart_gym.catalogue import Catalogue, ItemId, plain_id
 from coldstart_gym.questions.base import SKIPPED, UNSEEN, Questions
 from coldstart_gym.questions.distribution import RatingDistribution
-from coldstart_gym.questions.levels import nearest_level, nearest_levels
+from coldstart_gym.questions.levels import nearest_level, round_to_levels
 
 BINS = 32  # of a continuous rating, in a table of probabilities
 BINNED_DEVIATIONS = 2.5  # the inner bins reach this far beyond the extreme means
@@ -109,7 +109,9 @@ class StarQuestions(RatingQuestions):
         return ratings.binned(midpoints[None, :, None])
 
     def _answers_to(self, ratings: Floats) -> Floats:
-        return self.values.take(nearest_levels(self.values, np.ascontiguousarray(ratings, np.float64).ravel()))
+        answers = super()._answers_to(ratings)
+        round_to_levels(answers, self.values)
+        return answers
 
     def restored(self, answer: Any) -> float:
         """Half a star, under a model that now has only whole ones, is rounded."""

@@ -1,8 +1,6 @@
 """Ratings on a grid, such as stars: the one place where a rating is rounded to a level."""
 
-import numpy as np
-
-from coldstart_gym._util.arrays import Floats, Ints
+from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.jit import kernel
 
 
@@ -15,10 +13,8 @@ def nearest_level(levels: Floats, rating: float) -> int:
     return level
 
 
-@kernel
-def nearest_levels(levels: Floats, ratings: Floats) -> Ints:
-    """[B] `nearest_level` of each rating [B]."""
-    indices = np.empty(len(ratings), np.int64)
+@kernel(lean=True)
+def round_to_levels(ratings: Floats, levels: Floats) -> None:
+    """Replace each of `ratings` [B] by its nearest level."""
     for row in range(len(ratings)):
-        indices[row] = nearest_level(levels, ratings[row])
-    return indices
+        ratings[row] = levels[nearest_level(levels, ratings[row])]

@@ -15,7 +15,7 @@ from coldstart_gym.metrics import LIST_LENGTH, ndcg_of_hits, ranking
 Metric = Callable[[Scores, Scores], ArrayLike]
 
 FIRST_LOOK = 8  # items for each liked one that is sought. Later looks grow with the number of items passed.
-LEAST_RATINGS = 512  # in one look, over all users: fewer take less time than asking for them does
+LEAST_RATINGS = 384  # in one look, over all users: fewer take less time than asking for them does
 USERS_PER_BLOCK = 512  # enough to be worth a thread
 
 
@@ -78,7 +78,7 @@ class Recommend(Task):
 
     def _lists(self, beliefs: Beliefs) -> Ints:
         """[B, 10] each user's recommendations."""
-        return self.items[ranking(beliefs.scores(self.items))]
+        return self.items.take(ranking(beliefs.scores(self.items)))
 
     def _count_liked(self, cohort: Cohort, enough: int) -> Ints:
         """[B] how many of the items each user likes. The count stops some way past `enough`.

@@ -73,7 +73,7 @@ class NumberedUsers(Users):
         return narrowed
 
     def _members(self, numbers: Ints) -> Cohort:
-        return self.population.sample(numbers.astype(np.uint64))
+        return self.population.sample(np.asarray(numbers, np.int64).view(np.uint64))
 
 
 @kernel
