@@ -114,6 +114,7 @@ nav:
       - results/operating.md
       - Recommending:
           - results/backtest.md
+          - results/backtest.md
           - results/topics.md
           - results/lists.md
           - results/tastes.md
@@ -137,6 +138,7 @@ nav:
           - reference/topics.md
           - reference/lists.md
           - reference/vectors.md
+          - reference/backtest.md
           - reference/backtest.md
       - Serving:
           - reference/page.md
