@@ -114,7 +114,6 @@ nav:
       - results/operating.md
       - Recommending:
           - results/backtest.md
-          - results/backtest.md
           - results/topics.md
           - results/lists.md
           - results/tastes.md
@@ -138,7 +137,6 @@ nav:
           - reference/topics.md
           - reference/lists.md
           - reference/vectors.md
-          - reference/backtest.md
           - reference/backtest.md
       - Serving:
           - reference/page.md
