@@ -113,7 +113,6 @@ nav:
       - results/experiments.md
       - results/operating.md
       - Recommending:
-          - results/backtest.md
           - results/topics.md
           - results/lists.md
           - results/tastes.md
