@@ -29,7 +29,7 @@ from coldstart_gym.topics.definitions import (
 from coldstart_gym.topics.examples import choose_examples
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array, csr_array
 
     from coldstart_gym.catalogue.features import Features
 
@@ -39,6 +39,8 @@ MOST_DESCRIBED_ITEMS = 25_000  # whose descriptions are searched for a word that
 LEAST_EXAMPLES = 4  # that a topic keeps under a filter; otherwise others are chosen
 REMEMBERED_FILTERS = 1024
 LEAST_ITEMS = 3  # of a label or a word that can be named as a topic
+# The cached properties of `Topics` that follow from which topics are listed, and from their items.
+_CACHES_OF_THE_LIST = ("numbers", "members", "_sizes", "_by_name", "_by_label", "_find_unlisted")
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ class Topics(Mapping[str, Topic]):
         wanted = plain_label(text)
         if not wanted or self._popularity is None:
             return []
-        named = [topic for topic in self._listed.values() if plain_label(topic.name) == wanted]
+        named = list(self._by_name.get(wanted, ()))
         for attribute, label in self._labels_by_name.get(wanted, ()):
             named += filter(None, [self._label_topic(attribute, label)])
         if not named:
@@ -184,17 +186,7 @@ class Topics(Mapping[str, Topic]):
 
     def with_attributes(self, attributes: Collection[str]) -> Self:
         """These topics, less the labels and words of any other attribute: what a server may show to strangers."""
-        fewer = copy.copy(self)
-        for cached in (
-            "numbers",
-            "members",
-            "_sizes",
-            "_labels_by_name",
-            "_word_columns",
-            "_by_label",
-            "_find_unlisted",
-        ):
-            vars(fewer).pop(cached, None)
+        fewer = self._copy_without(*_CACHES_OF_THE_LIST, "_labels_by_name", "_word_columns")
         fewer._attributes = [attribute for attribute in self._attributes if attribute in attributes]
         fewer._texts = [text for text in self._texts if text == "title" or text in attributes]
         fewer._listed = {
@@ -206,9 +198,7 @@ class Topics(Mapping[str, Topic]):
 
     def within(self, items: Flags) -> Self:
         """These topics, with only the `items` [I] in them. One that loses nearly all of its own is left out."""
-        fewer = copy.copy(self)
-        for cached in ("numbers", "members", "_by_label", "_find_unlisted"):
-            vars(fewer).pop(cached, None)
+        fewer = self._copy_without(*_CACHES_OF_THE_LIST)
         fewer._shown = self._shown & items
         narrowed = (self.narrowed(topic, items) for topic in self._listed.values())
         fewer._listed = {topic.id: topic for topic in narrowed if topic is not None}
@@ -223,6 +213,12 @@ class Topics(Mapping[str, Topic]):
         if len(examples) < min(LEAST_EXAMPLES, len(topic.example_positions)) and self._popularity is not None:
             examples = choose_examples(self._catalogue, members, self._popularity)
         return replace(topic, positions=members, example_positions=frozen(examples))
+
+    def _copy_without(self, *caches: str) -> Self:
+        other = copy.copy(self)
+        for cached in caches:
+            vars(other).pop(cached, None)
+        return other
 
     def _topic(self, definition: Definition, members: Ints, examples: Ints, number: int | None) -> Topic:
         members = frozen(members[self._shown[members]])
@@ -270,13 +266,22 @@ class Topics(Mapping[str, Topic]):
             return None
         columns = self._word_columns[plain]
         spelling = min(features.names[column][1] for column in columns)
-        members = np.unique(features.matrix[:, columns].nonzero()[0]).astype(np.int64)
+        has_word = np.zeros(len(self._catalogue), np.bool_)
+        has_word[self._items_by_word[:, columns].nonzero()[0]] = True
+        members = np.flatnonzero(has_word)
         return self._unlisted(Definition(f"word:{spelling}", sentence_case(spelling), Source.WORD), members)
 
     def _listed_definitions(self) -> Iterator[tuple[Topic, Definition]]:
         for topic, definition in zip(self._by_number, self._definitions, strict=True):
             if topic.id in self._listed:
                 yield self._listed[topic.id], definition
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Topic]]:
+        named = defaultdict(list)
+        for topic in self._listed.values():
+            named[plain_label(topic.name)].append(topic)
+        return named
 
     @cached_property
     def _by_label(self) -> dict[tuple[str, str], Topic]:
@@ -308,6 +313,12 @@ class Topics(Mapping[str, Topic]):
             for name, cells in catalogue.attributes.texts.items()
         }
         return make_features(Attributes(texts=texts), catalogue.titles)
+
+    @cached_property
+    def _items_by_word(self) -> "csc_array":
+        """The matrix of `_words` by columns, so that one word's items are found without a pass over all the items."""
+        assert self._words is not None
+        return self._words.matrix.tocsc()
 
     @cached_property
     def _word_columns(self) -> dict[str, list[int]]:

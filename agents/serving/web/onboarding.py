@@ -49,6 +49,7 @@ LIMITS = {
     "offset": requests.MAX_OFFSET,
 }
 FAVOURITES_WANTED = 3
+MAX_REHEARSED_WORDS = 5
 REMEMBERED_TURNS = 500
 LONGEST_REMEMBERED = 1000  # characters of a transcript; a longer one is one person's alone
 
@@ -293,7 +294,8 @@ class Onboarding:
             session.interview.answer(subject, subject[0])
         view = requests.View(adventure=1 if self._can_adventure else None, with_answers=True)
         self.turn(self.resume(session.state()), view)
-        self.search(self.model.catalogue.label(0), 1, topics=True)
+        for word in self.model.catalogue.label(0).split()[:MAX_REHEARSED_WORDS]:  # a word may be a topic
+            self.search(word, 1, topics=True)
 
 
 def _rounded_up(number: float) -> int:

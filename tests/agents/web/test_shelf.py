@@ -143,6 +143,9 @@ def test_a_stock_file_reaches_every_arm_and_interviews_carry_on(serve, films, tm
         turn = api.call("start", tiles=12, topics=True)
         turns[turn["arm"]] = turn
     first, second, *_ = picks(api, turns["a"]["state"])
+    others = [item for item in films.item_ids[20:] if str(item) not in (first, second)]
+    narrow_start = {"tiles": 12, "topics": True, "exclude": [first]}
+    api.call("start", **narrow_start)
 
     def is_picked(item):
         return [item in picks(api, turn["state"]) for turn in turns.values()]
@@ -152,6 +155,10 @@ def test_a_stock_file_reaches_every_arm_and_interviews_carry_on(serve, films, tm
     for item, is_found in (first, True), (second, False):
         found = api.get("/v1/search", params={"q": films.titles[films.catalogue.position(item)]}).json()
         assert (item in item_ids_in(found)) == is_found
+
+    stock.write_text(f"item,status\n{first},draft\n" + "".join(f"{item},draft\n" for item in others))
+    eventually(lambda: is_picked(second) == [True, True])
+    assert api.call("start", **narrow_start)["questions"]
 
     stock.write_text("nothing,useful\n1,2\n")
     eventually(lambda: api.get("/health").json()["stale"])
