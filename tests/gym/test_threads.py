@@ -42,7 +42,7 @@ def test_work_that_already_shares_the_cores_gets_no_helper(monkeypatch):
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(blocks_without_a_pool).result() == in_order
     nested = []
-    for_each_block(lambda block: nested.append(threads._may_split()), 3, block_size=1)
+    for_each_block(lambda block: nested.append(threads.may_split()), 3, block_size=1)
     assert nested == [False] * 3
 
 
