@@ -1,5 +1,7 @@
-"""A test that needs an extra which is not installed is skipped, and names the missing library."""
+"""How the tests run. One that needs an extra which is not installed is skipped, and names the missing library."""
 
+import gc
+import os
 from importlib.util import find_spec
 
 import pytest
@@ -30,3 +32,15 @@ def pytest_make_collect_report():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return skip_if_an_extra_is_missing((yield))
+
+
+def pytest_xdist_setupnodes():
+    """The workers already fill the cores. Further threads of torch or BLAS would only spin while they wait."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_runtest_teardown(item, nextitem):
+    """Libraries, kernels and fixtures pile up into millions of objects, which each garbage collection would search."""
+    if nextitem is not None and nextitem.path != item.path:
+        gc.collect()
+        gc.freeze()
