@@ -1,6 +1,7 @@
 """Topics in an interview: as tiles, as favourites and as reasons."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from coldstart_gym import InputError, fit
@@ -8,6 +9,7 @@ from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.data.ratings import read_ratings
 from coldstart_gym.interfaces import Arrival
 from coldstart_gym.models.tastes.parameters import LIKED
+from coldstart_gym.questions import UNSEEN
 
 HORROR, CHILDREN, WESTERN = (f"topic:genres={genre}" for genre in ("Horror", "Children", "Western"))
 
@@ -184,3 +186,24 @@ def test_the_second_screen_looks_inside_the_tapped_topic(sparse_shop):
     interview.answer_many(shown, liked=[tapped.id])
     following = [model.topics[tile].items for tile in interview.ask_many(4, topics=True) if tile in model.topics]
     assert len([items for items in following if np.isin(items, tapped.items).mean() > 0.8]) >= 2
+
+
+def test_on_sparse_ratings_topics_that_are_left_alone_do_not_wipe_out_the_scores():
+    rng = np.random.default_rng(0)
+    activity = rng.lognormal(0, 1.3, (3000, 1))  # most users have bought one or two items, and a few have bought dozens
+    user, item = np.nonzero(rng.random((3000, 200)) < activity * 0.3 / np.arange(3, 203))
+    purchases = pd.DataFrame({"user": user, "item": item})
+    items = pd.DataFrame({"item": range(200), "genres": [f"Genre {number % 16}" for number in range(200)]})
+
+    def share_of_usual_likes(**settings):
+        model = fit(purchases, 2, items=items, settings=settings)
+        beliefs = model.beliefs(1)
+        everything = np.arange(model.items)
+        usual = beliefs.scores(everything).sum()
+        beliefs.update_items(np.array([model.catalogue.known([150])]), np.ones(1), Arrival.VOLUNTEERED)
+        topics = [topic for topic in model.topics.values() if 150 not in topic.items]
+        beliefs.update_topics(0, topics, np.full(len(topics), UNSEEN), Arrival.SCREEN)
+        return beliefs.scores(everything).sum() / usual
+
+    assert share_of_usual_likes(min_topic_level=-100) < 0.1
+    assert share_of_usual_likes() == pytest.approx(0.5, abs=0.2)

@@ -146,6 +146,7 @@ class TasteSettings:
     topic_noise: float = _setting(0.005, 1e-4, 100, "the noise variance of a tap on a topic")
     topic_sampling_noise: float = _setting(40.0, 0, 1e4, "a tap's further noise is this over the number of users")
     topic_misfit_noise: float = _setting(0.1, 0, 100, "a tap's further noise, as a share of its variance")
+    min_topic_level: float = _setting(0.5, -100, 2, "after taps, the least share of the average user's likes to expect")
     tapped_topic_boost: float = _setting(1.2, 1, 100, "what a tap on a topic multiplies its items' scores by")
     named_topic_items: int = _setting(5, 1, 1000, "how many items of a favourite topic are boosted to the top score")
     min_named_topic_boost: float = _setting(2.0, 1, 100, "the least that a favourite topic multiplies a score by")

@@ -15,7 +15,7 @@ from coldstart_gym.metrics import largest_columns
 from coldstart_gym.models.tastes.evidence import Evidence
 from coldstart_gym.models.tastes.inference import TastePosterior
 from coldstart_gym.models.tastes.observations import Observations, factorise, observe, within_limit
-from coldstart_gym.models.tastes.parameters import SEEN, Tastes
+from coldstart_gym.models.tastes.parameters import LIKED, SEEN, Tastes
 from coldstart_gym.models.tastes.scoring import times_columns
 from coldstart_gym.models.tastes.singled_out import SEARCHED_PER_SET
 from coldstart_gym.models.tastes.tables import TasteTables
@@ -24,6 +24,7 @@ from coldstart_gym.models.topic_verdicts import TopicVerdict
 from coldstart_gym.topics import Topic
 
 LEAST_LIKE_RATE = 0.05  # wherever an item's like rate divides
+LEVEL_ITEMS = 128  # the best-liked items, on which a user's level is measured
 REMEMBERED_TOPICS = 1024
 REMEMBERED_FACTORISATIONS = 12
 
@@ -67,6 +68,7 @@ class TopicPosterior(NamedTuple):
         member_lifts: [N] of the answered topics.
         boosts: what the scores of each liked topic's items are then multiplied by. The greatest counts.
         rejected: the topics whose items keep hardly any of their score.
+        shared_lift: is added to every item's lift, to keep the user's level at `min_topic_level`.
     """
 
     factors: Floats32
@@ -74,6 +76,7 @@ class TopicPosterior(NamedTuple):
     boosts: dict[Topic, float]
     rejected: list[Topic]
     answered: Answered
+    shared_lift: float = 0.0
 
 
 class TopicReader:
@@ -87,6 +90,7 @@ class TopicReader:
         self._scales = tables.mixtures[:, :, SEEN] / tastes.statistics.like_rate.clip(LEAST_LIKE_RATE)
         self._usual = self._scales * parameters.like_probabilities
         self._most_likes = parameters.like_probabilities.max()
+        self._level_items = largest_columns(parameters.like_probabilities[None], LEVEL_ITEMS)[0]
         self._most_liked: Memo[Ints] = Memo(REMEMBERED_TOPICS)
         self._factorisations: Memo[Answered] = Memo(REMEMBERED_FACTORISATIONS)
         self.noise: Floats32 = (
@@ -136,7 +140,22 @@ class TopicReader:
         factors = weights @ parameters.topic_loadings[numbers]
         boosts = {topic: self._boost(topic, own) for topic, own in answers.items() if own >= TopicVerdict.TAPPED}
         rejected = [topic for topic, verdict in answers.items() if verdict is TopicVerdict.REJECTED]
-        return TopicPosterior(factors, member_lifts, boosts, rejected, answered)
+        by_topics = TopicPosterior(factors, member_lifts, boosts, rejected, answered)
+        if not len(numbers):
+            return by_topics
+        shortfall = self.settings.min_topic_level - self._level(posterior.tastes[[row]], by_topics)
+        return by_topics._replace(shared_lift=max(shortfall, 0.0))
+
+    def _level(self, tastes: Floats32, by_topics: TopicPosterior) -> float:
+        """How many of the best-liked items a user with these `tastes` [1, R] should like, against the average user.
+
+        Each topic that is left alone lowers it. On sparse data the linear estimate then falls below zero, and the
+        best-liked items would come last.
+        """
+        items = self._level_items
+        likes = times_columns(tastes, self._tables.columns[LIKED], items)[0] + self.shifts(by_topics, LIKED, items)
+        usual = self._usual[LIKED, items].sum()
+        return float(likes.sum() / usual) if usual > 0 else 1.0
 
     def _factorised(self, observations: Observations, count: int, numbers: Ints) -> Answered:
         """The first `count` observations of items, together with taps on the topics with these `numbers`."""
@@ -166,6 +185,7 @@ class TopicReader:
         """[M] what a user's taps add to the expected value of a variable of each of `items` [M]."""
         lifts: Floats32 = times_columns(posterior.factors[None], self.parameters.item_loadings, items)[0]
         lifts += self.parameters.by_membership(items, posterior.answered.topics, posterior.member_lifts, summed=True)
+        lifts += posterior.shared_lift
         lifts *= self._usual[variable, items]
         return lifts
 
