@@ -1,6 +1,6 @@
 """Check `coldstart report` on an experiment in which the truth is known.
 
-    python -m coldstart_gym.experiments.scripts.simulated_experiment RATINGS
+    python -m coldstart_gym.experiments.bench.simulated_experiment RATINGS
 
 A model is fitted to some of the users. The others visit a real `coldstart serve` on this machine, once, and a tenth
 of them a second time. Two arms are the same, and the control asks nothing. A back end reports a purchase for a known
