@@ -31,8 +31,12 @@ def forget(
     """Erase users, or everything older than an age, from a record's bytes. It cannot be undone."""
     from coldstart_gym.data.record import forgetting
 
-    if not (user or interview or older_than is not None or simulated):
+    choices = {"ids": user or interview, "--older-than": older_than is not None, "--simulated": simulated}
+    given = [name for name, is_given in choices.items() if is_given]
+    if not given:
         raise InputError("say what to forget, with --user, --interview, --older-than or --simulated")
+    if len(given) > 1:  # "the old ones of these" and "the old ones and these" are both likely meanings
+        raise InputError(f"{' and '.join(given)} do not narrow each other down: give each in a command of its own")
     age = None if older_than is None else _parsed_age(older_than)
     if not all(text.isprintable() for text in (*(user or ()), *(interview or ()))):
         raise InputError("an id has a character that cannot be printed: check how it was copied")

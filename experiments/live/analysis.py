@@ -94,14 +94,19 @@ class Study:
 
 
 def analyse(tallies: Tallies) -> list[Study]:
-    """Every study that has users, the latest first. Simulated users are never counted with real ones."""
+    """Every study that has users: experiments before the rest, real users before simulated ones, then the latest."""
     groups: dict[tuple[str, bool], list[RecordedArm]] = {}
     for arm in tallies.arms:
         is_of_format_1 = not arm.name
         groups.setdefault((arm.experiment, is_of_format_1), []).append(arm)
     studies = [_study(tallies, arms, simulated) for arms in groups.values() for simulated in (False, True)]
     found = [study for study in studies if study is not None]
-    return sorted(found, key=lambda study: -study.period[1].timestamp() if study.period else 0)
+    return sorted(found, key=_place_in_report)
+
+
+def _place_in_report(study: Study) -> tuple[bool, bool, float]:
+    """A server that goes on without the experiment, or a later trial run, must not take over the headline."""
+    return study.experiment is None, study.simulated, -study.period[1].timestamp() if study.period else 0
 
 
 def _study(tallies: Tallies, arms: list[RecordedArm], simulated: bool) -> Study | None:

@@ -107,6 +107,30 @@ def test_the_headline_keeps_to_one_outcome(command, record):
         command("report", record, "--outcome", "sale")
 
 
+def test_the_headline_stays_with_the_experiment_when_other_users_come_later(command, record):
+    visits = [Visit(arm="full"), Visit("welcome", "control", simulated=True)]
+    later = [interview(f"later {number}")._replace(visit=visit) for number, visit in enumerate(visits)]
+    write_entries(record, [PLAN, interview("1"), interview("2", MARKUP), Outcome("purchase", "operator", "1"), *later])
+    assert command("report", record).startswith("Users with “purchase”: no arm differs clearly from control (2 users)")
+
+
+def test_an_order_counts_once_ever_and_a_page_s_event_once_in_each_experiment(record):
+    for name, experiment in [("1", "spring"), ("2", "autumn"), ("3", "autumn")]:
+        events = [Outcome("continue", "page", name, event="continue"), Outcome("buy", "operator", name, event="1001")]
+        write_entries(record, [interview(name)._replace(visit=Visit(experiment, "control", "ada")), *events])
+    assert execute(record, "SELECT interview, name FROM outcomes") == [
+        ("1", "buy"),
+        ("1", "continue"),
+        ("2", "continue"),
+    ]
+
+
+def test_a_simulated_interview_does_not_draw_off_a_real_user_s_outcomes(record):
+    simulated = interview("2")._replace(visit=Visit("welcome", "control", "ada", simulated=True))
+    write_entries(record, [PLAN, interview("1", user="ada"), simulated, Outcome("buy", "operator", user="ada")])
+    assert execute(record, "SELECT interview FROM outcomes") == [("1",)]
+
+
 def test_sizes_that_are_off_are_the_headline(command, record):
     write_entries(record, [PLAN, *(interview(str(user), MARKUP if user < 60 else "control") for user in range(200))])
     assert command("report", record).startswith("The arms' sizes are off")
@@ -206,6 +230,8 @@ def test_an_age_takes_old_interviews_of_either_format_and_leaves_the_user_s_newe
         (["--older-than", "6m"], "hours, days"),
         (["--older-than", "90"], "hours, days"),
         (["--user", "bob"], "nothing under 'bob'"),
+        (["--simulated", "--older-than", "0h"], "a command of its own"),
+        (["--user", "ada", "--older-than", "90d"], "a command of its own"),
     ],
 )
 def test_an_unclear_request_erases_nothing(command, record, arguments, message):

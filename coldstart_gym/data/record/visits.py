@@ -18,7 +18,8 @@ _ADD_ARM = "INSERT OR IGNORE INTO arms (experiment, arm, share, setup) VALUES (?
 _ADD_INTERVIEW = """INSERT OR IGNORE INTO interviews
     (id, day, model, kind, experiment, arm, user, visitor, simulated, person, started)
     VALUES (?, date('now'), ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-_LATEST_OF_USER = "SELECT id FROM interviews WHERE person = ? AND user = ? ORDER BY started DESC LIMIT 1"
+# Any visitor can start an interview that is marked as simulated, which must not take their outcomes out of the report.
+_LATEST_OF_USER = "SELECT id FROM interviews WHERE person = ? AND user = ? ORDER BY simulated, started DESC LIMIT 1"
 
 
 class Visit(NamedTuple):
@@ -143,9 +144,11 @@ class Outcome(NamedTuple):
         return True
 
     def _is_stored(self, connection: sqlite3.Connection, interview: str) -> bool:
-        """With any interview of the same person."""
-        query = """SELECT 1 FROM interviews JOIN outcomes ON interview = id
-            WHERE person = (SELECT person FROM interviews WHERE id = ?) AND source = ? AND name = ? AND event = ?"""
+        """With any interview of the same person. A page's events count anew in each experiment."""
+        query = """SELECT 1 FROM interviews AS own JOIN interviews AS other USING (person)
+            JOIN outcomes ON interview = other.id
+            WHERE own.id = ? AND source = ? AND name = ? AND event = ?
+            AND (source = 'operator' OR other.experiment = own.experiment)"""
         return connection.execute(query, (interview, self.source, self.name, self.event)).fetchone() is not None
 
 
