@@ -103,7 +103,8 @@ def test_a_claimed_size_is_never_allocated(tmp_path):
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
     for content, compression in ((header.getvalue(), zipfile.ZIP_STORED), (bytes(10**7), zipfile.ZIP_DEFLATED)):
-        with zipfile.ZipFile(tmp_path / "big.npz", "w", compression) as archive:
+        write_archive(tmp_path / "big.npz", "model", FORMAT_VERSION, {}, {})
+        with zipfile.ZipFile(tmp_path / "big.npz", "a", compression) as archive:
             archive.writestr("mean.npy", content)
         with pytest.raises(InputError, match="more bytes than it holds"):
             load_model(tmp_path / "big.npz")
