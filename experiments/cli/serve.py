@@ -99,6 +99,7 @@ def serve(
             help="A table of ids with their stock, their status or the columns of --where. A change counts at once.",
         ),
     ] = None,
+    encoding: Annotated[str, Option(help="The encoding of the --stock file.")] = "utf-8",
     filters: Annotated[
         str | None,
         Option(
@@ -137,6 +138,7 @@ def serve(
             "continue_url": continue_url,
             "where": where,
             "stock": stock and str(stock),
+            "encoding": encoding,
             "filters": None if filters is None else comma_list(filters),
             "topics": topics,
             "repeats": repeats,

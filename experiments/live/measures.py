@@ -91,7 +91,7 @@ def outcome_figures(users: Users, kinds: Mapping[int, OutcomeKind], valued: Sequ
         name = f"“{kind.name}”{' (from the page)' if kind.source == 'page' else ''}"
         counts = users.outcome_total(number, "count")
         yield Measure("outcomes", f"{key}.users", f"Users with {name}", "share", kind.name), _mean(counts > 0)
-        yield Measure("outcomes", f"{key}.count", f"Number of {name} per user", "number", kind.name), _mean(counts)
+        yield Measure("outcomes", f"{key}.count", f"Number of {name} per user", "number", kind.name), _count(counts)
         if number in valued:
             values = users.outcome_total(number, "value")
             yield Measure("outcomes", f"{key}.value", f"Value of {name} per user", "number", kind.name), _mean(values)
@@ -128,7 +128,7 @@ def answer_figures(users: Users) -> Figures:
     said_anything = answered + tapped + volunteered > 0
     figures = [
         ("said_anything", "Rated, tapped or named anything", "share", _mean(said_anything)),
-        ("named", "Volunteered answers per user", "number", _mean(volunteered)),
+        ("named", "Volunteered answers per user", "number", _count(volunteered)),
         ("answered", "Questions answered", "share", _rate(answered, questions)),
         ("unseen", "Questions about an unknown item", "share", _rate(questions - answered - skipped, questions)),
         ("skipped", "Questions skipped", "share", _rate(skipped, questions)),
@@ -143,8 +143,17 @@ def _mean(values: Floats | Flags) -> Figure:
     return Figure(mean_interval(values), len(values))
 
 
+def _count(counts: Floats) -> Figure:
+    """A mean that cannot be negative."""
+    mean, low, high = mean_interval(counts)
+    return Figure(Estimate(mean, float(np.clip(low, 0, None)), high), len(counts))
+
+
 def _rate(hits: Floats, tries: Floats) -> Figure:
     """All hits over all tries. One user's tries are alike, so the interval comes from the spread between users."""
     tried = tries > 0
-    rate, low, high = mean_interval(hits[tried] / tries[tried], tries[tried])
+    rates = hits[tried] / tries[tried]
+    if (rates == 0).all() or (rates == 1).all():  # no spread, which among a few users is far from certainty
+        return _mean(rates == 1)
+    rate, low, high = mean_interval(rates, tries[tried])
     return Figure(Estimate(rate, float(np.clip(low, 0, 1)), float(np.clip(high, 0, 1))), int(tried.sum()))

@@ -23,8 +23,8 @@ _NOTES = {
 }
 _HOW_TO_READ = (
     "Brackets hold 95% intervals. Each user counts once, however often they came. A star marks a difference whose "
-    "interval excludes zero. Chance alone stars one difference in twenty, and more if you stop at the first star, "
-    "so choose the outcome and the number of users beforehand."
+    f"interval excludes zero, with at least {LEAST_USERS} users on each side. Chance alone stars one difference in "
+    "twenty, and more if you stop at the first star, so choose the outcome and the number of users beforehand."
 )
 
 

@@ -131,6 +131,14 @@ def test_a_simulated_interview_does_not_draw_off_a_real_user_s_outcomes(record):
     assert execute(record, "SELECT interview FROM outcomes") == [("1",)]
 
 
+def test_a_few_users_give_no_certainty_and_no_negative_count(command, record):
+    people = [interview(str(user), answers=[5]) for user in range(3)]
+    write_entries(record, [PLAN, *people, Outcome("buy", "operator", "0")])
+    figures = {key: one["arms"]["control"] for key, one in studies(command, record)[0]["measures"].items()}
+    assert figures["operator.buy.count"]["low"] == 0
+    assert (figures["answered"]["low"], figures["skipped"]["high"]) == pytest.approx((0.4385, 0.5615), abs=1e-4)
+
+
 def test_sizes_that_are_off_are_the_headline(command, record):
     write_entries(record, [PLAN, *(interview(str(user), MARKUP if user < 60 else "control") for user in range(200))])
     assert command("report", record).startswith("The arms' sizes are off")

@@ -64,6 +64,8 @@ def make_router(arms: Arms, recorder: Recorder | None, metrics: ServerMetrics) -
         if arms.is_experiment:
             reply["arm"] = place.visit.arm
         metrics.started.labels(arm_of(place)).inc()
+        if reply["progress"]["done"]:  # as in a flow that asks nothing
+            metrics.completed.labels(arm_of(place)).inc()
         return reply
 
     @router.post("/next")

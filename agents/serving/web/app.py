@@ -49,6 +49,7 @@ def create_app(
     continue_url: str | None = None,
     where: Conditions | None = None,
     stock: PathLike | None = None,
+    encoding: str = "utf-8",
     filters: Sequence[str] | None = None,
     topics: bool = True,
     repeats: bool = False,
@@ -77,6 +78,7 @@ def create_app(
             `["region=EU"]`. Users can neither see it nor lift it, and its columns need not be public.
         stock: a table of ids with their stock, their status or the columns of `where`. It is watched, and what it says
             counts in place of what the model says.
+        encoding: of the `stock` file.
         filters: the items' attributes that users may see and filter by. By default those that are usually public, such
             as genres, year and price.
         topics: whether tiles and searches may offer the model's topics, to the page and to requests that ask for them.
@@ -99,6 +101,7 @@ def create_app(
         continue_url=continue_url,
         where=where,
         stock=stock,
+        encoding=encoding,
         filters=filters,
         topics=topics,
         repeats=repeats,

@@ -63,6 +63,7 @@ class LiveModel:
         self._settings = settings
         self._report = report
         self._rules = ShelfRules(settings.where)
+        self._read_stock = partial(self._rules.read_stock_file, encoding=settings.encoding)
         self._model_file = WatchedFile(model if isinstance(model, str | os.PathLike) else None)
         self._stock_file = WatchedFile(settings.stock)
         self._model_spares = Spares(spares, self._given)
@@ -100,7 +101,7 @@ class LiveModel:
         sources = self._first("model", self._model_spares, self._prepare)
         catalogue = sources.model.model.catalogue
         if self._settings.stock is not None:
-            stock = self._first("stock", self._stock_spares, partial(self._rules.read_stock_file, catalogue=catalogue))
+            stock = self._first("stock", self._stock_spares, partial(self._read_stock, catalogue=catalogue))
             sources = sources._replace(file_stock=stock, stock_written=self._stock_file.written)
         if is_first_start:
             self._rules.check(catalogue, sources.stocks)
@@ -146,7 +147,7 @@ class LiveModel:
             gc.collect()  # the old model is large, and may otherwise outlive several new ones
 
     def _take_up_stock_file(self) -> None:
-        stock = self._stock_spares.read(partial(self._rules.read_stock_file, catalogue=self._current.model.catalogue))
+        stock = self._stock_spares.read(partial(self._read_stock, catalogue=self._current.model.catalogue))
         self._restock(file_stock=stock, stock_written=self._stock_file.written)
 
     def _take_up_model(self, model: ModelLike, agent: Any) -> None:

@@ -38,6 +38,7 @@ class ServerSettings:
     repeats: bool
     where: Conditions | None
     stock: PathLike | None
+    encoding: str = "utf-8"
     flow: str = DEFAULT_FLOW
     in_experiment: bool = False
 

@@ -74,10 +74,11 @@ class ShelfRules:
         """In a small part of the time that it takes to make the model ready."""
         return self.stock_in(read_columns(path, {"published", "in_stock", *self._conditions}))
 
-    def read_stock_file(self, path: PathLike, catalogue: Catalogue) -> Stock:
+    def read_stock_file(self, path: PathLike, catalogue: Catalogue, encoding: str) -> Stock:
         """It is read as `add-items` would read it for the model of this `catalogue`."""
         choices = catalogue.attributes.choices or ItemFileChoices()
-        table = read_items(path, like=Attributes(choices=choices._replace(columns=tuple(self._conditions))))
+        like = Attributes(choices=choices._replace(columns=tuple(self._conditions)))
+        table = read_items(path, encoding=encoding, like=like)
         if all(catalogue.index.find(item) is None for item in table.ids):
             raise InputError(f"{path} has none of the model's items, such as {catalogue.ids[0]!r}: use the same ids")
         attributes = Attributes(table.labels, table.numbers, table.texts, **table.facts)

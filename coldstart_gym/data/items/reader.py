@@ -103,6 +103,8 @@ def read_items(
     encoding = "latin-1" if file_name == "u.item" else encoding
     with open_table(source, columns, encoding=encoding, members=_USUAL_NAMES) as reader:
         cells, id_header, title_header, order = _read_cells(reader, columns, file_name, rated)
+        if like is not None and title is None and title_header is not None and not reader.header:
+            _check_titles(reader.name, cells[id_header], cells[title_header])
     if listed_skus := with_a_row_for_each_sku(cells, id_header):
         cells, order = listed_skus, sorted(set(listed_skus[id_header]) - {""})
     rows = one_row_an_item(cells, id_header, title_header, order)
@@ -180,6 +182,18 @@ def _read_cells(
             "|".join(genre for genre, flag in zip(genres, row, strict=True) if flag == "1") for row in flags
         ]
     return cells, header[id_at], None if title_at is None else header[title_at], order
+
+
+def _check_titles(name: str, ids: list[str], titles: list[str]) -> None:
+    """Without a header the second column is taken for titles. Stock or prices there would replace a model's titles."""
+    distinct = set(titles) - {""}
+    titled = {item for item, title in zip(ids, titles, strict=True) if title}
+    has_words = any(character.isalpha() for title in distinct for character in title)
+    if distinct and (not has_words or 2 * len(distinct) <= len(titled)):
+        raise InputError(
+            f"{name} has no header, and its second column does not look like titles: "
+            "add a first row that names the columns, such as id,stock or id,title"
+        )
 
 
 def _without_blank_words(cells: list[str]) -> list[str]:

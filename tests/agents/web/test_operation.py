@@ -77,6 +77,12 @@ def test_metrics_count_by_route_and_never_by_a_request_s_text(serve, films):
     assert "secret" not in exposition
 
 
+def test_an_interview_that_asks_nothing_counts_as_completed(serve, films):
+    api = serve(films, flow="nothing")
+    api.call("answer", state=api.call("start")["state"], favourites=["1"])
+    assert total(api.get("/metrics").text, "coldstart_interviews_completed_total") == 1
+
+
 def test_the_record_holds_each_standing_answer_once(serve, films, tmp_path):
     path = tmp_path / "answers.sqlite"
     api = serve(films, record=path)

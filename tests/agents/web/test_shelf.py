@@ -203,6 +203,22 @@ def test_add_items_takes_effect_on_stock_before_the_new_model_is_ready(serve, sh
     assert first in picks(api, state) and second not in picks(api, state)
 
 
+def test_a_stock_file_may_have_another_encoding(serve, films, tmp_path):
+    (tmp_path / "stock.csv").write_text("item,supplier\n7,Müller\n8,Acme\n", encoding="cp1252")
+    api = serve(films, stock=tmp_path / "stock.csv", encoding="cp1252", where="supplier!=Müller")
+    assert item_ids_in(api.call("recommend-from-history", history=[], among=["7", "8"])) == {"8"}
+
+
+@pytest.mark.parametrize("rows", ["1,0\n2,5\n", "1,sold out\n2,in stock\n3,in stock\n4,sold out\n5,in stock\n"])
+def test_stock_without_a_header_does_not_become_titles(films, tmp_path, rows):
+    feed = tmp_path / "feed.csv"
+    feed.write_text(rows)
+    with pytest.raises(InputError, match="has no header"):
+        films.add_items(feed)
+    feed.write_text("1,Renamed\n2,1984\n")
+    assert list(films.add_items(feed).titles[:2]) == ["Renamed", "1984"]
+
+
 def test_add_items_says_what_changed(shop, command, tmp_path):
     path, feed = tmp_path / "shop.npz", tmp_path / "feed.csv"
     shop.add_items(pd.DataFrame({"item": [2], "stock": [0]})).save(path)
