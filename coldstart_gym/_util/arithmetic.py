@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from coldstart_gym._util.arrays import Floats32
 from coldstart_gym._util.jit import subroutine
 
-Number = TypeVar("Number", int, float)
+Number = TypeVar("Number", int, float, np.float32)
 
 
 @subroutine

@@ -26,8 +26,8 @@ def require(module: str, extra: str) -> ModuleType:
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """Return `value` as an int, if it is a whole number from `low` to `high`."""
-    is_whole = isinstance(value, (int, Integral))  # the test for Integral is slow
-    if is_whole and low <= int(value) and (high is None or int(value) <= high):
+    # The test for Integral is slow, so int comes first.
+    if isinstance(value, (int, Integral)) and low <= int(value) and (high is None or int(value) <= high):
         return int(value)
     span = f"of {low:,} or more" if high is None else f"from {low:,} to {high:,}"
     raise InputError(f"{name} must be a whole number {span}, not {value!r}")

@@ -55,12 +55,12 @@ class _Rows(NamedTuple):
 
 
 class _Search(NamedTuple):
-    """The rows to compare, their `keys` and `index`, and the limits of one query."""
+    """The rows to compare, the queries' `keys`, the index of the pool, and the limits of one query."""
 
     queries: _Rows
     pool: _Rows
     keys: _Rows
-    index: _Rows
+    rows_by_key: _Rows
     steps: int
     resolution: float
 
@@ -86,7 +86,8 @@ def nearest_rows(
     keys, pool_keys = queries, pool
     if is_dense is not None and is_dense.any():
         keys, pool_keys = _keys_with_embeddings(queries, pool, is_dense, min(shortlist, MOST_DENSE_KEYS))
-    search = _Search(*map(_Rows.of, (queries, pool, keys, pool_keys.T.tocsr())), steps, float(resolution))
+    index = _Rows.of(pool_keys.T.tocsr())
+    search = _Search(_Rows.of(queries), _Rows.of(pool), _Rows.of(keys), index, steps, float(resolution))
 
     def search_block(block: slice) -> None:
         sums, query = np.zeros(pool_size, np.float32), np.zeros(pool.shape[1], np.float32)
@@ -106,7 +107,7 @@ def _keys_with_embeddings(
     if it is among its `count` largest.
     """
     size, pool_size = queries.shape[0], pool.shape[0]
-    compared = min(max(SHARED_DENSE_STEPS // (size * np.count_nonzero(is_dense)), LEAST_DENSE_ROWS), pool_size)
+    compared = min(max(SHARED_DENSE_STEPS // (size * int(is_dense.sum())), LEAST_DENSE_ROWS), pool_size)
     count = min(count, compared)
     first_rows = pool[:compared][:, is_dense].toarray()
     columns, values = np.empty((size, count), np.int32), np.empty((size, count), np.float32)
@@ -152,7 +153,7 @@ def _find(
 @subroutine
 def _walk_index(sums: Floats32, touched: NDArray[np.uint32], search: _Search, row: int) -> int:
     """Add up one query's products in `sums` [P]. List the rows that it met in `touched`, and return their number."""
-    keys, index = search.keys, search.index
+    keys, index = search.keys, search.rows_by_key
     first, last = keys.starts[row], keys.starts[row + 1]
     # Each list gets an equal share of the steps, and the long ones share what the short ones leave.
     equal_share = search.steps // larger(last - first, 1)
@@ -195,7 +196,7 @@ def _keep_best(sums: Floats32, touched: NDArray[np.uint32], count: int, wanted: 
     kept = 0
     for place in range(count):
         other = touched[place]
-        level = np.int64(sums[other] / best * SCORE_BINS)
+        level = int(sums[other] / best * SCORE_BINS)
         sums[other] = 0
         if level > lowest or (level == lowest and room > 0):
             room -= level == lowest

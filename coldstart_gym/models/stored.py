@@ -117,7 +117,7 @@ def stored_catalogue(entries: Entries, is_wanted: Callable[[str], bool] = lambda
     meta, arrays = entries
     if "columns" not in meta:
         return _catalogue_in_meta(entries)
-    columns = {
+    columns: dict[str, Any] = {
         kind: {
             name: _stored_column(arrays, kind, number)
             for number, name in enumerate(meta["columns"][kind])
@@ -128,7 +128,7 @@ def stored_catalogue(entries: Entries, is_wanted: Callable[[str], bool] = lambda
     facts = columns.pop("facts")
     titles = facts.pop("titles", None)
     choices = _stored_choices(**meta["choices"]) if meta["choices"] else None
-    attributes = Attributes(*columns.values(), choices=choices, **facts)
+    attributes = Attributes(**columns, choices=choices, **facts)
     return Catalogue(json.loads(arrays["items.ids"].tobytes()), titles, attributes)
 
 

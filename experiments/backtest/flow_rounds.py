@@ -84,7 +84,8 @@ class FlowRounds:
                 }
                 for name, items in lists.items()
             }
-            examples.append({"favourites": [label(item) for item in favourites[[user]].indices], "lists": shown})
+            named = [label(item) for item in favourites[[user]].indices.tolist()]
+            examples.append({"favourites": named, "lists": shown})
         return examples
 
 

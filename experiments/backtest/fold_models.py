@@ -15,7 +15,8 @@ from coldstart_gym.experiments.backtest.histories import CASES, Case, Scorer
 from coldstart_gym.experiments.backtest.methods import Part
 from coldstart_gym.experiments.backtest.recommenders.tuning import Tuned, tune
 from coldstart_gym.fitting.groups.correlated import with_factors
-from coldstart_gym.fitting.pipeline import Fit, fit_in_detail
+from coldstart_gym.fitting.pipeline import fit_in_detail
+from coldstart_gym.fitting.result import Fit
 from coldstart_gym.fitting.tastes import fit_taste_model, well_known_items
 from coldstart_gym.fitting.topics import add_topics
 from coldstart_gym.models.groups.model import GroupModel

@@ -43,7 +43,8 @@ class FinishedRounds:
 
         def run() -> None:
             try:
-                outcome.set_result(work())
+                work()
+                outcome.set_result(None)
             except BaseException as error:
                 outcome.set_exception(error)
 

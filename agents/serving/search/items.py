@@ -141,7 +141,7 @@ class ItemSearch:
             has_all = terms_found == len(terms)
             if has_all.any():
                 break
-        return self._positions[has_all]
+        return np.asarray(self._positions[has_all])
 
     def _index(self, descriptions: Descriptions, earlier: "ItemSearch | None") -> None:
         self._hashes: Ints = descriptions.hashes()[self._positions]

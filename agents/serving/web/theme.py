@@ -21,6 +21,7 @@ class Colour(NamedTuple):
         """From the way that CSS writes it. `name` is the option's, for the message."""
         from PIL import ImageColor
 
+        channels: tuple[int, ...]
         try:
             channels = ImageColor.getrgb(text.strip())
         except ValueError:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.text import listed
@@ -38,7 +39,7 @@ class ItemTable:
     labels: dict[str, list[tuple[str, ...]]] = field(default_factory=dict)
     texts: dict[str, list[str]] = field(default_factory=dict)
     vectors: dict[str, Floats] = field(default_factory=dict)
-    facts: dict[str, list[str]] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
     row_ids: list[str] | None = None
     choices: ItemFileChoices | None = None
     left_out: tuple[str, ...] = ()

@@ -142,7 +142,7 @@ def _measured(variables: Variables, loadings: Floats32, settings: TasteSettings)
         squares=side_by_side((1 - variables.means[SEEN]) ** 2, statistics.rating_variance / variables.opinion_unit**2),
         seen_terms=side_by_side(variables.means[SEEN], first_loadings, unexplained**-0.5),
         is_best_known=is_best_known,
-        best_known=np.count_nonzero(is_best_known),
+        best_known=int(is_best_known.sum()),
         link_limits=link_limits(raters, settings.links_per_item),
         settings=settings.for_kernels,
     )

@@ -182,7 +182,7 @@ def _labels(features: Features, popularity: Floats32, min_fan_favourites: int) -
     kept = np.flatnonzero(is_label[columns])
     kept = kept[np.argsort(items[kept], kind="stable")]
     names = [features.names[column] for column in np.flatnonzero(is_label).tolist()]
-    return (is_label.cumsum() - 1)[columns[kept]], items[kept], keys_of(names)
+    return (is_label.cumsum() - 1)[columns[kept]], items[kept].astype(np.int64), keys_of(names)
 
 
 def _with_title_siblings(tastes: Tastes, features: Features) -> Ints:
