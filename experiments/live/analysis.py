@@ -15,6 +15,7 @@ from coldstart_gym.experiments.live.measures import Figure, Measure, Users
 from coldstart_gym.experiments.reporting.intervals import Estimate, difference_interval
 
 SAMPLE_RATIO_LEVEL = 0.001  # the usual one: a false alarm would discredit a whole experiment
+LEAST_EXPECTED_USERS = 10  # in each arm, for the chi-squared test to hold so far out in its tail
 LEAST_USERS = 30  # in each arm, for a difference to be called clear
 MAX_OUTCOME_KINDS = {"operator": 30, "page": 10}  # the commonest; anybody can make up names through the page
 
@@ -181,13 +182,18 @@ def _says_something(comparison: Comparison) -> bool:
 
 
 def _sample_ratio_p(arms: list[ArmSize]) -> float | None:
-    """Pearson's chi-squared test."""
-    from scipy.special import chdtrc
+    """Pearson's chi-squared test. While an arm expects too few users for that, an exact test of each arm."""
+    from scipy.special import bdtr, bdtrc, chdtrc
 
     if any(arm.share is None for arm in arms):
         return None
     observed = np.array([arm.users for arm in arms])
-    expected = observed.sum() * np.array([arm.share for arm in arms])
+    shares = np.array([arm.share for arm in arms])
+    users = int(observed.sum())
+    expected = users * shares
+    if expected.min() < LEAST_EXPECTED_USERS:
+        tails = np.concatenate([bdtr(observed, users, shares), bdtrc(observed - 1, users, shares)])
+        return float(min(tails.min() * len(tails), 1))  # Bonferroni's correction
     return float(chdtrc(len(arms) - 1, ((observed - expected) ** 2 / expected).sum()))
 
 

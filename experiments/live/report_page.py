@@ -39,15 +39,19 @@ def report_page(record_name: str, studies: list[Study], outcome: str | None = No
 
 def _headline(study: Study, outcome: str | None) -> str:
     """It keeps to one outcome. A search through all of them would often find a difference that is only chance."""
-    users = f"{sum(arm.users for arm in study.arms):,} {'simulated ' if study.simulated else ''}users"
+    count = sum(arm.users for arm in study.arms)
+    users = f"{count:,} {'simulated ' if study.simulated else ''}{'user' if count == 1 else 'users'}"
     if study.control is None:
         return f"The record has {users} outside any experiment."
     if study.sizes_are_off:
         return f"The arms' sizes are off, so the differences among these {users} cannot be trusted."
     if not study.about("outcomes"):
-        return f"No outcome has been reported yet for these {users}."
+        return f"No outcome has been reported yet ({users})."
     comparison = _share_with(study, outcome)
     label = comparison.measure.label
+    control_size, *other_sizes = (arm.users for arm in study.arms)
+    if min(control_size, max(other_sizes, default=0)) < LEAST_USERS:
+        return f"{label}: too few users to compare the arms yet ({users})."
     if not comparison.clear:
         return f"{label}: no arm differs clearly from {study.control} ({users})."
     arm = max(comparison.clear, key=lambda arm: comparison.differences[arm].mean)

@@ -111,7 +111,9 @@ def test_the_headline_stays_with_the_experiment_when_other_users_come_later(comm
     visits = [Visit(arm="full"), Visit("welcome", "control", simulated=True)]
     later = [interview(f"later {number}")._replace(visit=visit) for number, visit in enumerate(visits)]
     write_entries(record, [PLAN, interview("1"), interview("2", MARKUP), Outcome("purchase", "operator", "1"), *later])
-    assert command("report", record).startswith("Users with “purchase”: no arm differs clearly from control (2 users)")
+    assert command("report", record).startswith(
+        "Users with “purchase”: too few users to compare the arms yet (2 users)"
+    )
 
 
 def test_an_order_counts_once_ever_and_a_page_s_event_once_in_each_experiment(record):
@@ -142,6 +144,15 @@ def test_a_few_users_give_no_certainty_and_no_negative_count(command, record):
 def test_sizes_that_are_off_are_the_headline(command, record):
     write_entries(record, [PLAN, *(interview(str(user), MARKUP if user < 60 else "control") for user in range(200))])
     assert command("report", record).startswith("The arms' sizes are off")
+
+
+@pytest.mark.parametrize(("control", "canary", "are_off"), [(0, 1, False), (4, 1, False), (1, 0, False), (30, 6, True)])
+def test_an_early_user_in_a_small_arm_is_no_alarm(command, record, control, canary, are_off):
+    plan = Plan("welcome", [PlannedArm("control", 0.99, ""), PlannedArm("canary", 0.01, "")])
+    arms = ["control"] * control + ["canary"] * canary
+    write_entries(record, [plan, *(interview(str(user), arm) for user, arm in enumerate(arms))])
+    (study,) = studies(command, record)
+    assert study["sizes_are_off"] == are_off and 0 < study["sample_ratio_p"] <= 1
 
 
 def test_a_report_replaces_only_its_like(command, record, tmp_path):
