@@ -82,9 +82,8 @@ class CandidateIndex:
         leaders = _first_open(self._by_cluster, np.arange(2 * CLUSTERS), 1, is_open)[:, 0]
         merits = np.full(len(leaders), -np.inf)
         merits[leaders >= 0] = score(leaders[leaders >= 0])
-        best_clusters = np.argsort(-merits.reshape(2, CLUSTERS), axis=1)[:, :BEST_CLUSTERS] + np.array(
-            [[0], [CLUSTERS]]
-        )
+        best_clusters = np.argsort(-merits.reshape(2, CLUSTERS), axis=1)[:, :BEST_CLUSTERS]
+        best_clusters[1] += CLUSTERS
         clustered = _first_open(self._by_cluster, best_clusters.ravel(), ITEMS_PER_CLUSTER, is_open)
 
         found = np.concatenate([best_known.ravel(), clustered.ravel(), singled_out, self._sample])

@@ -177,7 +177,7 @@ class TopicReader:
         def work_out() -> Ints:
             likes = self.parameters.like_probabilities[topic.positions]
             leaders = largest_columns(likes[None], SEARCHED_PER_SET)[0]
-            return topic.positions.take(leaders[np.argsort(-likes[leaders], kind="stable")])
+            return np.asarray(topic.positions[leaders[np.argsort(-likes[leaders], kind="stable")]])
 
         return self._most_liked.get(topic, work_out)
 
