@@ -26,6 +26,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats, Ints
 from coldstart_gym._util.errors import InputError
+from coldstart_gym._util.memo import Memo
 from coldstart_gym.catalogue.attributes import PATH_SEPARATOR, Attributes, Labels, folded
 
 Where = Mapping[str, Any]
@@ -35,6 +36,7 @@ PlainWhere = dict[str, dict[str, Any]]
 SET_OPERATORS = ("any", "all", "none")
 RANGE_OPERATORS = ("min", "max")
 MAX_OPERANDS = 10_000  # in one condition
+REMEMBERED_FILTERS = 32
 
 _NUMERAL = re.compile(r"[-+]?[\d.,]+")
 
@@ -95,6 +97,7 @@ class Filters:
         self._items = items
         self._names = {folded(name): name for name in (*attributes.labels, *attributes.numbers)}
         self._indices: dict[str, LabelIndex] = {}
+        self._matches: Memo[Flags] = Memo(REMEMBERED_FILTERS)
 
     def label_index(self, name: str) -> LabelIndex:
         """Of an attribute that holds labels. It is built at the first use."""
@@ -136,7 +139,10 @@ class Filters:
         return plain
 
     def matching(self, where: PlainWhere) -> Flags:
-        """[I] whether each item meets every condition of a `plain` filter."""
+        """[I] whether each item meets every condition of a `plain` filter. An interview asks this at every turn."""
+        return self._matches.get(repr(where), lambda: self._matching(where)).copy()
+
+    def _matching(self, where: PlainWhere) -> Flags:
         keep = np.ones(self._items, np.bool_)
         for name, condition in where.items():
             for operator, operand in condition.items():

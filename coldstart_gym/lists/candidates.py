@@ -26,6 +26,7 @@ BEST_CLUSTERS = 10
 ITEMS_PER_CLUSTER = 80
 CANDIDATES_PER_PLACE = 4  # a long list takes more of the best-known
 FORMS_OF_AN_EARLIER_PART = 4
+NARROW_SHARE = 0.03  # of the catalogue. So few open items are sorted faster than they are found among the rest.
 STRATA = 200  # of the catalogue by popularity. One item of each tells the average score.
 
 ScoreItems = Callable[[Ints], NDArray[Any]]
@@ -66,10 +67,12 @@ class CandidateIndex:
 
     def __init__(self, audiences: Audiences, usual_scores: NDArray[Any], relations: Relations) -> None:
         best_first = np.argsort(-usual_scores, kind="stable")
-        kinds = audiences.unrated.astype(np.int64)
+        self._best_first = best_first
+        self._ranks = np.argsort(best_first).astype(np.int32)
+        self._kinds = audiences.unrated.astype(np.int64)
+        self._clusters = self._kinds * CLUSTERS + _clusters(audiences)
         self._previous = relations.previous
-        self._by_kind = Members.grouped(kinds, best_first, 2)
-        self._by_cluster = Members.grouped(kinds * CLUSTERS + _clusters(audiences), best_first, 2 * CLUSTERS)
+        self._whole_lists = self._lists_of(best_first)
         self._by_product = Members.grouped(relations.products, best_first, len(best_first))
 
         edges = np.unique(np.geomspace(1, len(best_first) + 1, STRATA).round().astype(np.int64)) - 1
@@ -78,13 +81,16 @@ class CandidateIndex:
 
     def scored(self, score: ScoreItems, is_open: Flags, singled_out: Ints, count: int) -> Scored:
         """The candidates for a list of `count` of the items that are open [I], with what `score` gives them."""
-        best_known = _first_open(self._by_kind, np.arange(2), max(BEST_KNOWN, CANDIDATES_PER_PLACE * count), is_open)
-        leaders = _first_open(self._by_cluster, np.arange(2 * CLUSTERS), 1, is_open)[:, 0]
+        by_kind, by_cluster = self._whole_lists
+        if np.count_nonzero(is_open) < NARROW_SHARE * len(is_open):
+            by_kind, by_cluster = self._lists_of(self._best_first[np.sort(self._ranks[np.flatnonzero(is_open)])])
+        best_known = _first_open(by_kind, np.arange(2), max(BEST_KNOWN, CANDIDATES_PER_PLACE * count), is_open)
+        leaders = _first_open(by_cluster, np.arange(2 * CLUSTERS), 1, is_open)[:, 0]
         merits = np.full(len(leaders), -np.inf)
         merits[leaders >= 0] = score(leaders[leaders >= 0])
         best_clusters = np.argsort(-merits.reshape(2, CLUSTERS), axis=1)[:, :BEST_CLUSTERS]
         best_clusters[1] += CLUSTERS
-        clustered = _first_open(self._by_cluster, best_clusters.ravel(), ITEMS_PER_CLUSTER, is_open)
+        clustered = _first_open(by_cluster, best_clusters.ravel(), ITEMS_PER_CLUSTER, is_open)
 
         found = np.concatenate([best_known.ravel(), clustered.ravel(), singled_out, self._sample])
         found = found[found >= 0]
@@ -95,6 +101,10 @@ class CandidateIndex:
         shares = np.zeros(len(items))
         shares[items.searchsorted(self._sample)] = self._sample_shares
         return Scored(items, score(items), shares)
+
+    def _lists_of(self, items: Ints) -> tuple[Members, Members]:
+        """The `items` by kind, rated or not, and by cluster. They keep their order."""
+        return Members.grouped(self._kinds, items, 2), Members.grouped(self._clusters, items, 2 * CLUSTERS)
 
 
 def _clusters(audiences: Audiences) -> Ints:

@@ -43,9 +43,10 @@ class Members(NamedTuple):
 
     @classmethod
     def grouped(cls, owners: Ints, order: Ints, count: int) -> "Members":
-        """The items of each of `count` owners in the given `order` [I], from each item's owner [I]."""
+        """The items of each of `count` owners, of those in `order` and in that order, from each item's owner [I]."""
+        owners = owners[order].astype(np.min_scalar_type(count))  # short numbers sort faster
         starts = np.concatenate([[0], np.bincount(owners, minlength=count).cumsum()])
-        return cls(starts, order[np.argsort(owners[order], kind="stable")])
+        return cls(starts, order[np.argsort(owners, kind="stable")])
 
 
 @by_reference

@@ -12,8 +12,7 @@ import numpy as np
 
 from coldstart_gym._util.arrays import Flags, Floats32, Ints, frozen
 from coldstart_gym._util.memo import Memo, digest_of
-from coldstart_gym.catalogue import Attributes, Catalogue, ItemId
-from coldstart_gym.catalogue.attributes import merge_cells
+from coldstart_gym.catalogue import Catalogue, ItemId
 from coldstart_gym.topics.definitions import (
     LABEL_KEY,
     LEARNED_KEY,
@@ -27,15 +26,13 @@ from coldstart_gym.topics.definitions import (
     sentence_case,
 )
 from coldstart_gym.topics.examples import choose_examples
+from coldstart_gym.topics.words import WordIndex
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array, csr_array
-
-    from coldstart_gym.catalogue.features import Features
+    from scipy.sparse import csr_array
 
 PREFIX = "topic:"
 CACHED_TOPICS = 256
-MOST_DESCRIBED_ITEMS = 25_000  # whose descriptions are searched for a word that a user names
 LEAST_EXAMPLES = 4  # that a topic keeps under a filter; otherwise others are chosen
 REMEMBERED_FILTERS = 1024
 LEAST_ITEMS = 3  # of a label or a word that can be named as a topic
@@ -105,6 +102,7 @@ class Topics(Mapping[str, Topic]):
         self._shown = catalogue.published
         self._attributes = list(catalogue.attributes.labels)
         self._texts = ["title", *catalogue.attributes.texts]
+        self._words = WordIndex(catalogue, popularity)
         self._prefix = PREFIX
         while definitions and any(item.startswith(self._prefix) for item in catalogue.positions):
             self._prefix = f"_{self._prefix}"
@@ -186,7 +184,7 @@ class Topics(Mapping[str, Topic]):
 
     def with_attributes(self, attributes: Collection[str]) -> Self:
         """These topics, less the labels and words of any other attribute: what a server may show to strangers."""
-        fewer = self._copy_without(*_CACHES_OF_THE_LIST, "_labels_by_name", "_word_columns")
+        fewer = self._copy_without(*_CACHES_OF_THE_LIST, "_labels_by_name")
         fewer._attributes = [attribute for attribute in self._attributes if attribute in attributes]
         fewer._texts = [text for text in self._texts if text == "title" or text in attributes]
         fewer._listed = {
@@ -261,14 +259,10 @@ class Topics(Mapping[str, Topic]):
 
     def _word_topic(self, word: str) -> Topic | None:
         plain = plain_label(word)
-        features = self._words
-        if features is None or plain in self._hidden or plain not in self._word_columns:
+        found = None if plain in self._hidden else self._words.find(plain, self._texts)
+        if found is None:
             return None
-        columns = self._word_columns[plain]
-        spelling = min(features.names[column][1] for column in columns)
-        has_word = np.zeros(len(self._catalogue), np.bool_)
-        has_word[self._items_by_word[:, columns].nonzero()[0]] = True
-        members = np.flatnonzero(has_word)
+        spelling, members = found
         return self._unlisted(Definition(f"word:{spelling}", sentence_case(spelling), Source.WORD), members)
 
     def _listed_definitions(self) -> Iterator[tuple[Topic, Definition]]:
@@ -298,35 +292,3 @@ class Topics(Mapping[str, Topic]):
             for label in self._catalogue.filters.label_index(attribute).counts:
                 labels[plain_label(label_name(attribute, label))].append((attribute, label))
         return labels
-
-    @cached_property
-    def _words(self) -> "Features | None":
-        """Features that hold the words of all titles, and of the best-known items' descriptions."""
-        from coldstart_gym.catalogue.features import make_features
-
-        catalogue = self._catalogue
-        if len(catalogue) <= MOST_DESCRIBED_ITEMS or self._popularity is None:
-            return catalogue.named_features
-        best_known = np.argsort(-self._popularity, kind="stable")[:MOST_DESCRIBED_ITEMS]
-        texts = {
-            name: merge_cells(None, [cells[item] for item in best_known.tolist()], best_known, len(catalogue), "")
-            for name, cells in catalogue.attributes.texts.items()
-        }
-        return make_features(Attributes(texts=texts), catalogue.titles)
-
-    @cached_property
-    def _items_by_word(self) -> "csc_array":
-        """The matrix of `_words` by columns, so that one word's items are found without a pass over all the items."""
-        assert self._words is not None
-        return self._words.matrix.tocsc()
-
-    @cached_property
-    def _word_columns(self) -> dict[str, list[int]]:
-        """The columns of the catalogue's features for each word, singular or plural."""
-        features = self._words
-        assert features is not None
-        columns = defaultdict(list)
-        for column, ((attribute, word), kind) in enumerate(zip(features.names, features.kinds, strict=True)):
-            if kind == "word" and attribute in self._texts:
-                columns[plain_label(word)].append(column)
-        return columns

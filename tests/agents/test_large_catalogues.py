@@ -86,6 +86,24 @@ def test_only_a_part_of_a_large_catalogue_is_scored(model, few_candidates, monke
     assert len(set(interview.recommend(400))) == 400
 
 
+@pytest.mark.parametrize("name", ["by price", "by category"])
+def test_sorting_the_few_open_items_gives_the_same_list(model, few_candidates, monkeypatch, name):
+    interview = Interview(make_agent("taste", model, 3), where=filters_of(model)[name])
+    interview.tell_many(model.item_ids[:3])
+    lists = []
+    for share in 0, 1:
+        monkeypatch.setattr(candidates, "NARROW_SHARE", share)
+        lists.append(interview.recommend(100))
+    assert lists[0] == lists[1] != []
+
+
+def test_a_fans_scores_do_not_depend_on_which_way_the_labels_are_walked(model):
+    interview = Interview(make_agent("taste", model, 3))
+    interview.tell_many(model.item_ids[model.catalogue.matching(filters_of(model)["by category"])][:3])
+    one_by_one = [interview.beliefs.scores(np.array([item])).item() for item in range(ITEMS)]
+    np.testing.assert_allclose(one_by_one, interview.beliefs.scores(np.arange(ITEMS))[0], rtol=1e-4, atol=1e-7)
+
+
 def scores_for_fans_of(model, favourites, items):
     histories = np.zeros((len(favourites), model.items))
     histories[np.arange(len(favourites)), favourites] = 5

@@ -5,6 +5,7 @@ somebody who dislikes a film does not want its sequel, although they are likelie
 """
 
 import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,9 @@ from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTa
 _FAVOURITES = 0
 _OFFERED = 1
 
-_STEPS_PER_ITEM = 8  # that looking through an item's labels takes
+_STEPS_PER_ITEM = 16  # that looking through an item's labels takes
+
+_spare = threading.local()  # a thread's `_Space`: clearing one for a large catalogue's labels takes longer than its use
 
 
 @by_reference
@@ -41,7 +44,7 @@ class Labels(NamedTuple):
 
 
 class _Space(NamedTuple):
-    """To work in: `tallies` [labels, 2], `candidates` and `odds` [labels], and `lifts` [M]."""
+    """To work in. Between uses, the `tallies` [labels, 2] and the `lifts` [labels] are all 0."""
 
     tallies: Ints
     candidates: Ints
@@ -74,18 +77,18 @@ def lift_for_fans(
     children's comedy thus favour animation, children's films and comedies, and most of all a film that is all three.
     """
     count = len(labels.shares)
-    space = _Space(
-        np.zeros((count, 2), np.int64),
-        np.empty(count, np.int64),
-        np.empty(count),
-        np.zeros(scores.shape[1], np.float32),
-    )
-    _lift_for_fans(scores, items, places, labels, evidence, settings, space)
+    space: _Space | None = vars(_spare).pop("space", None)
+    if space is None or len(space.lifts) < count:
+        tallies = np.zeros((count, 2), np.int64)
+        space = _Space(tallies, np.empty(count, np.int64), np.empty(count), np.zeros(count, np.float32))
+    _lift_for_fans(scores, np.zeros(scores.shape[1], np.float32), items, places, labels, evidence, settings, space)
+    _spare.space = space
 
 
 @kernel(lean=True)
 def _lift_for_fans(
     scores: Floats32,
+    lifts: Floats32,
     items: Ints,
     places: NDArray[np.int32],
     labels: Labels,
@@ -93,7 +96,7 @@ def _lift_for_fans(
     settings: KernelSettings,
     space: _Space,
 ) -> None:
-    tallies, candidates, odds, lifts = space
+    tallies, candidates, odds, label_lifts = space
     for row in range(len(scores)):
         count = _weigh_labels(candidates, odds, tallies, labels, evidence, row, settings)
         if count == 0:
@@ -105,7 +108,10 @@ def _lift_for_fans(
             label = candidates[candidate]
             # The square root goes half of the way, in logarithms. The factors go the rest.
             full_lift = smaller(math.sqrt(settings.fan_share / labels.shares[label]), settings.max_label_boost)
-            _add_to_labelled(lifts, (full_lift - 1) * odds[candidate] / total_odds, label, items, places, labels)
+            label_lifts[label] = (full_lift - 1) * odds[candidate] / total_odds
+        _add_to_labelled(lifts, label_lifts, candidates[:count], items, places, labels)
+        for label in candidates[:count]:
+            label_lifts[label] = 0
         for place in range(len(lifts)):
             scores[row, place] += larger(scores[row, place], np.float32(0)) * lifts[place]
             lifts[place] = 0
@@ -113,19 +119,24 @@ def _lift_for_fans(
 
 @subroutine
 def _add_to_labelled(
-    lifts: Floats32, lift: float, label: int, items: Ints, places: NDArray[np.int32], labels: Labels
+    lifts: Floats32, label_lifts: Floats32, lifted: Ints, items: Ints, places: NDArray[np.int32], labels: Labels
 ) -> None:
-    """Walk the label's items or the scored items' labels, whichever is quicker."""
-    if labels.items.starts[label + 1] - labels.items.starts[label] <= _STEPS_PER_ITEM * len(items):
-        for position in range(labels.items.starts[label], labels.items.starts[label + 1]):
-            place = places[labels.items.members[position]]
-            if place >= 0:
-                lifts[place] += lift
+    """Walk the items of the `lifted` labels or the scored items' labels, whichever is quicker."""
+    steps = 0
+    for label in lifted:
+        steps += labels.items.starts[label + 1] - labels.items.starts[label]
+    if steps <= _STEPS_PER_ITEM * len(items):
+        for label in lifted:
+            for item in labels.items.members[labels.items.starts[label] : labels.items.starts[label + 1]]:
+                place = places[np.uint32(item)]
+                if place >= 0:
+                    lifts[place] += label_lifts[label]
     else:
-        for place in range(len(items)):
-            for position in range(labels.of_items.starts[items[place]], labels.of_items.starts[items[place] + 1]):
-                if labels.of_items.members[position] == label:
-                    lifts[place] += lift
+        for place, item in enumerate(items):
+            lift = np.float32(0)
+            for label in labels.of_items.members[labels.of_items.starts[item] : labels.of_items.starts[item + 1]]:
+                lift += label_lifts[np.uint32(label)]
+            lifts[place] = lift
 
 
 @subroutine

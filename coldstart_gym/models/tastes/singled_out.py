@@ -16,6 +16,7 @@ LINKED_ITEMS = 1000
 MOST_LABELS = 12
 ITEMS_PER_SET = 100  # of a label or a topic
 SEARCHED_PER_SET = 20_000  # of its best-known items, for those that are open
+SEARCHED_FIRST = 1000  # of those, which are usually enough
 
 
 def linked_items(tables: TasteTables, evidence: Evidence, link_weights: Floats32, is_open: Flags) -> Ints:
@@ -42,8 +43,12 @@ def items_for_fans(labels: Labels, evidence: Evidence, least_favourites: int, is
 
 def first_open(best_known: NDArray[np.integer], is_open: Flags) -> Ints:
     """The first open [I] ones of a label's or a topic's items."""
-    searched = best_known[:SEARCHED_PER_SET]
-    return searched[is_open.take(searched)][:ITEMS_PER_SET].astype(np.int64)
+    for depth in SEARCHED_FIRST, SEARCHED_PER_SET:
+        searched = best_known[:depth]
+        found = searched[is_open.take(searched)]
+        if len(found) >= ITEMS_PER_SET or len(best_known) <= depth:
+            break
+    return found[:ITEMS_PER_SET].astype(np.int64)
 
 
 def _entries(lists: Lists, owners: NDArray[np.integer]) -> tuple[Ints, Ints]:
