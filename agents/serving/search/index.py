@@ -47,8 +47,8 @@ class Postings:
 
     def add(self, terms: Mapping[str, float]) -> None:
         """The next item's terms, with how much a match of each counts."""
-        self.terms.extend(map(self.numbers.__getitem__, terms))
-        self.weights.extend(terms.values())
+        self.terms.fromlist(list(map(self.numbers.__getitem__, terms)))  # faster than `extend`
+        self.weights.fromlist(list(terms.values()))
         self.counts.append(len(terms))
 
 

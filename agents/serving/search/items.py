@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coldstart_gym._util.arrays import Flags, Floats32, Ints
+from coldstart_gym._util.memory import without_garbage_collection
 from coldstart_gym.agents.serving.search.candidates import Candidates, IsAllowed
 from coldstart_gym.agents.serving.search.index import Hits, Postings, TermIndex
 from coldstart_gym.agents.serving.search.names import (
@@ -143,6 +144,7 @@ class ItemSearch:
                 break
         return np.asarray(self._positions[has_all])
 
+    @without_garbage_collection()
     def _index(self, descriptions: Descriptions, earlier: "ItemSearch | None") -> None:
         self._hashes: Ints = descriptions.hashes()[self._positions]
         earlier_hashes = self._hashes[:0] if earlier is None else earlier._hashes

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from coldstart_gym.agents.serving.search.spelling import (
     essence,
     is_unspaced,
     joined,
+    joined_pairs,
     terms_of,
     words_of,
 )
@@ -40,7 +41,9 @@ LABEL_WORD = 0.6  # and the year, so that "2012" finds the film of that name bef
 
 ACRONYM_WORDS = range(3, 7)  # of a title that people may shorten, as in "lotr"
 MAX_CHARACTERS = 300  # of a title or a label; the rest is not searched
+CACHED_CELLS = 2**14  # of labels or makers, which many items share
 
+_PUNCTUATION = re.compile(r"[(\[,:;#/|\uff1a\u2013\u2014-]")  # a title without any has one part and no year
 _YEAR = re.compile(r"\((\d{4})\)\s*$")
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _SEPARATOR = re.compile(r"[:;#/|\uff1a]| [-\u2013\u2014] ")
@@ -77,9 +80,13 @@ class Descriptions:
         for position in positions.tolist():
             title = self._catalogue.label(position)[:MAX_CHARACTERS]
             item = Description(title, [], [], _YEAR.findall(title))
-            cells = [(field, [texts[position]]) for field, texts in self._texts]
-            for field, cell in cells + [(field, labels[position]) for field, labels in self._labels]:
-                getattr(item, field).extend([text[:MAX_CHARACTERS] for text in cell if text and text != title])
+            for field, texts in self._texts:
+                if (text := texts[position]) and text != title:
+                    getattr(item, field).append(text[:MAX_CHARACTERS])
+            for field, labels in self._labels:
+                for text in labels[position]:
+                    if text and text != title:
+                        getattr(item, field).append(text[:MAX_CHARACTERS])
             yield item
 
     def _rows(self) -> Iterator[tuple[object, ...]]:
@@ -98,6 +105,9 @@ def _field_for(column: str) -> str | None:
 def title_names(item: Description) -> dict[str, float]:
     """The item's title, its other titles, and the parts of each."""
     names: dict[str, float] = {}
+    if not (item.other_titles or _PUNCTUATION.search(item.title)):
+        _add_name(names, words_of(item.title), TITLE)
+        return names
     title = _article_first(item.title)
     whole_titles = {title, _YEAR.sub("", title), _BRACKETED.sub("", title)}
     for text in whole_titles:
@@ -112,7 +122,7 @@ def maker_names(item: Description) -> dict[str, float]:
     return _names_of_makers(tuple(item.makers))
 
 
-@lru_cache(CACHED_TEXTS)
+@lru_cache(CACHED_CELLS)
 def _names_of_makers(makers: tuple[str, ...]) -> dict[str, float]:
     names: dict[str, float] = {}
     for place, maker in enumerate(makers):
@@ -130,31 +140,43 @@ def _names_of_makers(makers: tuple[str, ...]) -> dict[str, float]:
 
 def words_in(item: Description) -> dict[str, float]:
     """The item's words in both spellings, and each two neighbours as one: "spiderman" finds "Spider-Man"."""
-    found: dict[str, float] = {}
+    respelt, as_written = _spellings(_YEAR.sub("", item.title), TITLE)
     # From the least weight up, so that a word is left with its greatest.
-    for texts, weight in (
-        (item.labels, LABEL_WORD),
-        (item.makers[1:], OTHER_MAKER_WORD),
-        (item.other_titles + item.makers[:1], OTHER_WORD),
-        ([_YEAR.sub("", item.title)], TITLE),
-    ):
-        spellings = [_spellings(text, weight) for text in texts]
-        for respelt, _ in spellings:
-            found |= respelt
-        for _, as_written in spellings:
-            found |= as_written
+    return {
+        **_terms_in(tuple(item.labels), LABEL_WORD),
+        **_terms_in(tuple(item.makers[1:]), OTHER_MAKER_WORD),
+        **_terms_in((*item.other_titles, *item.makers[:1]), OTHER_WORD),
+        **respelt,
+        **as_written,
+    }
+
+
+@lru_cache(CACHED_CELLS)
+def _terms_in(texts: tuple[str, ...], weight: float) -> dict[str, float]:
+    found: dict[str, float] = {}
+    spellings = [_label_spellings(text, weight) for text in texts]
+    for respelt, _ in spellings:
+        found |= respelt
+    for _, as_written in spellings:
+        found |= as_written
     return found
 
 
-@lru_cache(CACHED_TEXTS)
+@lru_cache(CACHED_CELLS)
+def _label_spellings(text: str, weight: float) -> tuple[dict[str, float], dict[str, float]]:
+    return _spellings(text, weight)
+
+
 def _spellings(text: str, weight: float) -> tuple[dict[str, float], dict[str, float]]:
     """The weighted terms of a text's essence, and of the text as it is written."""
     words = words_of(text)
-    last_letters = [word[-1] for word in words if is_unspaced(word)]  # no pair of letters begins with them
-    as_written = [*terms_of(words), *last_letters, *map(joined, pairwise(words))]
+    as_written = words
+    if not text.isascii():
+        last_letters = [word[-1] for word in words if is_unspaced(word)]  # no pair of letters begins with them
+        as_written = terms_of(words) + last_letters
     essential = essence(words)
     respelt = [] if essential == words else terms_of(essential)
-    return dict.fromkeys(respelt, weight * RESPELT), dict.fromkeys(as_written, weight)
+    return dict.fromkeys(respelt, weight * RESPELT), dict.fromkeys([*as_written, *joined_pairs(words)], weight)
 
 
 def acronyms_of(item: Description) -> dict[str, float]:
@@ -162,7 +184,7 @@ def acronyms_of(item: Description) -> dict[str, float]:
     acronyms: dict[str, float] = {}
     for words in map(words_of, _parts(item.title)):
         if len(words) in ACRONYM_WORDS:
-            letters = "".join(word[0] for word in words)
+            letters = "".join([word[0] for word in words])
             _add(acronyms, [letters, letters[1:] if words[0] in ARTICLES else letters], TITLE)
     return acronyms
 
@@ -170,6 +192,8 @@ def acronyms_of(item: Description) -> dict[str, float]:
 @lru_cache(CACHED_TEXTS)
 def _parts(title: str) -> list[str]:
     """The parts of "Dune: Messiah (Arrakis, #2)" are "Dune", "Dune Messiah", "Messiah", "Arrakis" and "Arrakis 2"."""
+    if not _PUNCTUATION.search(title):
+        return [title]
     title = _YEAR.sub("", title)
     found: list[str] = []
     for text in (_BRACKETED.sub("", title), *_BRACKETED.findall(title)):

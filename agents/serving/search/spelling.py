@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
+from operator import add
 
 from coldstart_gym._util.text import printable
 
 Words = list[str]
 
-CACHED_TEXTS = 2**14  # an index reads a title several times in a row, and a label for each of its items
+CACHED_TEXTS = 64  # an index reads a title several times in a row. A larger cache is slower.
 
 ARTICLES = {"the", "a", "an"}
 # People add and drop these freely, and the next ones before a number: "godfather 2" means "The Godfather: Part II".
@@ -39,6 +40,7 @@ _KATAKANA = range(0x30A1, 0x30F7)
 _KATAKANA_TO_HIRAGANA = -0x60
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese are written without spaces.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff]+)")
+_NUMBERS_IN_A_ROW = re.compile(r"\d \d")
 _NEEDLESS_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 _THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _SPACE_BETWEEN_INITIALS = re.compile(r"(?<=\b[a-z]) +(?=[a-z]\b)")
@@ -47,9 +49,11 @@ _SPACE_BETWEEN_INITIALS = re.compile(r"(?<=\b[a-z]) +(?=[a-z]\b)")
 @lru_cache(CACHED_TEXTS)
 def words_of(text: str) -> Words:
     """The words in lower case, without accents or punctuation. Initials are one word: "J. K." gives "jk"."""
-    plain = "".join(map(_plain, unicodedata.normalize("NFKC", _THOUSANDS_MARK.sub("", text) if "," in text else text)))
-    if not plain.isascii():
-        plain = _UNSPACED.sub(r" \1 ", plain)
+    plain = _THOUSANDS_MARK.sub("", text) if "," in text else text
+    if plain.isascii():
+        plain = plain.translate(_PLAIN_ASCII)
+    else:
+        plain = _UNSPACED.sub(r" \1 ", "".join(map(_plain, unicodedata.normalize("NFKC", plain))))
     words = plain.split()
     if 1 in map(len, words):
         words = _SPACE_BETWEEN_INITIALS.sub("", plain).split()
@@ -58,7 +62,7 @@ def words_of(text: str) -> Words:
 
 def essence(words: Words) -> Words:
     """Without the optional words, and with numbers in digits. It is what most ways to type a name have in common."""
-    if _RESPELT_WORDS.isdisjoint(words) and all(map(str.isalpha, words)):
+    if _RESPELT_WORDS.isdisjoint(words) and "".join(words).isalpha():
         return words
     kept = _with_digits([word for word in words[:-1] if word not in OPTIONAL_WORDS] + words[-1:])
     return [word for word, after in pairwise([*kept, ""]) if not (word in _PART_WORDS and after.isdigit())]
@@ -67,7 +71,14 @@ def essence(words: Words) -> Words:
 def joined(words: Sequence[str]) -> str:
     """As one word, so that it does not matter where people put spaces. Only numbers stay apart: 1.5 is not 15."""
     letters = "".join(words)
-    return letters if letters.isalpha() else _NEEDLESS_SPACE.sub("", " ".join(words))
+    if letters.isalpha() or not _NUMBERS_IN_A_ROW.search(spaced := " ".join(words)):
+        return letters
+    return _NEEDLESS_SPACE.sub("", spaced)
+
+
+def joined_pairs(words: Words) -> Iterable[str]:
+    """Each two neighbours, `joined`."""
+    return map(add, words, words[1:]) if "".join(words).isalpha() else map(joined, pairwise(words))
 
 
 def terms_of(words: Words) -> Words:
@@ -95,6 +106,9 @@ def _plain(character: str) -> str:
     )
 
 
+_PLAIN_ASCII = [_plain(chr(code)) for code in range(128)]
+
+
 def _with_digits(words: Words) -> Words:
     """Numbers in words, Roman numerals and ordinals become digits. "twenty one" gives "21"."""
     written: Words = []
@@ -108,7 +122,7 @@ def _with_digits(words: Words) -> Words:
             number = _NUMBERS[word] + (number if continues else 0)
         else:
             number = 0
-            written.append(_ORDINAL_IN_DIGITS.sub("", word))
+            written.append(word if word.isalpha() else _ORDINAL_IN_DIGITS.sub("", word))
             continue
         if continues:
             written.pop()
