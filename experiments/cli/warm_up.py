@@ -10,6 +10,7 @@ from coldstart_gym import fit, load_model
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.browse import Recommender
 from coldstart_gym.agents.serving.batch import HistoryRecommender
+from coldstart_gym.agents.serving.search import ItemSearch
 from coldstart_gym.browse import Visits, news_site
 from coldstart_gym.data.datasets.made_up_films import made_up_films
 from coldstart_gym.data.ratings import read_ratings
@@ -88,6 +89,7 @@ def warm_fitted_models() -> None:
             tiles = interview.ask_many(TILES, topics=topics)
             interview.answer_many(tiles, liked=tiles[:1])
         _interview(interview)
+        ItemSearch(model.catalogue).find(model.catalogue.label(0), 1)
         histories = read_ratings(ratings, chosen=chosen).matrix
         list(HistoryRecommender(model).for_many(histories, 3))
         model.part(TasteModel).recommend(histories, 3)

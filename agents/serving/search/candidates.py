@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from coldstart_gym._util.arithmetic import larger
 from coldstart_gym._util.arrays import Flags, Floats32
+from coldstart_gym._util.jit import kernel
 from coldstart_gym.agents.serving.search.index import Hits
 
 MAX_FROM_ONE_MATCH = 10_000
@@ -36,9 +38,24 @@ class Candidates:
         """[C] each candidate's best match among the `hits`, or 0."""
         quality = np.zeros(len(self.items), np.float32)
         for items, weights, level in hits:
-            counted = np.flatnonzero(self._is_candidate.take(items))
-            np.maximum.at(quality, self._places.take(items[counted]), level * weights[counted])
+            _raise_to(quality, self._is_candidate, self._places, items, weights, float(level))
         return quality
+
+
+@kernel(lean=True)
+def _raise_to(
+    quality: Floats32,
+    is_candidate: Flags,
+    places: NDArray[np.int32],
+    items: NDArray[np.int32],
+    weights: Floats32,
+    level: float,
+) -> None:
+    """One pass over the `items`, since a common word has hundreds of thousands."""
+    for entry in range(len(items)):
+        item = np.uint32(items[entry])
+        if is_candidate[item]:
+            quality[places[item]] = larger(quality[places[item]], np.float32(level) * weights[entry])
 
 
 def _best_known(items: NDArray[np.int32], is_allowed: IsAllowed) -> NDArray[np.int32]:

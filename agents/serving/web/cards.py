@@ -71,7 +71,9 @@ class Cards:
     def topic_name(self, topic: Topic) -> str:
         """In the page's words."""
         known = self._topic_names.get(topic.id)
-        return known or topic_name(topic, self._fitted_topics.find(topic.id) or topic, self._catalogue, self._words)
+        # An unlisted topic is named after no item, and finding it again would take a pass over its items.
+        fitted = None if topic.number is None else self._fitted_topics.find(topic.id)
+        return known or topic_name(topic, fitted or topic, self._catalogue, self._words)
 
     def topic(self, topic: Topic, examples: Sequence[ItemId] | None = None) -> QuestionCard:
         """With its own examples, unless others are given."""
