@@ -24,7 +24,7 @@ from coldstart_gym.models.tastes.tables import POPULARITY_COLUMN, Lists, TasteTa
 _FAVOURITES = 0
 _OFFERED = 1
 
-_STEPS_PER_ITEM = 16  # that looking through an item's labels takes
+_STEPS_PER_ITEM = 64  # that looking through an item's labels takes, since they are seldom in the processor's cache
 
 _spare = threading.local()  # a thread's `_Space`: clearing one for a large catalogue's labels takes longer than its use
 
