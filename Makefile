@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test lint docs clean
+.PHONY: run test test-slow lint docs clean
 
 # Compare the agents on the embedded model. Installs no torch.
 run: .venv/core
 	$(BIN)/coldstart compare
 
 test: .venv/dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+# The other tests: those that drive a browser, read real data, start a cluster or servers, or rerun a study.
+test-slow: .venv/dev
+	$(PYTEST) -m slow
 
 # Builds the manual in site/. A broken link or anchor fails the build.
 docs: .venv/docs

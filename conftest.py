@@ -12,6 +12,7 @@ LIBRARIES = (
     *("prometheus_client", "PIL"),
 )
 ABSENT = [library for library in LIBRARIES if find_spec(library) is None]
+SLOW_FIXTURES = {"browser", "shared_data"}
 
 
 def skip_if_an_extra_is_missing(report):
@@ -32,6 +33,13 @@ def pytest_make_collect_report():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return skip_if_an_extra_is_missing((yield))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_xdist_setupnodes():

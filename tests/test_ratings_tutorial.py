@@ -35,6 +35,7 @@ def page_at(port):
         return connection.getresponse().read().decode()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="the tutorial's commands are for a POSIX shell")
 def test_the_tutorial_works_and_says_what_happens(command, tmp_path, monkeypatch):
     pytest.importorskip("uvicorn")

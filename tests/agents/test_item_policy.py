@@ -58,6 +58,7 @@ def test_every_missing_or_mangled_array_gets_a_clear_error(tmp_path):
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+@pytest.mark.slow
 def test_distilled_keeps_up_with_taste_on_every_task(task):
     setting = setting_for(task.env_id, split="validation", **task.keywords)
     taste = make_agent("taste", setting.model, 25).aimed_at(setting.task.items)

@@ -74,6 +74,7 @@ def test_a_mangled_file_gets_a_clear_error_or_still_plays_by_the_rules(tmp_path)
 
 
 @pytest.mark.parametrize("name", GROUP_MODELS)
+@pytest.mark.slow
 def test_a_shipped_policy_is_small_and_keeps_up_with_greedy(name, monkeypatch):
     monkeypatch.setattr("coldstart_gym.agents.groups.greedy.OPENING_INTERVIEWS", 50_000)
     assert (EMBEDDED_FOLDER / f"{name}.policy.npz").stat().st_size < 1_000_000

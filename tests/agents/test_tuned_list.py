@@ -44,6 +44,7 @@ def test_the_search_replaces_questions_that_nobody_can_answer(setting, film_rati
     assert search.scores(improved, search.everybody).mean() > search.scores(useless, search.everybody).mean()
 
 
+@pytest.mark.slow
 def test_on_shop_it_beats_the_best_classic_list():
     setting = setting_for("ColdStart-Shop-v0", split="validation")
     results = evaluate_setting(setting, ["tuned-list", "best-list"], sample=3000)

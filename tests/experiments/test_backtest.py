@@ -276,6 +276,7 @@ def test_the_folds_give_the_same_figures_on_dask(film_ratings):
     np.testing.assert_equal(there.as_json(), run_backtest(film_ratings, QUICK, workers=1, **options).as_json())
 
 
+@pytest.mark.slow
 def test_the_command_on_a_purchase_export(film_ratings, command, tmp_path):
     user, item = film_ratings.nonzero()
     table = pd.DataFrame({"customer_id": user, "sku": [f"={n}" for n in item], "timestamp": 1.7e9 + user})

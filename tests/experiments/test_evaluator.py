@@ -142,6 +142,7 @@ def start(*arguments):
     return subprocess.Popen([sys.executable, "-c", program, *SWEEP, *map(str, arguments)], stdout=subprocess.PIPE)
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_to_the_same_figures(command, tmp_path):
     plain = without_times(command(*SWEEP))
     with start("--out", tmp_path, "--workers", 1) as sweep:
@@ -154,6 +155,7 @@ def test_a_killed_sweep_resumes_to_the_same_figures(command, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore:Port 8787")
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_figures(command, tmp_path):
     plain = without_times(command(*SWEEP))
     with (

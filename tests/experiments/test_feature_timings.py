@@ -8,6 +8,7 @@ from coldstart_gym.experiments.backtest import Protocol, choose_flow
 from coldstart_gym.experiments.bench import features
 
 
+@pytest.mark.slow
 def test_each_feature_is_timed_through_its_interfaces(tmp_path, monkeypatch, command, capsys):
     pytest.importorskip("uvicorn")
     monkeypatch.setattr(features, "REPEATS", 2)

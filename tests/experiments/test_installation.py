@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from coldstart_gym.data.datasets.made_up_films import made_up_films
 from coldstart_gym.data.ratings import read_ratings
 
@@ -20,6 +22,7 @@ def test_without_the_plot_extra_everything_else_is_written(fresh_python, tmp_pat
     assert ".[plot]" in output and not list(tmp_path.glob("*.png"))
 
 
+@pytest.mark.slow
 def test_warming_reaches_every_kernel(fresh_python):
     program = """
 import importlib, pathlib, pkgutil
@@ -55,6 +58,7 @@ def test_warming_fits_the_types_of_array_that_a_file_gives(tmp_path):
     assert made_up == from_file
 
 
+@pytest.mark.slow
 def test_after_warming_another_process_compiles_nothing(command, fresh_python):
     assert "agents" in command("warm", "agents")
     program = "import sys; sys.stderr = sys.stdout\nfrom coldstart_gym.experiments.cli.main import main; main()"

@@ -98,6 +98,7 @@ def test_an_edited_agent_is_run_again(small, write, tmp_path, module, old, new):
     assert question(FILES | {module: FILES[module].replace(old, new)}) == 1
 
 
+@pytest.mark.slow
 def test_an_agent_in_a_script_or_notebook_resumes_in_another_process_until_it_is_edited(write, tmp_path, fresh_python):
     write(FILES)
     script = AGENT + (

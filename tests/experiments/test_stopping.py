@@ -47,6 +47,7 @@ main()
 
 
 @pytest.mark.parametrize(("agent", "workers"), [("Asking", 1), ("Asking", 2), ("Preparing", 2)])
+@pytest.mark.slow
 def test_ctrl_c_stops_a_kernel_that_would_never_return(tmp_path, agent, workers):
     (tmp_path / "endless.py").write_text(ENDLESS)
     arguments = ["compare", "--agents", f"__main__:{agent}", "--workers", str(workers)]

@@ -73,6 +73,7 @@ def interrupt(monkeypatch, learner, at):
         "ppo --teacher uct --steps 30000",
     ],
 )
+@pytest.mark.slow
 def test_seconds_of_training_beat_random_at_every_budget(arguments):
     row = json.loads(command(f"{arguments} model.npz --budget 3 --out policy.npz --json").stdout)
     for budget in (1, 2, 3):
@@ -99,6 +100,7 @@ def test_policy_gradient_improves_on_a_poor_teacher(monkeypatch):
         (train_ppo, PPO, {"steps": 15_000}, 0.3),
     ],
 )
+@pytest.mark.slow
 def test_a_resumed_run_on_other_workers_writes_the_same_policy(monkeypatch, train, learner, length, at):
     whole = train(MODEL, "whole.npz", workers=1, **QUICK, **length)
     interrupt(monkeypatch, learner, at)
@@ -113,6 +115,7 @@ def test_a_resumed_run_on_other_workers_writes_the_same_policy(monkeypatch, trai
     assert scalars(parts.logs / "policy")["accuracy"] == scalars(whole.logs / "policy")["accuracy"]
 
 
+@pytest.mark.slow
 def test_labels_from_a_cluster_give_the_same_policy():
     options = {"steps": 1000, "finetune": 0, "shards": 4, **QUICK}
     with LocalCluster(

@@ -50,6 +50,7 @@ def topics_shown(results, agent):
     return (results[agent].questions < results.model.topic_count).sum(axis=1).mean()
 
 
+@pytest.mark.slow
 def test_ppo_learns_to_ask_with_a_discount_of_1_and_to_be_myopic_with_0():
     for discount in (0, 1):
         train_ppo(FEED, f"{discount}.npz", discount=discount, steps=15_000, teacher="myopic", **SMALL)

@@ -28,6 +28,7 @@ def folder(tmp_path, monkeypatch):
 
 @each_kind_of_rules
 @pytest.mark.parametrize(("train", "steps"), [(distill, 8000), (train_ppo, 60_000)])
+@pytest.mark.slow
 def test_seconds_of_training_beat_random(with_tastes, train, steps, rules):
     train(with_tastes, "policy.npz", task="recommend", steps=steps, width=32, **rules)
     setting = setting_for("ColdStart-Recommend-v0", model=with_tastes, split="test", **rules)

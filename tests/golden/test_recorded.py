@@ -7,9 +7,10 @@ import pytest
 
 FOLDER = Path(__file__).parent
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
+ON_REAL_DATA = [pytest.param(part, marks=pytest.mark.slow) for part in ("paper", "real")]
 
 
-@pytest.mark.parametrize("part", ["embedded", "paper", "agents", "recommend", "real", "feed"])
+@pytest.mark.parametrize("part", ["embedded", "agents", "recommend", "feed", *ON_REAL_DATA])
 def test_the_recorded_episodes_play_out_the_same(part, fresh_python, request):
     if part in ("paper", "real"):
         request.getfixturevalue("shared_data")

@@ -197,6 +197,7 @@ def test_a_resent_start_counts_its_history_once(serve, films, tmp_path):
     assert items_in(tmp_path / "answers.sqlite") == [["4", "5"]]
 
 
+@pytest.mark.slow
 def test_metrics_leave_out_those_of_a_host_application_in_the_same_folder(fresh_python, tmp_path):
     exposition = fresh_python(f"""
 import os
@@ -248,6 +249,7 @@ def test_the_command_refuses_before_it_listens(command, tmp_path):
         command("serve", tmp_path / "none.npz", "--port", 0)
 
 
+@pytest.mark.slow
 def test_workers_give_concurrent_interviews_what_they_give_alone_and_stop_cleanly(films_file, command):
     users = range(40)
 
@@ -274,6 +276,7 @@ def test_workers_give_concurrent_interviews_what_they_give_alone_and_stop_cleanl
 
 
 @pytest.mark.parametrize("stop", ["SIGKILL", "SIGTERM"])
+@pytest.mark.slow
 def test_stopping_under_load_loses_no_acknowledged_answer(films_file, tmp_path, stop):
     path = tmp_path / "answers.sqlite"
     acknowledged = set()
