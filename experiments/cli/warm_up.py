@@ -10,6 +10,7 @@ from coldstart_gym import fit, load_model
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.browse import Recommender
 from coldstart_gym.agents.serving.batch import HistoryRecommender
+from coldstart_gym.agents.serving.recommendations import list_maker
 from coldstart_gym.agents.serving.search import ItemSearch
 from coldstart_gym.browse import Visits, news_site
 from coldstart_gym.data.datasets.made_up_films import made_up_films
@@ -20,6 +21,7 @@ from coldstart_gym.experiments import browse, evaluate, evaluate_setting
 from coldstart_gym.experiments.backtest import Protocol, run_backtest
 from coldstart_gym.experiments.training.practice import sample
 from coldstart_gym.fitting.held_out import replay_users
+from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.tastes.model import TasteModel
 
 BUDGET = 3  # the shortest at which the planners simulate interviews
@@ -90,6 +92,7 @@ def warm_fitted_models() -> None:
             interview.answer_many(tiles, liked=tiles[:1])
         _interview(interview)
         ItemSearch(model.catalogue).find(model.catalogue.label(0), 1)
+        _find_candidates(model)
         histories = read_ratings(ratings, chosen=chosen).matrix
         list(HistoryRecommender(model).for_many(histories, 3))
         model.part(TasteModel).recommend(histories, 3)
@@ -112,6 +115,13 @@ def warm_click_logs() -> None:
     recommender.update(Visits.from_paths([["/", "/sport"]]))
     recommender.recommend(["/", "/sport"], 5)
     browse.compare(visits, site, periods=1)
+
+
+def _find_candidates(model: UserModel) -> None:
+    """As a list does in a large catalogue."""
+    beliefs = model.beliefs(1)
+    is_open = np.ones(model.items, np.bool_)
+    list_maker(model).candidate_index.scored(lambda items: beliefs.scores(items)[0], is_open, np.arange(1), 3)
 
 
 def _interview(interview: Interview) -> None:
