@@ -18,7 +18,7 @@ NO_FLOW = "nothing"
 HEADLINES = {"ndcg": "NDCG@10", "top5": "top-5 rating"}
 WORTH_WAITING = 0.05  # of the best gain: a flow that takes the user longer must add more than this
 LEAST_EFFECT = 0.01  # of the standard deviation between users: a smaller gain is none, even if it is the best
-LEVEL = 3  # tolerances. It is above 1 so that enough users settle even a difference of exactly the tolerance.
+LEVEL = 2  # tolerances. It is above 1 so that enough users settle even a difference of exactly the tolerance.
 
 
 @dataclass(frozen=True, repr=False)
