@@ -1,6 +1,5 @@
 """How the tests run. One that needs an extra which is not installed is skipped, and names the missing library."""
 
-import gc
 import os
 from importlib.util import find_spec
 
@@ -45,10 +44,3 @@ def pytest_collection_modifyitems(items):
 def pytest_xdist_setupnodes():
     """The workers already fill the cores. Further threads of torch or BLAS would only spin while they wait."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-
-
-def pytest_runtest_teardown(item, nextitem):
-    """Libraries, kernels and fixtures pile up into millions of objects, which each garbage collection would search."""
-    if nextitem is not None and nextitem.path != item.path:
-        gc.collect()
-        gc.freeze()
