@@ -8,7 +8,7 @@ from coldstart_gym.agents.base import State
 from coldstart_gym.agents.groups.base import GroupAgent
 from coldstart_gym.agents.groups.costs import CLOSED, question_costs
 from coldstart_gym.agents.groups.overlap import overlap_tables
-from coldstart_gym.agents.groups.rule import cheapest_questions, final_errors, users_per_block
+from coldstart_gym.agents.groups.rule import cheapest_questions, final_errors, first_least, users_per_block
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.groups.model import GroupModel
 
@@ -76,7 +76,7 @@ class _ListSearch:
             errors[users] = final_errors(self.tables, beliefs[users], for_each_user) * self.weights[users, None]
 
         for_each_block(judge, self.count, block_size=SHORTLISTING_USERS)
-        return int(candidates[errors.sum(axis=0).argmin()])
+        return int(candidates[first_least(errors.sum(axis=0))])
 
     def _beliefs_after(self, questions: list[int]) -> Floats:
         """[B, G] once every user has answered `questions`."""

@@ -10,6 +10,7 @@ from coldstart_gym.agents.groups.overlap import OverlapTables
 
 SHORTLIST = 32  # of the cheapest questions, whose exact errors decide the last one
 NEGLIGIBLE_PROBABILITY = 1e-12  # of a group, which then adds nothing to an error in single precision
+ROUNDING = 1e-5  # the share of an error that may differ from one processor to another
 BLOCK_NANOSECONDS = 400_000  # long beside a call from Python, and short enough for a block's costs to stay in cache
 
 
@@ -24,8 +25,17 @@ def choose_last_questions(tables: OverlapTables, beliefs: Floats, masks: Masks) 
     """The rule's last questions [B], and the probabilities [B] of naming the wrong group after them."""
     candidates = cheapest_questions(question_costs(tables, beliefs, masks, left=1), SHORTLIST)
     errors = final_errors(tables, beliefs, candidates)
-    best = np.arange(len(errors)), errors.argmin(axis=1)
+    best = np.arange(len(errors)), first_least(errors)
     return candidates[best], errors[best]
+
+
+def first_least(errors: Floats) -> Ints:
+    """The place of the least of the `errors` [..., K], and of equal ones the first.
+
+    Once no answer can change the guess, all errors are equal but for rounding, which must not decide.
+    """
+    is_least = errors <= (1 + ROUNDING) * errors.min(axis=-1, keepdims=True)
+    return np.asarray(is_least.argmax(axis=-1))
 
 
 def cheapest_questions(costs: Floats32, count: int) -> Ints:

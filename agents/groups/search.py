@@ -14,6 +14,7 @@ from coldstart_gym.agents.groups.rule import (
     cheapest_questions,
     choose_last_questions,
     choose_questions,
+    first_least,
     users_per_block,
 )
 from coldstart_gym.agents.groups.tables import draw_answer
@@ -43,7 +44,7 @@ def search(
     candidates = _favourites(tables, belief, mask, left, width)
     answers = tables.probabilities.shape[2]
     if (len(candidates) * answers) ** (left - 1) <= interviews:
-        return int(candidates[_exact_errors(tables, belief, mask, left, candidates).argmin()])
+        return int(candidates[first_least(_exact_errors(tables, belief, mask, left, candidates))])
     return _sequential_halving(tables, belief, mask, left, candidates, interviews, key)
 
 

@@ -10,7 +10,7 @@ from coldstart_gym._util import threads
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.agents.groups.costs import question_costs
 from coldstart_gym.agents.groups.overlap import overlap_tables
-from coldstart_gym.agents.groups.rule import cheapest_questions, final_errors
+from coldstart_gym.agents.groups.rule import cheapest_questions, choose_last_questions, final_errors
 from coldstart_gym.episodes import Episodes
 from coldstart_gym.experiments import evaluate
 
@@ -79,6 +79,18 @@ def test_the_costs_are_the_weighted_overlaps(groups, tolerance):
     assert cheapest_questions(costs, 32).tolist() == [[*in_order, in_order[0]]]
     exact = 1 - (model.answer_table[3] * belief).max(1).sum()
     assert final_errors(tables, belief[None], np.array([[3]])).item() == pytest.approx(exact, abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rounding_does_not_choose_among_last_questions_that_cannot_change_the_guess(seed):
+    rng = np.random.default_rng(seed)
+    model = GroupModel(rng.normal(3, 0.05, (2, 12)), np.ones((2, 12)))
+    tables = overlap_tables(model)
+    doubts = np.linspace(0.01, 0.1, 20)
+    beliefs, masks = np.column_stack([doubts, 1 - doubts]), np.ones((20, 12), np.int8)
+    questions, errors = choose_last_questions(tables, beliefs, masks)
+    np.testing.assert_allclose(errors, doubts, rtol=1e-5)
+    assert questions.tolist() == question_costs(tables, beliefs, masks, 1).argmin(axis=1).tolist()
 
 
 def test_greedy_leaves_its_opening_under_another_prior():
