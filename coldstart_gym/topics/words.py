@@ -41,7 +41,7 @@ class WordIndex:
         if not columns:
             return None
         spelling = min(features.names[column][1] for column in columns)
-        return spelling, union([self._items_by_word[:, columns].nonzero()[0]])
+        return spelling, union([self._items_by_word[:, columns].nonzero()[0].astype(np.int64)])
 
     @cached_property
     def _features(self) -> "Features | None":

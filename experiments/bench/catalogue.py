@@ -23,6 +23,7 @@ from coldstart_gym import load_model
 from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.catalogue import Where
+from coldstart_gym.experiments.bench.operating import in_milliseconds, time_searches
 from coldstart_gym.experiments.bench.serving import COMMAND, FAVOURITES, TAPPED_SHARE, TILES, connected, running_server
 from coldstart_gym.experiments.reporting.report import print_table
 from coldstart_gym.experiments.scripts import generate_catalogue
@@ -64,11 +65,18 @@ def favourites_of(model: StoredModel, user: int) -> list[str]:
     return [str(model.item_ids[position]) for position in sorted(positions)]
 
 
-async def time_turns(port: int, model: StoredModel, where: Where | None) -> list[float]:
-    """The seconds of each answer to a screen, with its next tiles and its explained picks."""
-    view: dict[str, Any] = {"tiles": TILES, "topics": True, "count": PICKS}
+async def time_turns(
+    port: int, model: StoredModel, where: Where | None, *, is_together: bool
+) -> dict[str, list[float]]:
+    """The seconds that users wait for their next screen, and for their explained picks, after answering a screen.
+
+    The page asks for the next screen and for the picks in two requests. Another client may ask for them together.
+    """
+    view: dict[str, Any] = {"tiles": TILES, "topics": True, "count": PICKS if is_together else 0}
+    first_user = USERS if is_together else 0
     async with connected(port) as client:
-        for user in range(USERS):
+        screens = []
+        for user in range(first_user, first_user + USERS):
             rng = random.Random(user)
             history = [{"item": item} for item in favourites_of(model, user)]
             reply = await client.request("/v1/start", {"history": history, "where": where, **view})
@@ -76,7 +84,13 @@ async def time_turns(port: int, model: StoredModel, where: Where | None) -> list
                 shown = [question["id"] for question in reply["questions"]]
                 screen = {"shown": shown, "liked": [tile for tile in shown if rng.random() < TAPPED_SHARE]}
                 reply = await client.request("/v1/answer", {"state": reply["state"], "screen": screen, **view})
-        return client.seconds["/v1/answer"]
+                if reply["questions"]:
+                    screens.append(client.seconds["/v1/answer"][-1])
+                if not is_together:
+                    await client.request("/v1/recommend", {"state": reply["state"], "count": PICKS, "topics": True})
+    if is_together:
+        return {"screen and picks": screens}
+    return {"screen": screens, "picks": client.seconds["/v1/recommend"]}
 
 
 def recall_of_candidates(model: StoredModel, where: Where | None, users: int = USERS) -> list[float]:
@@ -120,8 +134,14 @@ def measure(shop: Path, shape: str) -> Iterator[tuple[str, str]]:
     with running_server(file, "--workers", 1) as server:
         yield "server start", f"{time.perf_counter() - start:.0f} s"
         for name, where in filters_of(model).items():
-            seconds = asyncio.run(time_turns(server.port, model, where))
-            yield f"turn, {name}", "{:.1f} ms, p95 {:.1f}".format(*1000 * np.percentile(seconds, [50, 95]))
+            for is_together in False, True:
+                for kind, seconds in asyncio.run(
+                    time_turns(server.port, model, where, is_together=is_together)
+                ).items():
+                    yield f"{kind}, {name}", in_milliseconds(seconds)
+        titles = [model.catalogue.title(position) for position in range(model.items)]
+        for kind, seconds in asyncio.run(time_searches(server.port, titles)).items():
+            yield kind, in_milliseconds(seconds)
     for name, where in filters_of(model).items():
         yield f"recall, {name}", f"{np.mean(recall_of_candidates(model, where)):.1%}"
 

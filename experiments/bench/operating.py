@@ -66,21 +66,27 @@ async def time_health(port: int, ids: list[str]) -> None:
             )
 
 
-async def time_search(port: int, titles: list[str]) -> None:
-    """Titles from the whole catalogue, as the page asks for them: with a slip, and typed only in part."""
+async def time_searches(port: int, titles: list[str]) -> dict[str, list[float]]:
+    """The seconds of searches for titles from the whole catalogue: with a slip, and typed only in part."""
     rng = np.random.default_rng(0)
     typed = [spoken(titles[position]) or "a" for position in rng.choice(len(titles), QUERIES)]
     kinds = {
-        "with a slip": [with_slip(title, rng) for title in typed],
-        "begun": [title[: rng.integers(1, len(title) + 1)] for title in typed],
+        "search with a slip": [with_slip(title, rng) for title in typed],
+        "search for a beginning": [title[: rng.integers(1, len(title) + 1)] for title in typed],
     }
+    seconds = {}
     async with connected(port) as client:
         for kind, queries in kinds.items():
             client.seconds.clear()
             for query in queries:
                 await client.request(f"/v1/search?{urlencode({'q': query[:100], 'count': 24, 'topics': True})}")
-            median, slow = 1000 * np.percentile(np.concatenate(list(client.seconds.values())), [50, 95])
-            print(f"a search for a title, {kind}: median {median:.1f} ms, 95th percentile {slow:.1f} ms")
+            seconds[kind] = [one for of_query in client.seconds.values() for one in of_query]
+    return seconds
+
+
+def in_milliseconds(seconds: list[float]) -> str:
+    """The median and the 95th percentile."""
+    return "{:.1f} ms, p95 {:.1f}".format(*1000 * np.percentile(seconds, [50, 95]))
 
 
 async def time_stock(port: int, model: Path, stock: Path, ids: list[str]) -> None:
@@ -132,7 +138,8 @@ def main(model: Path) -> None:
         start = time.perf_counter()
         with running_server(served, "--stock", stock) as server:
             print(f"{len(ids):,} items: ready after {time.perf_counter() - start:.0f} s")
-            asyncio.run(time_search(server.port, titles))
+            for kind, seconds in asyncio.run(time_searches(server.port, titles)).items():
+                print(f"a {kind}: {in_milliseconds(seconds)}")
             asyncio.run(time_health(server.port, ids))
             asyncio.run(time_stock(server.port, served, stock, ids))
 

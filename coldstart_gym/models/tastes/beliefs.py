@@ -290,11 +290,10 @@ def _renumbered(by_row: dict[int, Any], rows: Ints) -> dict[int, Any]:
 
 
 def _rating_scale(questions: Questions, tastes: Tastes) -> RatingScale:
-    means = tastes.statistics.mean_rating.astype(np.float64)
     low, high = questions.scale
     liked_from = -np.inf if questions.implicit else float(questions.liked_from)  # whatever is chosen is liked
     neutral_from = liked_from - tastes.settings.neutral_width * (high - low)
-    return RatingScale(means, tastes.opinion_unit, tastes.settings.max_opinion, neutral_from, liked_from)
+    return RatingScale(tastes.mean_ratings, tastes.opinion_unit, tastes.settings.max_opinion, neutral_from, liked_from)
 
 
 @kernel(lean=True, fastmath=True)

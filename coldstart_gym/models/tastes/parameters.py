@@ -7,12 +7,13 @@ variables is a few factors plus sparse links between single items. docs/referenc
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from coldstart_gym._util.arrays import Floats32, Ints, Keys, checked_numbers
+from coldstart_gym._util.arrays import Floats, Floats32, Ints, Keys, checked_numbers
 from coldstart_gym._util.errors import InputError
 from coldstart_gym._util.threads import blocks_of
 from coldstart_gym.models.tastes.history_weights import HISTORY_LENGTHS, SIGNALS
@@ -176,6 +177,11 @@ class Tastes:
     def rank(self) -> int:
         """How many factors there are."""
         return int(self.loadings.shape[2])
+
+    @cached_property
+    def mean_ratings(self) -> Floats:
+        """[I] in double precision, as answers are."""
+        return self.statistics.mean_rating.astype(np.float64)
 
     def arrays(self) -> Arrays:
         """What a model file keeps. Covariances become correlations, for which half precision is plenty."""
