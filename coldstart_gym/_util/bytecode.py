@@ -1,6 +1,7 @@
 """What a Python function does, read from its bytecode. Caches use it to notice that code has changed."""
 
 import dis
+import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
@@ -10,7 +11,8 @@ from typing import Any
 def describe_code(code: CodeType) -> str:
     """Text that changes with the code's behaviour, and not with its comments or its place in a file."""
     constants = [_describe_constant(constant) for constant in code.co_consts]
-    arguments = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags)
+    flags = code.co_flags | inspect.CO_OPTIMIZED  # numba clears this one in a kernel that it runs under a profiler
+    arguments = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, flags)
     names = (code.co_names, code.co_varnames, code.co_freevars)
     return repr((code.co_code, code.co_exceptiontable, constants, arguments, names))
 

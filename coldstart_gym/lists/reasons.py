@@ -33,12 +33,13 @@ def closeness_of(sources: Ints, items: Ints, audiences: Audiences, relations: Re
     closeness = audiences.directions[sources] @ audiences.directions[items].T
     if not audiences.has_directions:
         closeness += CLOSE
-    _add_family_closeness(closeness, sources, items, relations)
+    add_family_closeness(closeness, sources, items, relations)
     return closeness
 
 
 @kernel(lean=True)
-def _add_family_closeness(closeness: Floats32, sources: Ints, items: Ints, relations: Relations) -> None:
+def add_family_closeness(closeness: Floats32, sources: Ints, items: Ints, relations: Relations) -> None:
+    """Raise the `closeness` [T, M] of those `sources` and `items` that share a series or a maker."""
     starts, families = relations.families.starts, relations.families.members
     for row, source in enumerate(sources):
         for column, item in enumerate(items):

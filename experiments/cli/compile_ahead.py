@@ -30,20 +30,25 @@ def compiling_ahead() -> Iterator[None]:
 def _can_help() -> bool:
     from coldstart_gym._util.kernel_cache import is_saved, writable_folder
     from coldstart_gym._util.threads import may_split
-    from coldstart_gym.lists.selection import select
+    from coldstart_gym.lists.reasons import add_family_closeness
 
-    # The rehearsal ends with a list.
-    return not is_saved(select) and may_split() and writable_folder() is not None
+    # The rehearsal ends with a list's reasons.
+    return not is_saved(add_family_closeness) and may_split() and writable_folder() is not None
 
 
 def rehearse() -> None:
-    """Ask a question, show a screen and make a list."""
+    """Make a list, show a screen and ask a question.
+
+    A server's own rehearsal begins with topics and ends with a list, so the two seldom compile the same kernel at once.
+    """
     from coldstart_gym import load_model
     from coldstart_gym.agents import Interview, make_agent
 
     interview = Interview(make_agent("taste", load_model(MODEL), budget=2))
-    interview.answer(interview.ask(), interview.model.questions.best_answer)
+    interview.tell(interview.model.item_ids[0])
+    interview.recommend(TILES)
     interview.ask_many(TILES)
+    interview.answer(interview.ask(), interview.model.questions.best_answer)
     interview.explain(TILES)
 
 

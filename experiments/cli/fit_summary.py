@@ -13,12 +13,12 @@ from coldstart_gym._util.arrays import Floats
 from coldstart_gym._util.text import printable
 from coldstart_gym.experiments.reporting.report import print_json, print_table
 from coldstart_gym.fitting import Fit
-from coldstart_gym.fitting.topics.names import short_title
 from coldstart_gym.interfaces import UserModel
 from coldstart_gym.models.fitted import FittedModel
 from coldstart_gym.models.groups.model import GroupModel
 from coldstart_gym.topics import Source, Topic
 from coldstart_gym.topics.examples import choose_examples
+from coldstart_gym.topics.titles import short_title
 
 SHOWN_TOPICS = {Source.OPERATOR: 6, Source.LABEL: 6, Source.LEARNED: 12}  # the broadest of each source
 SHOWN_EXAMPLES = 2

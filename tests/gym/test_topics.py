@@ -12,10 +12,11 @@ from coldstart_gym.catalogue import Attributes
 from coldstart_gym.data.items.topic_edits import read_topic_edits
 from coldstart_gym.fitting.topics.labels import label_topics
 from coldstart_gym.fitting.topics.lifts import measure_taps
-from coldstart_gym.fitting.topics.names import Namer, short_title
+from coldstart_gym.fitting.topics.names import Namer
 from coldstart_gym.models.tastes.settings import TasteSettings
 from coldstart_gym.topics.definitions import membership_matrix, plain_label
 from coldstart_gym.topics.examples import choose_examples
+from coldstart_gym.topics.titles import short_title
 
 HORROR = "topic:genres=Horror"
 

@@ -281,14 +281,14 @@ class Onboarding:
     def _rehearse(self) -> None:
         """Take every path once, so that no user waits for the compiler."""
         session = self.start(requests.StartRequest())
+        if self._offers_topics:
+            session.interview.tell(next(iter(self._public.topics)))
+            self._questions(session.interview, requests.View(tiles=self._settings.tiles, topics=True))
         subject = session.interview.ask()
         if self._about_single_items:
             session.interview.answer(subject, self.model.questions.best_answer)
             if shown := session.interview.ask_many(self._settings.tiles):
                 session.interview.answer_many(shown, shown[:1])
-            if self._offers_topics:
-                session.interview.tell(next(iter(self._public.topics)))
-                self._questions(session.interview, requests.View(tiles=self._settings.tiles, topics=True))
             session.interview.tell_many(self.model.item_ids[self.model.nameable][-2:])
         else:
             session.interview.answer(subject, subject[0])

@@ -5,9 +5,9 @@ import re
 from coldstart_gym._util.text import printable
 from coldstart_gym.agents.serving.web.words import Words
 from coldstart_gym.catalogue import Catalogue
-from coldstart_gym.fitting.topics.names import short_title
 from coldstart_gym.topics import Topic
 from coldstart_gym.topics.definitions import Source
+from coldstart_gym.topics.titles import short_title
 
 _AFTER_ITEMS = re.compile(r"(?P<kind>.+?) like (?P<titles>.+)")
 _AND = " and "

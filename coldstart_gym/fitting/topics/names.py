@@ -19,6 +19,7 @@ from coldstart_gym.catalogue import Catalogue
 from coldstart_gym.catalogue.attributes import folded
 from coldstart_gym.fitting.topics.terms import LEAST_ITEMS, terms_of
 from coldstart_gym.topics.definitions import MAX_NAME_LENGTH, plain_label, sentence_case
+from coldstart_gym.topics.titles import short_title
 
 MAX_TERMS = 3
 # A term's coverage is the share of a topic's likes that have it, and its lift that over its share of all likes.
@@ -30,12 +31,6 @@ MINOR_TERM_COVERAGE = 0.015  # and each before "and more"
 LEAST_KIND_COVERAGE = 0.6
 LEAST_KIND_LIFT = 1.5
 LEAST_NAMED_SHARE = 0.4  # of the likes of a topic's best-known example, for another to stand in its name
-MAX_TITLE_LENGTH = 40
-
-_BRACKETS = re.compile(r"\s*\([^()]*\)")
-_SERIES = re.compile(r"\(([^(),#]+), #")
-_TRAILING_ARTICLE = re.compile(r"(.+), (The|A|An|Das|Der|Die|Le|La|Les|Il|El)$")
-_SHOUTED = re.compile(r"[A-Z]{5}|[A-Z]{3} [A-Z]{3}")
 
 
 class Namer:
@@ -150,19 +145,6 @@ class Namer:
         is_fit &= matrix[np.flatnonzero(np.isin(self._core, examples))].sum(axis=0) == len(examples)
         kind = self._terms.texts[np.argmax(is_fit * coverage * np.log1p(lifts))] if is_fit.any() else "More"
         return f"{sentence_case(kind)} like {titles}"
-
-
-def short_title(title: str) -> str:
-    """A title inside a name: "The Godfather" for "Godfather, The (1972)", and "Dune" for "Dune (Dune, #1)"."""
-    short = _TRAILING_ARTICLE.sub(r"\2 \1", _BRACKETS.sub("", title).strip()) or title
-    if (series := _SERIES.search(title)) and short.startswith(f"{series[1]} and "):
-        return series[1]  # "Harry Potter"
-    if len(short) > MAX_TITLE_LENGTH:
-        short = re.split(r"(?:,? or)?: | - | / ", short)[0]
-    if len(short) > MAX_TITLE_LENGTH:
-        short = short[:MAX_TITLE_LENGTH].rsplit(" ", 1)[0] + "\u2026"
-    short = " ".join(short.split())
-    return short.capitalize() if short.isupper() and _SHOUTED.search(short) else short
 
 
 def _repeats(text: str, earlier: list[str]) -> bool:

@@ -10,7 +10,7 @@ import pytest
 from coldstart_gym import InputError
 from coldstart_gym.agents.serving.web import create_app, live
 from coldstart_gym.data.items import read_items
-from coldstart_gym.fitting.topics.names import short_title
+from coldstart_gym.topics.titles import short_title
 
 PATIENCE_SECONDS = 60
 EVERYTHING = {"tiles": 12, "topics": True, "with_answers": True, "count": 100}
