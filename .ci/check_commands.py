@@ -39,5 +39,5 @@ with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         server.terminate()
 
 report = json.loads(coldstart("report", "answers.sqlite", "--json"))
-assert sum(arm["users"] for experiment in report["experiments"] for arm in experiment["arms"]) == VISITORS
+assert sum(arm["users"] for study in report["studies"] for arm in study["arms"]) == VISITORS
 print("compare, suite, fit, backtest, serve and report work")
