@@ -174,11 +174,13 @@ import os, sys
 from coldstart_gym._util.archive import atomic_write
 with atomic_write(sys.argv[1]) as file:
     file.write(bytes(100_000))
+    file.flush()
     if sys.argv[2] == "killed":
         os.kill(os.getpid(), 9)
 """
     with atomic_write(tmp_path / "slow") as living:
         living.write(bytes(100_000))
+        living.flush()
         killed = subprocess.run([sys.executable, "-c", writer, tmp_path / "lost", "killed"])
         assert killed.returncode == -signal.SIGKILL and len(list(tmp_path.glob(".*.tmp"))) == 2
         fresh_python(writer, tmp_path / "next", "spared")
