@@ -155,7 +155,9 @@ def test_a_tuple_that_is_typed_once_stands_in_for_the_named_tuple():
     assert compiled(typed_once(Weighted(np.array([4], np.int8), 2.0))) == 8
 
 
-def test_a_subroutine_is_compiled_once_for_all_constants_and_apart_for_fast_arithmetic():
+def test_a_subroutine_is_compiled_once_for_all_constants_and_apart_for_fast_arithmetic(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))  # a kernel from an earlier run compiles nothing
+
     @subroutine
     def is_number(value, other):
         return value == value and other > 0
