@@ -24,7 +24,15 @@ from coldstart_gym._util.errors import InputError
 from coldstart_gym.agents import Interview, make_agent
 from coldstart_gym.catalogue import Where
 from coldstart_gym.experiments.bench.operating import in_milliseconds, time_searches
-from coldstart_gym.experiments.bench.serving import COMMAND, FAVOURITES, TAPPED_SHARE, TILES, connected, running_server
+from coldstart_gym.experiments.bench.serving import (
+    COMMAND,
+    FAVOURITES,
+    TAPPED_SHARE,
+    TILES,
+    Client,
+    connected,
+    running_server,
+)
 from coldstart_gym.experiments.reporting.report import print_table
 from coldstart_gym.experiments.scripts import generate_catalogue
 from coldstart_gym.lists import maker
@@ -65,32 +73,39 @@ def favourites_of(model: StoredModel, user: int) -> list[str]:
     return [str(model.item_ids[position]) for position in sorted(positions)]
 
 
-async def time_turns(
-    port: int, model: StoredModel, where: Where | None, *, is_together: bool
-) -> dict[str, list[float]]:
+async def time_turns(port: int, model: StoredModel, where: Where | None) -> dict[str, list[float]]:
     """The seconds that users wait for their next screen, and for their explained picks, after answering a screen.
 
     The page asks for the next screen and for the picks in two requests. Another client may ask for them together.
+    Each way has its own users, so that the server cannot reuse a reply.
     """
-    view: dict[str, Any] = {"tiles": TILES, "topics": True, "count": PICKS if is_together else 0}
-    first_user = USERS if is_together else 0
+    screens, together = [], []
     async with connected(port) as client:
-        screens = []
-        for user in range(first_user, first_user + USERS):
-            rng = random.Random(user)
-            history = [{"item": item} for item in favourites_of(model, user)]
-            reply = await client.request("/v1/start", {"history": history, "where": where, **view})
-            while reply["questions"]:
-                shown = [question["id"] for question in reply["questions"]]
-                screen = {"shown": shown, "liked": [tile for tile in shown if rng.random() < TAPPED_SHARE]}
-                reply = await client.request("/v1/answer", {"state": reply["state"], "screen": screen, **view})
-                if reply["questions"]:
-                    screens.append(client.seconds["/v1/answer"][-1])
-                if not is_together:
-                    await client.request("/v1/recommend", {"state": reply["state"], "count": PICKS, "topics": True})
-    if is_together:
-        return {"screen and picks": screens}
-    return {"screen": screens, "picks": client.seconds["/v1/recommend"]}
+        for user in range(USERS):
+            screens += await answer_screens(client, model, user, where, is_together=False)
+        for user in range(USERS, 2 * USERS):
+            together += await answer_screens(client, model, user, where, is_together=True)
+    return {"screen": screens, "picks": client.seconds["/v1/recommend"], "screen and picks": together}
+
+
+async def answer_screens(
+    client: Client, model: StoredModel, user: int, where: Where | None, *, is_together: bool
+) -> list[float]:
+    """Take one user through their screens. Returns the seconds of each answer that brought another screen."""
+    view: dict[str, Any] = {"tiles": TILES, "topics": True, "count": PICKS if is_together else 0}
+    rng = random.Random(user)
+    history = [{"item": item} for item in favourites_of(model, user)]
+    reply = await client.request("/v1/start", {"history": history, "where": where, **view})
+    seconds = []
+    while reply["questions"]:
+        shown = [question["id"] for question in reply["questions"]]
+        screen = {"shown": shown, "liked": [tile for tile in shown if rng.random() < TAPPED_SHARE]}
+        reply = await client.request("/v1/answer", {"state": reply["state"], "screen": screen, **view})
+        if reply["questions"]:
+            seconds.append(client.seconds["/v1/answer"][-1])
+        if not is_together:
+            await client.request("/v1/recommend", {"state": reply["state"], "count": PICKS, "topics": True})
+    return seconds
 
 
 def recall_of_candidates(model: StoredModel, where: Where | None, users: int = USERS) -> list[float]:
@@ -134,11 +149,8 @@ def measure(shop: Path, shape: str) -> Iterator[tuple[str, str]]:
     with running_server(file, "--workers", 1) as server:
         yield "server start", f"{time.perf_counter() - start:.0f} s"
         for name, where in filters_of(model).items():
-            for is_together in False, True:
-                for kind, seconds in asyncio.run(
-                    time_turns(server.port, model, where, is_together=is_together)
-                ).items():
-                    yield f"{kind}, {name}", in_milliseconds(seconds)
+            for kind, seconds in asyncio.run(time_turns(server.port, model, where)).items():
+                yield f"{kind}, {name}", in_milliseconds(seconds)
         titles = [model.catalogue.title(position) for position in range(model.items)]
         for kind, seconds in asyncio.run(time_searches(server.port, titles)).items():
             yield kind, in_milliseconds(seconds)
