@@ -133,7 +133,7 @@ class ListMaker:
         scores = scored.scores
         count = min(count, len(items))
         if options.variety == 0 or count == 0:
-            positions = items[_best_first(scores, is_open, count)]
+            positions = items[is_open][_best_first(scores[is_open], count)]
         else:
             positions = self._varied(scored, is_open, shopper, count, options.variety)
         return positions, scored.at(positions)
@@ -158,7 +158,7 @@ class ListMaker:
         if self._has_unrated and self.audiences.unrated[open_items].all():  # a shelf of new arrivals
             trust, unrated_places = self._no_allowances
         for size in 2 * WINDOW + CANDIDATES_PER_PLACE * count, len(scores):
-            places = _best_first(scores, np.True_, size)
+            places = _best_first(scores, size)
             items = open_items[places]
             best = Candidates(items, _worth(scores[places], average) * trust[items], unrated_places[items])
             tastes = calibration(self.audiences, self.genres, shopper.liked, items)
@@ -183,12 +183,12 @@ def _with_repeats(scored: Scored, shopper: Shopper) -> Scored:
     return scored._replace(scores=raised)
 
 
-def _best_first(scores: NDArray[Any], allowed: Flags | np.bool_, count: int) -> Ints:
-    """The places of the `count` best `scores` among the `allowed`."""
+def _best_first(scores: NDArray[Any], count: int) -> Ints:
+    """The places of the `count` best `scores`, and of equal ones the first."""
     least = -np.inf
     if 0 < count < len(scores):
-        least = np.partition(np.where(allowed, scores, -np.inf), -count)[-count]
-    leaders = np.flatnonzero(allowed & (scores >= least))
+        least = np.partition(scores, -count)[-count]
+    leaders = np.flatnonzero(scores >= least)
     return np.asarray(leaders[np.argsort(-scores[leaders], kind="stable")[:count]])
 
 
