@@ -66,8 +66,10 @@ def find_item_or_topic(model: "UserModel", text: str) -> "ItemId":
     text = text.strip()
     if topic := model.topics.find(text):
         return topic.id
+    if model.catalogue.index.find(text) is not None:  # before any search, which first builds an index of words
+        return find_item(model.catalogue, text)
     namesakes = [topic for topic in model.topics.search(text) if plain_label(topic.name) == plain_label(text)]
-    if not namesakes or model.catalogue.index.find(text) is not None:
+    if not namesakes:
         return find_item(model.catalogue, text)
 
     topic = namesakes[0]
